@@ -1,0 +1,1 @@
+//! The command line: flags resolved to settings, and a file per command.

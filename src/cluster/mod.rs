@@ -1,0 +1,193 @@
+//! A snapshot of a cluster, with the indexes and sums that plugins read.
+//!
+//! Cloning a [`Cluster`] is a fork: it costs a pointer, and a later change copies only what it
+//! touches. Nothing here knows where changes come from.
+
+mod node_info;
+mod nodes;
+mod ownership;
+mod pod_index;
+mod pods;
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use imbl::OrdMap;
+
+pub use self::{
+    node_info::{NodeInfo, Resident},
+    nodes::NodeId,
+    ownership::Controller,
+    pod_index::PodGroup,
+};
+use self::{nodes::Nodes, pod_index::PodIndex};
+use crate::{
+    model::{Key, Kind, Object, Pod, Text, Typed},
+    release::Release,
+};
+
+/// One step from one state of a cluster to the next.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Change {
+    /// Adds an object, or replaces the one with its kind and key.
+    Put(Object),
+    Delete(Kind, Key),
+}
+
+/// A cluster at one moment.
+#[derive(Clone, Default)]
+pub struct Cluster(Arc<State>);
+
+#[derive(Clone, Default)]
+struct State {
+    release: Release,
+    objects: BTreeMap<Kind, OrdMap<Key, Object>>,
+    /// Why each kind that could not be read in full is incomplete.
+    gaps: BTreeMap<Kind, Arc<str>>,
+    nodes: Nodes,
+    placed: PodIndex,
+    pending: OrdMap<Key, Arc<Pod>>,
+    nominated: OrdMap<Key, Arc<Pod>>,
+}
+
+impl Cluster {
+    pub(crate) fn new(release: Release) -> Self {
+        Self(Arc::new(State { release, ..State::default() }))
+    }
+
+    pub(crate) fn release(&self) -> &Release {
+        &self.0.release
+    }
+
+    /// The same objects under another release, whose rules may add up requests differently.
+    pub(crate) fn with_release(&self, release: Release) -> Self {
+        if release == self.0.release {
+            return self.clone();
+        }
+        let mut cluster =
+            Self(Arc::new(State { release, gaps: self.0.gaps.clone(), ..State::default() }));
+        self.objects().for_each(|object| cluster.put(object.clone()));
+        cluster
+    }
+
+    /// Whether nothing changed between the two, going by identity and not by content.
+    pub(crate) fn is_same_as(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+
+    pub(crate) fn apply(&mut self, change: Change) {
+        match change {
+            Change::Put(object) => self.put(object),
+            Change::Delete(kind, key) => self.delete(kind, &key),
+        }
+    }
+
+    /// Most updates touch only fields that are not kept. Those leave the snapshot as it is.
+    pub(crate) fn put(&mut self, object: impl Into<Object>) {
+        let object = object.into();
+        let (kind, key) = (object.kind(), object.key());
+        if matches!(&object, Object::Pod(pod) if pod.is_finished()) {
+            return self.delete(kind, &key);
+        }
+        if self.object(kind, &key) != Some(&object) {
+            let state = Arc::make_mut(&mut self.0);
+            let old = state.objects.entry(kind).or_default().insert(key, object.clone());
+            state.reindex(old.as_ref(), Some(&object));
+        }
+    }
+
+    pub(crate) fn delete(&mut self, kind: Kind, key: &Key) {
+        if self.object(kind, key).is_some() {
+            let state = Arc::make_mut(&mut self.0);
+            let old = state.objects.entry(kind).or_default().remove(key);
+            state.reindex(old.as_ref(), None);
+        }
+    }
+
+    /// Records why a kind is incomplete, or with `None` that it is whole again.
+    pub(crate) fn set_gap(&mut self, kind: Kind, cause: Option<&str>) {
+        if self.gap(kind) != cause {
+            let gaps = &mut Arc::make_mut(&mut self.0).gaps;
+            match cause {
+                Some(cause) => gaps.insert(kind, cause.into()),
+                None => gaps.remove(&kind),
+            };
+        }
+    }
+
+    pub(crate) fn gap(&self, kind: Kind) -> Option<&str> {
+        self.0.gaps.get(&kind).map(Arc::as_ref)
+    }
+
+    pub(crate) fn gaps(&self) -> impl Iterator<Item = (Kind, &str)> {
+        self.0.gaps.iter().map(|(&kind, cause)| (kind, cause.as_ref()))
+    }
+
+    /// Everything, by kind and then by key.
+    pub(crate) fn objects(&self) -> impl Iterator<Item = &Object> {
+        self.0.objects.values().flat_map(OrdMap::values)
+    }
+
+    pub(crate) fn objects_of(&self, kind: Kind) -> impl Iterator<Item = &Object> {
+        self.0.objects.get(&kind).into_iter().flat_map(OrdMap::values)
+    }
+
+    pub(crate) fn object(&self, kind: Kind, key: &Key) -> Option<&Object> {
+        self.0.objects.get(&kind)?.get(key)
+    }
+
+    pub(crate) fn count(&self, kind: Kind) -> usize {
+        self.0.objects.get(&kind).map_or(0, OrdMap::len)
+    }
+
+    pub(crate) fn get<T: Typed>(&self, key: &Key) -> Option<&Arc<T>> {
+        self.object(T::KIND, key).and_then(T::of)
+    }
+
+    /// An object of a cluster-wide kind.
+    pub(crate) fn named<T: Typed>(&self, name: &Text) -> Option<&Arc<T>> {
+        self.get(&Key::global(name))
+    }
+
+    /// In key order.
+    pub(crate) fn all<T: Typed + 'static>(&self) -> impl Iterator<Item = &Arc<T>> {
+        self.objects_of(T::KIND).filter_map(T::of)
+    }
+
+    /// In key order.
+    pub(crate) fn in_namespace<T: Typed + 'static>(
+        &self,
+        namespace: &Text,
+    ) -> impl Iterator<Item = &Arc<T>> {
+        let from_first = self
+            .0
+            .objects
+            .get(&T::KIND)
+            .map(|table| table.range(Key::new(namespace, &Text::EMPTY)..));
+        from_first
+            .into_iter()
+            .flatten()
+            .take_while(move |(key, _)| key.namespace == *namespace)
+            .filter_map(|(_, it)| T::of(it))
+    }
+}
+
+impl State {
+    fn reindex(&mut self, old: Option<&Object>, new: Option<&Object>) {
+        match (old, new) {
+            (_, Some(Object::Node(node))) => self.nodes.put(node),
+            (Some(Object::Node(node)), None) => self.nodes.remove(&node.metadata.name),
+            _ => {
+                old.and_then(Pod::of).into_iter().for_each(|pod| self.forget_pod(pod));
+                new.and_then(Pod::of).into_iter().for_each(|pod| self.index_pod(pod));
+            }
+        }
+    }
+}
+
+impl std::fmt::Debug for Cluster {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.debug_map()
+            .entries(self.0.objects.iter().map(|(kind, table)| (kind, table.len())))
+            .finish()
+    }
+}

@@ -1,0 +1,58 @@
+//! Pods, by whether and where they are placed.
+
+use std::sync::Arc;
+
+use super::{Cluster, PodGroup, Resident, State};
+use crate::model::{Pod, Text};
+
+impl State {
+    pub(super) fn index_pod(&mut self, pod: &Arc<Pod>) {
+        if pod.is_placed() {
+            self.nodes.add_pod(Resident::new(pod, &self.release));
+            self.placed.add(pod);
+        } else {
+            self.pending.insert(pod.key(), pod.clone());
+            if pod.nominated_node().is_some() {
+                self.nominated.insert(pod.key(), pod.clone());
+            }
+        }
+    }
+
+    pub(super) fn forget_pod(&mut self, pod: &Arc<Pod>) {
+        if pod.is_placed() {
+            self.nodes.remove_pod(pod);
+            self.placed.remove(pod);
+        } else {
+            self.pending.remove(&pod.key());
+            self.nominated.remove(&pod.key());
+        }
+    }
+}
+
+impl Cluster {
+    /// The pods without a node, in key order.
+    pub(crate) fn pending(&self) -> impl ExactSizeIterator<Item = &Arc<Pod>> {
+        self.0.pending.values()
+    }
+
+    /// The pending pods that have a nominated node, in key order.
+    pub(crate) fn nominated(&self) -> impl Iterator<Item = &Arc<Pod>> {
+        self.0.nominated.values()
+    }
+
+    /// The namespaces that have placed pods, in no set order.
+    pub(crate) fn inhabited_namespaces(&self) -> impl Iterator<Item = &Text> {
+        self.0.placed.namespaces()
+    }
+
+    /// A namespace's placed pods by label set, in no set order, so a selector runs once per group.
+    /// A pod's node may not exist: look it up with [`Cluster::node_id`].
+    pub(crate) fn pod_groups(&self, namespace: &Text) -> impl Iterator<Item = &PodGroup> {
+        self.0.placed.by_labels(namespace)
+    }
+
+    /// The placed pods that have pod affinity or anti-affinity, by namespace and terms, in no set order.
+    pub(crate) fn pod_groups_with_terms(&self) -> impl Iterator<Item = &PodGroup> {
+        self.0.placed.by_terms()
+    }
+}

@@ -1,0 +1,1 @@
+//! Scheduler configuration and edits to it, resolved to profiles.

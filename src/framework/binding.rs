@@ -1,0 +1,188 @@
+//! Reserve to PostBind, and the rollback after a failure.
+
+use std::time::Duration;
+
+use super::{Call, Code, Context, Outcome, Point, Profile, Slot, Status, fit_error};
+use crate::{
+    cluster::{Change, NodeInfo},
+    release::Behaviour,
+};
+
+const LONGEST_WAIT: Duration = Duration::from_secs(15 * 60);
+
+/// What Reserve claimed. Make one from a [`Status`].
+#[derive(Debug)]
+pub struct Reservation {
+    pub(crate) status: Status,
+    /// What later cycles must see, such as a volume that is now taken.
+    pub(crate) changes: Vec<Change>,
+    pub(crate) note: Option<String>,
+}
+
+impl From<Status> for Reservation {
+    fn from(status: Status) -> Self {
+        Self { status, changes: Vec::new(), note: None }
+    }
+}
+
+/// Permit's answer. Make one from a [`Status`], or with [`Permit::wait`].
+#[derive(Debug)]
+pub struct Permit {
+    pub(crate) status: Status,
+    pub(crate) timeout: Duration,
+}
+
+impl Permit {
+    /// Holds the pod, on a simulated clock, until the user answers or `timeout` has passed.
+    pub fn wait(timeout: Duration) -> Self {
+        Self { status: Status::bare(Code::Wait), timeout }
+    }
+}
+
+impl From<Status> for Permit {
+    fn from(status: Status) -> Self {
+        Self { status, timeout: Duration::ZERO }
+    }
+}
+
+/// What becomes of a pod that Permit holds.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum WaitAnswer {
+    Allow,
+    Reject,
+    #[default]
+    TimeOut,
+}
+
+/// The second half of a cycle, on the chosen node.
+#[derive(Clone, Debug, Default)]
+pub struct Binding {
+    /// In order. A Permit that waits has two: the Wait, and how it ended.
+    pub calls: Vec<Call>,
+    /// What placing the pod changes. Empty after a failure.
+    pub changes: Vec<Change>,
+}
+
+/// How the pod ends up, and the scheduler's message.
+type Failure = (Outcome, String);
+
+impl Binding {
+    pub(super) fn run(
+        profile: &Profile,
+        cx: Context<'_>,
+        node: &NodeInfo,
+        answer: WaitAnswer,
+    ) -> (Self, Option<Failure>) {
+        let mut binding = Self::default();
+        let failure = binding.bind(profile, cx, node, answer).err();
+        let (point, slots): (_, Vec<_>) = if failure.is_some() {
+            binding.changes.clear();
+            (Point::Unreserve, profile.at(Point::Reserve).iter().rev().collect())
+        } else {
+            binding.changes.push(Change::Put(cx.pod.placed_on(&node.name).into()));
+            (Point::PostBind, profile.at(Point::PostBind).iter().collect())
+        };
+        binding.calls.extend(slots.into_iter().map(|slot| Call::new(point, slot, Status::SUCCESS)));
+        (binding, failure)
+    }
+
+    fn bind(
+        &mut self,
+        profile: &Profile,
+        cx: Context<'_>,
+        node: &NodeInfo,
+        answer: WaitAnswer,
+    ) -> Result<(), Failure> {
+        for slot in profile.at(Point::Reserve) {
+            let blind = slot.blindness(Point::Reserve, cx).map(Reservation::from);
+            let Reservation { status, changes, note } =
+                blind.unwrap_or_else(|| slot.plugin().reserve(cx, node));
+            self.changes.extend(changes);
+            self.record(Call { note, ..Call::new(Point::Reserve, slot, status) }, cx)?;
+        }
+        self.permit(profile, cx, node, answer)?;
+        for slot in profile.at(Point::PreBind) {
+            self.record(Call::new(Point::PreBind, slot, slot.plugin().pre_bind(cx, node)), cx)?;
+        }
+        for slot in profile.at(Point::Bind) {
+            let status = slot.plugin().bind(cx, node);
+            let declined = status.code() == Code::Skip;
+            self.record(Call::new(Point::Bind, slot, status), cx)?;
+            if !declined {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn permit(
+        &mut self,
+        profile: &Profile,
+        cx: Context<'_>,
+        node: &NodeInfo,
+        answer: WaitAnswer,
+    ) -> Result<(), Failure> {
+        let mut waits: Vec<(Duration, &Slot)> = Vec::new();
+        for slot in profile.at(Point::Permit) {
+            let Permit { status, timeout } = slot.plugin().permit(cx, node);
+            if status.code() == Code::Wait {
+                let timeout = timeout.min(LONGEST_WAIT);
+                let note = Some(format!("holds the pod for up to {}", go_duration(timeout)));
+                self.calls.push(Call { note, ..Call::new(Point::Permit, slot, status) });
+                waits.push((timeout, slot));
+            } else {
+                self.record(Call::new(Point::Permit, slot, status), cx)?;
+            }
+        }
+        let Some((timeout, slot)) = waits.into_iter().min_by_key(|(timeout, _)| *timeout) else {
+            return Ok(());
+        };
+        let (status, note) = match answer {
+            WaitAnswer::Allow => (Status::SUCCESS, "the wait ends: allowed"),
+            WaitAnswer::Reject => (
+                Status::unschedulable("rejected while waiting at Permit"),
+                "the wait ends: rejected",
+            ),
+            WaitAnswer::TimeOut => {
+                let (waited, name) = (go_duration(timeout), slot.name());
+                let reason =
+                    format!("rejected due to timeout after waiting {waited} at plugin {name}");
+                (Status::unschedulable(reason), "the wait ends: timed out")
+            }
+        };
+        self.record(
+            Call { note: Some(note.to_owned()), ..Call::new(Point::Permit, slot, status) },
+            cx,
+        )
+    }
+
+    fn record(&mut self, call: Call, cx: Context<'_>) -> Result<(), Failure> {
+        let (point, status) = (call.point, &call.status);
+        let result = if !status.code().stops() {
+            Ok(())
+        } else if !status.code().is_rejection() {
+            Err((
+                Outcome::Error,
+                format!("running {point} plugin \"{}\": {}", call.slot.name(), status.message()),
+            ))
+        } else if point < Point::PreBind
+            || point == Point::PreBind && cx.release().has(Behaviour::PreBindRejectionIsFitError)
+        {
+            Err((Outcome::Unschedulable, fit_error(1, [(status, 1)])))
+        } else {
+            Err((Outcome::Unschedulable, status.message()))
+        };
+        self.calls.push(call);
+        result
+    }
+}
+
+/// A duration of under an hour, as Go prints it.
+fn go_duration(duration: Duration) -> String {
+    let minutes = duration.as_secs() / 60;
+    match duration.as_secs() {
+        0 if duration.is_zero() => "0s".to_owned(),
+        0..60 => format!("{duration:?}"),
+        _ => format!("{minutes}m{}s", (duration - Duration::from_secs(minutes * 60)).as_secs_f64()),
+    }
+}

@@ -1,0 +1,145 @@
+//! Words for a cycle, made only for what is shown.
+
+use std::{borrow::Cow, cell::OnceCell};
+
+use itertools::Itertools;
+
+use super::{Code, Cycle, Evidence, Remedy, ScoreColumn, chain::Link, scoring};
+use crate::{
+    cluster::{NodeId, NodeInfo},
+    model::words,
+};
+
+/// Asks a cycle's plugins for evidence. Each plugin's PreFilter runs again, once, when first needed.
+pub struct Inspector<'a> {
+    cycle: &'a Cycle,
+    links: Vec<OnceCell<Link<'a>>>,
+}
+
+impl<'a> Inspector<'a> {
+    pub fn new(cycle: &'a Cycle) -> Self {
+        let plugins = cycle.filtering.columns.len() + cycle.filtering.pre_filters.len();
+        Self { cycle, links: std::iter::repeat_with(OnceCell::new).take(plugins).collect() }
+    }
+
+    /// The evidence for one cell of the filter matrix, or for a PreFilter's rejection.
+    pub fn filter(&self, plugin: &str, node: NodeId) -> Evidence {
+        let Some(link) = self.link(plugin) else {
+            return Evidence::new(format!("{plugin} does not filter in this profile."));
+        };
+        let status = self
+            .cycle
+            .filtering
+            .column(plugin)
+            .map_or(&link.prepared.status, |column| column.status(node));
+        let info = self.with_nominees(node);
+        // A verdict that rests on counts which the nominated pods changed is not in `explain`'s reach.
+        let agrees = link.filter().filter(|filter| filter.check(&info).passes() == status.passes());
+        let own = agrees
+            .and_then(|filter| filter.explain(&info))
+            .or_else(|| link.prepared.evidence.clone());
+        let mut evidence = own.unwrap_or_else(|| {
+            Evidence::new(match status.code() {
+                Code::Success => format!("{} passes {plugin}.", info.name),
+                Code::Skip => format!("{plugin} has nothing to check for this pod."),
+                Code::Unknown => format!("Cannot tell what {plugin} says: {}.", status.message()),
+                Code::Error => format!("{plugin} fails on {}: {}.", info.name, status.message()),
+                _ => format!("{plugin} rejects {}: {}.", info.name, status.message()),
+            })
+        });
+        if let Some(nominees) = self.cycle.nominees.get(&node).filter(|_| !status.passes())
+            && link
+                .filter()
+                .is_some_and(|filter| filter.check(self.cycle.cluster.node(node)).passes())
+        {
+            let names = words::list(nominees.iter().map(|nominee| nominee.pod.key()), 3);
+            evidence.note(format!(
+                "It would pass but for {names}, nominated to this node and not yet placed."
+            ));
+        }
+        evidence
+    }
+
+    /// Why `plugin` rejects all of `nodes`, of which the first is the nearest miss.
+    pub fn culprit(&self, plugin: &str, nodes: &[NodeId]) -> Option<String> {
+        let filter = self.link(plugin)?.filter();
+        let infos = nodes.iter().map(|&node| self.with_nominees(node)).collect_vec();
+        let infos = infos.iter().map(Cow::as_ref).collect_vec();
+        let first = infos.first()?;
+        let own = filter
+            .filter(|filter| !filter.check(first).passes())
+            .and_then(|filter| filter.culprit(&infos));
+        own.or_else(|| Some(self.filter(plugin, nodes[0]).headline))
+    }
+
+    /// How far `node` is from passing `plugin`; see [`super::Filter::distance`].
+    pub fn distance(&self, plugin: &str, node: NodeId) -> f64 {
+        self.link(plugin)
+            .and_then(Link::filter)
+            .map_or(1.0, |filter| filter.distance(&self.with_nominees(node)))
+    }
+
+    /// What `plugin` proposes for `node`. None of it has been tried.
+    pub fn remedies(&self, plugin: &str, node: NodeId) -> Vec<Remedy> {
+        self.link(plugin).map_or_else(Vec::new, |link| match link.filter() {
+            Some(filter) => filter.remedies(&self.with_nominees(node)),
+            None => link.prepared.remedies.clone(),
+        })
+    }
+
+    /// The evidence for one score, from the raw value to the points.
+    pub fn score(&self, column: &ScoreColumn, node: NodeId) -> Evidence {
+        let (cycle, name) = (self.cycle, column.slot.name());
+        let Some(row) = cycle.scores.row(node).filter(|_| column.counts()) else {
+            return Evidence::new(match column.status.code() {
+                Code::Success => {
+                    format!("{} is not feasible, so it is not scored.", cycle.node_name(node))
+                }
+                Code::Skip => format!("{name} has nothing to score for this pod."),
+                Code::Unknown => {
+                    format!("Cannot tell what {name} scores: {}.", column.status.message())
+                }
+                _ => column.status.message(),
+            });
+        };
+        let nodes = cycle.scores.nodes.iter().map(|&id| cycle.cluster.node(id)).collect_vec();
+        let scorer = scoring::prepare(&column.slot, &cycle.profile, cycle.context(), &nodes).ok();
+        let (raw, normalized) = (column.raw[row], column.normalized[row]);
+        let own = scorer.and_then(|scorer| scorer.explain(nodes[row]));
+        let mut evidence = own.unwrap_or_else(|| {
+            Evidence::new(format!("{name} gives {} a raw score of {raw}.", nodes[row].name))
+        });
+        let mirrored = if column.slot.mirrored { ", reversed as 100 − score" } else { "" };
+        let (weight, points) = (column.slot.weight, column.weighted(row));
+        evidence.fact(
+            "Points",
+            format!("raw {raw} → normalized {normalized}{mirrored} × weight {weight} = {points}"),
+        );
+        evidence
+    }
+
+    /// What the plugins find odd in the pod.
+    pub fn notices(&self) -> Vec<String> {
+        let plugins = self.cycle.profile.slots().unique_by(|slot| slot.name());
+        plugins.flat_map(|slot| slot.plugin().notices(self.cycle.context())).unique().collect()
+    }
+
+    fn link(&self, plugin: &str) -> Option<&Link<'a>> {
+        let filtering = &self.cycle.filtering;
+        let slots = filtering
+            .columns
+            .iter()
+            .map(|column| &column.slot)
+            .chain(filtering.pre_filters.iter().map(|call| &call.slot));
+        let (slot, link) = slots.zip(&self.links).find(|(slot, _)| slot.name() == plugin)?;
+        Some(link.get_or_init(|| Link::new(slot, &self.cycle.profile, self.cycle.context())))
+    }
+
+    fn with_nominees(&self, node: NodeId) -> Cow<'a, NodeInfo> {
+        let mut info = Cow::Borrowed(self.cycle.cluster.node(node));
+        for nominee in self.cycle.nominees.get(&node).into_iter().flatten() {
+            info.to_mut().add(nominee.clone());
+        }
+        info
+    }
+}

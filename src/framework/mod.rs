@@ -1,0 +1,29 @@
+//! The scheduling framework: what a plugin is, and how a cycle runs them.
+//!
+//! A cycle is a pure function of a cluster, a pod, a profile and the user's decisions. It keeps
+//! codes and numbers only. Words are made on demand, by an [`Inspector`].
+
+mod args;
+mod binding;
+mod chain;
+mod cycle;
+mod evidence;
+mod filtering;
+mod inspector;
+mod message;
+mod plugin;
+mod point;
+mod post_filter;
+mod profile;
+mod registration;
+mod registry;
+mod remedy;
+mod scheduler;
+mod scoring;
+mod status;
+
+pub use self::{
+    args::*, binding::*, chain::NodeTrial, cycle::*, evidence::*, filtering::*, inspector::*,
+    message::*, plugin::*, point::*, post_filter::*, profile::*, registration::*, registry::*,
+    remedy::*, scheduler::*, scoring::*, status::*,
+};

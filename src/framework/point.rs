@@ -1,0 +1,60 @@
+//! The places in a cycle where plugins run.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+/// An extension point, in the order of a cycle.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, JsonSchema, strum::Display,
+)]
+#[non_exhaustive]
+pub enum Point {
+    /// Decides whether the pod may enter the queue.
+    PreEnqueue,
+    /// Orders the queue.
+    QueueSort,
+    /// Works once per pod, and may skip, reject or narrow.
+    PreFilter,
+    /// Judges each node.
+    Filter,
+    /// Runs when no node is left.
+    PostFilter,
+    /// Works once per pod on the feasible nodes, and may skip.
+    PreScore,
+    /// Gives each feasible node a raw score.
+    Score,
+    /// Brings raw scores to 0..=100. It comes with [`Point::Score`].
+    NormalizeScore,
+    /// Picks the highest total. No plugin runs here.
+    Select,
+    /// Claims what the pod needs on the chosen node.
+    Reserve,
+    /// Allows, rejects or holds the pod.
+    Permit,
+    /// Prepares the binding.
+    PreBind,
+    /// Binds the pod.
+    Bind,
+    /// Is told of a binding.
+    PostBind,
+    /// Undoes [`Point::Reserve`], which it comes with, after a failure.
+    Unreserve,
+}
+
+impl Point {
+    /// The points that a profile lists plugins for.
+    pub(crate) const CONFIGURABLE: [Self; 12] = [
+        Self::PreEnqueue,
+        Self::QueueSort,
+        Self::PreFilter,
+        Self::Filter,
+        Self::PostFilter,
+        Self::PreScore,
+        Self::Score,
+        Self::Reserve,
+        Self::Permit,
+        Self::PreBind,
+        Self::Bind,
+        Self::PostBind,
+    ];
+}

@@ -1,0 +1,158 @@
+//! A set of profiles, which picks one for each pod.
+
+use std::{cmp::Ordering, collections::BTreeMap, sync::Arc};
+
+use super::{Context, Cycle, Decisions, Point, Profile, chain::Nominees, cycle::pre_enqueue};
+use crate::{
+    cluster::{Cluster, Resident},
+    model::{Key, Kind, Labels, Owner, Pod, PodSpec, Shared, Text},
+    release::Gate,
+};
+
+/// One kube-scheduler. Its profiles are built for one release, which must be the cluster's.
+#[derive(Clone, Debug, Default)]
+pub struct Scheduler {
+    pub profiles: Vec<Arc<Profile>>,
+}
+
+/// Pending pods of one shape get the same cycle, on one cluster and scheduler.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Shape {
+    namespace: Text,
+    labels: Labels,
+    annotations: BTreeMap<String, String>,
+    owners: Shared<Vec<Owner>>,
+    spec: Shared<PodSpec>,
+    /// Set where something can tell the pod from its replicas.
+    identity: Option<Key>,
+}
+
+impl Shape {
+    /// Like [`Scheduler::shape`], but good only for what runs at `points`.
+    fn at(pod: &Pod, profile: Option<&Arc<Profile>>, points: &[Point]) -> Self {
+        let mut slots =
+            profile.iter().flat_map(|profile| points.iter().flat_map(|&point| profile.at(point)));
+        let is_unique = pod.is_placed()
+            || pod.nominated_node().is_some()
+            || !pod.spec.resource_claims.is_empty()
+            || pod.spec.volumes.iter().any(|volume| volume.ephemeral.is_some())
+            || slots.any(|slot| slot.registration().reads_pod_name);
+        Self {
+            namespace: pod.metadata.namespace.clone(),
+            labels: pod.metadata.labels.clone(),
+            annotations: pod.metadata.annotations.clone(),
+            owners: pod.metadata.owner_references.clone(),
+            spec: pod.spec.clone(),
+            identity: is_unique.then(|| pod.key()),
+        }
+    }
+}
+
+impl Scheduler {
+    pub fn profile(&self, pod: &Pod) -> Option<&Arc<Profile>> {
+        self.profiles.iter().find(|profile| profile.name == pod.spec.scheduler())
+    }
+
+    /// Judges one pod alone. A placed pod is judged as if it were pending, with itself taken out.
+    pub fn run(&self, cluster: &Cluster, pod: &Arc<Pod>, decisions: &Decisions) -> Cycle {
+        let (mut cluster, key) = (cluster.clone(), pod.key());
+        if cluster.get::<Pod>(&key).is_some_and(|stored| stored.is_placed()) {
+            cluster.delete(Kind::Pod, &key);
+        }
+        let pod = if pod.is_placed() { Arc::new(pod.unplaced()) } else { pod.clone() };
+        let unmodelled = self.unmodelled(&cluster, &pod);
+        let unknown =
+            || Arc::new(Profile { name: pod.spec.scheduler().into(), ..Profile::default() });
+        let profile = self.profile(&pod).cloned();
+        let nominees = self.nominees(&cluster, &pod);
+        let mut cycle = Cycle::run(
+            pod.clone(),
+            cluster,
+            profile.clone().unwrap_or_else(unknown),
+            nominees,
+            decisions,
+        );
+        if let Some(cause) = unmodelled {
+            cycle.set_aside(cause, profile.is_some());
+        }
+        cycle
+    }
+
+    pub fn shape(&self, pod: &Pod) -> Shape {
+        Shape::at(pod, self.profile(pod), &Point::CONFIGURABLE)
+    }
+
+    /// Pods of one such shape get the same filter verdicts and preemption, and maybe other scores.
+    pub fn filter_shape(&self, pod: &Pod) -> Shape {
+        Shape::at(
+            pod,
+            self.profile(pod),
+            &[Point::PreEnqueue, Point::PreFilter, Point::Filter, Point::PostFilter],
+        )
+    }
+
+    /// The order of the queue. The time of entry is not in the API, so creation stands in for it.
+    pub fn queue_order(&self, a: &Pod, b: &Pod) -> Ordering {
+        let sorter = self.profiles.first().and_then(|profile| profile.at(Point::QueueSort).first());
+        let created = |pod: &Pod| {
+            (pod.metadata.creation_timestamp.is_none(), pod.metadata.creation_timestamp)
+        };
+        let by_plugin = sorter.map_or(Ordering::Equal, |slot| slot.plugin().queue_order(a, b));
+        by_plugin.then_with(|| created(a).cmp(&created(b))).then_with(|| a.key().cmp(&b.key()))
+    }
+
+    fn unmodelled(&self, cluster: &Cluster, pod: &Pod) -> Option<String> {
+        if self.profile(pod).is_none() {
+            Some(format!(
+                "it belongs to the scheduler {}, which no profile describes",
+                pod.spec.scheduler()
+            ))
+        } else if let Some(group) = pod.spec.group() {
+            Some(format!(
+                "it is scheduled together with its group {group}, and gang scheduling is not modelled"
+            ))
+        } else if !pod.spec.resource_claims.is_empty()
+            && !cluster.release().gate(Gate::DynamicResourceAllocation)
+        {
+            let (gate, version) = (Gate::DynamicResourceAllocation, cluster.release().modelled());
+            Some(format!(
+                "it has resource claims, although the gate {gate} is off by default in {version}"
+            ))
+        } else {
+            None
+        }
+    }
+
+    fn nominees(&self, cluster: &Cluster, pod: &Pod) -> Nominees {
+        let is_queued = |other: &Pod| {
+            let calls = self
+                .profile(other)
+                .map(|profile| pre_enqueue(profile, Context { pod: other, cluster }));
+            calls.is_some_and(|calls| calls.iter().all(|call| !call.status.code().stops()))
+        };
+        let mut nominees = Nominees::default();
+        for other in cluster.nominated().filter(|other| {
+            other.priority() >= pod.priority() && !other.is(pod) && is_queued(other)
+        }) {
+            if let Some(node) = cluster.node_id(&other.status.nominated_node_name) {
+                nominees.entry(node).or_default().push(Resident::new(other, cluster.release()));
+            }
+        }
+        nominees
+    }
+}
+
+impl Cycle {
+    /// Withdraws the conclusion. The verdicts of a known profile still say something.
+    fn set_aside(&mut self, cause: String, keep_verdicts: bool) {
+        self.unmodelled = Some(cause);
+        (self.ungated, self.message, self.chosen, self.preemption) =
+            (super::Outcome::Unknown, None, None, None);
+        self.best.clear();
+        self.binding = super::Binding::default();
+        self.filtering.doubt_survivors();
+        if !keep_verdicts {
+            self.scores = super::Scores::default();
+        }
+    }
+}

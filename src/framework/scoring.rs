@@ -1,0 +1,137 @@
+//! PreScore, Score and NormalizeScore over every feasible node.
+
+use itertools::Itertools;
+
+use super::{Code, Context, Point, PreScore, Profile, Slot, Status};
+use crate::cluster::{NodeId, NodeInfo};
+
+/// The highest normalized score.
+pub const MAX_SCORE: i64 = 100;
+
+/// The scheduler's default normalization: each score as a percentage of the highest.
+pub fn normalize_to_highest(scores: &mut [i64]) {
+    let highest = scores.iter().copied().max().unwrap_or(0);
+    for score in scores {
+        *score = if highest > 0 { score.wrapping_mul(MAX_SCORE) / highest } else { 0 };
+    }
+}
+
+/// One plugin's scores, in the order of [`Scores::nodes`]. Empty unless its status is Success.
+#[derive(Clone, Debug)]
+pub struct ScoreColumn {
+    pub slot: Slot,
+    /// An Error's reason is the scheduler's whole message.
+    pub status: Status,
+    pub raw: Vec<i64>,
+    pub normalized: Vec<i64>,
+}
+
+impl ScoreColumn {
+    pub fn counts(&self) -> bool {
+        self.status.code() == Code::Success
+    }
+
+    pub fn weighted(&self, row: usize) -> i64 {
+        self.normalized[row].wrapping_mul(self.slot.weight)
+    }
+
+    fn new(slot: &Slot, profile: &Profile, cx: Context<'_>, nodes: &[&NodeInfo]) -> Self {
+        let empty =
+            |status| Self { slot: slot.clone(), status, raw: Vec::new(), normalized: Vec::new() };
+        let scorer = match prepare(slot, profile, cx, nodes) {
+            Ok(scorer) => scorer,
+            Err(status) => return empty(status),
+        };
+        let raw = nodes.iter().map(|node| scorer.score(node)).collect_vec();
+        let mut normalized = raw.clone();
+        scorer.normalize(nodes, &mut normalized);
+        if let Some(score) = normalized.iter().find(|score| !(0..=MAX_SCORE).contains(score)) {
+            return empty(Status::error(format!(
+                "applying score defaultWeights on Score plugins: plugin \"{}\" returns an invalid score {score}, \
+                 it should in the range of [0, 100] after normalizing",
+                slot.name()
+            )));
+        }
+        if slot.mirrored {
+            normalized.iter_mut().for_each(|score| *score = MAX_SCORE - *score);
+        }
+        Self { raw, normalized, ..empty(Status::SUCCESS) }
+    }
+}
+
+pub(super) fn prepare<'a>(
+    slot: &'a Slot,
+    profile: &Profile,
+    cx: Context<'a>,
+    nodes: &[&'a NodeInfo],
+) -> PreScore<'a> {
+    let name = slot.name();
+    let at_score = |cause| {
+        Status::error(format!("running Score plugins: plugin \"{name}\" failed with: {cause}"))
+    };
+    if let Some(unknown) = slot.blindness(Point::Score, cx) {
+        return Err(unknown);
+    }
+    if profile.lacks_state(slot, Point::PreScore) {
+        return Err(at_score(format!("reading \"PreScore{name}\" from cycleState: not found")));
+    }
+    let has_pre_score = profile.slot(Point::PreScore, name).is_some();
+    slot.plugin().pre_score(cx, nodes).map_err(|status| match status.code() {
+        Code::Skip | Code::Unknown => status,
+        _ if has_pre_score => {
+            Status::error(format!("running PreScore plugin \"{name}\": {}", status.message()))
+        }
+        _ => at_score(status.message()),
+    })
+}
+
+/// Every scorer on every node that survived the filters. A position in `nodes` is a *row*.
+#[derive(Clone, Debug, Default)]
+pub struct Scores {
+    /// In rising order.
+    pub nodes: Vec<NodeId>,
+    pub columns: Vec<ScoreColumn>,
+    pub totals: Vec<i64>,
+}
+
+impl Scores {
+    pub(super) fn run(profile: &Profile, cx: Context<'_>, nodes: Vec<NodeId>) -> Self {
+        let infos = nodes.iter().map(|&id| cx.cluster.node(id)).collect_vec();
+        let columns = profile
+            .at(Point::Score)
+            .iter()
+            .map(|slot| ScoreColumn::new(slot, profile, cx, &infos))
+            .collect_vec();
+        let mut totals = vec![i64::from(columns.is_empty()); nodes.len()];
+        for column in columns.iter().filter(|column| column.counts()) {
+            totals
+                .iter_mut()
+                .enumerate()
+                .for_each(|(row, total)| *total = total.wrapping_add(column.weighted(row)));
+        }
+        Self { nodes, columns, totals }
+    }
+
+    pub fn row(&self, node: NodeId) -> Option<usize> {
+        self.nodes.binary_search(&node).ok()
+    }
+
+    pub fn total(&self, node: NodeId) -> Option<i64> {
+        self.row(node).map(|row| self.totals[row])
+    }
+
+    /// The columns of the plugins that did not skip, fail or lack data.
+    pub fn counted(&self) -> impl Iterator<Item = &ScoreColumn> {
+        self.columns.iter().filter(|column| column.counts())
+    }
+
+    pub(super) fn leaders(&self) -> Vec<NodeId> {
+        self.totals
+            .iter()
+            .zip(&self.nodes)
+            .max_set_by_key(|(total, _)| **total)
+            .into_iter()
+            .map(|(_, &id)| id)
+            .collect()
+    }
+}

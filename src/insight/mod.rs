@@ -1,0 +1,1 @@
+//! What a cycle means: verdicts, funnels, margins, fixes and agreement.

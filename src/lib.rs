@@ -1,0 +1,25 @@
+//! whynode shows why a Kubernetes pod is Pending, or why it lands where it does, by running the
+//! scheduler's algorithm in dry run on a copy of the cluster.
+
+mod cli;
+mod cluster;
+mod config;
+mod framework;
+mod insight;
+mod model;
+mod plugins;
+mod release;
+mod report;
+mod source;
+#[cfg(test)]
+mod testing;
+mod tui;
+mod workbench;
+
+pub use cluster::{Cluster, NodeInfo};
+pub use framework::{
+    ArgError, ArgSpec, Attempt, Code, Context, Evidence, Filter, NoArgs, Permit, Plugin, Point,
+    PostFilter, PreFilter, PreScore, Registration, Registry, RegistryError, Remedy, Reservation,
+    Scorer, Status, Trial, normalize_to_highest,
+};
+pub use model::{Kind, Pod};

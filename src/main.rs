@@ -1,0 +1,3 @@
+//! The whynode binary.
+
+fn main() {}

@@ -1,0 +1,60 @@
+//! What the scheduler and the autoscalers report about themselves.
+
+use super::{Meta, Text, Time};
+
+api_structs! {
+    pub struct Event {
+        metadata: Meta,
+        involved_object: Subject,
+        reason: Text,
+        message: Text,
+        source: EventSource,
+        reporting_component: Text,
+        count: i64,
+        series: Option<EventSeries>,
+        event_time: Option<Time>,
+        last_timestamp: Option<Time>,
+    }
+
+    pub struct Subject {
+        kind: Text,
+        namespace: Text,
+        name: Text,
+        uid: Text,
+    }
+
+    pub struct EventSource {
+        component: Text,
+    }
+
+    pub struct EventSeries {
+        count: i64,
+        last_observed_time: Option<Time>,
+    }
+
+    pub struct Lease {
+        metadata: Meta,
+        spec: LeaseSpec,
+    }
+
+    pub struct LeaseSpec {
+        holder_identity: Text,
+        lease_duration_seconds: i64,
+        renew_time: Option<Time>,
+    }
+}
+
+impl Event {
+    pub fn reporter(&self) -> &Text {
+        self.reporting_component.if_set().unwrap_or(&self.source.component)
+    }
+
+    pub fn last_seen(&self) -> Option<Time> {
+        let observed = self.series.as_ref().and_then(|series| series.last_observed_time);
+        observed.or(self.last_timestamp).or(self.event_time).or(self.metadata.creation_timestamp)
+    }
+
+    pub fn times_seen(&self) -> i64 {
+        self.series.as_ref().map_or(self.count, |series| series.count).max(1)
+    }
+}

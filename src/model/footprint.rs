@@ -1,0 +1,256 @@
+//! What a pod takes from a node.
+
+use std::{borrow::Cow, sync::LazyLock};
+
+use super::{Amounts, ConditionKind, Container, Pod, Port, Quantity, ResourceList, Text};
+use crate::release::{Behaviour, Gate, Release};
+
+/// What scoring charges a container that names no cpu or no memory request.
+static STAND_INS: LazyLock<ResourceList> = LazyLock::new(|| {
+    [("cpu".into(), Quantity::from_millis(100)), ("memory".into(), Quantity::from_units(200 << 20))]
+        .into_iter()
+        .collect()
+});
+
+/// A placed pod's share of its node. Replicas have equal ones.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Footprint {
+    pub request: Amounts,
+    /// Cpu and memory with the stand-ins, which NodeResourcesFit scores by.
+    pub scored_cpu: i64,
+    pub scored_memory: i64,
+    pub host_ports: Vec<Port>,
+    /// Lets the volume plugins pass over most pods without reading them.
+    pub has_volumes: bool,
+}
+
+impl Footprint {
+    pub fn of(pod: &Pod, release: &Release) -> Self {
+        let rules = RequestRules::placed(release);
+        let request = rules.total(pod);
+        let scored = if release.has(Behaviour::StandInsSkipSidecars) {
+            rules.total_with_early_stand_ins(pod)
+        } else {
+            let mut stand_ins = STAND_INS.clone();
+            if rules.pod_level_requests(pod).is_some() {
+                stand_ins.retain(|name, _| !request.contains(name));
+            }
+            RequestRules { stand_ins, ..rules }.total(pod)
+        };
+        let scored = Amounts::from(&scored);
+        Self {
+            request: Amounts::from(&request),
+            scored_cpu: scored.cpu,
+            scored_memory: scored.memory,
+            host_ports: host_ports(pod, release).map(|(_, port)| port.clone()).collect(),
+            has_volumes: !pod.spec.volumes.is_empty(),
+        }
+    }
+}
+
+/// The host ports that the scheduler knows of, each with its container.
+pub fn host_ports<'a>(
+    pod: &'a Pod,
+    release: &Release,
+) -> impl Iterator<Item = (&'a Container, &'a Port)> + use<'a> {
+    let with_sidecars = release.has(Behaviour::SidecarsHoldHostPorts);
+    let containers =
+        pod.spec.sidecars().filter(move |_| with_sidecars).chain(pod.spec.containers.iter());
+    containers.flat_map(|it| {
+        it.ports.iter().filter(|port| port.host_port > 0).map(move |port| (it, port))
+    })
+}
+
+/// One of the scheduler's ways to add up a pod's requests.
+#[derive(Clone, Debug)]
+pub struct RequestRules<'a> {
+    release: &'a Release,
+    reads_status: bool,
+    reads_pod_level: bool,
+    stand_ins: ResourceList,
+}
+
+impl<'a> RequestRules<'a> {
+    /// As the filter sees the pod that is being scheduled.
+    pub fn incoming(release: &'a Release) -> Self {
+        let reads_pod_level = release.gate(Gate::PodLevelResources);
+        Self { release, reads_status: false, reads_pod_level, stand_ins: ResourceList::new() }
+    }
+
+    /// As NodeResourcesFit scores the pod that is being scheduled.
+    pub fn scored(release: &'a Release) -> Self {
+        let mut rules = Self { stand_ins: STAND_INS.clone(), ..Self::incoming(release) };
+        rules.reads_pod_level &= !release.has(Behaviour::FitScoreIgnoresPodLevelRequests);
+        rules
+    }
+
+    fn placed(release: &'a Release) -> Self {
+        Self {
+            reads_status: release.gate(Gate::InPlacePodVerticalScaling),
+            ..Self::incoming(release)
+        }
+    }
+
+    pub fn amounts(&self, pod: &Pod) -> Amounts {
+        Amounts::from(&self.total(pod))
+    }
+
+    pub fn total(&self, pod: &Pod) -> ResourceList {
+        let mut total = self.containers_total(pod);
+        for (name, &quantity) in self.pod_level_requests(pod).iter().flat_map(ResourceList::iter) {
+            total.insert(name.clone(), quantity);
+        }
+        add(&mut total, &pod.spec.overhead);
+        total
+    }
+
+    /// The most that the containers need at any one time.
+    pub fn containers_total(&self, pod: &Pod) -> ResourceList {
+        let mut running = self.regular_total(pod);
+        let (peak, sidecars) = self.init_steps(pod);
+        add(&mut running, &sidecars);
+        raise(&mut running, &peak);
+        running
+    }
+
+    /// The pod-level requests that replace the containers', if there are any.
+    pub fn pod_level_requests(&self, pod: &Pod) -> Option<ResourceList> {
+        let mut requests =
+            pod.spec.resources.as_ref().filter(|_| self.reads_pod_level)?.requests.clone();
+        let huge_pages = self.release.has(Behaviour::PodLevelHugePages);
+        requests.retain(|name, _| {
+            STAND_INS.contains(name) || huge_pages && name.starts_with("hugepages-")
+        });
+        if self.reads_status
+            && self.release.gate(Gate::InPlacePodLevelResourcesVerticalScaling)
+            && let Some(actual) = &pod.status.resources
+        {
+            let resized = self.resized(
+                pod,
+                &requests,
+                [Some(&actual.requests), pod.status.allocated_resources.as_deref()],
+            );
+            requests = requests
+                .keys()
+                .map(|name| (name.clone(), resized.get(name).copied().unwrap_or_default()))
+                .collect();
+        }
+        (!requests.is_empty()).then_some(requests)
+    }
+
+    fn regular_total(&self, pod: &Pod) -> ResourceList {
+        let mut total = ResourceList::new();
+        for container in pod.spec.containers.iter() {
+            add(&mut total, &self.with_stand_ins(self.request(pod, container)));
+        }
+        total
+    }
+
+    /// The largest step of initialization, and the sidecars that it leaves running.
+    fn init_steps(&self, pod: &Pod) -> (ResourceList, ResourceList) {
+        let (mut peak, mut sidecars) = (ResourceList::new(), ResourceList::new());
+        for container in pod.spec.init_containers.iter() {
+            let step = self.init_step(pod, container, &mut sidecars);
+            raise(&mut peak, &step);
+        }
+        (peak, sidecars)
+    }
+
+    fn init_step(
+        &self,
+        pod: &Pod,
+        container: &Container,
+        sidecars: &mut ResourceList,
+    ) -> ResourceList {
+        let resizes = container.is_sidecar() && self.release.has(Behaviour::ResizeReadsConditions);
+        let request = if resizes {
+            self.request(pod, container)
+        } else {
+            Cow::Borrowed(&container.resources.requests)
+        };
+        let mut step = self.with_stand_ins(request).into_owned();
+        add(&mut step, sidecars);
+        if container.is_sidecar() {
+            sidecars.clone_from(&step);
+        }
+        step
+    }
+
+    /// Older releases give the stand-ins to each step of initialization, and never add sidecars to
+    /// the regular containers.
+    fn total_with_early_stand_ins(&self, pod: &Pod) -> ResourceList {
+        let scored = Self { stand_ins: STAND_INS.clone(), ..self.clone() };
+        let (mut total, mut sidecars) = (scored.regular_total(pod), ResourceList::new());
+        for container in pod.spec.init_containers.iter() {
+            let step = self.init_step(pod, container, &mut sidecars);
+            raise(&mut total, &scored.with_stand_ins(Cow::Owned(step)));
+        }
+        add(&mut total, &pod.spec.overhead);
+        total
+    }
+
+    fn with_stand_ins<'r>(&self, mut request: Cow<'r, ResourceList>) -> Cow<'r, ResourceList> {
+        for (name, &stand_in) in self.stand_ins.iter() {
+            if !request.contains(name) {
+                request.to_mut().insert(name.clone(), stand_in);
+            }
+        }
+        request
+    }
+
+    /// A container's request, raised to what it holds during an in-place resize.
+    fn request<'p>(&self, pod: &Pod, container: &'p Container) -> Cow<'p, ResourceList> {
+        let spec = &container.resources.requests;
+        let mut statuses =
+            pod.status.container_statuses.iter().chain(pod.status.init_container_statuses.iter());
+        let Some(status) =
+            statuses.find(|status| self.reads_status && status.name == container.name)
+        else {
+            return Cow::Borrowed(spec);
+        };
+        let allocated = Some(&status.allocated_resources);
+        let held = match &status.resources {
+            _ if self.release.has(Behaviour::ResizeReadsAllocatedOnly) => [None, allocated],
+            Some(actual) => [
+                Some(&actual.requests),
+                allocated.filter(|_| self.release.has(Behaviour::ResizeReadsConditions)),
+            ],
+            None => return Cow::Borrowed(spec),
+        };
+        Cow::Owned(self.resized(pod, spec, held))
+    }
+
+    fn resized(
+        &self,
+        pod: &Pod,
+        spec: &ResourceList,
+        held: [Option<&ResourceList>; 2],
+    ) -> ResourceList {
+        let state = if self.release.has(Behaviour::ResizeReadsConditions) {
+            pod.condition(ConditionKind::PodResizePending).map(|condition| &condition.reason)
+        } else {
+            Some(&pod.status.resize)
+        };
+        let mut request = if state.map(Text::as_str) == Some("Infeasible") {
+            ResourceList::new()
+        } else {
+            spec.clone()
+        };
+        held.into_iter().flatten().for_each(|list| raise(&mut request, list));
+        request
+    }
+}
+
+fn add(total: &mut ResourceList, other: &ResourceList) {
+    for (name, &quantity) in other.iter() {
+        let sum = total.entry(name);
+        *sum = *sum + quantity;
+    }
+}
+
+fn raise(total: &mut ResourceList, other: &ResourceList) {
+    for (name, &quantity) in other.iter() {
+        let most = total.entry(name);
+        *most = quantity.max(*most);
+    }
+}

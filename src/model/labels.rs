@@ -1,0 +1,48 @@
+//! Label keys that Kubernetes and the common node provisioners give a meaning, and label syntax.
+
+use std::sync::LazyLock;
+
+use super::Text;
+
+pub static HOSTNAME: LazyLock<Text> = LazyLock::new(|| "kubernetes.io/hostname".into());
+pub static ZONE: LazyLock<Text> = LazyLock::new(|| "topology.kubernetes.io/zone".into());
+pub static REGION: LazyLock<Text> = LazyLock::new(|| "topology.kubernetes.io/region".into());
+pub static BETA_ZONE: LazyLock<Text> =
+    LazyLock::new(|| "failure-domain.beta.kubernetes.io/zone".into());
+pub static BETA_REGION: LazyLock<Text> =
+    LazyLock::new(|| "failure-domain.beta.kubernetes.io/region".into());
+
+/// Keys that name a node's pool, most specific first.
+pub const POOLS: [&str; 7] = [
+    "karpenter.sh/nodepool",
+    "cloud.google.com/gke-nodepool",
+    "eks.amazonaws.com/nodegroup",
+    "kubernetes.azure.com/agentpool",
+    "pool",
+    "node-pool",
+    "node.kubernetes.io/instance-type",
+];
+
+/// Keys that name a pod's revision.
+pub const REVISIONS: [&str; 2] = ["pod-template-hash", "controller-revision-hash"];
+
+pub fn is_value(text: &str) -> bool {
+    text.is_empty() || text.len() <= 63 && is_word(text, |c| c.is_ascii_alphanumeric(), "-_.")
+}
+
+/// Whether this is a label key: a name, after an optional DNS prefix.
+pub fn is_qualified_name(text: &str) -> bool {
+    let is_dns_label =
+        |label| is_word(label, |c| c.is_ascii_lowercase() || c.is_ascii_digit(), "-");
+    let (prefix, name) =
+        text.split_once('/').map_or((None, text), |(prefix, name)| (Some(prefix), name));
+    !name.is_empty()
+        && is_value(name)
+        && prefix.is_none_or(|it| it.len() <= 253 && it.split('.').all(is_dns_label))
+}
+
+fn is_word(text: &str, plain: fn(char) -> bool, inner: &str) -> bool {
+    text.starts_with(plain)
+        && text.ends_with(plain)
+        && text.chars().all(|c| plain(c) || inner.contains(c))
+}

@@ -1,0 +1,68 @@
+//! The parts of Kubernetes objects that scheduling depends on, compact and immutable.
+//!
+//! The types keep the API's own field names and shapes, so one definition reads a cluster, writes
+//! a snapshot and shows a pod's YAML. A field that is not declared here is never kept: that is how
+//! environments, command lines and Secrets stay out.
+
+/// Declares API structs: camelCase on the wire, and an absent or null field is its default.
+macro_rules! api_structs {
+    ($($(#[$attribute:meta])* pub struct $name:ident { $($(#[$on_field:meta])* $field:ident: $kind:ty,)* })*) => {$(
+        #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+        #[serde(rename_all = "camelCase", expecting = "a mapping")]
+        $(#[$attribute])*
+        pub struct $name {$(
+            $(#[$on_field])*
+            #[serde(default, deserialize_with = "crate::model::or_default", skip_serializing_if = "crate::model::is_default")]
+            pub(crate) $field: $kind,
+        )*}
+    )*};
+}
+
+/// Declares API enums. The first value stands for an absent one, and a newer value is `Other`.
+macro_rules! api_enums {
+    ($($(#[$attribute:meta])* pub enum $name:ident { $($(#[$on_value:meta])* $value:ident),* $(,)? })*) => {$(
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize, strum::Display)]
+        $(#[$attribute])*
+        pub enum $name { #[default] $($(#[$on_value])* $value,)* #[serde(other)] Other }
+    )*};
+}
+
+pub mod admission;
+mod affinity;
+mod caveat;
+pub mod device;
+mod event;
+mod footprint;
+pub mod labels;
+mod map;
+mod meta;
+mod node;
+mod object;
+mod pod;
+mod pod_spec;
+mod quantity;
+mod resources;
+mod selector;
+pub mod storage;
+mod taint;
+mod text;
+pub mod words;
+pub mod workload;
+
+pub use self::{
+    affinity::*, caveat::*, event::*, footprint::*, map::*, meta::*, node::*, object::*, pod::*,
+    pod_spec::*, quantity::*, resources::*, selector::*, taint::*, text::*,
+};
+pub(crate) use {api_enums, api_structs};
+
+pub(crate) fn or_default<'de, T, D>(input: D) -> Result<T, D::Error>
+where
+    T: Default + serde::Deserialize<'de>,
+    D: serde::Deserializer<'de>,
+{
+    <Option<T> as serde::Deserialize>::deserialize(input).map(Option::unwrap_or_default)
+}
+
+pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

@@ -1,0 +1,44 @@
+//! A Node object. The scheduler's view of one, with its pods, is `cluster::NodeInfo`.
+
+use super::{Meta, ResourceList, Shared, Taint, Text, labels};
+
+api_structs! {
+    pub struct Node {
+        metadata: Meta,
+        spec: NodeSpec,
+        status: NodeStatus,
+    }
+
+    pub struct NodeSpec {
+        unschedulable: bool,
+        taints: Shared<Vec<Taint>>,
+    }
+
+    pub struct NodeStatus {
+        capacity: Shared<ResourceList>,
+        allocatable: Shared<ResourceList>,
+        images: Vec<Image>,
+        declared_features: Vec<Text>,
+        node_info: SystemInfo,
+    }
+
+    pub struct Image {
+        names: Vec<Text>,
+        size_bytes: i64,
+    }
+
+    pub struct SystemInfo {
+        kubelet_version: Text,
+    }
+}
+
+impl Node {
+    pub fn zone(&self) -> Option<&Text> {
+        let own = &self.metadata.labels;
+        own.get(&labels::ZONE).or_else(|| own.get(&labels::BETA_ZONE))
+    }
+
+    pub fn pool(&self) -> Option<&Text> {
+        labels::POOLS.iter().find_map(|key| self.metadata.labels.find(key))
+    }
+}

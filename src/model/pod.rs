@@ -1,0 +1,161 @@
+//! A pod: its identity, its shared spec and the little status that matters.
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Key, Meta, PodResourceClaim, PodSpec, Requirements, ResourceList, Shared, Text, Time, edit,
+    storage::Volume,
+};
+
+api_enums! {
+    pub enum PodPhase { Pending, Running, Succeeded, Failed }
+    pub enum Truth { Unknown, True, False }
+    pub enum ConditionKind { PodScheduled, DisruptionTarget, PodResizePending }
+}
+
+api_structs! {
+    pub struct PodStatus {
+        phase: PodPhase,
+        start_time: Option<Time>,
+        nominated_node_name: Text,
+        conditions: Vec<Condition>,
+        container_statuses: Shared<Vec<ContainerStatus>>,
+        init_container_statuses: Shared<Vec<ContainerStatus>>,
+        resize: Text,
+        resources: Option<Shared<Requirements>>,
+        allocated_resources: Option<Shared<ResourceList>>,
+        resource_claim_statuses: Vec<PodResourceClaim>,
+    }
+
+    pub struct Condition {
+        #[serde(rename = "type")]
+        kind: Option<ConditionKind>,
+        status: Truth,
+        reason: Text,
+        message: Text,
+        last_transition_time: Option<Time>,
+    }
+
+    pub struct ContainerStatus {
+        name: Text,
+        resources: Option<Requirements>,
+        allocated_resources: ResourceList,
+        state: ContainerState,
+    }
+
+    pub struct ContainerState {
+        waiting: Option<Waiting>,
+    }
+
+    pub struct Waiting {
+        reason: Text,
+    }
+
+    pub struct WirePod {
+        metadata: Meta,
+        spec: PodSpec,
+        status: PodStatus,
+    }
+}
+
+/// A pod, as far as scheduling is concerned.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(from = "WirePod", into = "WirePod")]
+pub struct Pod {
+    pub(crate) metadata: Meta,
+    pub(crate) node_name: Text,
+    pub(crate) spec: Shared<PodSpec>,
+    pub(crate) status: PodStatus,
+}
+
+impl Pod {
+    /// `metadata.name`.
+    pub fn name(&self) -> &str {
+        &self.metadata.name
+    }
+
+    /// `metadata.namespace`.
+    pub fn namespace(&self) -> &str {
+        &self.metadata.namespace
+    }
+
+    /// The value of a label.
+    pub fn label(&self, key: &str) -> Option<&str> {
+        self.metadata.labels.find(key).map(Text::as_str)
+    }
+
+    /// The value of an annotation. Only the keys that a plugin declares are loaded.
+    pub fn annotation(&self, key: &str) -> Option<&str> {
+        self.metadata.annotation(key)
+    }
+
+    /// `spec.priority`, or 0.
+    pub fn priority(&self) -> i32 {
+        self.spec.priority.unwrap_or(0)
+    }
+
+    pub(crate) fn key(&self) -> Key {
+        self.metadata.key()
+    }
+
+    pub(crate) fn is(&self, other: &Self) -> bool {
+        self.metadata.name == other.metadata.name
+            && self.metadata.namespace == other.metadata.namespace
+    }
+
+    pub(crate) fn is_placed(&self) -> bool {
+        !self.node_name.is_empty()
+    }
+
+    /// A finished pod does not exist for the scheduler.
+    pub(crate) fn is_finished(&self) -> bool {
+        matches!(self.status.phase, PodPhase::Succeeded | PodPhase::Failed)
+    }
+
+    pub(crate) fn nominated_node(&self) -> Option<&Text> {
+        self.status.nominated_node_name.if_set()
+    }
+
+    pub(crate) fn condition(&self, kind: ConditionKind) -> Option<&Condition> {
+        self.status.conditions.iter().find(|condition| condition.kind == Some(kind))
+    }
+
+    /// The pod as it was before any node was chosen for it.
+    pub(crate) fn unplaced(&self) -> Self {
+        let resource_claim_statuses = self.status.resource_claim_statuses.clone();
+        let status = PodStatus { resource_claim_statuses, ..PodStatus::default() };
+        Self { node_name: Text::EMPTY, status, ..self.clone() }
+    }
+
+    pub(crate) fn placed_on(&self, node: &Text) -> Self {
+        Self { node_name: node.clone(), ..self.unplaced() }
+    }
+
+    pub(crate) fn with_spec(&self, change: impl FnOnce(&mut PodSpec)) -> Self {
+        let mut pod = self.clone();
+        edit(&mut pod.spec, change);
+        pod
+    }
+}
+
+impl From<WirePod> for Pod {
+    fn from(WirePod { metadata, mut spec, mut status }: WirePod) -> Self {
+        let node_name = std::mem::take(&mut spec.node_name);
+        // Token volumes have a random name each, and would keep replicas from sharing a spec.
+        spec.volumes.retain(Volume::affects_scheduling);
+        status.conditions.retain(|condition| match condition.kind {
+            Some(ConditionKind::PodScheduled) => condition.status != Truth::True,
+            Some(ConditionKind::DisruptionTarget | ConditionKind::PodResizePending) => true,
+            Some(ConditionKind::Other) | None => false,
+        });
+        status.conditions.shrink_to_fit();
+        Self { metadata, node_name, spec: Shared::new(spec), status }
+    }
+}
+
+impl From<Pod> for WirePod {
+    fn from(pod: Pod) -> Self {
+        let spec = PodSpec { node_name: pod.node_name, ..PodSpec::clone(&pod.spec) };
+        Self { metadata: pod.metadata, spec, status: pod.status }
+    }
+}

@@ -1,0 +1,145 @@
+//! Resources as the scheduler counts them: whole millicores, bytes and units.
+
+use std::fmt;
+
+use super::{Map, Quantity, Text, labels};
+
+/// Resources as the API writes them.
+pub type ResourceList = Map<Quantity>;
+
+/// A resource that the scheduler tracks.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Resource {
+    Cpu,
+    Memory,
+    EphemeralStorage,
+    Scalar(Text),
+}
+
+impl Resource {
+    /// `None` for a name that the scheduler ignores.
+    pub fn named(name: &Text) -> Option<Self> {
+        let is_scalar = |name: &str| {
+            name.starts_with("hugepages-")
+                || name.starts_with("attachable-volumes-")
+                || name.contains("kubernetes.io/")
+                || is_extended_resource(name)
+        };
+        match name.as_str() {
+            "cpu" => Some(Self::Cpu),
+            "memory" => Some(Self::Memory),
+            "ephemeral-storage" => Some(Self::EphemeralStorage),
+            other => is_scalar(other).then(|| Self::Scalar(name.clone())),
+        }
+    }
+
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Cpu => "cpu",
+            Self::Memory => "memory",
+            Self::EphemeralStorage => "ephemeral-storage",
+            Self::Scalar(name) => name,
+        }
+    }
+
+    pub fn count(&self, quantity: Quantity) -> i64 {
+        if *self == Self::Cpu { quantity.millis() } else { quantity.units() }
+    }
+
+    pub fn quantity(&self, amount: i64) -> Quantity {
+        if *self == Self::Cpu {
+            Quantity::from_millis(amount)
+        } else {
+            Quantity::from_units(amount)
+        }
+    }
+
+    pub fn is_bytes(&self) -> bool {
+        matches!(self, Self::Memory | Self::EphemeralStorage)
+            || self.name().starts_with("hugepages-")
+    }
+
+    /// An amount for people to read. Odd byte counts are rounded, so never put this in a patch.
+    pub fn show(&self, amount: i64) -> String {
+        const LONGEST_EXACT: usize = 7;
+        let exact = self.quantity(amount).to_string();
+        if !self.is_bytes() || exact.len() <= LONGEST_EXACT {
+            return exact;
+        }
+        let units = [("Ti", 40), ("Gi", 30), ("Mi", 20)];
+        let (suffix, shift) = units
+            .into_iter()
+            .find(|(_, shift)| amount.unsigned_abs() >> shift > 0)
+            .unwrap_or(("Ki", 10));
+        format!("{:.2}{suffix}", amount as f64 / (1u64 << shift) as f64)
+    }
+}
+
+impl fmt::Display for Resource {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.pad(self.name())
+    }
+}
+
+pub fn is_extended_resource(name: &str) -> bool {
+    name.contains('/')
+        && !name.contains("kubernetes.io/")
+        && !name.starts_with("requests.")
+        && labels::is_qualified_name(&format!("requests.{name}"))
+}
+
+/// An amount of each tracked resource. Sums wrap, as they do upstream, so they can be undone.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Amounts {
+    pub cpu: i64,
+    pub memory: i64,
+    pub ephemeral_storage: i64,
+    pub scalars: Map<i64>,
+}
+
+impl Amounts {
+    pub fn get(&self, resource: &Resource) -> i64 {
+        match resource {
+            Resource::Cpu => self.cpu,
+            Resource::Memory => self.memory,
+            Resource::EphemeralStorage => self.ephemeral_storage,
+            Resource::Scalar(name) => self.scalars.get(name).copied().unwrap_or(0),
+        }
+    }
+
+    /// The resources with an amount above zero, in the order in which the scheduler reports them.
+    pub fn iter(&self) -> impl Iterator<Item = (Resource, i64)> {
+        let basic = [Resource::Cpu, Resource::Memory, Resource::EphemeralStorage].into_iter();
+        let all = basic.chain(self.scalars.keys().cloned().map(Resource::Scalar));
+        all.map(|resource| (self.get(&resource), resource))
+            .filter(|(amount, _)| *amount > 0)
+            .map(|(amount, it)| (it, amount))
+    }
+
+    /// Adds `other`, or with a `sign` of -1 takes it away.
+    pub fn add(&mut self, other: &Self, sign: i64) {
+        let add = |sum: &mut i64, amount: i64| *sum = sum.wrapping_add(amount.wrapping_mul(sign));
+        add(&mut self.cpu, other.cpu);
+        add(&mut self.memory, other.memory);
+        add(&mut self.ephemeral_storage, other.ephemeral_storage);
+        for (name, &amount) in other.scalars.iter() {
+            add(self.scalars.entry(name), amount);
+        }
+    }
+}
+
+impl From<&ResourceList> for Amounts {
+    fn from(list: &ResourceList) -> Self {
+        let mut amounts = Self::default();
+        for (name, &quantity) in list.iter() {
+            match Resource::named(name) {
+                Some(Resource::Cpu) => amounts.cpu = quantity.millis(),
+                Some(Resource::Memory) => amounts.memory = quantity.units(),
+                Some(Resource::EphemeralStorage) => amounts.ephemeral_storage = quantity.units(),
+                Some(Resource::Scalar(name)) => amounts.scalars.insert(name, quantity.units()),
+                None => {}
+            }
+        }
+        amounts
+    }
+}

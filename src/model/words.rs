@@ -1,0 +1,90 @@
+//! Small pieces of English that every layer's sentences share.
+
+use std::{borrow::Cow, fmt::Display};
+
+use itertools::Itertools;
+
+/// `1 node`, `3 nodes`.
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// `a`, `a and b`, `a, b and c`, `a, b, c and 4 more`.
+pub fn list<T: Display>(items: impl IntoIterator<Item = T>, most: usize) -> String {
+    let mut items = items.into_iter();
+    let mut shown = items.by_ref().take(most).map(|item| item.to_string()).collect_vec();
+    match items.count() {
+        0 => {}
+        more => shown.push(format!("{more} more")),
+    }
+    match shown.split_last() {
+        Some((last, rest)) if !rest.is_empty() => format!("{} and {last}", rest.join(", ")),
+        _ => shown.concat(),
+    }
+}
+
+/// The candidate that `wanted` could be a misspelling of.
+pub fn nearest<'a>(wanted: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    const SIMILAR: f64 = 0.6;
+    let wanted = wanted.to_lowercase();
+    let last_part = |name: &str| name.rsplit('/').next().unwrap_or_default().to_owned();
+    let similarity = |candidate: &str| {
+        let candidate = candidate.to_lowercase();
+        let whole = strsim::normalized_damerau_levenshtein(&wanted, &candidate);
+        if last_part(&wanted) == last_part(&candidate) { whole.max(0.9) } else { whole }
+    };
+    let scored = candidates
+        .into_iter()
+        .map(|it| (similarity(it), it))
+        .filter(|(score, _)| *score >= SIMILAR);
+    scored.max_by(|a, b| a.0.total_cmp(&b.0).then(b.1.cmp(a.1))).map(|(_, candidate)| candidate)
+}
+
+/// Spells out the characters that a terminal would act on, so text from the cluster stays text.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    let is_active =
+        |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    if !text.contains(is_active) {
+        return Cow::Borrowed(text);
+    }
+    text.chars()
+        .map(|c| if is_active(c) { c.escape_default().to_string() } else { c.to_string() })
+        .collect()
+}
+
+/// A span of time as kubectl shows an age.
+pub fn age(seconds: i64) -> String {
+    match seconds.max(0) {
+        seconds @ ..120 => format!("{seconds}s"),
+        seconds @ ..7200 => format!("{}m", seconds / 60),
+        seconds @ ..172_800 => format!("{}h", seconds / 3600),
+        seconds => format!("{}d", seconds / 86_400),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn lists_read_as_english() {
+        assert_eq!(list(["a"], 3), "a");
+        assert_eq!(list(["a", "b", "c"], 3), "a, b and c");
+        assert_eq!(list(1..=6, 2), "1, 2 and 4 more");
+    }
+
+    #[test]
+    fn only_a_similar_name_is_suggested() {
+        assert_eq!(nearest("disktpye", ["disktype", "zone"]), Some("disktype"));
+        assert_eq!(
+            nearest("zone", ["topology.kubernetes.io/zone"]),
+            Some("topology.kubernetes.io/zone")
+        );
+        assert_eq!(nearest("gpu", ["disktype", "zone"]), None);
+    }
+
+    #[test]
+    fn escape_sequences_are_spelled_out() {
+        assert_eq!(printable("a\x1b[2J\n\u{9b}é"), r"a\u{1b}[2J\n\u{9b}é");
+    }
+}

@@ -1,0 +1,129 @@
+//! What makes, selects and protects pods.
+
+use serde::{Deserialize, Serialize};
+
+use super::{LabelSelector, Map, Meta, PodSpec, Text, Time, storage::PersistentVolumeClaim};
+
+/// A number of pods, or a share of them such as `25%`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(untagged, expecting = "a number or a percentage")]
+pub enum CountOrShare {
+    Count(i32),
+    Share(Text),
+}
+
+api_enums! {
+    pub enum StrategyKind { RollingUpdate, Recreate, OnDelete }
+}
+
+api_structs! {
+    pub struct Namespace {
+        metadata: Meta,
+    }
+
+    pub struct Service {
+        metadata: Meta,
+        spec: ServiceSpec,
+    }
+
+    pub struct ServiceSpec {
+        selector: Option<Map<Text>>,
+    }
+
+    pub struct ReplicationController {
+        metadata: Meta,
+        spec: ReplicationControllerSpec,
+    }
+
+    pub struct ReplicationControllerSpec {
+        replicas: Option<i32>,
+        selector: Map<Text>,
+        template: PodTemplate,
+    }
+
+    /// A Deployment, ReplicaSet, StatefulSet, DaemonSet, Job or CronJob.
+    pub struct Workload {
+        metadata: Meta,
+        spec: WorkloadSpec,
+    }
+
+    pub struct WorkloadSpec {
+        replicas: Option<i32>,
+        selector: Option<LabelSelector>,
+        template: PodTemplate,
+        #[serde(alias = "updateStrategy")]
+        strategy: Strategy,
+        volume_claim_templates: Vec<PersistentVolumeClaim>,
+        job_template: Option<Box<Workload>>,
+    }
+
+    pub struct PodTemplate {
+        metadata: Meta,
+        spec: PodSpec,
+    }
+
+    pub struct Strategy {
+        #[serde(rename = "type")]
+        kind: StrategyKind,
+        rolling_update: RollingUpdate,
+    }
+
+    pub struct RollingUpdate {
+        max_surge: Option<CountOrShare>,
+        max_unavailable: Option<CountOrShare>,
+    }
+
+    pub struct PodDisruptionBudget {
+        metadata: Meta,
+        spec: BudgetSpec,
+        status: BudgetStatus,
+    }
+
+    pub struct BudgetSpec {
+        selector: Option<LabelSelector>,
+    }
+
+    pub struct BudgetStatus {
+        disruptions_allowed: i32,
+        disrupted_pods: Map<Time>,
+    }
+}
+
+impl CountOrShare {
+    /// The number of pods out of `total`; `None` for a share that is not a percentage.
+    fn of(&self, total: i32, round_up: bool) -> Option<i64> {
+        match self {
+            Self::Count(count) => Some((*count).into()),
+            Self::Share(share) => {
+                let hundredths =
+                    i64::from(share.strip_suffix('%')?.parse::<i32>().ok()?) * i64::from(total);
+                Some((hundredths + if round_up { 99 } else { 0 }) / 100)
+            }
+        }
+    }
+}
+
+impl std::fmt::Display for CountOrShare {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Count(count) => write!(out, "{count}"),
+            Self::Share(share) => write!(out, "{share}"),
+        }
+    }
+}
+
+impl RollingUpdate {
+    pub const DEPLOYMENT_DEFAULT: &str = "25%";
+
+    /// How many pods a Deployment's rollout may add, and how many it may take away.
+    pub fn surge_and_unavailable(&self, replicas: i32) -> (i64, i64) {
+        let default = CountOrShare::Share(Self::DEPLOYMENT_DEFAULT.into());
+        let count = |set: &Option<CountOrShare>, up| {
+            set.as_ref().unwrap_or(&default).of(replicas, up).unwrap_or(0)
+        };
+        match (count(&self.max_surge, true), count(&self.max_unavailable, false)) {
+            (0, 0) => (0, 1),
+            counts => counts,
+        }
+    }
+}

@@ -1,0 +1,7 @@
+//! The plugins behind the legacy Policy.
+
+use crate::framework::Registration;
+
+pub fn registrations() -> Vec<Registration> {
+    Vec::new()
+}

@@ -1,0 +1,144 @@
+//! Every difference between releases, one row each.
+
+use std::ops::RangeBounds;
+
+use strum::{AsRefStr, Display, EnumIter};
+
+use super::Version;
+
+const fn v(minor: u16) -> Version {
+    Version::new(minor, 0)
+}
+
+const fn patch(minor: u16, patch: u16) -> Version {
+    Version::new(minor, patch)
+}
+
+/// The newest known patch of each modelled minor.
+pub const MODELLED: [Version; 7] = [
+    patch(30, 3),
+    patch(31, 4),
+    patch(32, 3),
+    patch(33, 4),
+    patch(34, 3),
+    patch(35, 4),
+    patch(36, 3),
+];
+
+/// The newest release that the project's oracle can run.
+pub const NEWEST_VERIFIED: Version = patch(34, 3);
+
+macro_rules! behaviours {
+    ($($(#[$doc:meta])* $name:ident: $versions:expr,)*) => {
+        /// Something that only some releases of kube-scheduler do.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, EnumIter)]
+        pub enum Behaviour { $($(#[$doc])* $name,)* }
+
+        impl Behaviour {
+            pub(super) fn holds_in(self, version: Version) -> bool {
+                match self { $(Self::$name => RangeBounds::contains(&($versions), &version),)* }
+            }
+        }
+    };
+}
+
+behaviours! {
+    // The cycle
+    /// Nodes that a PreFilter left out read `node is filtered out by the prefilter result`.
+    LeftOutNodesAreFilteredOut: ..patch(30, 3),
+    /// Nodes that a PreFilter left out are counted under the plugins' names.
+    LeftOutNodesNamePlugins: v(32)..,
+    /// Plugins whose node sets do not overlap are listed by name, not in run order.
+    NarrowingPluginsAreSorted: v(31)..,
+    /// A PreBind rejection is worded like a failed search of one node.
+    PreBindRejectionIsFitError: v(31)..v(33),
+
+    // Preemption
+    /// Nodes that a PreFilter left out are still tried.
+    PreemptionTriesLeftOutNodes: patch(30, 3)..v(31),
+    /// Victims are sorted by importance, whichever budgets they violate.
+    VictimsAreSortedAgain: patch(31, 4)..,
+
+    // Requests
+    /// A resize is read from `allocatedResources` and `status.resize`.
+    ResizeReadsAllocatedOnly: ..v(32),
+    /// A resize also covers sidecars, and is infeasible by a condition.
+    ResizeReadsConditions: v(33)..,
+    /// Pod-level requests cover huge pages.
+    PodLevelHugePages: v(33)..,
+    /// The stand-in requests of a placed pod leave its sidecars out of the running sum.
+    StandInsSkipSidecars: ..v(32),
+
+    // Node plugins
+    TaintReasonNamesTaint: ..patch(34, 2),
+    SidecarsHoldHostPorts: v(34)..,
+    /// A request above a node's whole allocatable is beyond preemption's help.
+    OversizedIsUnresolvable: v(34)..,
+    FitScoreIgnoresPodLevelRequests: v(33)..,
+    BalanceSkipsEmptyRequests: v(33)..,
+    /// BalancedAllocation scores the change in balance.
+    BalanceScoresChange: v(36)..,
+    ImageVolumesCount: v(36)..,
+    /// The pod's own `namespaceSelector` is also tested against no labels at all.
+    NamespaceSelectorSeesEmptyLabels: v(34)..,
+    /// NodeDeclaredFeatures knows host-network user namespaces, and has one reason for every feature.
+    DeclaredFeaturesHaveOneReason: v(36)..,
+
+    // Volumes
+
+    // Devices
+
+    // Configuration
+
+    // Admission
+}
+
+macro_rules! gates {
+    ($($name:ident: $exists:expr, $default:expr;)*) => {
+        /// A feature gate that changes what the scheduler sees or decides.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, EnumIter, AsRefStr, Display)]
+        pub enum Gate { $($name,)* }
+
+        impl Gate {
+            pub(super) fn exists_in(self, version: Version) -> bool {
+                match self { $(Self::$name => RangeBounds::contains(&($exists), &version),)* }
+            }
+
+            pub(super) fn is_default_in(self, version: Version) -> bool {
+                match self { $(Self::$name => RangeBounds::contains(&($default), &version),)* }
+            }
+        }
+    };
+}
+
+const NEVER: std::ops::RangeTo<Version> = ..v(0);
+
+// Name: the releases that have it, the releases that turn it on.
+gates! {
+    SidecarContainers: .., ..;
+    NodeInclusionPolicyInPodTopologySpread: .., ..;
+    MatchLabelKeysInPodTopologySpread: .., ..;
+    MatchLabelKeysInPodAffinity: .., v(31)..;
+    MatchLabelKeysInPodTopologySpreadSelectorMerge: v(34).., v(34)..;
+    CSIMigrationPortworx: .., v(31)..;
+    SchedulerQueueingHints: .., v(32)..;
+    InPlacePodVerticalScaling: .., v(33)..;
+    PodLevelResources: v(32).., v(34)..;
+    InPlacePodLevelResourcesVerticalScaling: v(35).., v(36)..;
+    VolumeAttributesClass: .., v(34)..;
+    VolumeCapacityPriority: ..v(33), NEVER;
+    StorageCapacityScoring: v(33).., NEVER;
+    VolumeLimitScaling: v(35).., NEVER;
+    DynamicResourceAllocation: .., v(34)..;
+    DRAAdminAccess: v(32).., v(34)..;
+    DRAPrioritizedList: v(33).., v(34)..;
+    DRAPartitionableDevices: v(33).., v(36)..;
+    DRADeviceTaints: v(33).., v(36)..;
+    DRADeviceTaintRules: v(35).., NEVER;
+    DRAConsumableCapacity: v(34).., v(36)..;
+    DRADeviceBindingConditions: v(34).., v(36)..;
+    DRAExtendedResource: v(34).., v(36)..;
+    NominatedNodeNameForExpectation: v(34).., v(35)..;
+    NodeDeclaredFeatures: v(35).., v(36)..;
+    TaintTolerationComparisonOperators: v(35).., NEVER;
+}

@@ -1,0 +1,5 @@
+//! Where clusters come from: an API server, files, snapshots and the demo.
+
+mod loaded;
+
+pub use loaded::*;

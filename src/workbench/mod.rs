@@ -1,0 +1,1 @@
+//! Experiments on a cluster: edits, what-if and stepping.

@@ -1,22 +1,144 @@
 //! Dynamic resource allocation: devices, and the claims on them.
+//!
+//! The types read `resource.k8s.io/v1`, and the beta versions, which nest a few fields differently.
 
-use super::Meta;
+use std::fmt;
 
+use super::{
+    Key, Map, Meta, NodeSelector, Pod, Quantity, Shared, Taint, Text, Time, Toleration, Truth,
+};
+
+api_enums! {
+    pub enum AllocationMode { #[serde(alias = "")] ExactCount, All }
+}
+
+// What there is
 api_structs! {
     pub struct DeviceClass {
         metadata: Meta,
+        spec: DeviceClassSpec,
+    }
+
+    pub struct DeviceClassSpec {
+        selectors: Vec<DeviceSelector>,
+        extended_resource_name: Text,
+    }
+
+    pub struct DeviceSelector {
+        cel: CelSelector,
+    }
+
+    pub struct CelSelector {
+        expression: Text,
     }
 
     pub struct ResourceSlice {
         metadata: Meta,
+        spec: SliceSpec,
     }
 
+    pub struct SliceSpec {
+        driver: Text,
+        pool: PoolRef,
+        node_name: Text,
+        node_selector: Option<Shared<NodeSelector>>,
+        all_nodes: bool,
+        per_device_node_selection: bool,
+        // Nodes of one type list the same devices, unless the driver gives each an identifier.
+        devices: Shared<Vec<Device>>,
+        shared_counters: Vec<CounterSet>,
+    }
+
+    pub struct PoolRef {
+        name: Text,
+        generation: i64,
+        resource_slice_count: i64,
+    }
+
+    pub struct Device {
+        name: Text,
+        // Where v1beta1 keeps everything but the name.
+        basic: Option<Box<Device>>,
+        attributes: Shared<Map<Attribute>>,
+        capacity: Shared<Map<Capacity>>,
+        consumes_counters: Vec<CounterUse>,
+        node_name: Text,
+        node_selector: Option<Shared<NodeSelector>>,
+        all_nodes: bool,
+        taints: Vec<Taint>,
+        binds_to_node: bool,
+        binding_conditions: Vec<Text>,
+        binding_failure_conditions: Vec<Text>,
+        allow_multiple_allocations: bool,
+    }
+
+    /// One field is set. None is for a list, which is not modelled.
+    pub struct Attribute {
+        int: Option<i64>,
+        bool: Option<bool>,
+        string: Option<Text>,
+        version: Option<Text>,
+    }
+
+    pub struct Capacity {
+        value: Quantity,
+        request_policy: Option<Box<RequestPolicy>>,
+    }
+
+    pub struct RequestPolicy {
+        default: Option<Quantity>,
+        valid_values: Vec<Quantity>,
+        valid_range: Option<ValidRange>,
+    }
+
+    pub struct ValidRange {
+        min: Option<Quantity>,
+        max: Option<Quantity>,
+        step: Option<Quantity>,
+    }
+
+    pub struct CounterSet {
+        name: Text,
+        counters: Shared<Map<Counter>>,
+    }
+
+    pub struct CounterUse {
+        counter_set: Text,
+        counters: Shared<Map<Counter>>,
+    }
+
+    pub struct Counter {
+        value: Quantity,
+    }
+
+    pub struct DeviceTaintRule {
+        metadata: Meta,
+        spec: TaintRuleSpec,
+    }
+
+    pub struct TaintRuleSpec {
+        device_selector: Option<TaintSelector>,
+        taint: Taint,
+    }
+
+    pub struct TaintSelector {
+        driver: Text,
+        pool: Text,
+        device: Text,
+    }
+}
+
+// What is asked for
+api_structs! {
     pub struct ResourceClaim {
         metadata: Meta,
         spec: ResourceClaimSpec,
+        status: ResourceClaimStatus,
     }
 
-    pub struct ResourceClaimSpec {}
+    pub struct ResourceClaimSpec {
+        devices: Shared<DeviceClaim>,
+    }
 
     pub struct ResourceClaimTemplate {
         metadata: Meta,
@@ -27,7 +149,127 @@ api_structs! {
         spec: ResourceClaimSpec,
     }
 
-    pub struct DeviceTaintRule {
-        metadata: Meta,
+    pub struct DeviceClaim {
+        requests: Vec<DeviceRequest>,
+        constraints: Vec<DeviceConstraint>,
+    }
+
+    /// A request, its `exactly`, or one of its `firstAvailable`: see [`DeviceRequest::alternatives`].
+    pub struct DeviceRequest {
+        name: Text,
+        exactly: Option<Box<DeviceRequest>>,
+        first_available: Vec<DeviceRequest>,
+        device_class_name: Text,
+        selectors: Vec<DeviceSelector>,
+        allocation_mode: AllocationMode,
+        count: i64,
+        admin_access: bool,
+        tolerations: Vec<Toleration>,
+        capacity: CapacityRequests,
+    }
+
+    pub struct CapacityRequests {
+        requests: Map<Quantity>,
+    }
+
+    pub struct DeviceConstraint {
+        requests: Vec<Text>,
+        match_attribute: Text,
+        distinct_attribute: Text,
+    }
+}
+
+// What was given
+api_structs! {
+    pub struct ResourceClaimStatus {
+        allocation: Option<Allocation>,
+        reserved_for: Vec<Consumer>,
+        devices: Vec<DeviceStatus>,
+    }
+
+    pub struct Allocation {
+        devices: AllocatedDevices,
+        node_selector: Option<NodeSelector>,
+        allocation_timestamp: Option<Time>,
+    }
+
+    pub struct AllocatedDevices {
+        results: Vec<AllocatedDevice>,
+    }
+
+    pub struct AllocatedDevice {
+        request: Text,
+        driver: Text,
+        pool: Text,
+        device: Text,
+        admin_access: bool,
+        binding_conditions: Vec<Text>,
+        binding_failure_conditions: Vec<Text>,
+        #[serde(rename = "shareID")]
+        share_id: Text,
+        consumed_capacity: Map<Quantity>,
+    }
+
+    pub struct Consumer {
+        resource: Text,
+        name: Text,
+        uid: Text,
+    }
+
+    pub struct DeviceStatus {
+        driver: Text,
+        pool: Text,
+        device: Text,
+        conditions: Vec<DeviceCondition>,
+    }
+
+    pub struct DeviceCondition {
+        #[serde(rename = "type")]
+        kind: Text,
+        status: Truth,
+    }
+}
+
+impl Device {
+    /// The device's own fields, wherever its API version keeps them. Read the name from `self`.
+    pub fn details(&self) -> &Self {
+        self.basic.as_deref().unwrap_or(self)
+    }
+}
+
+impl DeviceRequest {
+    /// The ways to meet the request, in order of preference. None for a type that is newer.
+    pub fn alternatives(&self) -> &[Self] {
+        match &self.exactly {
+            Some(exactly) => std::slice::from_ref(exactly),
+            None if self.device_class_name.is_empty() => &self.first_available,
+            None => std::slice::from_ref(self),
+        }
+    }
+
+    /// `count`, with the API server's default.
+    pub fn exact_count(&self) -> i64 {
+        self.count.max(1)
+    }
+}
+
+impl fmt::Display for Attribute {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self { int: Some(number), .. } => number.fmt(out),
+            Self { bool: Some(truth), .. } => truth.fmt(out),
+            Self { string: Some(text), .. } => write!(out, "\"{text}\""),
+            Self { version: Some(text), .. } => text.fmt(out),
+            _ => out.write_str("a list"),
+        }
+    }
+}
+
+impl Pod {
+    /// The ResourceClaims that the pod names, and those made for it from templates so far.
+    pub(crate) fn device_claim_keys(&self) -> impl Iterator<Item = Key> {
+        let entries = self.spec.resource_claims.iter().chain(&self.status.resource_claim_statuses);
+        let names = entries.filter_map(|entry| entry.resource_claim_name.if_set());
+        names.map(|name| Key::new(&self.metadata.namespace, name))
     }
 }

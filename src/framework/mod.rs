@@ -3,6 +3,7 @@
 //! A cycle is a pure function of a cluster, a pod, a profile and the user's decisions. It keeps
 //! codes and numbers only. Words are made on demand, by an [`Inspector`].
 
+mod aftermath;
 mod args;
 mod binding;
 mod chain;
@@ -21,9 +22,10 @@ mod remedy;
 mod scheduler;
 mod scoring;
 mod status;
+mod trace;
 
 pub use self::{
-    args::*, binding::*, chain::NodeTrial, cycle::*, evidence::*, filtering::*, inspector::*,
-    message::*, plugin::*, point::*, post_filter::*, profile::*, registration::*, registry::*,
-    remedy::*, scheduler::*, scoring::*, status::*,
+    aftermath::*, args::*, binding::*, chain::NodeTrial, cycle::*, evidence::*, filtering::*,
+    inspector::*, message::*, plugin::*, point::*, post_filter::*, profile::*, registration::*,
+    registry::*, remedy::*, scheduler::*, scoring::*, status::*, trace::*,
 };

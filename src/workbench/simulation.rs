@@ -1,0 +1,153 @@
+//! Pods placed one after another, each using up room for the rest.
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+
+use crate::{
+    cluster::{Change, Cluster},
+    framework::{Cycle, Decisions, Outcome, Scheduler},
+    model::{Key, Kind, Pod, Text},
+};
+
+/// Yields a cycle for each attempt. A pod that preempts is tried again at once, without its victims.
+///
+/// A cycle's changes are applied only when the next is asked for. By then a caller that keeps no
+/// cycles has dropped its fork, and the cluster changes in place. A clone is a cheap checkpoint.
+#[derive(Clone, Debug)]
+pub struct Simulation {
+    scheduler: Scheduler,
+    cluster: Cluster,
+    queue: imbl::Vector<Arc<Pod>>,
+    decisions: imbl::HashMap<Key, Decisions>,
+    unapplied: Vec<Change>,
+}
+
+/// Every attempt on one pod.
+#[derive(Clone, Debug)]
+pub struct Turn {
+    pub first: Cycle,
+    /// Only after a preemption.
+    pub retries: Vec<Cycle>,
+}
+
+impl Turn {
+    pub fn cycles(&self) -> impl Iterator<Item = &Cycle> {
+        std::iter::once(&self.first).chain(&self.retries)
+    }
+
+    pub fn last(&self) -> &Cycle {
+        self.retries.last().unwrap_or(&self.first)
+    }
+
+    /// Where the pod ends up.
+    pub fn node(&self) -> Option<&Text> {
+        self.last().landing()
+    }
+}
+
+impl Simulation {
+    /// Takes `pods` in queue order. They need not be in the cluster, and those that are placed
+    /// are first taken off their nodes.
+    pub fn new(
+        scheduler: Scheduler,
+        cluster: Cluster,
+        pods: impl IntoIterator<Item = Arc<Pod>>,
+    ) -> Self {
+        let pods = pods.into_iter().sorted_by(|a, b| scheduler.queue_order(a, b));
+        Self::in_order(scheduler, cluster, pods)
+    }
+
+    /// Takes `pods` in the order given.
+    pub fn in_order(
+        scheduler: Scheduler,
+        mut cluster: Cluster,
+        pods: impl IntoIterator<Item = Arc<Pod>>,
+    ) -> Self {
+        let queue: imbl::Vector<_> = pods.into_iter().collect();
+        for key in queue.iter().map(|pod| pod.key()) {
+            if cluster.get::<Pod>(&key).is_some_and(|stored| stored.is_placed()) {
+                cluster.delete(Kind::Pod, &key);
+            }
+        }
+        Self { scheduler, cluster, queue, decisions: imbl::HashMap::new(), unapplied: Vec::new() }
+    }
+
+    /// The ties and waits of one pod, to be settled before its turn.
+    pub fn decisions_for(&mut self, pod: Key) -> &mut Decisions {
+        self.decisions.entry(pod).or_default()
+    }
+
+    /// The pods still to be tried, the next one first.
+    pub fn queue(&self) -> impl ExactSizeIterator<Item = &Arc<Pod>> {
+        self.queue.iter()
+    }
+
+    /// The cluster after every cycle so far.
+    pub fn cluster(&mut self) -> &Cluster {
+        self.unapplied.drain(..).for_each(|change| self.cluster.apply(change));
+        &self.cluster
+    }
+
+    /// Runs the next pod to its end.
+    pub fn next_turn(&mut self) -> Option<Turn> {
+        let mut turn = Turn { first: self.next()?, retries: Vec::new() };
+        while turn.last().outcome() == Outcome::Preempts && !turn.last().is_dropped() {
+            turn.retries.push(self.next()?);
+        }
+        Some(turn)
+    }
+
+    fn carry_out(&mut self, cycle: &Cycle) {
+        // The scheduler drops a pod that is being deleted, so it takes nothing.
+        if cycle.is_dropped() {
+            return;
+        }
+        match cycle.outcome() {
+            Outcome::Schedulable => self.unapplied.clone_from(&cycle.binding.changes),
+            Outcome::Preempts => self.preempt(cycle),
+            _ if cycle.loses_nomination() => self.withdraw_nomination(&cycle.pod),
+            _ => {}
+        }
+    }
+
+    fn preempt(&mut self, cycle: &Cycle) {
+        let Some(candidate) = cycle.chosen_candidate() else { return };
+        let node = cycle.node_name(candidate.node);
+        let victims = candidate.victims.iter().map(|victim| victim.pod.key());
+        self.unapplied.extend(victims.map(|key| Change::Delete(Kind::Pod, key)));
+        let outranked = cycle.cluster.nominated().filter(|other| {
+            other.nominated_node() == Some(node) && other.priority() < cycle.pod.priority()
+        });
+        outranked.for_each(|other| self.withdraw_nomination(other));
+        let nominated = nominate(&cycle.pod, node);
+        self.queue.push_front(Arc::new(nominated.clone()));
+        self.unapplied.push(Change::Put(nominated.into()));
+    }
+
+    fn withdraw_nomination(&mut self, pod: &Pod) {
+        if let Some(index) = self.queue.iter().position(|queued| queued.is(pod)) {
+            self.queue[index] = Arc::new(nominate(&self.queue[index], &Text::EMPTY));
+        }
+        self.unapplied.push(Change::Put(nominate(pod, &Text::EMPTY).into()));
+    }
+}
+
+fn nominate(pod: &Pod, node: &Text) -> Pod {
+    let mut pod = pod.clone();
+    pod.status.nominated_node_name = node.clone();
+    pod
+}
+
+impl Iterator for Simulation {
+    type Item = Cycle;
+
+    fn next(&mut self) -> Option<Cycle> {
+        let pod = self.queue.pop_front()?;
+        self.cluster();
+        let decisions = self.decisions.get(&pod.key()).cloned().unwrap_or_default();
+        let cycle = self.scheduler.run(&self.cluster, &pod, &decisions);
+        self.carry_out(&cycle);
+        Some(cycle)
+    }
+}

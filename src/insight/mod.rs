@@ -1,1 +1,6 @@
 //! What a cycle means: verdicts, funnels, margins, fixes and agreement.
+
+mod sensitivity;
+mod shift;
+
+pub use self::{sensitivity::*, shift::*};

@@ -78,6 +78,10 @@ impl Simulation {
         self.decisions.entry(pod).or_default()
     }
 
+    pub fn scheduler(&self) -> &Scheduler {
+        &self.scheduler
+    }
+
     /// The pods still to be tried, the next one first.
     pub fn queue(&self) -> impl ExactSizeIterator<Item = &Arc<Pod>> {
         self.queue.iter()
@@ -149,5 +153,22 @@ impl Iterator for Simulation {
         let cycle = self.scheduler.run(&self.cluster, &pod, &decisions);
         self.carry_out(&cycle);
         Some(cycle)
+    }
+}
+
+/// What a whole simulation comes to.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Packing {
+    pub placed: usize,
+    /// The distinct nodes that those pods land on.
+    pub nodes: usize,
+}
+
+impl Packing {
+    /// Gives up with `None` as soon as the answer is no longer wanted.
+    pub fn of(simulation: Simulation, is_wanted: &dyn Fn() -> bool) -> Option<Self> {
+        let landings = simulation.map(|cycle| is_wanted().then(|| cycle.landing().cloned()));
+        let nodes = landings.collect::<Option<Vec<_>>>()?.into_iter().flatten().collect_vec();
+        Some(Self { placed: nodes.len(), nodes: nodes.iter().unique().count() })
     }
 }

@@ -1,0 +1,82 @@
+//! The smallest change to one weight that makes a node win.
+
+use std::{fmt, ops::RangeInclusive, sync::Arc};
+
+use itertools::Itertools;
+
+use crate::{
+    cluster::NodeId,
+    framework::{Cycle, Decisions, Point, Profile, Scheduler, ScoreColumn},
+    model::Text,
+};
+
+/// Upstream reads weight 0 as 1, and keeps a weight in 32 bits.
+const WEIGHTS: RangeInclusive<i64> = 1..=i32::MAX as i64;
+
+/// A weight at which `node` is the only winner. The cycle has been run with it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Tipping {
+    pub node: Text,
+    pub plugin: String,
+    pub weight: i64,
+    /// Every weight that does it. `weight` is the end nearest to the present one.
+    pub range: RangeInclusive<i64>,
+}
+
+impl fmt::Display for Tipping {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{} wins if {} weighs ", self.node, self.plugin)?;
+        match (self.range.start(), self.range.end()) {
+            (least, most) if least == most => write!(out, "{least}."),
+            (least, most) if most == WEIGHTS.end() => write!(out, "{least} or more."),
+            (least, most) if least == WEIGHTS.start() => write!(out, "{most} or less."),
+            (least, most) => write!(out, "{least} to {most}."),
+        }
+    }
+}
+
+/// `None` if the node already wins alone, is not scored, or no one weight is enough.
+pub fn sensitivity(scheduler: &Scheduler, cycle: &Cycle, node: NodeId) -> Option<Tipping> {
+    let row =
+        cycle.scores.row(node).filter(|_| cycle.shortcut.is_none() && cycle.best != [node])?;
+    let tippings = cycle.scores.counted().filter_map(|column| {
+        let range = winning_weights(&cycle.scores.totals, column, row)?;
+        let weight = column.slot.weight.clamp(*range.start(), *range.end());
+        let (node, plugin) = (cycle.node_name(node).clone(), column.slot.name().to_owned());
+        Some((weight.abs_diff(column.slot.weight), Tipping { node, plugin, weight, range }))
+    });
+    let mut nearest_first = tippings.sorted_by_key(|(change, _)| *change).map(|(_, it)| it);
+    nearest_first.find(|it| run_with(scheduler, cycle, it).best == [node])
+}
+
+/// A total is linear in each weight, so every rival bounds the weight from one side.
+fn winning_weights(
+    totals: &[i64],
+    column: &ScoreColumn,
+    row: usize,
+) -> Option<RangeInclusive<i64>> {
+    let rest = |row: usize| i128::from(totals[row]) - i128::from(column.weighted(row));
+    let (mut least, mut most) = (i128::from(*WEIGHTS.start()), i128::from(*WEIGHTS.end()));
+    for rival in (0..totals.len()).filter(|&rival| rival != row) {
+        let lead = rest(row) - rest(rival);
+        match i128::from(column.normalized[row] - column.normalized[rival]) {
+            0 if lead > 0 => {}
+            0 => return None,
+            gain @ 1.. => least = least.max((-lead).div_euclid(gain) + 1),
+            loss => most = most.min((lead - 1).div_euclid(-loss)),
+        }
+    }
+    (least <= most).then_some(i64::try_from(least).ok()?..=i64::try_from(most).ok()?)
+}
+
+fn run_with(scheduler: &Scheduler, cycle: &Cycle, tipping: &Tipping) -> Cycle {
+    let mut profile = Profile::clone(&cycle.profile);
+    let scorers = profile.points.entry(Point::Score).or_default().iter_mut();
+    scorers
+        .filter(|slot| slot.name() == tipping.plugin)
+        .for_each(|slot| slot.weight = tipping.weight);
+    let mut scheduler = scheduler.clone();
+    scheduler.profiles.retain(|other| other.name != profile.name);
+    scheduler.profiles.push(Arc::new(profile));
+    scheduler.run(&cycle.cluster, &cycle.pod, &Decisions::default())
+}

@@ -3,6 +3,7 @@
 //! Cloning a [`Cluster`] is a fork: it costs a pointer, and a later change copies only what it
 //! touches. Nothing here knows where changes come from.
 
+pub mod devices;
 mod node_info;
 mod nodes;
 mod ownership;
@@ -45,6 +46,7 @@ struct State {
     gaps: BTreeMap<Kind, Arc<str>>,
     nodes: Nodes,
     placed: PodIndex,
+    devices: devices::DeviceIndex,
     pending: OrdMap<Key, Arc<Pod>>,
     nominated: OrdMap<Key, Arc<Pod>>,
 }
@@ -177,6 +179,7 @@ impl State {
             (_, Some(Object::Node(node))) => self.nodes.put(node),
             (Some(Object::Node(node)), None) => self.nodes.remove(&node.metadata.name),
             _ => {
+                self.devices.replace(old, new);
                 old.and_then(Pod::of).into_iter().for_each(|pod| self.forget_pod(pod));
                 new.and_then(Pod::of).into_iter().for_each(|pod| self.index_pod(pod));
             }

@@ -5,7 +5,7 @@ use std::{cmp::Ordering, collections::BTreeMap, sync::Arc};
 use super::{Context, Cycle, Decisions, Point, Profile, chain::Nominees, cycle::pre_enqueue};
 use crate::{
     cluster::{Cluster, Resident},
-    model::{Key, Kind, Labels, Owner, Pod, PodSpec, Shared, Text},
+    model::{Key, Labels, Owner, Pod, PodSpec, Shared, Text},
     release::Gate,
 };
 
@@ -57,7 +57,7 @@ impl Scheduler {
     pub fn run(&self, cluster: &Cluster, pod: &Arc<Pod>, decisions: &Decisions) -> Cycle {
         let (mut cluster, key) = (cluster.clone(), pod.key());
         if cluster.get::<Pod>(&key).is_some_and(|stored| stored.is_placed()) {
-            cluster.delete(Kind::Pod, &key);
+            cluster.evict(&key);
         }
         let pod = if pod.is_placed() { Arc::new(pod.unplaced()) } else { pod.clone() };
         let unmodelled = self.unmodelled(&cluster, &pod);

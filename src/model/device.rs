@@ -237,6 +237,75 @@ impl Device {
     }
 }
 
+impl SliceSpec {
+    /// Whether the slice offers `device` to the node.
+    pub fn offers(&self, device: &Device, node: &Meta) -> bool {
+        if self.per_device_node_selection {
+            let device = device.details();
+            selects(&device.node_name, device.all_nodes, device.node_selector.as_deref(), node)
+        } else {
+            selects(&self.node_name, self.all_nodes, self.node_selector.as_deref(), node)
+        }
+    }
+
+    pub fn reaches(&self, node: &Meta) -> bool {
+        if self.per_device_node_selection {
+            self.devices.iter().any(|device| self.offers(device, node))
+        } else {
+            selects(&self.node_name, self.all_nodes, self.node_selector.as_deref(), node)
+        }
+    }
+}
+
+impl Allocation {
+    pub fn is_available_on(&self, node: &Meta) -> bool {
+        selects(&Text::EMPTY, self.node_selector.is_none(), self.node_selector.as_ref(), node)
+    }
+}
+
+/// The API server has validated these selectors, so they need no matcher.
+fn selects(name: &Text, all_nodes: bool, selector: Option<&NodeSelector>, node: &Meta) -> bool {
+    let mut terms = selector.iter().flat_map(|selector| &selector.node_selector_terms);
+    match name.if_set() {
+        Some(name) => *name == node.name,
+        None if all_nodes => true,
+        None => terms.any(|term| {
+            !term.is_empty() && term.misses(Some(&node.name), &node.labels).next().is_none()
+        }),
+    }
+}
+
+impl ResourceClaim {
+    /// Marks the claim that the scheduler makes for a pod's extended resources.
+    pub const EXTENDED_ANNOTATION: &str = "resource.kubernetes.io/extended-resource-claim";
+
+    pub fn results(&self) -> &[AllocatedDevice] {
+        self.status.allocation.as_ref().map_or(&[], |allocation| &allocation.devices.results)
+    }
+
+    pub fn is_owned_by(&self, pod: &Pod) -> bool {
+        self.metadata.controller().is_some_and(|owner| is_pod(&owner.name, &owner.uid, pod))
+    }
+
+    pub fn is_extended_claim_of(&self, pod: &Pod) -> bool {
+        self.is_owned_by(pod) && self.metadata.annotation(Self::EXTENDED_ANNOTATION) == Some("true")
+    }
+}
+
+impl Consumer {
+    pub fn is(&self, pod: &Pod) -> bool {
+        is_pod(&self.name, &self.uid, pod)
+    }
+}
+
+/// A manifest may give no UIDs, and then the name decides.
+fn is_pod(name: &Text, uid: &Text, pod: &Pod) -> bool {
+    match (uid.if_set(), pod.metadata.uid.if_set()) {
+        (Some(wanted), Some(own)) => wanted == own,
+        _ => *name == pod.metadata.name,
+    }
+}
+
 impl DeviceRequest {
     /// The ways to meet the request, in order of preference. None for a type that is newer.
     pub fn alternatives(&self) -> &[Self] {

@@ -87,6 +87,28 @@ behaviours! {
     // Volumes
 
     // Devices
+    /// DynamicResources adds nothing to the failure message of a pod without claims.
+    PostFilterSkipsPodsWithoutClaims: v(33)..v(34),
+    /// DynamicResources takes `filterTimeout`.
+    DeviceSearchTimesOut: v(34)..,
+    /// DynamicResources scores the `firstAvailable` alternatives, and takes `bindingTimeout`.
+    DevicesAreScored: v(35)..,
+    /// That score fails for a pod with both allocated and unallocated claims.
+    MixedClaimsFailScore: v(35)..v(36),
+    /// A pool is judged over all its slices, shares its counters, and is passed over if it is broken.
+    PoolsAreClusterWide: v(35)..,
+    /// A slice with counters is seen by every node.
+    CounterSlicesReachEveryNode: v(36)..,
+    /// An `All` alternative that is not the first gets mixed up with the first.
+    LaterAllAlternativeIsMixedUp: ..v(36),
+    /// A request's devices are tried in one order only, so a shared one fills at most one slot.
+    DeviceSearchGoesForward: v(36)..,
+    DeviceTimeoutIsError: v(36)..,
+    ClaimOwnerMessageIsCapitalized: v(36)..,
+    /// `distinctAttribute` tells devices apart, whatever their values.
+    DistinctAttributeComparesDevices: ..v(35),
+    /// Every class provides a resource, init containers reuse devices, and an allocatable of 0 is none.
+    ExtendedResourcesAreRefined: v(35)..,
 
     // Configuration
 

@@ -1,0 +1,200 @@
+//! Which devices reach a node, who holds them, and which resources they stand for.
+
+use std::{cmp::Reverse, sync::Arc};
+
+use foldhash::HashMap;
+use itertools::Itertools;
+use smallvec::SmallVec;
+
+use super::{Cluster, NodeInfo};
+use crate::{
+    model::{
+        Key, Kind, Object, Pod, Text, Typed,
+        device::{AllocatedDevice, DeviceClass, ResourceClaim, ResourceSlice, SliceSpec},
+        is_extended_resource,
+    },
+    release::{Behaviour, Gate},
+};
+
+const CLASS_RESOURCE_PREFIX: &str = "deviceclass.resource.kubernetes.io/";
+
+/// One claim's hold on one device. Admin access holds nothing.
+#[derive(Clone, Debug)]
+pub struct Hold {
+    pub claim: Arc<ResourceClaim>,
+    index: usize,
+}
+
+impl Hold {
+    pub fn result(&self) -> &AllocatedDevice {
+        &self.claim.results()[self.index]
+    }
+}
+
+/// Everything with one driver and pool name.
+#[derive(Clone, Debug, Default)]
+pub struct PoolRecord {
+    /// Of every generation, in name order.
+    pub slices: Vec<Arc<ResourceSlice>>,
+    holds: HashMap<Text, SmallVec<[Hold; 1]>>,
+}
+
+impl PoolRecord {
+    /// In no set order.
+    pub fn holds(&self, device: &Text) -> &[Hold] {
+        self.holds.get(device).map_or(&[], SmallVec::as_slice)
+    }
+}
+
+#[derive(Clone, Default)]
+pub(super) struct DeviceIndex {
+    pools: imbl::HashMap<(Text, Text), Arc<PoolRecord>>,
+    /// Slices under each node that they name. Those that select nodes are under the empty name.
+    by_node: imbl::HashMap<Text, Arc<Vec<Arc<ResourceSlice>>>>,
+}
+
+impl DeviceIndex {
+    pub fn replace(&mut self, old: Option<&Object>, new: Option<&Object>) {
+        for (object, is_present) in [(old, false), (new, true)] {
+            if let Some(slice) = object.and_then(ResourceSlice::of) {
+                self.note_slice(slice, is_present);
+            } else if let Some(claim) = object.and_then(ResourceClaim::of) {
+                self.note_claim(claim, is_present);
+            }
+        }
+    }
+
+    fn note_slice(&mut self, slice: &Arc<ResourceSlice>, is_present: bool) {
+        let note = |slices: &mut Vec<Arc<ResourceSlice>>| match slices
+            .binary_search_by(|it| it.metadata.name.cmp(&slice.metadata.name))
+        {
+            Err(place) if is_present => slices.insert(place, slice.clone()),
+            Ok(place) if !is_present => _ = slices.remove(place),
+            _ => {}
+        };
+        self.edit_pool(&slice.spec.driver, &slice.spec.pool.name, |pool| note(&mut pool.slices));
+        for node in named_nodes(&slice.spec) {
+            let slices = Arc::make_mut(self.by_node.entry(node.clone()).or_default());
+            note(slices);
+            if slices.is_empty() {
+                self.by_node.remove(node);
+            }
+        }
+    }
+
+    fn note_claim(&mut self, claim: &Arc<ResourceClaim>, is_present: bool) {
+        for (index, result) in claim.results().iter().enumerate().filter(|(_, it)| !it.admin_access)
+        {
+            self.edit_pool(&result.driver, &result.pool, |pool| {
+                let holds = pool.holds.entry(result.device.clone()).or_default();
+                if is_present {
+                    holds.push(Hold { claim: claim.clone(), index });
+                } else {
+                    holds.retain(|hold| !Arc::ptr_eq(&hold.claim, claim));
+                }
+                if holds.is_empty() {
+                    pool.holds.remove(&result.device);
+                }
+            });
+        }
+    }
+
+    fn edit_pool(&mut self, driver: &Text, name: &Text, edit: impl FnOnce(&mut PoolRecord)) {
+        let key = (driver.clone(), name.clone());
+        let pool = Arc::make_mut(self.pools.entry(key.clone()).or_default());
+        edit(pool);
+        if pool.slices.is_empty() && pool.holds.is_empty() {
+            self.pools.remove(&key);
+        }
+    }
+}
+
+/// Just the empty name, unless the slice or each of its devices names a node.
+fn named_nodes(slice: &SliceSpec) -> Vec<&Text> {
+    let by_device = slice.devices.iter().map(|device| &device.details().node_name);
+    if slice.per_device_node_selection && by_device.clone().all(|name| !name.is_empty()) {
+        by_device.unique().collect()
+    } else {
+        vec![&slice.node_name]
+    }
+}
+
+impl Cluster {
+    /// The slices that offer the node something, of every generation.
+    pub(crate) fn slices_reaching<'a>(
+        &'a self,
+        node: &NodeInfo,
+    ) -> impl Iterator<Item = &'a ResourceSlice> {
+        let under = |name| self.0.devices.by_node.get(name).into_iter().flat_map(|it| it.iter());
+        let selecting = under(&Text::EMPTY).filter(|slice| slice.spec.reaches(&node.node.metadata));
+        under(&node.name).chain(selecting).map(Arc::as_ref)
+    }
+
+    pub(crate) fn pool_of(&self, slice: &SliceSpec) -> Option<&PoolRecord> {
+        self.0.devices.pools.get(&(slice.driver.clone(), slice.pool.name.clone())).map(Arc::as_ref)
+    }
+
+    /// The class whose devices stand for an extended resource: the newest, then the first by name.
+    pub(crate) fn class_providing(&self, resource: &Text) -> Option<&Arc<DeviceClass>> {
+        let release = self.release();
+        if !release.gate(Gate::DRAExtendedResource)
+            || !release.gate(Gate::DynamicResourceAllocation)
+        {
+            return None;
+        }
+        match resource.strip_prefix(CLASS_RESOURCE_PREFIX) {
+            Some(class) if release.has(Behaviour::ExtendedResourcesAreRefined) => {
+                self.named(&class.into())
+            }
+            _ if !is_extended_resource(resource) => None,
+            _ => self
+                .all::<DeviceClass>()
+                .filter(|class| class.spec.extended_resource_name == *resource)
+                .min_by_key(|class| Reverse(class.metadata.creation_timestamp)),
+        }
+    }
+
+    /// Whether a resource that a class provides is found among devices on this node, and not counted
+    /// against its allocatable.
+    pub(crate) fn is_delegated(&self, resource: &Text, node: &NodeInfo) -> bool {
+        let zero_is_none = self.release().has(Behaviour::ExtendedResourcesAreRefined);
+        node.allocatable.scalars.get(resource).is_none_or(|&amount| amount <= 0 && zero_is_none)
+    }
+
+    /// Deletes a pod, and frees the devices of the claims that only it used, as the controller would.
+    pub(crate) fn evict(&mut self, key: &Key) {
+        let Some(pod) = self.get::<Pod>(key).cloned() else { return };
+        self.delete(Kind::Pod, key);
+        if let Some(claim) = self.extended_claim(&pod) {
+            self.delete(Kind::ResourceClaim, &claim.metadata.key());
+        }
+        for key in pod.device_claim_keys() {
+            let Some(claim) = self.get::<ResourceClaim>(&key) else { continue };
+            let mut freed = ResourceClaim::clone(claim);
+            freed.status.reserved_for.retain(|consumer| !consumer.is(&pod));
+            if freed.status.reserved_for.is_empty() && !claim.status.reserved_for.is_empty() {
+                freed.status = Default::default();
+            }
+            self.put(freed);
+        }
+    }
+
+    /// The claim that the scheduler made for the pod's extended resources.
+    pub(crate) fn extended_claim(&self, pod: &Pod) -> Option<&Arc<ResourceClaim>> {
+        self.provided_resources(pod).first()?;
+        self.in_namespace::<ResourceClaim>(&pod.metadata.namespace)
+            .find(|it| it.is_extended_claim_of(pod))
+    }
+
+    /// The resources that the pod's containers request and a class provides, in name order.
+    pub(crate) fn provided_resources(&self, pod: &Pod) -> Vec<(Text, &Arc<DeviceClass>)> {
+        let requests = pod.spec.all_containers().flat_map(|it| it.resources.requests.iter());
+        let requested = requests.filter(|(_, amount)| amount.nanos() > 0);
+        let provided = requested.filter_map(|(name, _)| Some((self.class_providing(name)?, name)));
+        provided
+            .map(|(class, name)| (name.clone(), class))
+            .sorted_by_key(|(name, _)| name.clone())
+            .dedup()
+            .collect()
+    }
+}

@@ -105,14 +105,15 @@ impl Binding {
             self.record(Call::new(Point::PreBind, slot, slot.plugin().pre_bind(cx, node)), cx)?;
         }
         for slot in profile.at(Point::Bind) {
-            let status = slot.plugin().bind(cx, node);
-            let declined = status.code() == Code::Skip;
-            self.record(Call::new(Point::Bind, slot, status), cx)?;
-            if !declined {
-                break;
+            let call = Call::new(Point::Bind, slot, slot.plugin().bind(cx, node));
+            if call.status.code() != Code::Skip {
+                return self.record(call, cx);
             }
+            self.calls.push(call);
         }
-        Ok(())
+        // When every binder declines, the last Skip is the failure.
+        let declined = self.calls.last().filter(|call| call.point == Point::Bind);
+        declined.map_or(Ok(()), |call| Err((Outcome::Error, call.status.message())))
     }
 
     fn permit(
@@ -156,7 +157,11 @@ impl Binding {
         )
     }
 
-    fn record(&mut self, call: Call, cx: Context<'_>) -> Result<(), Failure> {
+    fn record(&mut self, mut call: Call, cx: Context<'_>) -> Result<(), Failure> {
+        if let code @ (Code::Skip | Code::Wait) = call.status.code() {
+            call.note = Some(format!("answers {code}, which means nothing here"));
+            call.status = call.status.into_error();
+        }
         let (point, status) = (call.point, &call.status);
         let result = if !status.code().stops() {
             Ok(())

@@ -86,11 +86,7 @@ impl FilterColumn {
 
 /// Skip and Wait mean nothing at Filter.
 fn as_filter_status(status: Status) -> Status {
-    if matches!(status.code(), Code::Skip | Code::Wait) {
-        status.with_code(Code::Error)
-    } else {
-        status
-    }
+    if matches!(status.code(), Code::Skip | Code::Wait) { status.into_error() } else { status }
 }
 
 fn left_out_status<'a>(plugins: impl IntoIterator<Item = &'a str>) -> Status {
@@ -261,10 +257,12 @@ impl Filtering {
                 Code::Unschedulable => {
                     self.barred = Some(Rejection::new(slot.name(), status.clone()))
                 }
-                code => {
-                    let code =
-                        if code == Code::UnschedulableAndUnresolvable { code } else { Code::Error };
-                    self.barred = Some(Rejection::new(slot.name(), status.clone().with_code(code)));
+                Code::UnschedulableAndUnresolvable => {
+                    self.barred = Some(Rejection::new(slot.name(), status.clone()));
+                    break;
+                }
+                Code::Error | Code::Pending | Code::Wait => {
+                    self.barred = Some(Rejection::new(slot.name(), status.clone().into_error()));
                     break;
                 }
             }

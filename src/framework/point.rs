@@ -42,6 +42,24 @@ pub enum Point {
 }
 
 impl Point {
+    pub(crate) const IN_ORDER: [Self; 15] = [
+        Self::PreEnqueue,
+        Self::QueueSort,
+        Self::PreFilter,
+        Self::Filter,
+        Self::PostFilter,
+        Self::PreScore,
+        Self::Score,
+        Self::NormalizeScore,
+        Self::Select,
+        Self::Reserve,
+        Self::Permit,
+        Self::PreBind,
+        Self::Bind,
+        Self::PostBind,
+        Self::Unreserve,
+    ];
+
     /// The points that a profile lists plugins for.
     pub(crate) const CONFIGURABLE: [Self; 12] = [
         Self::PreEnqueue,

@@ -121,6 +121,14 @@ impl Status {
         Self { code, ..self }
     }
 
+    /// The status as an Error. Upstream finds no cause in a Skip or a Wait, and prints that as Go does.
+    pub(super) fn into_error(self) -> Self {
+        match self.code {
+            Code::Skip | Code::Wait => Self::error("%!w(<nil>)"),
+            _ => self.with_code(Code::Error),
+        }
+    }
+
     pub(crate) fn passes(&self) -> bool {
         self.code.passes()
     }

@@ -61,15 +61,13 @@ impl Cycle {
     pub fn steps(&self) -> Vec<Step> {
         let running = (0..self.cluster.nodes().len()).collect();
         let mut trace = Trace { cycle: self, steps: Vec::new(), running };
-        if trace.queue() && trace.pre_filter() && trace.filter() {
+        if trace.queue() && trace.search() {
             if trace.running.is_empty() {
                 trace.post_filter();
             } else if trace.score() {
                 trace.select();
                 trace.bind();
             }
-        } else if trace.running.is_empty() {
-            trace.post_filter();
         }
         trace.with_unreached()
     }
@@ -153,7 +151,15 @@ impl Trace<'_> {
         false
     }
 
-    fn pre_filter(&mut self) -> bool {
+    fn search(&mut self) -> bool {
+        self.pre_filter();
+        if self.cycle.filtering.barred.is_none() {
+            self.filter();
+        }
+        self.steps.iter().all(|step| step.slot.is_none() || step.code() != Some(Code::Error))
+    }
+
+    fn pre_filter(&mut self) {
         let filtering = &self.cycle.filtering;
         for call in &filtering.pre_filters {
             match filtering.barred.as_ref().filter(|barred| barred.plugin == call.slot.name()) {
@@ -173,13 +179,11 @@ impl Trace<'_> {
             }
         }
         self.pass_through(Point::PreFilter);
-        filtering.barred.is_none()
     }
 
-    fn filter(&mut self) -> bool {
+    fn filter(&mut self) {
         let filtering = &self.cycle.filtering;
         self.try_nominated();
-        let mut has_failed = false;
         for column in &filtering.columns {
             if self.running.is_empty() {
                 break;
@@ -212,12 +216,10 @@ impl Trace<'_> {
                     (status.clone(), format!("{called}, drops {dropped}{because}"))
                 }
             };
-            has_failed |= status.code() == Code::Error;
             self.push(Point::Filter, Some(&column.slot), status, note);
             self.drop_where(|node| rejection(node).is_some());
         }
         self.pass_through(Point::Filter);
-        !has_failed
     }
 
     fn try_nominated(&mut self) {
@@ -242,11 +244,6 @@ impl Trace<'_> {
 
     fn post_filter(&mut self) {
         let cycle = self.cycle;
-        if cycle.outcome() == Outcome::Error
-            || self.steps.iter().all(|it| it.point < Point::PreFilter)
-        {
-            return;
-        }
         for call in &cycle.post_filters {
             match cycle.chosen_candidate().filter(|_| call.status.code() == Code::Success) {
                 Some(candidate) => {
@@ -339,28 +336,29 @@ impl Trace<'_> {
     }
 
     fn bind(&mut self) {
-        let cycle = self.cycle;
-        let calls = &cycle.binding.calls;
-        let last = match calls
-            .iter()
-            .find(|it| it.status.code().stops() && it.status.code() != Code::Wait)
-        {
+        let (calls, outcome) = (&self.cycle.binding.calls, self.cycle.outcome());
+        let last = match calls.iter().rfind(|call| call.point != Point::Unreserve) {
+            _ if outcome == Outcome::Schedulable => Point::PostBind,
             Some(failure) => failure.point,
-            None if cycle.outcome() == Outcome::Schedulable => Point::PostBind,
             None => return,
         };
-        let points = [Point::Reserve, Point::Permit, Point::PreBind, Point::Bind, Point::PostBind];
-        let rollback = (last < Point::PostBind).then_some(Point::Unreserve);
-        for point in points.into_iter().filter(|&point| point <= last).chain(rollback) {
+        // A later plugin's rejection can end a wait before anyone answers it.
+        let permits = calls.iter().filter(|call| call.point == Point::Permit);
+        let awaits_answer = !permits.map(|call| call.slot.name()).all_unique();
+        for point in Point::IN_ORDER.into_iter().filter(|it| (Point::Reserve..=last).contains(it)) {
             for call in calls.iter().filter(|call| call.point == point) {
                 self.push_call(call);
-                match call.status.code() {
-                    Code::Wait => self.ask(Question::Wait),
-                    code if code.stops() => self.drop_where(|_| true),
-                    _ => {}
+                if awaits_answer && call.status.code() == Code::Wait {
+                    self.ask(Question::Wait);
                 }
             }
             self.pass_through(point);
+        }
+        if last < Point::PostBind {
+            self.drop_where(|_| true);
+            let rollback = calls.iter().filter(|call| call.point == Point::Unreserve);
+            rollback.for_each(|call| self.push_call(call));
+            self.pass_through(Point::Unreserve);
         }
     }
 
@@ -393,26 +391,6 @@ impl Trace<'_> {
         }
         all
     }
-}
-
-impl Point {
-    pub(crate) const IN_ORDER: [Self; 15] = [
-        Self::PreEnqueue,
-        Self::QueueSort,
-        Self::PreFilter,
-        Self::Filter,
-        Self::PostFilter,
-        Self::PreScore,
-        Self::Score,
-        Self::NormalizeScore,
-        Self::Select,
-        Self::Reserve,
-        Self::Permit,
-        Self::PreBind,
-        Self::Bind,
-        Self::PostBind,
-        Self::Unreserve,
-    ];
 }
 
 /// The scheduler's message for a failed scorer starts by naming the point.

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use crate::{
     cluster::{Change, Cluster},
     framework::{Cycle, Decisions, Outcome, Scheduler},
-    model::{Key, Kind, Pod, Text},
+    model::{Key, Pod, Text},
 };
 
 /// Yields a cycle for each attempt. A pod that preempts is tried again at once, without its victims.
@@ -21,6 +21,7 @@ pub struct Simulation {
     queue: imbl::Vector<Arc<Pod>>,
     decisions: imbl::HashMap<Key, Decisions>,
     unapplied: Vec<Change>,
+    unevicted: Vec<Key>,
 }
 
 /// Every attempt on one pod.
@@ -67,10 +68,17 @@ impl Simulation {
         let queue: imbl::Vector<_> = pods.into_iter().collect();
         for key in queue.iter().map(|pod| pod.key()) {
             if cluster.get::<Pod>(&key).is_some_and(|stored| stored.is_placed()) {
-                cluster.delete(Kind::Pod, &key);
+                cluster.evict(&key);
             }
         }
-        Self { scheduler, cluster, queue, decisions: imbl::HashMap::new(), unapplied: Vec::new() }
+        Self {
+            scheduler,
+            cluster,
+            queue,
+            decisions: imbl::HashMap::new(),
+            unapplied: Vec::new(),
+            unevicted: Vec::new(),
+        }
     }
 
     /// The ties and waits of one pod, to be settled before its turn.
@@ -89,6 +97,7 @@ impl Simulation {
 
     /// The cluster after every cycle so far.
     pub fn cluster(&mut self) -> &Cluster {
+        self.unevicted.drain(..).for_each(|victim| self.cluster.evict(&victim));
         self.unapplied.drain(..).for_each(|change| self.cluster.apply(change));
         &self.cluster
     }
@@ -118,8 +127,7 @@ impl Simulation {
     fn preempt(&mut self, cycle: &Cycle) {
         let Some(candidate) = cycle.chosen_candidate() else { return };
         let node = cycle.node_name(candidate.node);
-        let victims = candidate.victims.iter().map(|victim| victim.pod.key());
-        self.unapplied.extend(victims.map(|key| Change::Delete(Kind::Pod, key)));
+        self.unevicted.extend(candidate.victims.iter().map(|victim| victim.pod.key()));
         let outranked = cycle.cluster.nominated().filter(|other| {
             other.nominated_node() == Some(node) && other.priority() < cycle.pod.priority()
         });

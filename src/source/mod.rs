@@ -1,5 +1,8 @@
 //! Where clusters come from: an API server, files, snapshots and the demo.
 
+pub mod admission;
+pub mod files;
 mod loaded;
+pub mod snapshot;
 
 pub use loaded::*;

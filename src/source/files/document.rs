@@ -1,0 +1,145 @@
+//! One object of a file, before it is decoded.
+
+use serde::{Deserialize, de::IgnoredAny};
+use serde_json::Value;
+
+use super::{FileError, Place, Problem, error::json_cause};
+use crate::model::{Kind, Object};
+
+#[derive(Clone, Debug)]
+pub struct Document {
+    pub place: Place,
+    /// Its own, or its list's. Empty if neither says.
+    pub kind: String,
+    pub api_version: String,
+    pub json: String,
+    pub(super) has_items: bool,
+    identity: Identity,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Head {
+    kind: Option<String>,
+    api_version: Option<String>,
+    metadata: Option<Identity>,
+    items: Option<IgnoredAny>,
+}
+
+/// Any types will do here, since the object may be of a kind that is never decoded.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(rename_all = "camelCase", expecting = "a mapping under metadata")]
+struct Identity {
+    name: Option<Value>,
+    generate_name: Option<Value>,
+    namespace: Option<Value>,
+    resource_version: Option<Value>,
+    uid: Option<IgnoredAny>,
+    creation_timestamp: Option<IgnoredAny>,
+}
+
+fn text(value: &Option<Value>) -> Option<&str> {
+    value.as_ref()?.as_str().filter(|text| !text.is_empty())
+}
+
+impl Document {
+    pub(super) fn new(place: Place, json: String) -> Result<Self, FileError> {
+        if !json.starts_with('{') {
+            return Err(place.error(Problem::NotObjects));
+        }
+        let head: Head = serde_json::from_str(&json).map_err(|error| {
+            place.error(Problem::Invalid { object: "object".to_owned(), cause: json_cause(&error) })
+        })?;
+        let kind = head.kind.unwrap_or_default();
+        Ok(Self {
+            place,
+            has_items: head.items.is_some() && kind.ends_with("List"),
+            kind,
+            api_version: head.api_version.unwrap_or_default(),
+            json,
+            identity: head.metadata.unwrap_or_default(),
+        })
+    }
+
+    /// `None` for a kind that whynode does not read, or for its namesake in another API group.
+    pub fn known_kind(&self) -> Option<Kind> {
+        let group = self.api_version.split_once('/').map_or("", |(group, _)| group);
+        Kind::named(&self.kind).filter(|kind| self.api_version.is_empty() || kind.group() == group)
+    }
+
+    /// Whether it came from an API server, and so has been through defaulting and admission.
+    pub fn is_stored(&self) -> bool {
+        let Identity { resource_version, uid, creation_timestamp, .. } = &self.identity;
+        text(resource_version).is_some() || uid.is_some() && creation_timestamp.is_some()
+    }
+
+    /// The object as it is written, with no defaults. `None` without a [`Document::known_kind`].
+    pub fn decode(&self) -> Result<Option<Object>, FileError> {
+        let Some(kind) = self.known_kind() else { return Ok(None) };
+        let mut object = Object::decode(kind, &mut serde_json::Deserializer::from_str(&self.json))
+            .map_err(|error| self.invalid(self.locate(&error)))?;
+        if object.meta().name.is_empty() {
+            let prefix = text(&self.identity.generate_name);
+            let prefix = prefix.ok_or_else(|| self.invalid("metadata.name is missing"))?;
+            let suffix = sha1_smol::Sha1::from(&self.json).digest().to_string();
+            object.meta_mut().name = format!("{prefix}{suffix:.5}").into();
+        }
+        Ok(Some(object))
+    }
+
+    /// `Pod shop/web`.
+    pub fn title(&self) -> String {
+        match (text(&self.identity.namespace), text(&self.identity.name)) {
+            (Some(namespace), Some(name)) => format!("{} {namespace}/{name}", self.kind),
+            (None, Some(name)) => format!("{} {name}", self.kind),
+            (_, None) => self.kind.clone(),
+        }
+    }
+
+    pub fn invalid(&self, cause: impl ToString) -> FileError {
+        self.place.error(Problem::Invalid { object: self.title(), cause: cause.to_string() })
+    }
+
+    pub(super) fn require_kind(&self) -> Result<(), FileError> {
+        match self.kind.as_str() {
+            "" => Err(self.place.error(Problem::NoKind)),
+            "Table" if self.api_version.starts_with("meta.k8s.io/") => {
+                Err(self.place.error(Problem::Table))
+            }
+            _ if text(&self.identity.name).is_some_and(|name| name.contains("{{")) => {
+                Err(self.place.error(Problem::Template))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Of two copies of a stored object, the later has the higher one.
+    pub(super) fn revision(&self) -> Option<u64> {
+        text(&self.identity.resource_version)?.parse().ok()
+    }
+
+    /// Names the field of a decoding error, by reading the JSON up to where the error arose.
+    fn locate(&self, error: &serde_json::Error) -> String {
+        let lines = self.json.split_inclusive('\n').take(error.line().saturating_sub(1));
+        let offset = lines.map(str::len).sum::<usize>() + error.column();
+        let read = self.json.as_bytes().get(..offset).unwrap_or_default();
+        let (field, cause) = (open_field(read), json_cause(error));
+        let is_unquoted = ["integer", "boolean", "floating point"]
+            .iter()
+            .any(|found| cause.starts_with(&format!("invalid type: {found}")));
+        let advice =
+            if is_unquoted && cause.ends_with("a string") { "; put it in quotes" } else { "" };
+        format!("{field}: {cause}{advice}")
+    }
+}
+
+/// The path of the last value in a prefix of some JSON.
+fn open_field(prefix: &[u8]) -> String {
+    // Without its last byte, and with one that no JSON has, the value can only fail to parse.
+    let cut = prefix.trim_ascii_end();
+    let cut = cut.split_last().map_or(cut, |(_, rest)| rest);
+    let broken = [cut, b".\0"].concat();
+    let mut parser = serde_json::Deserializer::from_slice(&broken);
+    let failure = serde_path_to_error::deserialize::<_, Value>(&mut parser).err();
+    failure.map(|error| error.path().to_string()).unwrap_or_default()
+}

@@ -1,0 +1,114 @@
+//! Why a file cannot be used, and where in it.
+
+use std::{fmt, io, sync::Arc};
+
+use super::{MIB, partial::DumpCommand};
+use crate::{model::words::printable, release::GateError};
+
+/// A file, and as much as is known of a position in it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Place {
+    file: Arc<str>,
+    position: Position,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Position {
+    Unknown,
+    Line(u64),
+    Column(u64, u64),
+    /// Counted from 1, in a JSON list, where lines are not tracked.
+    Item(usize),
+}
+
+impl Place {
+    pub fn file(name: &str) -> Self {
+        Self { file: name.into(), position: Position::Unknown }
+    }
+
+    pub(super) fn without_position(&self) -> Self {
+        Self { position: Position::Unknown, ..self.clone() }
+    }
+
+    pub(super) fn at_line(&self, line: u64) -> Self {
+        Self { position: Position::Line(line), ..self.clone() }
+    }
+
+    pub(super) fn at_column(&self, line: u64, column: u64) -> Self {
+        Self { position: Position::Column(line, column), ..self.clone() }
+    }
+
+    pub(super) fn at_item(&self, number: usize) -> Self {
+        Self { position: Position::Item(number), ..self.clone() }
+    }
+
+    pub fn error(&self, problem: impl Into<Problem>) -> FileError {
+        FileError { place: self.clone(), problem: problem.into() }
+    }
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(&printable(&self.file))?;
+        match self.position {
+            Position::Unknown => Ok(()),
+            Position::Line(line) => write!(out, ":{line}"),
+            Position::Column(line, column) => write!(out, ":{line}:{column}"),
+            Position::Item(number) => write!(out, ", item {number}"),
+        }
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("{place}: {}", printable(&problem.to_string()))]
+pub struct FileError {
+    pub place: Place,
+    pub problem: Problem,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Problem {
+    #[error(transparent)]
+    Io(#[from] io::Error),
+    #[error("not valid {format}: {cause}")]
+    Syntax { format: &'static str, cause: String },
+    #[error("{0} is larger than the limit of {mebibytes} MiB", mebibytes = .1 / MIB)]
+    TooLarge(&'static str, usize),
+    #[error("more than {0} objects, which is the limit")]
+    TooManyObjects(usize),
+    #[error("lists are nested more than {0} deep, which is the limit")]
+    NestedTooDeep(usize),
+    #[error("this is `kubectl describe` output, which leaves out much. Run: {DumpCommand}")]
+    Description,
+    #[error("this is a table, not the objects themselves. Run: {DumpCommand}")]
+    Table,
+    #[error("this is a template that has not been rendered. Run `helm template` on it first")]
+    Template,
+    #[error("expected Kubernetes objects as YAML or JSON. To save a cluster, run: {DumpCommand}")]
+    NotObjects,
+    #[error("this has no `kind`, so it is not a Kubernetes object")]
+    NoKind,
+    #[error("the list has no `kind`, which kubectl writes last: the file looks cut off")]
+    CutOff,
+    #[error("{object}: {cause}")]
+    Invalid { object: String, cause: String },
+    #[error("the folder holds no .yaml, .yml or .json file")]
+    EmptyFolder,
+    #[error("no Kubernetes objects. To save a cluster, run: {DumpCommand}")]
+    Empty,
+    #[error(
+        "no nodes. To try a manifest on a cluster, pass it with -f. To save a cluster, run: {DumpCommand}"
+    )]
+    NoNodes,
+    #[error("{0}")]
+    Snapshot(String),
+    #[error(transparent)]
+    Gate(#[from] GateError),
+}
+
+/// A JSON error without its position, which counts from the start of a fragment and would mislead.
+pub(super) fn json_cause(error: &serde_json::Error) -> String {
+    let (text, position) =
+        (error.to_string(), format!(" at line {} column {}", error.line(), error.column()));
+    text.strip_suffix(&position).unwrap_or(&text).to_owned()
+}

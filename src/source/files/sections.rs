@@ -1,0 +1,124 @@
+//! Cuts text at `---` lines, as kubectl does before it parses, so that each part can be streamed
+//! as JSON or as YAML.
+
+use std::{
+    cell::Cell,
+    io::{self, BufRead, Read},
+};
+
+use super::{LARGEST_OBJECT, Problem, input::Input};
+
+/// A longer line comes in several pieces, so that a whole file on one line is still streamed.
+const LONGEST_PIECE: u64 = 1 << 16;
+const SEPARATOR: &[u8] = b"---";
+const FIRST_KEY: &[u8] = b"apiVersion:";
+const MOST_TEMPLATE_LINES: usize = 10_000;
+
+/// Reads as the current section, and ends where that does.
+pub struct Sections<'a> {
+    input: Input<'a>,
+    piece: Vec<u8>,
+    /// How much of `piece` has been handed out.
+    taken: usize,
+    /// The line that `piece` is part of.
+    line: u64,
+    ended: bool,
+    /// kubectl starts its YAML with `apiVersion`, so a second one is the next output, added by `>>`.
+    starts_with_first_key: bool,
+    /// Bytes read since the reader's owner last finished an object and set this to zero.
+    unfinished: &'a Cell<usize>,
+    template_lines: Vec<u64>,
+    failure: Option<Problem>,
+}
+
+impl<'a> Sections<'a> {
+    pub fn new(input: Input<'a>, unfinished: &'a Cell<usize>) -> Self {
+        Self {
+            input,
+            piece: Vec::new(),
+            taken: 0,
+            line: 0,
+            ended: true,
+            starts_with_first_key: false,
+            unfinished,
+            template_lines: Vec::new(),
+            failure: None,
+        }
+    }
+
+    /// Moves to the next section that has content, and gives the line where that starts.
+    pub fn advance(&mut self) -> Result<Option<u64>, Problem> {
+        let mut in_comment = false;
+        loop {
+            if is_separator(&self.piece) && !in_comment {
+                self.piece[..SEPARATOR.len()].fill(b' ');
+            }
+            let content = self.piece[self.taken..].trim_ascii_start();
+            in_comment |= matches!(content, [b'#' | b'%', ..]);
+            if !content.is_empty() && !in_comment {
+                self.ended = false;
+                self.starts_with_first_key = self.piece.starts_with(FIRST_KEY);
+                return Ok(Some(self.line));
+            }
+            in_comment &= !self.piece.ends_with(b"\n");
+            self.next_piece()?;
+            if self.piece.is_empty() {
+                return Ok(None);
+            }
+        }
+    }
+
+    /// Why reading failed, which a parser would only pass on in its own words.
+    pub fn take_failure(&mut self) -> Option<Problem> {
+        self.failure.take()
+    }
+
+    /// Whether there is a `{{` on this line or just before it.
+    pub fn has_template_near(&self, line: u64) -> bool {
+        self.template_lines.iter().any(|&found| (found..found + 3).contains(&line))
+    }
+
+    fn next_piece(&mut self) -> Result<(), Problem> {
+        let starts_line = self.piece.last().is_none_or(|&byte| byte == b'\n');
+        self.piece.clear();
+        self.taken = 0;
+        let size = self.input.by_ref().take(LONGEST_PIECE).read_until(b'\n', &mut self.piece)?;
+        self.line += u64::from(starts_line);
+        self.unfinished.set(self.unfinished.get() + size);
+        if self.unfinished.get() > LARGEST_OBJECT {
+            return Err(Problem::TooLarge("an object", LARGEST_OBJECT));
+        }
+        let is_next_output = self.starts_with_first_key && self.piece.starts_with(FIRST_KEY);
+        self.ended |= size == 0 || starts_line && (is_separator(&self.piece) || is_next_output);
+        if self.template_lines.len() < MOST_TEMPLATE_LINES
+            && self.piece.contains(&b'{')
+            && self.piece.trim_ascii_start().windows(2).any(|pair| pair == b"{{")
+        {
+            self.template_lines.push(self.line);
+        }
+        Ok(())
+    }
+}
+
+impl Read for Sections<'_> {
+    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
+        let mut filled = 0;
+        while filled < out.len() && !self.ended {
+            let count = (&self.piece[self.taken..]).read(&mut out[filled..])?;
+            self.taken += count;
+            filled += count;
+            if count == 0
+                && let Err(problem) = self.next_piece()
+            {
+                self.failure = Some(problem);
+                return Err(io::ErrorKind::InvalidData.into());
+            }
+        }
+        Ok(filled)
+    }
+}
+
+fn is_separator(line: &[u8]) -> bool {
+    line.strip_prefix(SEPARATOR)
+        .is_some_and(|rest| rest.first().is_none_or(u8::is_ascii_whitespace))
+}

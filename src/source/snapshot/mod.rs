@@ -1,0 +1,122 @@
+//! Everything that the answers depend on, in one file: gzipped JSON lines, a header and then the
+//! objects. `files::load` reads it like any other file.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    io::{self, BufWriter, Write},
+    path::Path,
+};
+
+use flate2::{Compression, write::GzEncoder};
+use serde::{Deserialize, Serialize};
+
+use super::{
+    ConfigClue, Loaded, Wanted,
+    files::{Document, FileError, Place, Problem},
+};
+use crate::{
+    cluster::Cluster,
+    model::{Caveat, Kind, Time},
+    release::{GateError, Release, ReleaseChoice, Version},
+};
+
+pub const KIND: &str = "WhynodeSnapshot";
+const FORMAT: u32 = 1;
+
+/// The first line of a snapshot. Kinds are plain names, so that a newer list of them still reads.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Header {
+    kind: String,
+    version: u32,
+    pub kubernetes: Option<Version>,
+    feature_gates: Vec<String>,
+    pub taken: Option<Time>,
+    pub config: Option<ConfigClue>,
+    /// What was asked of the source.
+    kinds: BTreeSet<String>,
+    /// What it could not give in full, and why.
+    unreadable: BTreeMap<String, String>,
+    pub caveats: Vec<Caveat>,
+    pub objects: usize,
+}
+
+impl Header {
+    fn of(loaded: &Loaded, wanted: &Wanted) -> Self {
+        let cluster = &loaded.cluster;
+        let is_default = cluster.release().version() == Release::default().version();
+        Self {
+            kind: KIND.to_owned(),
+            version: FORMAT,
+            kubernetes: (loaded.version.is_some() || !is_default)
+                .then(|| cluster.release().version()),
+            feature_gates: cluster.release().overrides().map(|it| it.to_string()).collect(),
+            taken: loaded.taken,
+            config: loaded.config.clone(),
+            kinds: (wanted.kinds.iter().copied().chain(cluster.objects().map(|it| it.kind())))
+                .collect::<BTreeSet<Kind>>()
+                .iter()
+                .map(Kind::to_string)
+                .collect(),
+            unreadable: cluster
+                .gaps()
+                .map(|(kind, why)| (kind.to_string(), why.to_owned()))
+                .collect(),
+            caveats: loaded.caveats.clone(),
+            objects: cluster.objects().count(),
+        }
+    }
+
+    pub fn decode(document: &Document) -> Result<Self, FileError> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            version: u32,
+        }
+
+        let refuse = |text| document.place.error(Problem::Snapshot(text));
+        let damaged = |error| refuse(format!("the snapshot's header is damaged: {error}"));
+        match serde_json::from_str::<Versioned>(&document.json).map_err(damaged)?.version {
+            FORMAT => serde_json::from_str(&document.json).map_err(damaged),
+            other => Err(refuse(format!(
+                "the snapshot has format {other}, and this whynode reads format {FORMAT}. Upgrade whynode"
+            ))),
+        }
+    }
+
+    /// The saved gates hold unless another version is asked for, and flags go on top.
+    pub fn release(&self, choice: &ReleaseChoice) -> Result<Release, GateError> {
+        let is_own = choice.version.is_none_or(|asked| Some(asked) == self.kubernetes);
+        let saved = self.feature_gates.iter().filter(|_| is_own).map(|gate| gate.parse());
+        let gates = saved.chain(choice.gates.iter().copied().map(Ok)).collect::<Result<_, _>>()?;
+        ReleaseChoice { version: choice.version, gates }.resolve(self.kubernetes)
+    }
+
+    /// Unlike in a dump, a kind that is absent is known to be empty or known to be unknown.
+    pub fn restore_gaps(&self, cluster: &mut Cluster, wanted: &Wanted) {
+        for &kind in &wanted.kinds {
+            let is_absent = !self.kinds.contains(kind.name()) && cluster.count(kind) == 0;
+            let absent = is_absent.then(|| format!("the snapshot holds no {}", kind.plural()));
+            cluster.set_gap(kind, self.unreadable.get(kind.name()).cloned().or(absent).as_deref());
+        }
+    }
+}
+
+/// Writes a snapshot. The path never holds half of one, and only its owner can read it.
+pub fn save(path: &Path, loaded: &Loaded, wanted: &Wanted) -> Result<(), FileError> {
+    let replace = || -> io::Result<()> {
+        let folder = path.parent().filter(|it| !it.as_os_str().is_empty());
+        let mut file = tempfile::NamedTempFile::new_in(folder.unwrap_or(Path::new(".")))?;
+        write(&mut file, loaded, wanted)?;
+        file.as_file().sync_all()?;
+        file.persist(path).map(drop).map_err(|failure| failure.error)
+    };
+    replace().map_err(|error| Place::file(&path.display().to_string()).error(error))
+}
+
+pub fn write(out: &mut dyn Write, loaded: &Loaded, wanted: &Wanted) -> io::Result<()> {
+    let mut lines = BufWriter::new(GzEncoder::new(out, Compression::default()));
+    let mut line = |json: String| writeln!(lines, "{json}");
+    line(serde_json::to_string(&Header::of(loaded, wanted))?)?;
+    loaded.cluster.objects().try_for_each(|object| line(serde_json::to_string(object)?))?;
+    lines.into_inner().map_err(io::IntoInnerError::into_error)?.finish()?.flush()
+}

@@ -1,1 +1,111 @@
 //! Scheduler configuration and edits to it, resolved to profiles.
+//!
+//! Every input becomes one [`Document`], and edits change that document. What runs and what is
+//! exported therefore cannot drift apart.
+
+mod build;
+mod document;
+mod edit;
+mod export;
+mod input;
+mod merge;
+mod presets;
+mod stand_in;
+mod tuning;
+mod validate;
+
+use itertools::Itertools;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use self::document::Document;
+pub use self::{build::Built, edit::Edit, export::Export};
+use crate::{framework::Registry, release::Release};
+
+/// How a config came to be known.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Provenance {
+    /// From a file or from the cluster.
+    Read,
+    /// What the cluster's platform is known to run.
+    Inferred,
+    /// The defaults, or a preset that the user chose.
+    Assumed,
+}
+
+/// A scheduler's configuration, for any release.
+#[derive(Clone, Debug)]
+pub struct Config {
+    provenance: Provenance,
+    place: String,
+    body: Body,
+    /// What an answer under this config cannot vouch for.
+    notices: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+enum Body {
+    Document(Box<Document>),
+    Preset(fn(&Release) -> Document),
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum ConfigError {
+    #[error("{place}: {}", listed(problems))]
+    Invalid { place: String, problems: Vec<String> },
+    /// `problem` can be shown alone, next to the control that made the edit.
+    #[error("{flags}: {problem}")]
+    Edit { flags: String, problem: String },
+    #[error("there is no preset {name:?}; the presets are {}", known.join(", "))]
+    UnknownPreset { name: String, known: Vec<String> },
+}
+
+fn listed(problems: &[String]) -> String {
+    match problems {
+        [only] => only.clone(),
+        several => format!("[{}]", several.iter().format(", ")),
+    }
+}
+
+impl Config {
+    /// What kube-scheduler runs without a config file.
+    pub fn assumed() -> Self {
+        Self::new(
+            Provenance::Assumed,
+            "kube-scheduler's defaults",
+            Body::Preset(|_| Document::default()),
+        )
+    }
+
+    /// Reads any text that holds a config. `place` names it in messages.
+    pub fn parse(text: &str, place: &str, registry: &Registry) -> Result<Self, ConfigError> {
+        let invalid = |problem| ConfigError::Invalid { place: place.into(), problems: vec![problem] };
+        Ok(Self::new(Provenance::Read, place, input::read(text, registry).map_err(invalid)?))
+    }
+
+    /// The preset that a platform is known to run, and how the platform was recognized.
+    pub fn inferred(preset: &str, reason: &str, registry: &Registry) -> Result<Self, ConfigError> {
+        let config = Self::preset(preset, registry)?;
+        let place = format!("{} ({reason})", config.place);
+        Ok(Self { provenance: Provenance::Inferred, place, ..config })
+    }
+
+    pub fn provenance(&self) -> Provenance {
+        self.provenance
+    }
+
+    /// A file's name, or a phrase such as `the preset aks`.
+    pub fn place(&self) -> &str {
+        &self.place
+    }
+
+    fn new(provenance: Provenance, place: impl Into<String>, body: Body) -> Self {
+        Self { provenance, place: place.into(), body, notices: Vec::new() }
+    }
+
+    fn invalid(&self, problems: Vec<String>) -> ConfigError {
+        ConfigError::Invalid { place: self.place.clone(), problems }
+    }
+}

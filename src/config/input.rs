@@ -1,0 +1,143 @@
+//! Finds the config in a file: bare, or inside a ConfigMap, a log or a platform's own object.
+
+use itertools::Itertools;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use super::{
+    Body,
+    document::{API_VERSION, Document, GROUP, KIND, ProfileSpec},
+};
+use crate::framework::{Args, Registry};
+
+const LOG_MESSAGE: &str = "\"Using component config\"";
+
+pub fn read(text: &str, _registry: &Registry) -> Result<Body, String> {
+    let logged = logged_config(text);
+    let documents = documents(logged.as_deref().unwrap_or(text))?;
+    let config = match documents.iter().flat_map(unwrap).at_most_one() {
+        Ok(Some(config)) => config?,
+        Ok(None) => return Err(nothing_found(&documents)),
+        Err(several) => return Err(format!("holds {} scheduler configs; keep one", several.count())),
+    };
+    check_version(&config)?;
+    Ok(Body::Document(Box::new(decode(config)?)))
+}
+
+fn options() -> serde_saphyr::Options {
+    serde_saphyr::options! { with_snippet: false }
+}
+
+pub fn yaml(text: &str) -> Result<Value, String> {
+    serde_saphyr::from_str_with_options(text, options()).map_err(|error| error.to_string())
+}
+
+fn documents(text: &str) -> Result<Vec<Value>, String> {
+    serde_saphyr::from_multiple_with_options(text, options()).map_err(|error| error.to_string())
+}
+
+/// Strictly, as the scheduler does. An error names the field.
+pub fn decode<T: DeserializeOwned>(value: Value) -> Result<T, String> {
+    let Value::Object(fields) = value else { return Err("expected a mapping".into()) };
+    Args(fields).parse().map_err(|error| error.to_string())
+}
+
+/// The last config in a scheduler's log: an indented block, or one quoted string.
+fn logged_config(log: &str) -> Option<String> {
+    let (_, rest) = log.rsplit_once(LOG_MESSAGE)?;
+    let (first, block) = rest.split_once('\n').unwrap_or((rest, ""));
+    if first.trim_end().ends_with("config=<") {
+        // `kubectl logs --timestamps` and `--prefix` put their own text before the tab.
+        let lines = block.lines().take_while(|line| !line.trim_end().ends_with(" >"));
+        return Some(lines.map(|line| line.split_once('\t').map_or(line, |it| it.1)).join("\n"));
+    }
+    let (_, quoted) = first.split_once("config=").or_else(|| first.split_once("\"config\":"))?;
+    serde_json::Deserializer::from_str(quoted).into_iter().next()?.ok()
+}
+
+/// The configs in one object.
+fn unwrap(object: &Value) -> Vec<Result<Value, String>> {
+    let embedded = |key: &str, text: &Value| match text.as_str().filter(|it| mentions_config(it)) {
+        None => Vec::new(),
+        Some(text) => match documents(text) {
+            Ok(documents) => documents.iter().flat_map(unwrap).collect(),
+            Err(problem) => vec![Err(format!("{key}: {problem}"))],
+        },
+    };
+    match object["kind"].as_str() {
+        Some(KIND | "Policy") => vec![Ok(object.clone())],
+        Some("ConfigMap") => {
+            let entries = object["data"].as_object().into_iter().flatten();
+            entries.flat_map(|(key, text)| embedded(key, text)).collect()
+        }
+        Some("SchedulerConfiguration") => embedded("spec.rawConfig", &object["spec"]["rawConfig"]),
+        Some(kind) if kind.ends_with("List") => {
+            object["items"].as_array().into_iter().flatten().flat_map(unwrap).collect()
+        }
+        None if object["cluster"]["arn"].is_string() => vec![Ok(from_eks(&object["cluster"]))],
+        _ => Vec::new(),
+    }
+}
+
+fn mentions_config(text: &str) -> bool {
+    text.contains(KIND) || text.contains("Policy") && text.contains("kind")
+}
+
+/// From `aws eks describe-cluster`. Only NodeResourcesFit's strategy can be set there.
+fn from_eks(cluster: &Value) -> Value {
+    let strategy = &cluster["kubeSchedulerConfig"]["nodeResourcesFit"]["scoringStrategy"];
+    let mut profile = ProfileSpec::default();
+    if !strategy.is_null() {
+        profile.set_arg("NodeResourcesFit", "scoringStrategy", strategy.clone());
+    }
+    json!(Document { profiles: vec![profile], ..Document::default() }.completed())
+}
+
+fn nothing_found(documents: &[Value]) -> String {
+    let kinds = documents.iter().filter_map(|it| it["kind"].as_str()).unique().collect_vec();
+    let cause = match kinds.as_slice() {
+        _ if documents.is_empty() => "it is empty".into(),
+        [] => format!("it has no kind; add `apiVersion: {API_VERSION}` and `kind: {KIND}`"),
+        ["Config"] => "it is a kubeconfig; the scheduler's config is the file in its --config flag".into(),
+        kinds => format!("it holds {}", crate::model::words::list(kinds, 4)),
+    };
+    format!("found no {KIND} or Policy: {cause}")
+}
+
+/// Says what to change in a file for an older API version.
+fn check_version(config: &Value) -> Result<(), String> {
+    let written = config["apiVersion"].as_str().unwrap_or_default();
+    if written == API_VERSION {
+        return Ok(());
+    }
+    let older = written.strip_prefix(GROUP).unwrap_or_default();
+    let mut changes = vec![format!("set apiVersion to {API_VERSION}")];
+    if matches!(older, "/v1alpha1" | "/v1alpha2" | "/v1beta1" | "/v1beta2") {
+        changes.push(
+            "to keep the old weights, list TaintToleration, NodeAffinity and InterPodAffinity with weight 1 \
+             under plugins.multiPoint.enabled"
+                .into(),
+        );
+    }
+    let text = config.to_string();
+    let strategy = "with NodeResourcesFit's scoringStrategy";
+    let retired = [
+        ("healthzBindAddress", ""),
+        ("metricsBindAddress", ""),
+        ("algorithmSource", ""),
+        ("NodeResourcesLeastAllocated", strategy),
+        ("NodeResourcesMostAllocated", strategy),
+        ("NodeLabel", "with NodeAffinity's addedAffinity"),
+        ("SelectorSpread", "with PodTopologySpread, whose defaults do its work"),
+        ("ServiceAffinity", ""),
+        ("NodePreferAvoidPods", ""),
+    ];
+    for (name, successor) in retired.into_iter().filter(|it| text.contains(&format!("{:?}", it.0))) {
+        let verb = if successor.is_empty() { "remove" } else { "replace" };
+        changes.push(format!("{verb} {name} {successor}").trim_end().to_owned());
+    }
+    if text.contains(r#""name":"RequestedToCapacityRatio""#) {
+        changes.push(format!("replace the plugin RequestedToCapacityRatio {strategy}"));
+    }
+    Err(format!("apiVersion: Kubernetes 1.30 and later do not read {written:?}: {}", changes.join("; ")))
+}

@@ -1,1 +1,5 @@
 //! The command line: flags resolved to settings, and a file per command.
+
+mod scheduler_flags;
+
+pub use scheduler_flags::SchedulerFlags;

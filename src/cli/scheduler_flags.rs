@@ -8,6 +8,7 @@ use itertools::Itertools;
 use crate::{
     config::{Config, ConfigError, Edit},
     framework::Registry,
+    source::files::{FileError, read_text},
 };
 
 #[derive(Args, Clone, Debug, Default)]
@@ -34,11 +35,9 @@ impl SchedulerFlags {
         let Some(path) = &self.scheduler_config else {
             return self.preset.as_ref().map(|name| Config::preset(name, registry)).transpose();
         };
-        let place = path.display().to_string();
-        match std::fs::read_to_string(path) {
-            Ok(text) => Config::parse(&text, &place, registry).map(Some),
-            Err(error) => Err(ConfigError::Invalid { place, problems: vec![error.to_string()] }),
-        }
+        let unreadable = |error: FileError| ConfigError::Unreadable(error.to_string());
+        let text = read_text(path).map_err(unreadable)?;
+        Config::parse(&text, &path.display().to_string(), registry).map(Some)
     }
 
     pub fn edits(&self) -> Vec<Edit> {
@@ -54,11 +53,18 @@ type Parser = fn(&str) -> Result<Edit, String>;
 
 /// Flag, value name, help and parser.
 const TUNING: [(&str, &str, &str, Parser); 5] = [
-    ("set", "PLUGIN.ARG=VALUE", "Set a plugin's arg, such as NodeNumber.reverse=true", Edit::parse_set),
+    (
+        "set",
+        "PLUGIN.ARG=VALUE",
+        "Set a plugin's arg, such as NodeNumber.reverse=true",
+        Edit::parse_set,
+    ),
     ("weight", "PLUGIN=N", "Change the weight of a plugin's score", Edit::parse_weight),
     ("enable", "PLUGIN", "Turn a plugin on", |name| Ok(Edit::Enable(name.into()))),
     ("disable", "PLUGIN", "Turn a plugin off", |name| Ok(Edit::Disable(name.into()))),
-    ("reverse", "PLUGIN", "Make a plugin prefer the opposite", |name| Ok(Edit::Reverse(name.into()))),
+    ("reverse", "PLUGIN", "Make a plugin prefer the opposite", |name| {
+        Ok(Edit::Reverse(name.into()))
+    }),
 ];
 
 impl Args for Tuning {

@@ -14,7 +14,8 @@ use super::{
 };
 use crate::{
     framework::{
-        ArgError, Args, Instance, MAX_SCORE, Point, Profile, Registration, Registry, Scheduler, Slot,
+        ArgError, Args, Instance, MAX_SCORE, Point, Profile, Registration, Registry, Scheduler,
+        Slot,
     },
     model::{Caveat, CaveatCode, words},
     release::Release,
@@ -95,7 +96,8 @@ impl Catalog<'_> {
             let profile = self.profile(spec, tuned).map_err(|problem| {
                 format!("creating profile for scheduler name {name}: {problem}")
             })?;
-            let sorter = |profile: &Profile| profile.at(Point::QueueSort).iter().map(Slot::name).join("");
+            let sorter =
+                |profile: &Profile| profile.at(Point::QueueSort).iter().map(Slot::name).join("");
             let own = sorter(&profile);
             if let Some(first) = profiles.first().map(|it| sorter(it)).filter(|it| *it != own) {
                 return Err(format!(
@@ -110,7 +112,8 @@ impl Catalog<'_> {
     fn profile(self, spec: &ProfileSpec, tuned: &Tuned) -> Result<Profile, String> {
         let document = &tuned.document;
         let spec = &ignoring_managed_resources(spec, &document.extenders);
-        let percentage = spec.percentage_of_nodes_to_score.or(document.percentage_of_nodes_to_score);
+        let percentage =
+            spec.percentage_of_nodes_to_score.or(document.percentage_of_nodes_to_score);
         let mut profile = Profile {
             name: spec.name().into(),
             percentage_of_nodes_to_score: percentage.unwrap_or(0).try_into().unwrap_or(0),
@@ -141,7 +144,12 @@ impl Catalog<'_> {
         Ok(profile)
     }
 
-    fn initialize(self, spec: &ProfileSpec, name: &str, point: Point) -> Result<Arc<Instance>, String> {
+    fn initialize(
+        self,
+        spec: &ProfileSpec,
+        name: &str,
+        point: Point,
+    ) -> Result<Arc<Instance>, String> {
         let Some(plugin) = self.find(name) else {
             if name.is_empty() || name == super::document::ALL {
                 return Err(format!("{point}Plugin {name:?} does not exist"));
@@ -152,7 +160,8 @@ impl Catalog<'_> {
             let version = self.release.modelled();
             return Err(format!("{point}Plugin {name:?} does not exist in Kubernetes {version}"));
         }
-        self.instance(spec, plugin).map_err(|error| format!("initializing plugin {name:?}: {error}"))
+        self.instance(spec, plugin)
+            .map_err(|error| format!("initializing plugin {name:?}: {error}"))
     }
 }
 
@@ -170,7 +179,9 @@ fn check_complete(profile: &Profile) -> Result<(), String> {
     }
     let mut highest = profile.at(Point::Score).iter().map(|slot| slot.weight);
     highest
-        .try_fold(0i64, |sum, weight| sum.checked_add(weight.checked_abs()?.checked_mul(MAX_SCORE)?))
+        .try_fold(0i64, |sum, weight| {
+            sum.checked_add(weight.checked_abs()?.checked_mul(MAX_SCORE)?)
+        })
         .map(drop)
         .ok_or_else(|| "total score of Score plugins could overflow".to_owned())
 }
@@ -178,7 +189,8 @@ fn check_complete(profile: &Profile) -> Result<(), String> {
 /// What extenders take over replaces the resources that NodeResourcesFit was told to ignore.
 fn ignoring_managed_resources(spec: &ProfileSpec, extenders: &[Extender]) -> ProfileSpec {
     let managed = extenders.iter().flat_map(|extender| &extender.managed_resources);
-    let ignored = managed.filter(|it| it.ignored_by_scheduler).map(|it| it.name.as_str()).collect_vec();
+    let ignored =
+        managed.filter(|it| it.ignored_by_scheduler).map(|it| it.name.as_str()).collect_vec();
     let mut spec = spec.clone();
     if !ignored.is_empty() {
         spec.set_arg("NodeResourcesFit", "ignoredResources", ignored.into());
@@ -194,7 +206,8 @@ fn add_extenders(profile: &mut Profile, extenders: &[Extender]) {
         for &point in &instance.registration.points {
             let slots = profile.points.entry(point).or_default();
             let place = if matches!(point, Point::Filter | Point::Score) { slots.len() } else { 0 };
-            let slot = Slot { instance: instance.clone(), weight: extender.weight, mirrored: false };
+            let slot =
+                Slot { instance: instance.clone(), weight: extender.weight, mirrored: false };
             slots.insert(place, slot);
         }
     }
@@ -222,7 +235,9 @@ fn not_evaluated(scheduler: &Scheduler, catalog: Catalog<'_>) -> Vec<String> {
         };
         let known = catalog.registry.plugins().map(Registration::name);
         let misspelt = words::nearest(&plugin.name, known)
-            .filter(|it| strsim::damerau_levenshtein(&it.to_lowercase(), &plugin.name.to_lowercase()) <= 2)
+            .filter(|it| {
+                strsim::damerau_levenshtein(&it.to_lowercase(), &plugin.name.to_lowercase()) <= 2
+            })
             .map(|it| format!(" Did you mean {it}?"));
         format!("{} is not evaluated; {effect}.{}", plugin.name, misspelt.unwrap_or_default())
     };

@@ -11,7 +11,11 @@ pub enum Edit {
     Disable(String),
     Weight(String, i64),
     /// `path` has dots between nested names. Null restores the default.
-    Set { plugin: String, path: String, value: Value },
+    Set {
+        plugin: String,
+        path: String,
+        value: Value,
+    },
     Reverse(String),
 }
 
@@ -39,7 +43,8 @@ impl Edit {
         let usage = "expected PLUGIN.ARG=VALUE, such as NodeNumber.reverse=true";
         let (target, value) = text.split_once('=').ok_or(usage)?;
         let (plugin, path) = target.trim().split_once('.').ok_or(usage)?;
-        let value = super::input::yaml(value).map_err(|it| format!("the value is not YAML: {it}"))?;
+        let value =
+            super::input::yaml(value).map_err(|it| format!("the value is not YAML: {it}"))?;
         Ok(Self::Set { plugin: plugin.to_owned(), path: path.to_owned(), value })
     }
 }

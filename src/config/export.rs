@@ -40,7 +40,8 @@ impl Config {
         comments.extend((!edits.is_empty()).then(|| format!("Edited: {}", edits.iter().join(" "))));
         comments.extend(self.notices.iter().chain(&notices).cloned());
         let header = comments.iter().map(|line| format!("# {}\n", words::printable(line))).join("");
-        let body = serde_saphyr::to_string(&document).map_err(|it| self.invalid(vec![it.to_string()]))?;
+        let body =
+            serde_saphyr::to_string(&document).map_err(|it| self.invalid(vec![it.to_string()]))?;
         Ok(Export { yaml: header + &body, notices })
     }
 

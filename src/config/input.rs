@@ -18,7 +18,9 @@ pub fn read(text: &str, _registry: &Registry) -> Result<Body, String> {
     let config = match documents.iter().flat_map(unwrap).at_most_one() {
         Ok(Some(config)) => config?,
         Ok(None) => return Err(nothing_found(&documents)),
-        Err(several) => return Err(format!("holds {} scheduler configs; keep one", several.count())),
+        Err(several) => {
+            return Err(format!("holds {} scheduler configs; keep one", several.count()));
+        }
     };
     check_version(&config)?;
     Ok(Body::Document(Box::new(decode(config)?)))
@@ -98,7 +100,9 @@ fn nothing_found(documents: &[Value]) -> String {
     let cause = match kinds.as_slice() {
         _ if documents.is_empty() => "it is empty".into(),
         [] => format!("it has no kind; add `apiVersion: {API_VERSION}` and `kind: {KIND}`"),
-        ["Config"] => "it is a kubeconfig; the scheduler's config is the file in its --config flag".into(),
+        ["Config"] => {
+            "it is a kubeconfig; the scheduler's config is the file in its --config flag".into()
+        }
         kinds => format!("it holds {}", crate::model::words::list(kinds, 4)),
     };
     format!("found no {KIND} or Policy: {cause}")
@@ -132,12 +136,16 @@ fn check_version(config: &Value) -> Result<(), String> {
         ("ServiceAffinity", ""),
         ("NodePreferAvoidPods", ""),
     ];
-    for (name, successor) in retired.into_iter().filter(|it| text.contains(&format!("{:?}", it.0))) {
+    for (name, successor) in retired.into_iter().filter(|it| text.contains(&format!("{:?}", it.0)))
+    {
         let verb = if successor.is_empty() { "remove" } else { "replace" };
         changes.push(format!("{verb} {name} {successor}").trim_end().to_owned());
     }
     if text.contains(r#""name":"RequestedToCapacityRatio""#) {
         changes.push(format!("replace the plugin RequestedToCapacityRatio {strategy}"));
     }
-    Err(format!("apiVersion: Kubernetes 1.30 and later do not read {written:?}: {}", changes.join("; ")))
+    Err(format!(
+        "apiVersion: Kubernetes 1.30 and later do not read {written:?}: {}",
+        changes.join("; ")
+    ))
 }

@@ -25,7 +25,7 @@ impl<'a> Catalog<'a> {
     /// The default `multiPoint` list.
     pub fn defaults(self) -> Vec<Entry> {
         let in_tree_limits = self.release.has(Behaviour::InTreeLimitsAreDefault);
-        let device_weight = if self.release.has(Behaviour::DevicesWeighTwo) { 2 } else { 0 };
+        let device_weight = if self.release.has(Behaviour::DevicesAreScored) { 2 } else { 0 };
         let rows = [
             ("SchedulingGates", 0, true),
             ("PrioritySort", 0, true),

@@ -53,6 +53,8 @@ enum Body {
 
 #[derive(Debug, thiserror::Error)]
 pub enum ConfigError {
+    #[error("{0}")]
+    Unreadable(String),
     #[error("{place}: {}", listed(problems))]
     Invalid { place: String, problems: Vec<String> },
     /// `problem` can be shown alone, next to the control that made the edit.
@@ -81,7 +83,8 @@ impl Config {
 
     /// Reads any text that holds a config. `place` names it in messages.
     pub fn parse(text: &str, place: &str, registry: &Registry) -> Result<Self, ConfigError> {
-        let invalid = |problem| ConfigError::Invalid { place: place.into(), problems: vec![problem] };
+        let invalid =
+            |problem| ConfigError::Invalid { place: place.into(), problems: vec![problem] };
         Ok(Self::new(Provenance::Read, place, input::read(text, registry).map_err(invalid)?))
     }
 

@@ -24,7 +24,11 @@ struct Preset {
 const PRESETS: [Preset; 7] = [
     Preset { name: "default", document: |_| Document::default(), notice: None },
     Preset { name: "most-allocated", document: |_| of([most_allocated()]), notice: None },
-    Preset { name: "openshift-low-node-utilization", document: |_| Document::default(), notice: None },
+    Preset {
+        name: "openshift-low-node-utilization",
+        document: |_| Document::default(),
+        notice: None,
+    },
     Preset { name: "openshift-high-node-utilization", document: openshift_packing, notice: None },
     Preset { name: "openshift-no-scoring", document: openshift_no_scoring, notice: None },
     Preset { name: "aks", document: aks, notice: None },
@@ -91,5 +95,8 @@ fn aks(release: &Release) -> Document {
 
 fn gke(_: &Release) -> Document {
     let named = |name: &str, profile| ProfileSpec { scheduler_name: Some(name.into()), ..profile };
-    of([named(PodSpec::DEFAULT_SCHEDULER, ProfileSpec::default()), named(GKE_SCHEDULER, most_allocated())])
+    of([
+        named(PodSpec::DEFAULT_SCHEDULER, ProfileSpec::default()),
+        named(GKE_SCHEDULER, most_allocated()),
+    ])
 }

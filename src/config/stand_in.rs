@@ -61,7 +61,9 @@ impl StandIn {
     fn status(&self, cx: Context<'_>) -> Status {
         let lists = cx.pod.spec.all_containers().map(|container| &container.resources);
         let mut asked = lists.flat_map(|it| it.requests.keys().chain(it.limits.keys()));
-        if self.resources.is_empty() || asked.any(|name| self.resources.iter().any(|it| *name == **it)) {
+        if self.resources.is_empty()
+            || asked.any(|name| self.resources.iter().any(|it| *name == **it))
+        {
             Status::unknown(self.cause.clone())
         } else {
             Status::SKIP

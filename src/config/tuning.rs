@@ -40,7 +40,9 @@ pub fn apply(mut tuned: Tuned, edits: &[Edit], catalog: Catalog<'_>) -> Result<T
                 return Err(refused(no_such_plugin(name, catalog)));
             }
             if own.iter().any(|edit| !matches!(edit, Edit::Enable(_) | Edit::Disable(_))) {
-                return Err(refused(format!("{name} is not evaluated, so it can only be disabled")));
+                return Err(refused(format!(
+                    "{name} is not evaluated, so it can only be disabled"
+                )));
             }
             if matches!(own.last(), Some(Edit::Disable(_))) {
                 profiles.iter_mut().for_each(|profile| turn_off(profile, name, catalog));
@@ -221,7 +223,11 @@ impl Tuner<'_> {
         let reversed = reversed.map_err(|error| error.to_string())?;
         for field in args.0.keys().chain(reversed.0.keys()) {
             if args.get(field) != reversed.get(field) {
-                profile.set_arg(self.name(), field, reversed.get(field).cloned().unwrap_or_default());
+                profile.set_arg(
+                    self.name(),
+                    field,
+                    reversed.get(field).cloned().unwrap_or_default(),
+                );
             }
         }
         Ok(Reversal::Settled)

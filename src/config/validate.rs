@@ -79,15 +79,33 @@ impl Problems {
             let path = format!("leaderElection.{field}");
             let written = self.duration(&path, text.as_deref()).filter(|&it| it != 0);
             let (length, text) = (written.unwrap_or(default * SECOND), text.as_deref());
-            self.require(!elects || length > 0, &path, text.unwrap_or(""), "must be greater than zero");
+            self.require(
+                !elects || length > 0,
+                &path,
+                text.unwrap_or(""),
+                "must be greater than zero",
+            );
             length
         });
         if elects {
-            let (path, detail) =
-                ("leaderElection.leaseDuration", "LeaseDuration must be greater than RenewDeadline");
-            self.require(lease > renew, path, election.lease_duration.as_deref().unwrap_or("15s"), detail);
-            let (lock, detail) = (election.resource_lock.as_str(), "resourceLock value must be \"leases\"");
-            self.require(matches!(lock, "" | "leases"), "leaderElection.resourceLock", lock, detail);
+            let (path, detail) = (
+                "leaderElection.leaseDuration",
+                "LeaseDuration must be greater than RenewDeadline",
+            );
+            self.require(
+                lease > renew,
+                path,
+                election.lease_duration.as_deref().unwrap_or("15s"),
+                detail,
+            );
+            let (lock, detail) =
+                (election.resource_lock.as_str(), "resourceLock value must be \"leases\"");
+            self.require(
+                matches!(lock, "" | "leases"),
+                "leaderElection.resourceLock",
+                lock,
+                detail,
+            );
         }
     }
 
@@ -136,7 +154,7 @@ impl Problems {
                 let path = format!("{path}.enabled[{index}]");
                 let fits = i32::try_from(entry.weight).is_ok();
                 self.require(fits, &format!("{path}.weight"), entry.weight, "must fit in 32 bits");
-                if point != MULTI_POINT {
+                if point != MULTI_POINT || !catalog.release.has(Behaviour::InTreeLimitsExist) {
                     self.retired(&path, &entry.name, catalog);
                 }
             }
@@ -161,11 +179,14 @@ impl Problems {
                 continue;
             }
             self.retired(&path, name, catalog);
-            let Some(plugin) = catalog.find(name).filter(|it| !it.args.is_empty()) else { continue };
+            let Some(plugin) = catalog.find(name).filter(|it| !it.args.is_empty()) else {
+                continue;
+            };
             let path = format!("{path}.args");
             let is_mapping = config.args.is_object() || config.args.is_null();
             self.require(is_mapping, &path, config.args.to_string(), "must be a mapping");
-            for (field, expected) in [("apiVersion", API_VERSION), ("kind", &format!("{name}Args"))] {
+            for (field, expected) in [("apiVersion", API_VERSION), ("kind", &format!("{name}Args"))]
+            {
                 if let Some(written) = config.args[field].as_str().filter(|_| plugin.is_stock) {
                     let (path, detail) = (format!("{path}.{field}"), format!("must be {expected}"));
                     self.require(written == expected, &path, written, &detail);
@@ -186,7 +207,8 @@ impl Problems {
             self.require(is_weighted, &format!("{path}.weight"), extender.weight, detail);
             self.duration(&format!("{path}.httpTimeout"), extender.http_timeout.as_deref());
             for (index, resource) in extender.managed_resources.iter().enumerate() {
-                let (path, name) = (format!("{path}.managedResources[{index}].name"), &resource.name);
+                let (path, name) =
+                    (format!("{path}.managedResources[{index}].name"), &resource.name);
                 let detail = "is an invalid extended resource name";
                 self.require(is_extended_resource(name), &path, name, detail);
                 let detail = "duplicate extender managed resource name";

@@ -111,6 +111,13 @@ behaviours! {
     ExtendedResourcesAreRefined: v(35)..,
 
     // Configuration
+    /// EBSLimits, GCEPDLimits and AzureDiskLimits are default plugins, and any list may name them.
+    InTreeLimitsAreDefault: ..v(31),
+    /// The in-tree volume limit plugins can be named under `multiPoint`.
+    InTreeLimitsExist: ..v(32),
+    ProfilesListPlacementPlugins: v(36)..,
+    /// AKS spreads over zones with a skew of 1, not 5.
+    AksSpreadsZonesEvenly: v(33)..,
 
     // Admission
 }

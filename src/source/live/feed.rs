@@ -1,0 +1,124 @@
+//! Follows a cluster on a thread of its own, and hands over its newest state.
+
+use std::{
+    collections::VecDeque,
+    convert::Infallible,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    time::Duration,
+};
+
+use tokio::{
+    sync::oneshot,
+    time::{Instant, timeout_at},
+};
+
+use super::{
+    Connection, Health, LiveError, LiveState, Placement,
+    placements::keep_newest,
+    session::{Session, Step},
+    store::Store,
+    stream::Mode,
+};
+use crate::{release::ReleaseChoice, source::Wanted};
+
+/// Changes that come within this time are handed over as one.
+const GATHERING: Duration = Duration::from_millis(50);
+
+/// A cluster that is being watched. Dropping it ends every request.
+pub struct Feed {
+    mailbox: Arc<Mailbox>,
+    _stop: oneshot::Sender<Infallible>,
+}
+
+struct Mailbox {
+    contents: Mutex<(LiveState, VecDeque<Placement>)>,
+    wake: Box<dyn Fn() + Send + Sync>,
+}
+
+impl Feed {
+    pub(super) fn start(
+        connection: Connection,
+        wanted: Wanted,
+        release: ReleaseChoice,
+        wake: impl Fn() + Send + Sync + 'static,
+    ) -> Self {
+        let empty = Store::new(&connection, &wanted, &release, Mode::Follow);
+        let state = LiveState { loaded: empty.loaded(), health: empty.health(), progress: empty.progress() };
+        let mailbox = Arc::new(Mailbox { contents: Mutex::new((state, VecDeque::new())), wake: Box::new(wake) });
+        let (stop, stopped) = oneshot::channel();
+        let outbox = mailbox.clone();
+        let thread = std::thread::Builder::new().name("feed".to_owned()).spawn(move || {
+            let runtime = match super::runtime() {
+                Ok(runtime) => runtime,
+                Err(error) => return outbox.fail(&error),
+            };
+            runtime.block_on(async {
+                let session = Session::start(&connection, &wanted, &release, Mode::Follow);
+                tokio::select! {
+                    _ = stopped => {}
+                    error = outbox.fill_from(session) => outbox.fail(&error),
+                }
+            });
+            runtime.shutdown_background();
+        });
+        if let Err(error) = thread {
+            mailbox.fail(&LiveError::Thread(error));
+        }
+        Self { mailbox, _stop: stop }
+    }
+
+    pub fn latest(&self) -> LiveState {
+        self.mailbox.open().0.clone()
+    }
+
+    /// The placements since the last call, oldest first. In a flood only the newest are kept.
+    pub fn take_placements(&self) -> Vec<Placement> {
+        std::mem::take(&mut self.mailbox.open().1).into()
+    }
+}
+
+impl Mailbox {
+    fn open(&self) -> MutexGuard<'_, (LiveState, VecDeque<Placement>)> {
+        self.contents.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn fail(&self, error: &LiveError) {
+        self.open().0.health = Health::Failed { cause: error.to_string() };
+        (self.wake)();
+    }
+
+    async fn fill_from(&self, mut session: Session) -> LiveError {
+        loop {
+            let mut has_changed = session.step().await == Step::Change;
+            let until = Instant::now() + GATHERING;
+            while Instant::now() < until
+                && let Ok(step) = timeout_at(until, session.step()).await
+            {
+                has_changed |= step == Step::Change;
+            }
+            if let Some(error) = session.store.take_error() {
+                return error;
+            }
+            self.deliver(&mut session.store, has_changed);
+        }
+    }
+
+    /// Wakes the reader only for what it could see. Half a list is not worth an evaluation.
+    fn deliver(&self, store: &mut Store, has_changed: bool) {
+        // Holding the old state here keeps it from being freed under the lock.
+        let old = self.open().0.clone();
+        let loaded = if has_changed { store.loaded() } else { old.loaded.clone() };
+        let new = LiveState { loaded, health: store.health(), progress: store.progress() };
+        let is_news = !new.loaded.cluster.is_same_as(&old.loaded.cluster)
+            || (&new.health, &new.progress) != (&old.health, &old.progress)
+            || new.loaded.version != old.loaded.version
+            || (&new.loaded.config, &new.loaded.caveats) != (&old.loaded.config, &old.loaded.caveats);
+        let mut contents = self.open();
+        contents.0 = new;
+        keep_newest(&mut contents.1, store.placements.recent.drain(..));
+        drop(contents);
+        if is_news {
+            (self.wake)();
+        }
+    }
+}

@@ -1,0 +1,141 @@
+//! Runs the requests in order: the version, then every kind, then the search for the config.
+
+use std::sync::Arc;
+
+use tokio::{
+    sync::mpsc,
+    task::JoinSet,
+    time::{Instant, sleep, sleep_until},
+};
+
+use super::{
+    Connection,
+    api::Api,
+    backoff::Backoff,
+    error::Fault,
+    platform::{self, Findings, Platform},
+    store::Store,
+    stream::{Mode, Report, Stream},
+};
+use crate::{model::Kind, release::ReleaseChoice, source::Wanted};
+
+pub(super) struct Session {
+    pub store: Store,
+    api: Arc<Api>,
+    mode: Mode,
+    reports: mpsc::Receiver<(Kind, Report)>,
+    /// Handed to the streams when they start.
+    reporter: Option<mpsc::Sender<(Kind, Report)>>,
+    errands: JoinSet<Errand>,
+    /// As the server words it, with the vendor's suffix.
+    version: String,
+    backoff: Backoff,
+}
+
+enum Errand {
+    Version(Result<String, Fault>),
+    Findings(Findings),
+}
+
+/// How much a step changed.
+#[derive(PartialEq, Eq)]
+pub(super) enum Step {
+    /// A list has come further, and is not whole yet.
+    Progress,
+    Change,
+}
+
+impl Session {
+    /// Needs a runtime.
+    pub fn start(connection: &Connection, wanted: &Wanted, release: &ReleaseChoice, mode: Mode) -> Self {
+        // A full queue slows the streams down, and with them the server.
+        let (reporter, reports) = mpsc::channel(64);
+        let mut session = Self {
+            store: Store::new(connection, wanted, release, mode),
+            api: Arc::new(Api::new(connection)),
+            mode,
+            reports,
+            reporter: Some(reporter),
+            errands: JoinSet::new(),
+            version: String::new(),
+            backoff: Backoff::default(),
+        };
+        session.ask_version(None);
+        session
+    }
+
+    pub fn is_loaded(&self) -> bool {
+        self.errands.is_empty() && self.store.progress().waiting.is_empty()
+    }
+
+    /// Waits for the next thing to happen. Dropping the future loses nothing.
+    pub async fn step(&mut self) -> Step {
+        let lease_end = self.store.heartbeat.deadline;
+        tokio::select! {
+            Some((kind, report)) = self.reports.recv() => return self.take_report(kind, report),
+            Some(Ok(errand)) = self.errands.join_next() => match errand {
+                Errand::Version(answer) => self.take_version(answer),
+                Errand::Findings(findings) => self.store.findings = findings,
+            },
+            () = sleep_until(lease_end.unwrap_or_else(Instant::now)), if lease_end.is_some() => {
+                self.store.heartbeat.run_out().into_iter().for_each(|it| self.store.cluster.put(it));
+            }
+            else => self.store.fail(None, "every request has ended without a result"),
+        }
+        Step::Change
+    }
+
+    fn take_report(&mut self, kind: Kind, report: Report) -> Step {
+        let step = if matches!(report, Report::Listing | Report::Items(_)) { Step::Progress } else { Step::Change };
+        let (was_loading, is_listed) = (self.store.is_loading(kind), matches!(report, Report::Listed(_)));
+        self.store.take_report(kind, report);
+        if kind == Kind::Node && was_loading && !self.store.is_loading(kind) {
+            self.take_nodes();
+        } else if kind == Kind::Node && is_listed {
+            // A second list follows a restart of the server, which may have been an upgrade.
+            self.ask_version(None);
+        }
+        step
+    }
+
+    fn take_nodes(&mut self) {
+        self.store.set_version(self.version.parse().ok());
+        let (api, platform) = (self.api.clone(), Platform::of(&self.version, &self.store.cluster));
+        self.errands.spawn(async move { Errand::Findings(platform::survey(&api, platform).await) });
+    }
+
+    fn ask_version(&mut self, after: Option<&Fault>) {
+        let (api, pause) = (self.api.clone(), after.map(|fault| self.backoff.after(fault)));
+        self.errands.spawn(async move {
+            sleep(pause.unwrap_or_default()).await;
+            Errand::Version(platform::server_version(&api).await)
+        });
+    }
+
+    fn take_version(&mut self, answer: Result<String, Fault>) {
+        match answer {
+            Ok(version) => self.version = version,
+            // Some gateways hide the version and pass on the rest.
+            Err(Fault::Forbidden(_) | Fault::NotFound) => {}
+            Err(fault) => {
+                let is_retried = self.mode == Mode::Follow
+                    || self.backoff.allows_retry(&fault) && !matches!(fault, Fault::Silent(_));
+                if self.mode == Mode::Follow || !is_retried {
+                    self.store.fail(None, &fault.to_string());
+                }
+                if is_retried {
+                    self.ask_version(Some(&fault));
+                }
+                return;
+            }
+        }
+        self.backoff = Backoff::default();
+        self.store.set_version(self.version.parse().ok());
+        if let Some(reports) = self.reporter.take() {
+            for kind in self.store.kinds() {
+                let stream = Stream { api: self.api.clone(), kind, reports: reports.clone() };
+                tokio::spawn(stream.run(self.mode));
+            }
+        }
+    }
+}

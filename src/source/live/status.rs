@@ -1,0 +1,47 @@
+//! How a live source is doing.
+
+use std::fmt;
+
+use crate::{
+    model::{Kind, Time, words},
+    source::Loaded,
+};
+
+/// The cluster as last seen, and how far that can be trusted.
+#[derive(Clone, Debug)]
+pub struct LiveState {
+    /// A kind that has not loaded yet is a gap of the cluster.
+    pub loaded: Loaded,
+    pub health: Health,
+    pub progress: Progress,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Health {
+    Loading,
+    Live,
+    /// The feed keeps trying. What it has was current at `since`.
+    Retrying { cause: String, since: Time },
+    /// Trying again cannot help.
+    Failed { cause: String },
+}
+
+/// How far the first lists have come. The server does not say how long they are.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Progress {
+    pub kinds: usize,
+    pub waiting: Vec<Kind>,
+    /// Received so far. It stops counting once nothing is waiting.
+    pub objects: usize,
+}
+
+impl fmt::Display for Progress {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let done = self.kinds - self.waiting.len();
+        write!(out, "{done} of {} kinds, {}", self.kinds, words::count(self.objects, "object"))?;
+        if !self.waiting.is_empty() {
+            write!(out, "; reading {}", words::list(self.waiting.iter().map(|it| it.plural()), 2))?;
+        }
+        Ok(())
+    }
+}

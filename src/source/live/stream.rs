@@ -1,0 +1,280 @@
+//! Lists one kind and then watches it, whatever happens on the way.
+
+use std::{sync::Arc, time::Duration};
+
+use kube::{
+    api::{ListParams, WatchParams},
+    core::Request,
+};
+use tokio::{
+    sync::mpsc,
+    time::{Instant, sleep, timeout},
+};
+
+use super::{
+    api::Api,
+    backoff::Backoff,
+    error::Fault,
+    wire::{self, Item, LARGEST_OBJECT, Notice, Page, Position},
+};
+use crate::model::{Key, Kind, Object};
+
+const PAGE_SIZE: u32 = 2000;
+/// The server ends each watch after this long. One that outlives it has lost its connection.
+const WATCH_SECONDS: u32 = 60;
+/// A whole list may take this many times as long as the server may be silent.
+const LIST_PATIENCES: u32 = 20;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Mode {
+    /// List, and give up where that keeps failing.
+    Once,
+    Follow,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) enum Reach {
+    Everywhere,
+    /// The user may read only this namespace.
+    Namespace(String),
+}
+
+pub(super) enum Report {
+    /// The pending pods, ahead of the list of all.
+    Preview(Vec<Item>),
+    /// A list starts, and replaces any that did not finish.
+    Listing,
+    Items(Vec<Item>),
+    Listed(Reach),
+    Watching,
+    Put(Item),
+    Delete(Key),
+    /// Forbidden, or not served.
+    Unreadable(Fault),
+    Failed(Fault),
+}
+
+pub(super) struct Stream {
+    pub api: Arc<Api>,
+    pub kind: Kind,
+    pub reports: mpsc::Sender<(Kind, Report)>,
+}
+
+/// Where a kind was listed, and how far it has been followed.
+struct Cursor {
+    path: String,
+    version: String,
+}
+
+impl Stream {
+    pub async fn run(self, mode: Mode) {
+        if mode == Mode::Follow && self.kind == Kind::Pod {
+            self.preview().await;
+        }
+        let (mut backoff, mut in_pages) = (Backoff::default(), false);
+        loop {
+            let fault = match self.list(in_pages).await {
+                Ok(_) if mode == Mode::Once => return,
+                Ok(cursor) => self.follow(cursor, &mut backoff).await,
+                Err(fault @ (Fault::Forbidden(_) | Fault::NotFound)) => {
+                    self.report(Report::Unreadable(fault.clone())).await;
+                    fault
+                }
+                Err(fault) => {
+                    // A server ends any request after a minute, which a slow link can take.
+                    in_pages |= matches!(fault, Fault::Silent(_) | Fault::Slow(_) | Fault::Broken(_));
+                    if mode == Mode::Follow || !backoff.allows_retry(&fault) {
+                        self.report(Report::Failed(fault.clone())).await;
+                    }
+                    fault
+                }
+            };
+            if mode == Mode::Once && !backoff.allows_retry(&fault) {
+                return;
+            }
+            sleep(backoff.after(&fault)).await;
+        }
+    }
+
+    async fn report(&self, report: Report) {
+        // The receiver goes only when this task is about to be dropped too.
+        let _ = self.reports.send((self.kind, report)).await;
+    }
+
+    /// A failure here will show again in the full list.
+    async fn preview(&self) {
+        let params = ListParams::default().fields("spec.nodeName=,status.phase=Pending").match_any();
+        let path = collection(self.kind, self.kind.api_version(), None);
+        if let Ok(uri) = list_uri(&path, &params) {
+            let _ = timeout(self.api.patience(), self.page(&uri, Report::Preview)).await;
+        }
+    }
+
+    async fn list(&self, in_pages: bool) -> Result<Cursor, Fault> {
+        let home = (self.kind == Kind::Lease).then_some("kube-system");
+        let (cursor, reach) = match self.list_in(home, in_pages).await {
+            Err(Fault::Forbidden(_)) if self.kind.is_namespaced() && home.is_none() => {
+                let namespace = self.api.namespace();
+                (self.list_in(Some(namespace), in_pages).await?, Reach::Namespace(namespace.to_owned()))
+            }
+            cursor => (cursor?, Reach::Everywhere),
+        };
+        self.report(Report::Listed(reach)).await;
+        Ok(cursor)
+    }
+
+    async fn list_in(&self, namespace: Option<&str>, in_pages: bool) -> Result<Cursor, Fault> {
+        let limit = self.api.patience() * LIST_PATIENCES;
+        for api_version in api_versions(self.kind) {
+            let path = collection(self.kind, api_version, namespace);
+            match timeout(limit, self.pages(&path, in_pages)).await.map_err(|_| Fault::Slow(limit))? {
+                Err(Fault::NotFound) => {}
+                version => return Ok(Cursor { version: version?, path }),
+            }
+        }
+        Err(Fault::NotFound)
+    }
+
+    /// Gives the list's version.
+    async fn pages(&self, path: &str, in_pages: bool) -> Result<String, Fault> {
+        self.report(Report::Listing).await;
+        let mut params = ListParams::default().limit(PAGE_SIZE);
+        params.field_selector = field_selector(self.kind).map(str::to_owned);
+        // As the scheduler asks: the server answers in one piece from its cache, sparing etcd, and
+        // in pages for a kind that it does not cache.
+        let mut uri = list_uri(path, &params)? + if in_pages { "" } else { "&resourceVersion=0" };
+        loop {
+            let position = self.page(&uri, Report::Items).await?;
+            if position.next_page.is_empty() {
+                return Ok(position.resource_version);
+            }
+            params.continue_token = Some(position.next_page);
+            uri = list_uri(path, &params)?;
+        }
+    }
+
+    async fn page(&self, uri: &str, report: fn(Vec<Item>) -> Report) -> Result<Position, Fault> {
+        let (mut reply, mut page) = (self.api.get(uri).await?, Page::new(self.kind));
+        while let Some(chunk) = reply.chunk(self.api.patience()).await? {
+            let items = page.push(&chunk)?;
+            if !items.is_empty() {
+                self.report(report(items)).await;
+            }
+        }
+        let (items, position) = page.finish()?;
+        self.report(report(items)).await;
+        Ok(position)
+    }
+
+    /// Watches until only a new list can help, and says why.
+    async fn follow(&self, mut cursor: Cursor, backoff: &mut Backoff) -> Fault {
+        const HELD_UP: Duration = Duration::from_secs(5);
+        loop {
+            let started = Instant::now();
+            let outcome = self.watch(&mut cursor).await;
+            let held_up = started.elapsed() >= HELD_UP;
+            let fault = match outcome {
+                Ok(()) if held_up => {
+                    *backoff = Backoff::default();
+                    continue;
+                }
+                Ok(()) => Fault::Broken("the server ended the watch at once".to_owned()),
+                Err(Fault::Forbidden(_)) => {
+                    Fault::Forbidden(format!("you may not watch {}", resource(self.kind)))
+                }
+                Err(fault) => fault,
+            };
+            if held_up && matches!(fault, Fault::Broken(_) | Fault::Expired) {
+                *backoff = Backoff::default();
+            }
+            self.report(Report::Failed(fault.clone())).await;
+            if matches!(fault, Fault::Expired | Fault::Forbidden(_) | Fault::NotFound | Fault::Garbled(_)) {
+                return fault;
+            }
+            sleep(backoff.after(&fault)).await;
+        }
+    }
+
+    async fn watch(&self, cursor: &mut Cursor) -> Result<(), Fault> {
+        let mut params = WatchParams::default().timeout(WATCH_SECONDS);
+        params.field_selector = field_selector(self.kind).map(str::to_owned);
+        let uri = uri(Request::new(&cursor.path).watch(&params, &cursor.version))?;
+        let mut reply = self.api.get(&uri).await?;
+        self.report(Report::Watching).await;
+
+        let patience = Duration::from_secs(WATCH_SECONDS.into()) + self.api.patience() / 3;
+        let mut line = Vec::new();
+        while let Some(chunk) = reply.chunk(patience).await? {
+            for piece in chunk.split_inclusive(|&byte| byte == b'\n') {
+                line.extend_from_slice(piece);
+                if line.ends_with(b"\n") || line.len() > LARGEST_OBJECT {
+                    self.pass_on(&line, cursor).await?;
+                    line.clear();
+                }
+            }
+        }
+        Ok(())
+    }
+
+    async fn pass_on(&self, line: &[u8], cursor: &mut Cursor) -> Result<(), Fault> {
+        let (notice, version) = wire::notice(self.kind, line)?;
+        match notice {
+            Notice::Put(item) => self.report(Report::Put(item)).await,
+            Notice::Delete(key) => self.report(Report::Delete(key)).await,
+            Notice::Bookmark => {}
+        }
+        if !version.is_empty() {
+            cursor.version = version;
+        }
+        Ok(())
+    }
+}
+
+/// A kind as RBAC and kubectl name it.
+pub(super) fn resource(kind: Kind) -> String {
+    match kind.group() {
+        "" => kind.plural().to_owned(),
+        group => format!("{}.{group}", kind.plural()),
+    }
+}
+
+/// What the server's field selector cannot say: whether an event is about scheduling.
+pub(super) fn matters(object: &Object) -> bool {
+    const REASONS: [&str; 3] = ["FailedScheduling", "Scheduled", "Preempted"];
+    const REPORTERS: [&str; 3] = ["scheduler", "autoscaler", "karpenter"];
+    let Object::Event(event) = object else { return true };
+    REASONS.contains(&event.reason.as_str()) || REPORTERS.iter().any(|it| event.reporter().contains(it))
+}
+
+fn field_selector(kind: Kind) -> Option<&'static str> {
+    match kind {
+        Kind::Pod => Some("status.phase!=Succeeded,status.phase!=Failed"),
+        Kind::Event => Some("involvedObject.kind=Pod,source!=kubelet"),
+        Kind::Lease => Some("metadata.name=kube-scheduler"),
+        _ => None,
+    }
+}
+
+/// The versions with the model's shape, in the order to try them.
+fn api_versions(kind: Kind) -> impl Iterator<Item = &'static str> {
+    let older = match kind {
+        Kind::DeviceTaintRule => Some("resource.k8s.io/v1alpha3"),
+        _ if kind.group() == "resource.k8s.io" => Some("resource.k8s.io/v1beta2"),
+        _ => None,
+    };
+    std::iter::once(kind.api_version()).chain(older)
+}
+
+fn collection(kind: Kind, api_version: &str, namespace: Option<&str>) -> String {
+    let root = if kind.group().is_empty() { "api" } else { "apis" };
+    let scope = namespace.map(|name| format!("/namespaces/{name}")).unwrap_or_default();
+    format!("/{root}/{api_version}{scope}/{}", kind.plural())
+}
+
+fn list_uri(path: &str, params: &ListParams) -> Result<String, Fault> {
+    uri(Request::new(path).list(params))
+}
+
+fn uri(request: Result<http::Request<Vec<u8>>, kube::core::request::Error>) -> Result<String, Fault> {
+    request.map(|it| it.uri().to_string()).map_err(|error| Fault::Unreachable(error.to_string()))
+}

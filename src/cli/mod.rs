@@ -3,3 +3,4 @@
 mod scheduler_flags;
 
 pub use scheduler_flags::SchedulerFlags;
+mod cluster_flags;

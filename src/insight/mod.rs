@@ -1,5 +1,6 @@
 //! What a cycle means: verdicts, funnels, margins, fixes and agreement.
 
+pub mod agreement;
 mod sensitivity;
 mod shift;
 

@@ -2,6 +2,7 @@
 
 pub mod admission;
 pub mod files;
+pub mod live;
 mod loaded;
 pub mod snapshot;
 

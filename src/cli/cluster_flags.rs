@@ -70,7 +70,11 @@ fn duration(text: &str) -> Result<Duration, &'static str> {
         let span: k8s_openapi::jiff::SignedDuration = text.parse().ok()?;
         Duration::try_from(span).ok()
     };
-    text.parse().ok().map(Duration::from_secs).or_else(with_unit).ok_or("expected a duration such as 5s, 2m or 500ms")
+    text.parse()
+        .ok()
+        .map(Duration::from_secs)
+        .or_else(with_unit)
+        .ok_or("expected a duration such as 5s, 2m or 500ms")
 }
 
 #[cfg(test)]
@@ -79,7 +83,9 @@ mod tests {
 
     #[test]
     fn durations_read_as_in_kubectl() {
-        for (text, millis) in [("5", 5000), ("0", 0), ("500ms", 500), ("1m30s", 90_000), ("1.5s", 1500)] {
+        for (text, millis) in
+            [("5", 5000), ("0", 0), ("500ms", 500), ("1m30s", 90_000), ("1.5s", 1500)]
+        {
             assert_eq!(duration(text), Ok(Duration::from_millis(millis)), "{text}");
         }
         for text in ["", "-1s", "soon", "5 parsecs", "99999999999999999999h"] {

@@ -81,7 +81,15 @@ impl Referee {
     }
 
     /// `before` is the cluster from just before `pod` was bound to `node`.
-    pub fn check_placement(&mut self, scheduler: &Scheduler, before: &Cluster, pod: &Arc<Pod>, node: &Text, crowded: bool, now: Time) {
+    pub fn check_placement(
+        &mut self,
+        scheduler: &Scheduler,
+        before: &Cluster,
+        pod: &Arc<Pod>,
+        node: &Text,
+        crowded: bool,
+        now: Time,
+    ) {
         if self.may_run(now) {
             let cycle = scheduler.run(before, pod, &Decisions::default());
             self.meter.record(pod, node, compare_placement(&cycle, node, crowded));

@@ -53,10 +53,12 @@ pub fn compare_message(cycle: &Cycle) -> Comparison {
         return Agreement::Agrees.since("kube-scheduler's own message is the same.");
     }
     if cycle.message.is_none() && cycle.outcome() != Outcome::Schedulable {
-        return Agreement::NotComparable.since("whynode cannot tell what kube-scheduler would say.");
+        return Agreement::NotComparable
+            .since("whynode cannot tell what kube-scheduler would say.");
     }
     match change_since(cycle, theirs) {
-        Some(change) => Agreement::NotComparable.since(format!("kube-scheduler's message is out of date: {change}.")),
+        Some(change) => Agreement::NotComparable
+            .since(format!("kube-scheduler's message is out of date: {change}.")),
         None => Agreement::Disagrees.since(message_difference(cycle, theirs)),
     }
 }
@@ -64,8 +66,12 @@ pub fn compare_message(cycle: &Cycle) -> Comparison {
 /// A sign that the cluster is no longer the one that the message is about.
 fn change_since(cycle: &Cycle, theirs: &Condition) -> Option<String> {
     let (cluster, nodes) = (&cycle.cluster, cycle.cluster.nodes().len());
-    if let Some(then) = Tally::of(&theirs.message).map(|it| it.nodes).filter(|&then| then != nodes) {
-        return Some(format!("it counts {}, and now there are {nodes}", words::count(then, "node")));
+    if let Some(then) = Tally::of(&theirs.message).map(|it| it.nodes).filter(|&then| then != nodes)
+    {
+        return Some(format!(
+            "it counts {}, and now there are {nodes}",
+            words::count(then, "node")
+        ));
     }
     if let Some(node) = cycle.pod.nominated_node() {
         return Some(format!("that attempt began to make room on {node}"));
@@ -76,21 +82,28 @@ fn change_since(cycle: &Cycle, theirs: &Condition) -> Option<String> {
             && event.reason == "FailedScheduling"
             && theirs.message.starts_with(event.message.trim_end_matches(" ..."))
     });
-    let Some(written) = attempts.filter_map(|it| it.last_seen()).chain(theirs.last_transition_time).max() else {
+    let Some(written) =
+        attempts.filter_map(|it| it.last_seen()).chain(theirs.last_transition_time).max()
+    else {
         return Some("it has no date".to_owned());
     };
     // Most times are cut to whole seconds.
-    let is_later = |time: Option<Time>| time.is_some_and(|time| time.as_second() >= written.as_second());
-    let mut moves = cluster.all::<Event>().filter(|it| it.reason == "Scheduled" || it.reason == "Preempted");
+    let is_later =
+        |time: Option<Time>| time.is_some_and(|time| time.as_second() >= written.as_second());
+    let mut moves =
+        cluster.all::<Event>().filter(|it| it.reason == "Scheduled" || it.reason == "Preempted");
     let mut pods = cluster.all::<Pod>().filter(|pod| pod.is_placed());
     if moves.any(|event| is_later(event.last_seen()))
-        || pods.any(|pod| is_later(pod.metadata.creation_timestamp) || is_later(pod.status.start_time))
+        || pods
+            .any(|pod| is_later(pod.metadata.creation_timestamp) || is_later(pod.status.start_time))
     {
         return Some("pods have been placed or evicted since".to_owned());
     }
     let read = cycle.profile.slots().flat_map(|slot| &slot.registration().kinds).copied();
     let kinds = read.chain([Kind::Node]).filter(|&kind| kind != Kind::Pod).sorted().dedup();
-    let added = kinds.flat_map(|kind| cluster.objects_of(kind)).find(|it| is_later(it.meta().creation_timestamp))?;
+    let added = kinds
+        .flat_map(|kind| cluster.objects_of(kind))
+        .find(|it| is_later(it.meta().creation_timestamp))?;
     Some(format!("{} {} has been created since", added.kind(), added.key()))
 }
 
@@ -125,15 +138,24 @@ fn message_difference(cycle: &Cycle, theirs: &Condition) -> String {
         );
     };
     let Some((theirs, ours)) = Tally::of(&theirs.message).zip(Tally::of(ours)) else {
-        return format!("kube-scheduler's message is of another kind. {CAUSE} one of its plugins failed.");
+        return format!(
+            "kube-scheduler's message is of another kind. {CAUSE} one of its plugins failed."
+        );
     };
-    match theirs.reasons.keys().chain(ours.reasons.keys()).find(|it| theirs.count(it) != ours.count(it)) {
+    match theirs
+        .reasons
+        .keys()
+        .chain(ours.reasons.keys())
+        .find(|it| theirs.count(it) != ours.count(it))
+    {
         Some(reason) => format!(
             "kube-scheduler counts {} for \"{reason}\", and whynode {}. {CAUSE} its filters or its version differ from those used here.",
             theirs.count(reason),
             ours.count(reason)
         ),
-        None => format!("The nodes' reasons agree, and the rest of the message does not. {CAUSE} its preemption is set up differently."),
+        None => format!(
+            "The nodes' reasons agree, and the rest of the message does not. {CAUSE} its preemption is set up differently."
+        ),
     }
 }
 
@@ -141,7 +163,8 @@ fn message_difference(cycle: &Cycle, theirs: &Condition) -> String {
 /// `crowded` says that the cluster changed around the bind.
 pub fn compare_placement(cycle: &Cycle, node: &Text, crowded: bool) -> Comparison {
     let Some(id) = cycle.cluster.node_id(node).filter(|_| cycle.unmodelled.is_none()) else {
-        return Agreement::NotComparable.since("whynode cannot judge this pod, or does not know its node.");
+        return Agreement::NotComparable
+            .since("whynode cannot judge this pod, or does not know its node.");
     };
     let crowded = crowded || has_rivals(cycle);
     if let Some(rejection) = cycle.filtering.rejection(id) {
@@ -159,8 +182,11 @@ pub fn compare_placement(cycle: &Cycle, node: &Text, crowded: bool) -> Compariso
         return Agreement::NotComparable.since(format!("whynode cannot tell whether {node} fits."));
     }
     match unranked(cycle, crowded) {
-        Some(why) => Agreement::Agrees.since(format!("{node} fits. The ranking is not compared, since {why}.")),
-        None if cycle.best.contains(&id) => Agreement::Agrees.since(format!("kube-scheduler chose {node}, which ranks first.")),
+        Some(why) => Agreement::Agrees
+            .since(format!("{node} fits. The ranking is not compared, since {why}.")),
+        None if cycle.best.contains(&id) => {
+            Agreement::Agrees.since(format!("kube-scheduler chose {node}, which ranks first."))
+        }
         None => Agreement::Disagrees.since(ranking_difference(cycle, id)),
     }
 }
@@ -179,7 +205,10 @@ fn has_rivals(cycle: &Cycle) -> bool {
 fn unranked(cycle: &Cycle, crowded: bool) -> Option<&'static str> {
     let spec = &cycle.pod.spec;
     let has_claims = !spec.resource_claims.is_empty()
-        || spec.volumes.iter().any(|it| it.persistent_volume_claim.is_some() || it.ephemeral.is_some());
+        || spec
+            .volumes
+            .iter()
+            .any(|it| it.persistent_volume_claim.is_some() || it.ephemeral.is_some());
     if cycle.sample().is_some() {
         Some("kube-scheduler scores only a sample of the nodes")
     } else if crowded {
@@ -196,10 +225,15 @@ fn unranked(cycle: &Cycle, crowded: bool) -> Option<&'static str> {
 fn ranking_difference(cycle: &Cycle, chosen: NodeId) -> String {
     let (node, scores) = (cycle.node_name(chosen), &cycle.scores);
     let first = cycle.chosen.filter(|_| cycle.shortcut != Some(Shortcut::NominatedNode));
-    let Some((first, (ours, theirs))) = first.and_then(|it| Some((it, scores.row(it).zip(scores.row(chosen))?))) else {
-        return format!("kube-scheduler chose {node}, although the pod's nominated node fits here. It probably did not fit there.");
+    let Some((first, (ours, theirs))) =
+        first.and_then(|it| Some((it, scores.row(it).zip(scores.row(chosen))?)))
+    else {
+        return format!(
+            "kube-scheduler chose {node}, although the pod's nominated node fits here. It probably did not fit there."
+        );
     };
-    let decider = scores.counted().max_by_key(|it| it.weighted(ours).wrapping_sub(it.weighted(theirs)));
+    let decider =
+        scores.counted().max_by_key(|it| it.weighted(ours).wrapping_sub(it.weighted(theirs)));
     format!(
         "kube-scheduler chose {node}, which is {} points behind {} here, most of all by {}. Its config probably scores differently; pass it with --scheduler-config.",
         scores.totals[ours].wrapping_sub(scores.totals[theirs]),
@@ -207,4 +241,3 @@ fn ranking_difference(cycle: &Cycle, chosen: NodeId) -> String {
         decider.map_or("no plugin", |it| it.slot.name())
     )
 }
-

@@ -50,7 +50,13 @@ impl Api {
     pub fn new(connection: &Connection) -> Self {
         let Credentials { config, expires } = connection.credentials.clone();
         let (now, backoff) = (Instant::now(), Backoff::default());
-        let login = Login { client: read_only_client(config), expires, made: now, backoff, not_before: now };
+        let login = Login {
+            client: read_only_client(config),
+            expires,
+            made: now,
+            backoff,
+            not_before: now,
+        };
         Self { connection: connection.clone(), login: Mutex::new(login) }
     }
 
@@ -67,7 +73,11 @@ impl Api {
         match self.send(&client, path).await {
             Err(Fault::Unauthorized) => {
                 let (client, renewed) = self.client(Some(made)).await?;
-                if renewed == made { Err(Fault::Unauthorized) } else { self.send(&client, path).await }
+                if renewed == made {
+                    Err(Fault::Unauthorized)
+                } else {
+                    self.send(&client, path).await
+                }
             }
             reply => reply,
         }
@@ -100,7 +110,8 @@ impl Api {
 
     async fn refusal(&self, response: Response<Body>) -> Fault {
         let (head, body) = response.into_parts();
-        let retry_after = head.headers.get(header::RETRY_AFTER).and_then(|it| it.to_str().ok()?.parse().ok());
+        let retry_after =
+            head.headers.get(header::RETRY_AFTER).and_then(|it| it.to_str().ok()?.parse().ok());
         let body = Reply(body).whole(self.patience()).await.unwrap_or_default();
         // A proxy answers with a page of its own.
         let message = serde_json::from_slice::<wire::Status>(&body).map_or_else(
@@ -135,7 +146,8 @@ impl Api {
 
 /// Reads the kubeconfig afresh, since logging in from another terminal may have rewritten it.
 fn renew(Connection { options, target, .. }: &Connection) -> Result<Credentials, Fault> {
-    let fresh = options.target().ok().filter(|it| it.config.cluster_url == target.config.cluster_url);
+    let fresh =
+        options.target().ok().filter(|it| it.config.cluster_url == target.config.cluster_url);
     let config = &fresh.as_ref().unwrap_or(target).config;
     Credentials::obtain(config, Attendance::Unattended, options.patience())
 }
@@ -145,7 +157,8 @@ pub(super) fn read_only_client(config: Config) -> Result<Client, Fault> {
         Method::GET => Ok(request),
         _ => Err("whynode only reads"),
     };
-    let builder = ClientBuilder::try_from(config).map_err(|error| Fault::Login(error.to_string()))?;
+    let builder =
+        ClientBuilder::try_from(config).map_err(|error| Fault::Login(error.to_string()))?;
     Ok(builder.with_layer(&FilterLayer::new(only_get)).build())
 }
 

@@ -43,8 +43,15 @@ impl Feed {
         wake: impl Fn() + Send + Sync + 'static,
     ) -> Self {
         let empty = Store::new(&connection, &wanted, &release, Mode::Follow);
-        let state = LiveState { loaded: empty.loaded(), health: empty.health(), progress: empty.progress() };
-        let mailbox = Arc::new(Mailbox { contents: Mutex::new((state, VecDeque::new())), wake: Box::new(wake) });
+        let state = LiveState {
+            loaded: empty.loaded(),
+            health: empty.health(),
+            progress: empty.progress(),
+        };
+        let mailbox = Arc::new(Mailbox {
+            contents: Mutex::new((state, VecDeque::new())),
+            wake: Box::new(wake),
+        });
         let (stop, stopped) = oneshot::channel();
         let outbox = mailbox.clone();
         let thread = std::thread::Builder::new().name("feed".to_owned()).spawn(move || {
@@ -112,7 +119,8 @@ impl Mailbox {
         let is_news = !new.loaded.cluster.is_same_as(&old.loaded.cluster)
             || (&new.health, &new.progress) != (&old.health, &old.progress)
             || new.loaded.version != old.loaded.version
-            || (&new.loaded.config, &new.loaded.caveats) != (&old.loaded.config, &old.loaded.caveats);
+            || (&new.loaded.config, &new.loaded.caveats)
+                != (&old.loaded.config, &old.loaded.caveats);
         let mut contents = self.open();
         contents.0 = new;
         keep_newest(&mut contents.1, store.placements.recent.drain(..));

@@ -38,20 +38,24 @@ fn gap(kind: Kind, all: &Accesses) -> Option<String> {
         Access::Loading => Some(format!("{} are still loading", kind.plural())),
         Access::Read(Reach::Everywhere) => None,
         Access::Read(Reach::Namespace(_)) if suffices => None,
-        Access::Read(Reach::Namespace(name)) => Some(format!("you may list {resource} only in the namespace {name}")),
+        Access::Read(Reach::Namespace(name)) => {
+            Some(format!("you may list {resource} only in the namespace {name}"))
+        }
         Access::Unreadable(Fault::Forbidden(_)) => Some(format!("you may not list {resource}")),
         // This API is off by default, and the scheduler does without it too.
         Access::Unreadable(Fault::NotFound) if kind == Kind::DeviceTaintRule => None,
-        Access::Unreadable(Fault::NotFound) => Some(format!("the server does not serve {resource} in {}", kind.api_version())),
+        Access::Unreadable(Fault::NotFound) => {
+            Some(format!("the server does not serve {resource} in {}", kind.api_version()))
+        }
         Access::Unreadable(fault) => Some(format!("{resource} could not be read: {fault}")),
     }
 }
 
 pub(super) fn caveats(all: &Accesses) -> impl Iterator<Item = Caveat> {
     let one_namespace = match all.get(&Kind::Pod) {
-        Some(Access::Read(Reach::Namespace(name))) => {
-            Some(format!("You may list pods only in the namespace {name}, so the room on the nodes is unknown."))
-        }
+        Some(Access::Read(Reach::Namespace(name))) => Some(format!(
+            "You may list pods only in the namespace {name}, so the room on the nodes is unknown."
+        )),
         _ => None,
     };
     let is_denied = |kind: Kind, access: &Access| match access {
@@ -59,13 +63,24 @@ pub(super) fn caveats(all: &Accesses) -> impl Iterator<Item = Caveat> {
         Access::Read(_) => kind != Kind::Pod && gap(kind, all).is_some(),
         Access::Loading => false,
     };
-    let denied = all.iter().filter(|(kind, access)| is_denied(**kind, access)).map(|(kind, _)| resource(*kind)).collect_vec();
+    let denied = all
+        .iter()
+        .filter(|(kind, access)| is_denied(**kind, access))
+        .map(|(kind, _)| resource(*kind))
+        .collect_vec();
     let denied = (!denied.is_empty()).then(|| {
-        format!("You lack the cluster-wide permission to list {}; what depends on them is unknown.", words::list(denied, usize::MAX))
+        format!(
+            "You lack the cluster-wide permission to list {}; what depends on them is unknown.",
+            words::list(denied, usize::MAX)
+        )
     });
     let failed = all.iter().filter_map(|(kind, access)| match access {
-        Access::Unreadable(Fault::Forbidden(_) | Fault::NotFound) | Access::Loading | Access::Read(_) => None,
-        Access::Unreadable(fault) => Some(format!("The {} could not be read: {fault}.", kind.plural())),
+        Access::Unreadable(Fault::Forbidden(_) | Fault::NotFound)
+        | Access::Loading
+        | Access::Read(_) => None,
+        Access::Unreadable(fault) => {
+            Some(format!("The {} could not be read: {fault}.", kind.plural()))
+        }
     });
     let texts = one_namespace.into_iter().chain(denied).chain(failed);
     texts.map(|text| Caveat::new(CaveatCode::UnreadableKind, words::printable(&text)))

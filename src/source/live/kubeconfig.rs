@@ -103,7 +103,10 @@ impl ClusterOptions {
                 // A parse error goes on to quote the file, tokens included.
                 let cause = super::error::root_cause(&error);
                 let cause = words::printable(cause.lines().next().unwrap_or_default());
-                LiveError::Kubeconfig(format!("cannot use the kubeconfig {}: {cause}", path.display()))
+                LiveError::Kubeconfig(format!(
+                    "cannot use the kubeconfig {}: {cause}",
+                    path.display()
+                ))
             })
         })
     }
@@ -127,8 +130,16 @@ impl ClusterOptions {
         Ok(Kubeconfig {
             current_context: Some(name()),
             contexts: vec![NamedContext { name: name(), context, ..Default::default() }],
-            clusters: vec![NamedCluster { name: name(), cluster: Some(cluster), ..Default::default() }],
-            auth_infos: vec![NamedAuthInfo { name: name(), auth_info: Some(user), ..Default::default() }],
+            clusters: vec![NamedCluster {
+                name: name(),
+                cluster: Some(cluster),
+                ..Default::default()
+            }],
+            auth_infos: vec![NamedAuthInfo {
+                name: name(),
+                auth_info: Some(user),
+                ..Default::default()
+            }],
             ..Kubeconfig::default()
         })
     }
@@ -136,7 +147,8 @@ impl ClusterOptions {
     fn override_user(&self, user: &mut AuthInfo) -> Result<(), LiveError> {
         if let Some(token) = &self.token {
             user.token = Some(token.trim().into());
-            (user.token_file, user.exec, user.auth_provider, user.password) = (None, None, None, None);
+            (user.token_file, user.exec, user.auth_provider, user.password) =
+                (None, None, None, None);
         }
         if self.impersonate.is_some() {
             user.impersonate.clone_from(&self.impersonate);

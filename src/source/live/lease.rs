@@ -21,11 +21,13 @@ impl Heartbeat {
     pub fn beat(&mut self, lease: Arc<Lease>) -> Object {
         let seconds = lease.spec.lease_duration_seconds.clamp(1, 3600);
         // Seeing it change needs no clock, and the scheduler's may differ from ours.
-        let is_renewed = self.last.as_ref().is_some_and(|last| last.spec.renew_time != lease.spec.renew_time);
+        let is_renewed =
+            self.last.as_ref().is_some_and(|last| last.spec.renew_time != lease.spec.renew_time);
         let age = lease.spec.renew_time.map(|at| Time::now().as_second() - at.as_second());
         let is_running = is_renewed || age.is_some_and(|age| age <= seconds);
         self.last = Some(lease.clone());
-        self.deadline = is_running.then(|| Instant::now() + Duration::from_secs(seconds.unsigned_abs()));
+        self.deadline =
+            is_running.then(|| Instant::now() + Duration::from_secs(seconds.unsigned_abs()));
         let mut stored = Lease::clone(&lease);
         stored.spec.renew_time.take_if(|_| is_running);
         stored.into()

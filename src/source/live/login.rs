@@ -47,7 +47,11 @@ struct Issued {
 }
 
 impl Credentials {
-    pub fn obtain(config: &Config, attendance: Attendance, patience: Duration) -> Result<Self, Fault> {
+    pub fn obtain(
+        config: &Config,
+        attendance: Attendance,
+        patience: Duration,
+    ) -> Result<Self, Fault> {
         let (mut config, mut expires) = (config.clone(), None);
         let user = &mut config.auth_info;
         if let Some(path) = user.token_file.take() {
@@ -61,7 +65,9 @@ impl Credentials {
                 Fault::Login(format!("the login plugin {command} {cause}"))
             })?;
             user.token = issued.token.map(Into::into);
-            if let Some((certificate, key)) = issued.client_certificate_data.zip(issued.client_key_data) {
+            if let Some((certificate, key)) =
+                issued.client_certificate_data.zip(issued.client_key_data)
+            {
                 user.client_certificate_data = Some(STANDARD.encode(certificate));
                 user.client_key_data = Some(STANDARD.encode(key).into());
             }
@@ -101,7 +107,10 @@ fn run(exec: &ExecConfig, attendance: Attendance, patience: Duration) -> Result<
     let status = child.wait().map_err(|error| format!("was lost: {error}"))?;
     if !status.success() {
         let complaints = complaints.recv_timeout(patience).unwrap_or_default();
-        return Err(one_line(&format!("failed ({status}). {}", String::from_utf8_lossy(&complaints))));
+        return Err(one_line(&format!(
+            "failed ({status}). {}",
+            String::from_utf8_lossy(&complaints)
+        )));
     }
     // The parser's message could quote a token.
     serde_json::from_slice::<ExecCredential>(&output)

@@ -46,7 +46,10 @@ impl Placements {
             // Binds run side by side, so this one may have been decided before the last.
             self.recent.back_mut().into_iter().for_each(|last| last.crowded |= crowded);
             let (pod, node, before) = (old.clone(), new.node_name.clone(), cluster.clone());
-            keep_newest(&mut self.recent, [Placement { pod, node, before, at: Time::now(), crowded }]);
+            keep_newest(
+                &mut self.recent,
+                [Placement { pod, node, before, at: Time::now(), crowded }],
+            );
         }
         if sways_scheduling(old, new) {
             self.last_change = Some(Instant::now());
@@ -54,20 +57,26 @@ impl Placements {
     }
 }
 
-pub(super) fn keep_newest(kept: &mut VecDeque<Placement>, more: impl IntoIterator<Item = Placement>) {
+pub(super) fn keep_newest(
+    kept: &mut VecDeque<Placement>,
+    more: impl IntoIterator<Item = Placement>,
+) {
     kept.extend(more);
     kept.drain(..kept.len().saturating_sub(MOST));
 }
 
 fn sways_scheduling(old: Option<&Object>, new: Option<&Object>) -> bool {
     let occupation = |object: Option<&Object>| match object {
-        Some(Object::Pod(pod)) if pod.is_placed() => Some((pod.spec.clone(), pod.metadata.labels.clone())),
+        Some(Object::Pod(pod)) if pod.is_placed() => {
+            Some((pod.spec.clone(), pod.metadata.labels.clone()))
+        }
         _ => None,
     };
     match old.or(new) {
         Some(Object::Pod(_)) => occupation(old) != occupation(new),
         Some(object) => {
-            let is_bystander = matches!(object.kind(), Kind::Event | Kind::Lease | Kind::PodDisruptionBudget);
+            let is_bystander =
+                matches!(object.kind(), Kind::Event | Kind::Lease | Kind::PodDisruptionBudget);
             !is_bystander && object.workload().is_none() && old != new
         }
         None => false,

@@ -15,8 +15,7 @@ use crate::{
 
 const OPENSHIFT_CONFIG: &str = "/api/v1/namespaces/openshift-kube-scheduler/configmaps/config";
 const AKS_CONFIG: &str = "/apis/aks.azure.com/v1alpha1/schedulerconfigurations/upstream";
-const SCHEDULER_PODS: &str =
-    "/api/v1/namespaces/kube-system/pods?labelSelector=component%3Dkube-scheduler&resourceVersion=0";
+const SCHEDULER_PODS: &str = "/api/v1/namespaces/kube-system/pods?labelSelector=component%3Dkube-scheduler&resourceVersion=0";
 const CONTROL_PLANE_NODE: &str =
     "/api/v1/nodes?labelSelector=node-role.kubernetes.io%2Fcontrol-plane&resourceVersion=0";
 
@@ -75,7 +74,10 @@ pub(super) async fn survey(api: &Api, platform: Platform) -> Findings {
 
 impl Findings {
     fn read(text: String, place: &str) -> Self {
-        Self { config: Some(ConfigClue::Read { text, place: place.to_owned() }), caveats: Vec::new() }
+        Self {
+            config: Some(ConfigClue::Read { text, place: place.to_owned() }),
+            caveats: Vec::new(),
+        }
     }
 
     fn inferred(preset: &str, reason: &str) -> Self {
@@ -98,7 +100,10 @@ impl Findings {
             Some(path) => Self::doubt(&format!(
                 "kube-scheduler reads its config from {path}, which the API does not show; pass a copy with --scheduler-config."
             )),
-            None => Self::inferred("default", &format!("{source} shows kube-scheduler without --config")),
+            None => Self::inferred(
+                "default",
+                &format!("{source} shows kube-scheduler without --config"),
+            ),
         };
         let gates = values(flags, "--feature-gates").flat_map(|list| list.split(','));
         match gates.filter_map(|gate| gate.parse::<GateSetting>().ok()).join(",") {
@@ -176,7 +181,8 @@ async fn k3s(api: &Api) -> Option<Findings> {
     let annotation = nodes.items.first()?.metadata.annotations.get("k3s.io/node-args")?;
     let args: Vec<String> = serde_json::from_str(annotation).ok()?;
     let args = args.iter().map(String::as_str).collect_vec();
-    let flags = values(&args, "--kube-scheduler-arg").map(|arg| format!("--{}", arg.trim_start_matches('-')));
+    let flags = values(&args, "--kube-scheduler-arg")
+        .map(|arg| format!("--{}", arg.trim_start_matches('-')));
     let flags = flags.collect_vec();
     Some(Findings::from_flags(&flags.iter().map(String::as_str).collect_vec(), "k3s.io/node-args"))
 }

@@ -47,7 +47,12 @@ pub(super) enum Step {
 
 impl Session {
     /// Needs a runtime.
-    pub fn start(connection: &Connection, wanted: &Wanted, release: &ReleaseChoice, mode: Mode) -> Self {
+    pub fn start(
+        connection: &Connection,
+        wanted: &Wanted,
+        release: &ReleaseChoice,
+        mode: Mode,
+    ) -> Self {
         // A full queue slows the streams down, and with them the server.
         let (reporter, reports) = mpsc::channel(64);
         let mut session = Self {
@@ -86,8 +91,13 @@ impl Session {
     }
 
     fn take_report(&mut self, kind: Kind, report: Report) -> Step {
-        let step = if matches!(report, Report::Listing | Report::Items(_)) { Step::Progress } else { Step::Change };
-        let (was_loading, is_listed) = (self.store.is_loading(kind), matches!(report, Report::Listed(_)));
+        let step = if matches!(report, Report::Listing | Report::Items(_)) {
+            Step::Progress
+        } else {
+            Step::Change
+        };
+        let (was_loading, is_listed) =
+            (self.store.is_loading(kind), matches!(report, Report::Listed(_)));
         self.store.take_report(kind, report);
         if kind == Kind::Node && was_loading && !self.store.is_loading(kind) {
             self.take_nodes();

@@ -21,9 +21,14 @@ pub enum Health {
     Loading,
     Live,
     /// The feed keeps trying. What it has was current at `since`.
-    Retrying { cause: String, since: Time },
+    Retrying {
+        cause: String,
+        since: Time,
+    },
     /// Trying again cannot help.
-    Failed { cause: String },
+    Failed {
+        cause: String,
+    },
 }
 
 /// How far the first lists have come. The server does not say how long they are.

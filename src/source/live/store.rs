@@ -52,7 +52,12 @@ struct Listing {
 }
 
 impl Store {
-    pub fn new(connection: &Connection, wanted: &Wanted, release: &ReleaseChoice, mode: Mode) -> Self {
+    pub fn new(
+        connection: &Connection,
+        wanted: &Wanted,
+        release: &ReleaseChoice,
+        mode: Mode,
+    ) -> Self {
         let kinds = wanted.kinds.iter().copied().chain([Kind::Node, Kind::Pod]);
         let mut store = Self {
             cluster: Cluster::new(release.resolve(None).unwrap_or_default()),
@@ -226,12 +231,15 @@ impl Store {
     }
 
     pub fn loaded(&self) -> Loaded {
-        let caveats = gaps::caveats(&self.access).chain(self.skipped()).chain(self.findings.caveats.clone());
+        let caveats =
+            gaps::caveats(&self.access).chain(self.skipped()).chain(self.findings.caveats.clone());
         Loaded {
             cluster: self.cluster.clone(),
             origin: Origin::Live { context: self.context.clone() },
             version: self.version,
-            taken: Some(self.troubles.values().map(|(_, since)| *since).min().unwrap_or_else(Time::now)),
+            taken: Some(
+                self.troubles.values().map(|(_, since)| *since).min().unwrap_or_else(Time::now),
+            ),
             config: self.findings.config.clone(),
             caveats: caveats.collect(),
         }
@@ -241,7 +249,11 @@ impl Store {
         let ((kind, key), cause) = self.undecodable.first_key_value()?;
         let others = match self.undecodable.len() - 1 {
             0 => String::new(),
-            more => format!(" So {} {}.", if more == 1 { "is" } else { "are" }, words::count(more, "other object")),
+            more => format!(
+                " So {} {}.",
+                if more == 1 { "is" } else { "are" },
+                words::count(more, "other object")
+            ),
         };
         let text = format!("{kind} {key} cannot be decoded, and is left out: {cause}.{others}");
         Some(Caveat::new(CaveatCode::UndecodableObject, words::printable(&text)))

@@ -82,7 +82,8 @@ impl Stream {
                 }
                 Err(fault) => {
                     // A server ends any request after a minute, which a slow link can take.
-                    in_pages |= matches!(fault, Fault::Silent(_) | Fault::Slow(_) | Fault::Broken(_));
+                    in_pages |=
+                        matches!(fault, Fault::Silent(_) | Fault::Slow(_) | Fault::Broken(_));
                     if mode == Mode::Follow || !backoff.allows_retry(&fault) {
                         self.report(Report::Failed(fault.clone())).await;
                     }
@@ -103,7 +104,8 @@ impl Stream {
 
     /// A failure here will show again in the full list.
     async fn preview(&self) {
-        let params = ListParams::default().fields("spec.nodeName=,status.phase=Pending").match_any();
+        let params =
+            ListParams::default().fields("spec.nodeName=,status.phase=Pending").match_any();
         let path = collection(self.kind, self.kind.api_version(), None);
         if let Ok(uri) = list_uri(&path, &params) {
             let _ = timeout(self.api.patience(), self.page(&uri, Report::Preview)).await;
@@ -115,7 +117,10 @@ impl Stream {
         let (cursor, reach) = match self.list_in(home, in_pages).await {
             Err(Fault::Forbidden(_)) if self.kind.is_namespaced() && home.is_none() => {
                 let namespace = self.api.namespace();
-                (self.list_in(Some(namespace), in_pages).await?, Reach::Namespace(namespace.to_owned()))
+                (
+                    self.list_in(Some(namespace), in_pages).await?,
+                    Reach::Namespace(namespace.to_owned()),
+                )
             }
             cursor => (cursor?, Reach::Everywhere),
         };
@@ -127,7 +132,10 @@ impl Stream {
         let limit = self.api.patience() * LIST_PATIENCES;
         for api_version in api_versions(self.kind) {
             let path = collection(self.kind, api_version, namespace);
-            match timeout(limit, self.pages(&path, in_pages)).await.map_err(|_| Fault::Slow(limit))? {
+            match timeout(limit, self.pages(&path, in_pages))
+                .await
+                .map_err(|_| Fault::Slow(limit))?
+            {
                 Err(Fault::NotFound) => {}
                 version => return Ok(Cursor { version: version?, path }),
             }
@@ -188,7 +196,10 @@ impl Stream {
                 *backoff = Backoff::default();
             }
             self.report(Report::Failed(fault.clone())).await;
-            if matches!(fault, Fault::Expired | Fault::Forbidden(_) | Fault::NotFound | Fault::Garbled(_)) {
+            if matches!(
+                fault,
+                Fault::Expired | Fault::Forbidden(_) | Fault::NotFound | Fault::Garbled(_)
+            ) {
                 return fault;
             }
             sleep(backoff.after(&fault)).await;
@@ -243,7 +254,8 @@ pub(super) fn matters(object: &Object) -> bool {
     const REASONS: [&str; 3] = ["FailedScheduling", "Scheduled", "Preempted"];
     const REPORTERS: [&str; 3] = ["scheduler", "autoscaler", "karpenter"];
     let Object::Event(event) = object else { return true };
-    REASONS.contains(&event.reason.as_str()) || REPORTERS.iter().any(|it| event.reporter().contains(it))
+    REASONS.contains(&event.reason.as_str())
+        || REPORTERS.iter().any(|it| event.reporter().contains(it))
 }
 
 fn field_selector(kind: Kind) -> Option<&'static str> {
@@ -275,6 +287,8 @@ fn list_uri(path: &str, params: &ListParams) -> Result<String, Fault> {
     uri(Request::new(path).list(params))
 }
 
-fn uri(request: Result<http::Request<Vec<u8>>, kube::core::request::Error>) -> Result<String, Fault> {
+fn uri(
+    request: Result<http::Request<Vec<u8>>, kube::core::request::Error>,
+) -> Result<String, Fault> {
     request.map(|it| it.uri().to_string()).map_err(|error| Fault::Unreachable(error.to_string()))
 }

@@ -1,9 +1,6 @@
 //! Decodes lists and watches piece by piece, so memory follows the store and not the response.
 
-use serde::{
-    Deserialize,
-    de::IgnoredAny,
-};
+use serde::{Deserialize, de::IgnoredAny};
 use serde_json::{Deserializer, de::StrRead, value::RawValue};
 
 use super::error::Fault;
@@ -127,7 +124,9 @@ impl Page {
                 items.push(item);
                 (Place::Items, rest)
             }
-            (Place::Start | Place::End, _) => return Err(serde::de::Error::custom("expected a JSON list")),
+            (Place::Start | Place::End, _) => {
+                return Err(serde::de::Error::custom("expected a JSON list"));
+            }
         };
         self.place = place;
         Ok(rest)
@@ -162,7 +161,10 @@ fn decode(kind: Kind, input: &str) -> serde_json::Result<(Item, &str)> {
         Err(error) if error.is_eof() => Err(error),
         Err(error) => {
             let (raw, rest) = leading::<&RawValue>(input)?;
-            Ok((Err(Undecodable { key: Position::of(raw).key(), cause: without_place(&error) }), rest))
+            Ok((
+                Err(Undecodable { key: Position::of(raw).key(), cause: without_place(&error) }),
+                rest,
+            ))
         }
     }
 }
@@ -234,7 +236,9 @@ mod tests {
             items.extend(rest);
             let names: Vec<_> = items
                 .iter()
-                .map(|item| item.as_ref().map(|it| it.key().to_string()).map_err(|it| it.key.to_string()))
+                .map(|item| {
+                    item.as_ref().map(|it| it.key().to_string()).map_err(|it| it.key.to_string())
+                })
                 .collect();
             assert_eq!(names, [Ok("é}]\"".into()), Err("bad".into()), Ok("c".into())], "at {cut}");
             assert_eq!((&*position.resource_version, &*position.next_page), ("7", "next"));

@@ -76,6 +76,12 @@ impl<'a> NodeTrial<'a> {
         Some(resident)
     }
 
+    /// Takes out the pod that was added last.
+    pub fn remove_last(&mut self) -> Option<Resident> {
+        let last = self.node.residents().last()?.pod.clone();
+        self.remove(&last)
+    }
+
     fn adjust(&mut self, pod: &Pod, change: i64) {
         self.links
             .iter_mut()

@@ -227,7 +227,7 @@ impl Cycle {
                 format!("running PreFilter plugin \"{}\": {}", error.plugin, error.status.message())
             }
             None => {
-                format!("running \"{}\" filter plugin: {}", error.plugin, error.status.message())
+                error.filter_error()
             }
         });
         texts.min()

@@ -107,6 +107,11 @@ impl Rejection {
     pub fn new(plugin: &str, status: Status) -> Self {
         Self { plugin: plugin.into(), status }
     }
+
+    /// The scheduler's text where this is a filter's Error.
+    pub fn filter_error(&self) -> String {
+        format!("running \"{}\" filter plugin: {}", self.plugin, self.status.message())
+    }
 }
 
 /// Where a node stands after the filters, in their real order.

@@ -32,6 +32,7 @@ pub struct Registration {
     pub(crate) needs_cycle_state: bool,
     pub(crate) exists_in: fn(&Release) -> bool,
     reversal: Option<fn(&Args) -> Result<Args, ArgError>>,
+    amendment: fn(&Args, &str) -> Option<Args>,
     factory: Arc<Factory>,
 }
 
@@ -69,6 +70,7 @@ impl Registration {
             needs_cycle_state: false,
             exists_in: |_| true,
             reversal: None,
+            amendment: |_, _| None,
             factory: Arc::new(move |args, release| {
                 let typed: A = args.parse()?;
                 let effective = Args::of(&typed);
@@ -148,6 +150,15 @@ impl Registration {
 
     pub(crate) fn reversed_by(self, reversal: fn(&Args) -> Result<Args, ArgError>) -> Self {
         Self { reversal: Some(reversal), ..self }
+    }
+
+    pub(crate) fn amended_by(self, amendment: fn(&Args, &str) -> Option<Args>) -> Self {
+        Self { amendment, ..self }
+    }
+
+    /// `args` after an edit at `path`, with the args that depend on that one brought in line.
+    pub(crate) fn amended(&self, args: Args, path: &str) -> Args {
+        (self.amendment)(&args, path).unwrap_or(args)
     }
 
     pub(crate) fn runs_at(&self, point: Point) -> bool {

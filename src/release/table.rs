@@ -116,6 +116,8 @@ behaviours! {
     /// The in-tree volume limit plugins can be named under `multiPoint`.
     InTreeLimitsExist: ..v(32),
     ProfilesListPlacementPlugins: v(36)..,
+    /// NodeResourcesFit refuses a shape under any other strategy.
+    ShapeNeedsRatioStrategy: v(36)..,
     /// AKS spreads over zones with a skew of 1, not 5.
     AksSpreadsZonesEvenly: v(33)..,
 

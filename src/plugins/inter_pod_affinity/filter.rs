@@ -1,0 +1,176 @@
+//! The required terms.
+
+use smallvec::SmallVec;
+
+use super::terms::{ByDomain, Newcomer, OwnTerm};
+use crate::{
+    cluster::NodeInfo,
+    framework::{Context, Evidence, Filter, Remedy, Status, Trial},
+    model::{Pod, Text},
+};
+
+/// The three ways to fail, in the order in which they are checked.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Conflict {
+    /// No pod nearby satisfies all of the pod's affinity terms.
+    Lonely,
+    /// The pod's anti-affinity refuses a pod nearby.
+    Refuses,
+    /// The anti-affinity of a pod nearby refuses the pod.
+    Refused,
+}
+
+impl Conflict {
+    fn status(conflict: Option<Self>) -> Status {
+        match conflict {
+            None => Status::SUCCESS,
+            Some(Self::Lonely) => Status::unresolvable("node(s) didn't match pod affinity rules"),
+            Some(Self::Refuses) => Status::unschedulable("node(s) didn't match pod anti-affinity rules"),
+            Some(Self::Refused) => Status::unschedulable("node(s) didn't satisfy existing pods anti-affinity rules"),
+        }
+    }
+}
+
+pub struct Neighbours<'a> {
+    pub cx: Context<'a>,
+    pub newcomer: Newcomer<'a>,
+    pub attracting: Vec<OwnTerm<'a>>,
+    pub repelling: Vec<OwnTerm<'a>>,
+    wanted: ByDomain<'a>,
+    pub wanted_total: i64,
+    unwanted: ByDomain<'a>,
+    refusing: ByDomain<'a>,
+    pub satisfies_itself: bool,
+}
+
+/// Changes to one node's own domains, by key.
+#[derive(Default)]
+struct Changes(SmallVec<[(Text, i64); 2]>);
+
+impl Changes {
+    fn add(&mut self, key: &Text, change: i64) {
+        match self.0.iter_mut().find(|(own, _)| own == key) {
+            Some((_, sum)) => *sum += change,
+            None => self.0.push((key.clone(), change)),
+        }
+    }
+
+    /// The pods in the node's domain of `key`, after these changes.
+    fn count(&self, base: &ByDomain<'_>, key: &Text, node: &NodeInfo) -> i64 {
+        let changed = self.0.iter().map(|(own, change)| (own, *change)).filter(|_| node.labels.contains(key));
+        base.around(node).chain(changed).filter(|(own, _)| *own == key).map(|(_, count)| count).sum()
+    }
+
+    fn any_around(&self, base: &ByDomain<'_>, node: &NodeInfo) -> bool {
+        let mut keys = base.around(node).map(|(key, _)| key).chain(self.0.iter().map(|(key, _)| key));
+        keys.any(|key| self.count(base, key, node) > 0)
+    }
+}
+
+#[derive(Default)]
+struct AllChanges {
+    wanted: Changes,
+    unwanted: Changes,
+    refusing: Changes,
+}
+
+impl<'a> Neighbours<'a> {
+    /// `None` where no required term has anything to say.
+    pub fn new(cx: Context<'a>) -> Option<Self> {
+        let (affinity, newcomer) = (&cx.pod.spec.affinity, Newcomer::new(cx));
+        let [attracting, repelling]: [Vec<_>; 2] =
+            [affinity.attraction(), affinity.repulsion()].map(|side| side.required.iter().map(|term| OwnTerm::new(cx, term)).collect());
+        let [mut wanted, mut unwanted, mut refusing]: [ByDomain<'a>; 3] = Default::default();
+        for group in cx.cluster.pod_groups_with_terms() {
+            let terms = group.sample().spec.affinity.repulsion().required.iter();
+            terms.filter(|term| newcomer.is_meant_by(term, group.sample())).for_each(|it| refusing.add(cx, group, &it.topology_key, 1));
+        }
+        for group in attracting.iter().take(1).flat_map(|first| first.matching_groups(cx)) {
+            if satisfies_all(&attracting, group.sample()) {
+                attracting.iter().for_each(|term| wanted.add(cx, group, term.key(), 1));
+            }
+        }
+        for term in &repelling {
+            term.matching_groups(cx).for_each(|group| unwanted.add(cx, group, term.key(), 1));
+        }
+        let (wanted_total, satisfies_itself) = (wanted.total(), satisfies_all(&attracting, cx.pod));
+        let matters = !(attracting.is_empty() && repelling.is_empty() && refusing.is_empty());
+        matters.then_some(Self { cx, newcomer, attracting, repelling, wanted, wanted_total, unwanted, refusing, satisfies_itself })
+    }
+
+    pub fn conflict(&self, node: &NodeInfo) -> Option<Conflict> {
+        self.conflict_after(node, &AllChanges::default())
+    }
+
+    fn conflict_after(&self, node: &NodeInfo, changes: &AllChanges) -> Option<Conflict> {
+        if !self.has_company(node, &changes.wanted) {
+            Some(Conflict::Lonely)
+        } else if changes.unwanted.any_around(&self.unwanted, node) {
+            Some(Conflict::Refuses)
+        } else {
+            changes.refusing.any_around(&self.refusing, node).then_some(Conflict::Refused)
+        }
+    }
+
+    /// The first pod of a group that attracts itself may go anywhere that has the labels.
+    fn has_company(&self, node: &NodeInfo, changes: &Changes) -> bool {
+        let is_first = || {
+            let changed: i64 = changes.0.iter().filter(|(key, _)| node.labels.contains(key)).map(|(_, change)| change).sum();
+            self.satisfies_itself && self.wanted_total + changed == 0
+        };
+        self.attracting.iter().all(|term| node.labels.contains(term.key()))
+            && (self.attracting.iter().all(|term| changes.count(&self.wanted, term.key(), node) > 0) || is_first())
+    }
+}
+
+/// One pod must satisfy every affinity term; different pods cannot share them out.
+pub fn satisfies_all(terms: &[OwnTerm<'_>], pod: &Pod) -> bool {
+    terms.iter().all(|term| term.matches(pod))
+}
+
+impl Filter for Neighbours<'_> {
+    fn check(&self, node: &NodeInfo) -> Status {
+        Conflict::status(self.conflict(node))
+    }
+
+    fn trial<'t>(&'t self, _: &NodeInfo) -> Option<Box<dyn Trial + 't>> {
+        Some(Box::new(ChangedNode { neighbours: self, changes: AllChanges::default() }))
+    }
+
+    fn explain(&self, node: &NodeInfo) -> Option<Evidence> {
+        Some(self.evidence(node))
+    }
+
+    fn distance(&self, node: &NodeInfo) -> f64 {
+        if self.conflict(node) == Some(Conflict::Lonely) { 1.5 } else { 0.5 }
+    }
+
+    fn culprit(&self, nodes: &[&NodeInfo]) -> Option<String> {
+        self.blockers_sentence(nodes)
+    }
+
+    fn remedies(&self, node: &NodeInfo) -> Vec<Remedy> {
+        self.ways_out(node)
+    }
+}
+
+struct ChangedNode<'t> {
+    neighbours: &'t Neighbours<'t>,
+    changes: AllChanges,
+}
+
+impl Trial for ChangedNode<'_> {
+    fn adjust(&mut self, pod: &Pod, change: i64) {
+        let (Neighbours { newcomer, attracting, repelling, .. }, changes) = (self.neighbours, &mut self.changes);
+        if satisfies_all(attracting, pod) {
+            attracting.iter().for_each(|term| changes.wanted.add(term.key(), change));
+        }
+        repelling.iter().filter(|term| term.matches(pod)).for_each(|term| changes.unwanted.add(term.key(), change));
+        let refusing = pod.spec.affinity.repulsion().required.iter().filter(|term| newcomer.is_meant_by(term, pod));
+        refusing.for_each(|term| changes.refusing.add(&term.topology_key, change));
+    }
+
+    fn check(&self, node: &NodeInfo) -> Status {
+        Conflict::status(self.neighbours.conflict_after(node, &self.changes))
+    }
+}

@@ -1,0 +1,92 @@
+//! The fewest and least important pods that must leave one node.
+
+use std::cmp::Reverse;
+
+use foldhash::HashMap;
+use itertools::Itertools;
+
+use crate::{
+    cluster::{Cluster, NodeId, Resident},
+    framework::{Attempt, Candidate, Code, Obstacle, Rejection, Victim},
+    model::{Pod, Text, Time, workload::PodDisruptionBudget},
+    release::Behaviour,
+};
+
+/// A pod that has not started counts as starting now.
+pub fn start_time(pod: &Pod) -> Time {
+    pod.status.start_time.unwrap_or(Time::MAX)
+}
+
+/// Most important first. Upstream leaves exact ties open; here the name settles them.
+fn importance(pod: &Pod) -> impl Ord + '_ {
+    (Reverse(pod.priority()), start_time(pod), &pod.metadata.namespace, &pod.metadata.name)
+}
+
+/// The budgets that can match a pod, by namespace.
+pub struct Budgets<'a>(HashMap<&'a Text, Vec<&'a PodDisruptionBudget>>);
+
+impl<'a> Budgets<'a> {
+    pub fn of(cluster: &'a Cluster) -> Self {
+        let mut budgets = HashMap::<_, Vec<_>>::default();
+        for budget in cluster.all::<PodDisruptionBudget>().filter(|it| it.spec.selector.as_ref().is_some_and(|it| !it.is_empty())) {
+            budgets.entry(&budget.metadata.namespace).or_default().push(budget.as_ref());
+        }
+        Self(budgets)
+    }
+
+    /// Spends one disruption of each budget that covers `pod`, and names one that is then overdrawn.
+    fn spend(&self, pod: &Pod, spent: &mut Vec<&'a PodDisruptionBudget>) -> Option<&'a Text> {
+        let labels = &pod.metadata.labels;
+        let covers = |budget: &PodDisruptionBudget| {
+            let is_selected = !labels.is_empty() && budget.spec.selector.as_ref().is_some_and(|it| it.matches(labels));
+            is_selected && !budget.status.disrupted_pods.contains(&pod.metadata.name)
+        };
+        let mut overdrawn = None;
+        for &budget in self.0.get(&pod.metadata.namespace)?.iter().filter(|budget| covers(budget)) {
+            spent.push(budget);
+            if spent.iter().filter(|it| std::ptr::eq(**it, budget)).count() as i64 > budget.status.disruptions_allowed.into() {
+                overdrawn.get_or_insert(&budget.metadata.name);
+            }
+        }
+        overdrawn
+    }
+}
+
+pub fn on_node(attempt: &Attempt<'_>, budgets: &Budgets<'_>, node: NodeId) -> Result<Candidate, Obstacle> {
+    let (cx, info) = (attempt.cx, attempt.cx.cluster.node(node));
+    let lower = info.residents().iter().filter(|resident| resident.pod.priority() < cx.pod.priority()).collect_vec();
+    if lower.is_empty() {
+        return Err(Obstacle::NoVictims);
+    }
+    let mut trial = attempt.trial(node);
+    let mut removed: Vec<Resident> = lower.iter().rev().filter_map(|resident| trial.remove(&resident.pod)).collect();
+    trial.check().map_err(obstacle)?;
+
+    removed.sort_unstable_by(|a, b| importance(&a.pod).cmp(&importance(&b.pod)));
+    let mut spent = Vec::new();
+    let mut removed = removed.into_iter().map(|resident| (budgets.spend(&resident.pod, &mut spent), resident)).collect_vec();
+    // Pods whose eviction would overdraw a budget get the first chance to stay.
+    removed.sort_by_key(|(overdrawn, _)| overdrawn.is_none());
+
+    let mut victims = Vec::new();
+    for (overdrawn, resident) in removed {
+        trial.add(resident);
+        if trial.check().is_err() {
+            victims.extend(trial.remove_last().map(|resident| Victim { pod: resident.pod, violates: overdrawn.cloned() }));
+        }
+    }
+    if victims.is_empty() {
+        return Err(Obstacle::Error(format!("expected at least one victim pod on node \"{}\"", info.name)));
+    }
+    if cx.release().has(Behaviour::VictimsAreSortedAgain) {
+        victims.sort_by(|a, b| importance(&a.pod).cmp(&importance(&b.pod)));
+    }
+    Ok(Candidate { node, victims })
+}
+
+fn obstacle(rejection: Rejection) -> Obstacle {
+    match rejection.status.code() {
+        Code::Error => Obstacle::Error(rejection.filter_error()),
+        _ => Obstacle::StillRejected(rejection),
+    }
+}

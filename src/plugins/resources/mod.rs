@@ -1,0 +1,14 @@
+//! The plugins that weigh requests against what nodes have left.
+
+mod balance;
+mod fit;
+mod notices;
+mod remedies;
+mod request;
+mod room;
+mod strategy;
+#[cfg(test)]
+mod tests;
+mod usage;
+
+pub use self::{balance::registration as balanced_allocation, fit::registration as fit};

@@ -1,0 +1,178 @@
+//! NodeResourcesFit's filter: is there room, and if not, who has it?
+
+use std::{borrow::Cow, cmp::Reverse};
+
+use itertools::Itertools;
+
+use super::{remedies, request};
+use crate::{
+    cluster::NodeInfo,
+    framework::{Code, Context, Evidence, Filter, Remedy, Status},
+    model::{Resource, words},
+    release::Behaviour,
+};
+
+/// A resource that the pod requests.
+pub struct Need {
+    pub resource: Resource,
+    pub amount: i64,
+    reason: Cow<'static, str>,
+}
+
+impl Need {
+    pub fn shortfall(&self, node: &NodeInfo) -> i64 {
+        self.amount.saturating_sub(node.free(&self.resource))
+    }
+
+    fn is_oversized(&self, node: &NodeInfo) -> bool {
+        self.amount > node.allocatable.get(&self.resource)
+    }
+
+    fn show(&self, amount: i64) -> String {
+        self.resource.show(amount)
+    }
+
+    /// The pods that request this resource on the node, largest first.
+    fn holders(&self, node: &NodeInfo) -> impl Iterator<Item = String> {
+        let amounts = node.residents().iter().map(|it| (it.footprint.request.get(&self.resource), &it.pod));
+        let largest = amounts.filter(|(amount, _)| *amount > 0).sorted_by_key(|(amount, pod)| (Reverse(*amount), pod.key()));
+        largest.map(|(amount, pod)| {
+            let state = match (pod.is_placed(), pod.metadata.is_terminating()) {
+                (false, _) => ", nominated",
+                (true, true) => ", terminating",
+                (true, false) => "",
+            };
+            format!("{} ({}{state})", pod.key(), self.show(amount))
+        })
+    }
+}
+
+pub struct Room<'a> {
+    pub cx: Context<'a>,
+    needs: Vec<Need>,
+    oversized_is_unresolvable: bool,
+}
+
+impl<'a> Room<'a> {
+    pub fn new(cx: Context<'a>, request: impl Iterator<Item = (Resource, i64)>) -> Self {
+        let needs = request.map(|(resource, amount)| {
+            let reason = match &resource {
+                Resource::Cpu => "Insufficient cpu".into(),
+                Resource::Memory => "Insufficient memory".into(),
+                other => format!("Insufficient {other}").into(),
+            };
+            Need { resource, amount, reason }
+        });
+        Self { cx, needs: needs.collect(), oversized_is_unresolvable: cx.release().has(Behaviour::OversizedIsUnresolvable) }
+    }
+
+    pub fn short<'s>(&'s self, node: &'s NodeInfo) -> impl Iterator<Item = &'s Need> {
+        self.needs.iter().filter(move |need| need.shortfall(node) > 0)
+    }
+
+    /// How many pods would have to go for one more to have a slot.
+    pub fn slots_short(node: &NodeInfo) -> i64 {
+        (node.residents().len() as i64 + 1).saturating_sub(node.pod_slots)
+    }
+
+    fn slots_sentence(node: &NodeInfo) -> String {
+        let leaving = node.pods().filter(|pod| pod.metadata.is_terminating()).map(|pod| pod.key()).sorted();
+        let leaving = match words::list(leaving, 2) {
+            pods if pods.is_empty() => pods,
+            pods => format!(", counting {pods}, still terminating"),
+        };
+        format!("{} has no pod slot left: {} of {} are taken{leaving}.", node.name, node.residents().len(), node.pod_slots)
+    }
+
+    /// `2 cpu`, with how that adds up where it is not one container's own figure.
+    fn wanted(&self, need: &Need) -> String {
+        let parts = request::parts(self.cx, &need.resource).filter(|parts| parts.is_surprising);
+        format!("{} {}{}", need.show(need.amount), need.resource, parts.map_or_else(String::new, |it| format!(" ({})", it.text)))
+    }
+
+    fn shortage_sentence(&self, need: &Need, node: &NodeInfo) -> String {
+        let (name, allocatable, wanted) = (&node.name, node.allocatable.get(&need.resource), self.wanted(need));
+        if allocatable == 0 {
+            return format!("The pod needs {wanted}, and {name} has none.");
+        }
+        if need.is_oversized(node) {
+            return format!("The pod needs {wanted}, more than all {} that {name} has.", need.show(allocatable));
+        }
+        let (free, short) = (need.show(node.free(&need.resource).max(0)), need.show(need.shortfall(node)));
+        let holders = words::list(need.holders(node), 2);
+        format!("The pod needs {wanted}, and {name} has {free} of {} free, {short} short; held by {holders}.", need.show(allocatable))
+    }
+}
+
+impl Filter for Room<'_> {
+    fn check(&self, node: &NodeInfo) -> Status {
+        let mut status = if Self::slots_short(node) > 0 { Status::unschedulable("Too many pods") } else { Status::SUCCESS };
+        for need in self.short(node) {
+            let is_hopeless = self.oversized_is_unresolvable && need.is_oversized(node);
+            let code = match status.code() {
+                _ if is_hopeless => Code::UnschedulableAndUnresolvable,
+                Code::Success => Code::Unschedulable,
+                code => code,
+            };
+            status = status.with_code(code).and(need.reason.clone());
+        }
+        status
+    }
+
+    fn explain(&self, node: &NodeInfo) -> Option<Evidence> {
+        let mut evidence = Evidence::new(match self.short(node).next() {
+            Some(need) => self.shortage_sentence(need, node),
+            None if Self::slots_short(node) > 0 => Self::slots_sentence(node),
+            None => format!("{} has room for the pod.", node.name),
+        });
+        for need in self.needs.iter().sorted_by_key(|need| need.shortfall(node) <= 0) {
+            let amounts = [node.requested.get(&need.resource), need.amount, node.allocatable.get(&need.resource)];
+            let [requested, wanted, allocatable] = amounts.map(|amount| need.show(amount));
+            let free = need.show(node.free(&need.resource));
+            let text = format!("{allocatable} allocatable − {requested} requested = {free} free; needs {wanted}");
+            evidence.gauge(need.resource.name(), amounts, text);
+            if need.shortfall(node) > 0 {
+                request::parts(self.cx, &need.resource).map(|parts| evidence.fact("Needs", parts.text));
+                if amounts[0] > 0 {
+                    evidence.fact("Held by", words::list(need.holders(node), 4));
+                }
+            }
+        }
+        let pods = node.residents().len() as i64;
+        evidence.gauge("pods", [pods, 1, node.pod_slots], format!("{pods} of {} slots taken", node.pod_slots));
+        if self.short(node).next().is_some() {
+            evidence.note("The scheduler counts requests, not usage.");
+        }
+        Some(evidence)
+    }
+
+    fn distance(&self, node: &NodeInfo) -> f64 {
+        let share = |need: &Need| {
+            let beyond_reach = u8::from(need.is_oversized(node)) + u8::from(node.allocatable.get(&need.resource) == 0);
+            need.shortfall(node) as f64 / need.amount as f64 + f64::from(beyond_reach)
+        };
+        self.short(node).map(share).sum::<f64>() + if Self::slots_short(node) > 0 { 0.1 } else { 0.0 }
+    }
+
+    fn culprit(&self, nodes: &[&NodeInfo]) -> Option<String> {
+        let nearest = nodes.first().filter(|_| nodes.len() > 1)?;
+        let need = self.short(nearest).find(|need| nodes.iter().all(|node| need.shortfall(node) > 0))?;
+        let (resource, wanted) = (&need.resource, self.wanted(need));
+        let largest = nodes.iter().min_by_key(|node| (Reverse(node.allocatable.get(resource)), &node.name))?;
+        if need.is_oversized(largest) {
+            return Some(match largest.allocatable.get(resource) {
+                0 => format!("The pod needs {wanted}, which none of them offers."),
+                most => format!("The pod is too large: it needs {wanted}, and the largest, {}, has {} in all.", largest.name, need.show(most)),
+            });
+        }
+        let free = nodes.iter().fold(0, |sum: i64, node| sum.saturating_add(node.free(resource).max(0)));
+        let state = if free >= need.amount { format!("; {} is free in all, but in pieces", need.show(free)) } else { String::new() };
+        let (short, holders) = (need.show(need.shortfall(nearest)), words::list(need.holders(nearest), 1));
+        let holders = if holders.is_empty() { holders } else { format!(", held by {holders}") };
+        Some(format!("None has {wanted} free{state}. Closest: {}, {short} short{holders}.", nearest.name))
+    }
+
+    fn remedies(&self, node: &NodeInfo) -> Vec<Remedy> {
+        remedies::for_node(self, node)
+    }
+}

@@ -1,0 +1,97 @@
+//! One spread constraint, resolved for one pod.
+
+use foldhash::HashMap;
+
+use crate::{
+    cluster::NodeInfo,
+    framework::Context,
+    model::{InclusionPolicy, LabelSelector, Map, NodeRule, Operator, Pod, Requirement, SpreadConstraint, Taint, Text},
+    release::Gate,
+};
+
+pub struct Rule<'a> {
+    cx: Context<'a>,
+    pub constraint: &'a SpreadConstraint,
+    /// `None` matches no pod.
+    selector: Option<LabelSelector>,
+    pub is_default: bool,
+    /// Set where only the nodes that the pod's own node rules allow form domains.
+    node_rule: Option<NodeRule<'a>>,
+    pub honors_taints: bool,
+}
+
+impl<'a> Rule<'a> {
+    pub fn own(cx: Context<'a>, constraint: &'a SpreadConstraint) -> Self {
+        let mut selector = constraint.label_selector.clone();
+        if let Some(selector) = selector.as_mut().filter(|_| cx.release().gate(Gate::MatchLabelKeysInPodTopologySpread)) {
+            let own = |key| Some(Requirement::new(key, Operator::In, [cx.pod.metadata.labels.get(key)?.clone()]));
+            selector.match_expressions.extend(constraint.match_label_keys.iter().filter_map(own));
+        }
+        let policy = |set: Option<InclusionPolicy>| set.filter(|_| cx.release().gate(Gate::NodeInclusionPolicyInPodTopologySpread));
+        let honors_affinity = policy(constraint.node_affinity_policy) != Some(InclusionPolicy::Ignore);
+        Self {
+            cx,
+            constraint,
+            selector,
+            is_default: false,
+            node_rule: Some(NodeRule::of(&cx.pod.spec)).filter(|rule| honors_affinity && !rule.is_empty()),
+            honors_taints: policy(constraint.node_taints_policy) == Some(InclusionPolicy::Honor),
+        }
+    }
+
+    pub fn default_for(cx: Context<'a>, constraint: &'a SpreadConstraint, siblings: LabelSelector) -> Self {
+        Self { selector: Some(siblings), is_default: true, ..Self::own(cx, constraint) }
+    }
+
+    pub fn key(&self) -> &'a Text {
+        &self.constraint.topology_key
+    }
+
+    pub fn matches(&self, labels: &Map<Text>) -> bool {
+        self.selector.as_ref().is_some_and(|selector| selector.matches(labels))
+    }
+
+    pub fn selects(&self, pod: &Pod) -> bool {
+        pod.metadata.namespace == self.cx.pod.metadata.namespace && self.matches(&pod.metadata.labels)
+    }
+
+    /// An empty selector matches every pod, and yet the scheduler counts none for it.
+    pub fn counts_nothing(&self) -> bool {
+        self.selector.as_ref().is_none_or(LabelSelector::is_empty)
+    }
+
+    pub fn untolerated_taint<'n>(&self, node: &'n NodeInfo) -> Option<&'n Taint> {
+        let is_barring = |taint: &&Taint| taint.blocks_scheduling() && !taint.is_tolerated(&self.cx.pod.spec.tolerations, self.cx.release());
+        node.node.spec.taints.iter().find(is_barring)
+    }
+
+    /// Whether the node's pods count, and its label makes a domain.
+    pub fn includes(&self, node: &NodeInfo) -> bool {
+        self.node_rule.as_ref().is_none_or(|rule| rule.matches(&node.name, &node.labels))
+            && !(self.honors_taints && self.untolerated_taint(node).is_some())
+    }
+
+    /// The matching pods that are not terminating, by node name. Nodes with none are absent.
+    pub fn per_node(&self) -> HashMap<&'a Text, i64> {
+        let mut counts = HashMap::default();
+        let groups = self.cx.cluster.pod_groups(&self.cx.pod.metadata.namespace).filter(|_| !self.counts_nothing());
+        for (node, tally) in groups.filter(|group| self.selects(group.sample())).flat_map(|group| group.per_node()) {
+            *counts.entry(node).or_default() += tally.not_terminating;
+        }
+        counts
+    }
+
+    /// `app=web`
+    pub fn subject(&self) -> String {
+        self.selector.as_ref().map_or("no selector".to_owned(), LabelSelector::to_string)
+    }
+
+    /// `zone` for `topology.kubernetes.io/zone`.
+    pub fn short_key(&self) -> &'a str {
+        self.key().rsplit('/').next().unwrap_or_default()
+    }
+}
+
+pub fn has_every_key(rules: &[Rule<'_>], node: &NodeInfo) -> bool {
+    rules.iter().all(|rule| node.labels.contains(rule.key()))
+}

@@ -226,9 +226,7 @@ impl Cycle {
             Some(_) => {
                 format!("running PreFilter plugin \"{}\": {}", error.plugin, error.status.message())
             }
-            None => {
-                error.filter_error()
-            }
+            None => error.filter_error(),
         });
         texts.min()
     }

@@ -89,7 +89,10 @@ pub struct NodeRule<'a> {
 
 impl<'a> NodeRule<'a> {
     pub fn of(spec: &'a super::PodSpec) -> Self {
-        Self { selector: &spec.node_selector, affinity: spec.affinity.required_nodes().map(NodeSelector::matcher) }
+        Self {
+            selector: &spec.node_selector,
+            affinity: spec.affinity.required_nodes().map(NodeSelector::matcher),
+        }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -97,6 +100,7 @@ impl<'a> NodeRule<'a> {
     }
 
     pub fn matches(&self, name: &Text, labels: &super::Map<Text>) -> bool {
-        self.selector.is_subset_of(labels) && self.affinity.as_ref().is_none_or(|it| it.matches(Some(name), labels))
+        self.selector.is_subset_of(labels)
+            && self.affinity.as_ref().is_none_or(|it| it.matches(Some(name), labels))
     }
 }

@@ -4,7 +4,9 @@ use itertools::Itertools;
 
 use crate::{
     cluster::NodeInfo,
-    framework::{Context, Evidence, Filter, NoArgs, Plugin, Point, PreFilter, Registration, Status},
+    framework::{
+        Context, Evidence, Filter, NoArgs, Plugin, Point, PreFilter, Registration, Status,
+    },
     release::{Behaviour, Gate},
 };
 
@@ -13,7 +15,10 @@ pub fn registration() -> Registration {
         .stock()
         .only_in(|release| release.gate(Gate::NodeDeclaredFeatures))
         .at([Point::PreFilter, Point::Filter])
-        .described("Features", "Rejects nodes that do not declare a kubelet feature that the pod needs.")
+        .described(
+            "Features",
+            "Rejects nodes that do not declare a kubelet feature that the pod needs.",
+        )
         .needs_cycle_state()
         .wakes_on(["a node is added", "a node's declared features change", "the pod changes"])
 }
@@ -22,15 +27,25 @@ struct NodeDeclaredFeatures;
 
 impl Plugin for NodeDeclaredFeatures {
     fn pre_filter<'a>(&'a self, cx: Context<'a>) -> PreFilter<'a> {
-        let (spec, one_reason) = (&cx.pod.spec, cx.release().has(Behaviour::DeclaredFeaturesHaveOneReason));
+        let (spec, one_reason) =
+            (&cx.pod.spec, cx.release().has(Behaviour::DeclaredFeaturesHaveOneReason));
         let mut features = Vec::new();
-        if spec.all_containers().flat_map(|it| &it.restart_policy_rules).any(|rule| rule.action == "RestartAllContainers") {
+        if spec
+            .all_containers()
+            .flat_map(|it| &it.restart_policy_rules)
+            .any(|rule| rule.action == "RestartAllContainers")
+        {
             features.push(("RestartAllContainersOnContainerExits", "a RestartAllContainers rule"));
         }
         if one_reason && spec.host_network && spec.host_users == Some(false) {
-            features.push(("UserNamespacesHostNetworkSupport", "hostNetwork with hostUsers: false"));
+            features
+                .push(("UserNamespacesHostNetworkSupport", "hostNetwork with hostUsers: false"));
         }
-        if features.is_empty() { PreFilter::skip() } else { PreFilter::filter(Needed { features, one_reason }) }
+        if features.is_empty() {
+            PreFilter::skip()
+        } else {
+            PreFilter::filter(Needed { features, one_reason })
+        }
     }
 }
 
@@ -42,7 +57,9 @@ struct Needed {
 
 impl Needed {
     fn missing(&self, node: &NodeInfo) -> impl Iterator<Item = &(&'static str, &'static str)> {
-        self.features.iter().filter(|(feature, _)| !node.node.status.declared_features.iter().any(|it| it == feature))
+        self.features.iter().filter(|(feature, _)| {
+            !node.node.status.declared_features.iter().any(|it| it == feature)
+        })
     }
 }
 
@@ -50,14 +67,21 @@ impl Filter for Needed {
     fn check(&self, node: &NodeInfo) -> Status {
         match self.missing(node).map(|(feature, _)| feature).join(", ") {
             missing if missing.is_empty() => Status::SUCCESS,
-            _ if self.one_reason => Status::unresolvable("node(s) didn't match Pod's required features"),
-            missing => Status::unresolvable(format!("node declared features check failed - unsatisfied requirements: {missing}")),
+            _ if self.one_reason => {
+                Status::unresolvable("node(s) didn't match Pod's required features")
+            }
+            missing => Status::unresolvable(format!(
+                "node declared features check failed - unsatisfied requirements: {missing}"
+            )),
         }
     }
 
     fn explain(&self, node: &NodeInfo) -> Option<Evidence> {
         let (feature, cause) = self.missing(node).next()?;
-        Some(Evidence::new(format!("{} does not declare {feature}, which the pod needs for {cause}.", node.name)))
+        Some(Evidence::new(format!(
+            "{} does not declare {feature}, which the pod needs for {cause}.",
+            node.name
+        )))
     }
 }
 
@@ -75,9 +99,16 @@ mod tests {
             - {kind: Pod, metadata: {name: plain}, spec: {hostNetwork: true}}
             - {kind: Pod, metadata: {name: isolated}, spec: {hostNetwork: true, hostUsers: false}}",
         );
-        let cell = |pod, node| judge(&cluster, pod, &[("NodeDeclaredFeatures", "{}")]).cell("NodeDeclaredFeatures", node).clone();
+        let cell = |pod, node| {
+            judge(&cluster, pod, &[("NodeDeclaredFeatures", "{}")])
+                .cell("NodeDeclaredFeatures", node)
+                .clone()
+        };
         assert_eq!(cell("plain", "old"), Status::SKIP);
         assert_eq!(cell("isolated", "new"), Status::SUCCESS);
-        assert_eq!(cell("isolated", "old"), Status::unresolvable("node(s) didn't match Pod's required features"));
+        assert_eq!(
+            cell("isolated", "old"),
+            Status::unresolvable("node(s) didn't match Pod's required features")
+        );
     }
 }

@@ -5,7 +5,9 @@ use itertools::Itertools;
 
 use crate::{
     cluster::NodeInfo,
-    framework::{Context, Evidence, MAX_SCORE, NoArgs, Plugin, Point, PreScore, Registration, Scorer},
+    framework::{
+        Context, Evidence, MAX_SCORE, NoArgs, Plugin, Point, PreScore, Registration, Scorer,
+    },
     model::{Resource, Text, words},
     release::Behaviour,
 };
@@ -25,12 +27,18 @@ struct ImageLocality;
 impl Plugin for ImageLocality {
     fn pre_score<'a>(&'a self, cx: Context<'a>, _: &[&'a NodeInfo]) -> PreScore<'a> {
         let (spec, nodes) = (&cx.pod.spec, cx.cluster.nodes().len());
-        let volumes = spec.volumes.iter().filter(|_| cx.release().has(Behaviour::ImageVolumesCount));
-        let names = spec.all_containers().map(|it| &it.image).chain(volumes.filter_map(|it| Some(&it.image.as_ref()?.reference)));
+        let volumes =
+            spec.volumes.iter().filter(|_| cx.release().has(Behaviour::ImageVolumesCount));
+        let names = spec
+            .all_containers()
+            .map(|it| &it.image)
+            .chain(volumes.filter_map(|it| Some(&it.image.as_ref()?.reference)));
         let images = names.map(with_tag).map(|name| {
             let holders = cx.cluster.image_holders(&name);
             // The scheduler keeps the size from the first node that it saw, and it lists them by name.
-            let size = holders.and_then(|it| it.iter().min_by_key(|(node, _)| *node)).map_or(0, |(_, &size)| size);
+            let size = holders
+                .and_then(|it| it.iter().min_by_key(|(node, _)| *node))
+                .map_or(0, |(_, &size)| size);
             let share = holders.map_or(0, HashMap::len) as f64 / nodes as f64;
             WantedImage { name, holders, size, worth: (size as f64 * share) as i64 }
         });
@@ -40,7 +48,11 @@ impl Plugin for ImageLocality {
 }
 
 fn with_tag(image: &Text) -> Text {
-    if image.rfind(':') > image.rfind('/') { image.clone() } else { format!("{image}:latest").into() }
+    if image.rfind(':') > image.rfind('/') {
+        image.clone()
+    } else {
+        format!("{image}:latest").into()
+    }
 }
 
 struct WantedImage<'a> {
@@ -64,13 +76,21 @@ struct WantedImages<'a> {
 
 impl Scorer for WantedImages<'_> {
     fn score(&self, node: &NodeInfo) -> i64 {
-        let held = self.images.iter().filter(|image| image.is_on(node)).fold(0, |sum: i64, image| sum.saturating_add(image.worth));
+        let held = self
+            .images
+            .iter()
+            .filter(|image| image.is_on(node))
+            .fold(0, |sum: i64, image| sum.saturating_add(image.worth));
         MAX_SCORE * (held.clamp(LEAST_BYTES, self.most) - LEAST_BYTES) / (self.most - LEAST_BYTES)
     }
 
     fn explain(&self, node: &NodeInfo) -> Option<Evidence> {
         let bytes = |amount| Resource::Memory.show(amount);
-        let held = self.images.iter().filter(|image| image.is_on(node)).map(|it| format!("{} ({})", it.name, bytes(it.size)));
+        let held = self
+            .images
+            .iter()
+            .filter(|image| image.is_on(node))
+            .map(|it| format!("{} ({})", it.name, bytes(it.size)));
         let mut evidence = Evidence::new(match words::list(held.unique(), 2) {
             held if held.is_empty() => format!("{} holds none of the pod's images.", node.name),
             held => format!("{} already holds the image {held}.", node.name),
@@ -78,13 +98,22 @@ impl Scorer for WantedImages<'_> {
         for image in &self.images {
             let text = if image.is_on(node) {
                 let holders = image.holders.map_or(0, HashMap::len);
-                format!("{}: {} × {holders} of {} nodes = {}", image.name, bytes(image.size), self.nodes, bytes(image.worth))
+                format!(
+                    "{}: {} × {holders} of {} nodes = {}",
+                    image.name,
+                    bytes(image.size),
+                    self.nodes,
+                    bytes(image.worth)
+                )
             } else {
                 format!("{}: the node lists no image under exactly this name", image.name)
             };
             evidence.rule(image.is_on(node), "Image", text);
         }
-        evidence.fact("Rule", format!("0 at {} or less, 100 at {} or more", bytes(LEAST_BYTES), bytes(self.most)));
+        evidence.fact(
+            "Rule",
+            format!("0 at {} or less, 100 at {} or more", bytes(LEAST_BYTES), bytes(self.most)),
+        );
         Some(evidence)
     }
 }

@@ -24,7 +24,24 @@ use crate::framework::Registry;
 impl Registry {
     /// kube-scheduler's plugins, NodeNumber, the legacy Policy plugins and the fault injectors.
     pub fn builtin() -> Self {
-        let core = [queue::scheduling_gates(),queue::priority_sort(),node_unschedulable::registration(),node_name::registration(),taint_toleration::registration(),node_affinity::registration(),node_ports::registration(),resources::fit(),topology_spread::registration(),inter_pod_affinity::registration(),preemption::registration(),resources::balanced_allocation(),image_locality::registration(),queue::default_binder(),declared_features::registration(),node_number::registration()];
+        let core = [
+            queue::scheduling_gates(),
+            queue::priority_sort(),
+            node_unschedulable::registration(),
+            node_name::registration(),
+            taint_toleration::registration(),
+            node_affinity::registration(),
+            node_ports::registration(),
+            resources::fit(),
+            topology_spread::registration(),
+            inter_pod_affinity::registration(),
+            preemption::registration(),
+            resources::balanced_allocation(),
+            image_locality::registration(),
+            queue::default_binder(),
+            declared_features::registration(),
+            node_number::registration(),
+        ];
         let groups = [
             storage::registrations(),
             devices::registrations(),

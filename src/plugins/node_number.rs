@@ -52,7 +52,11 @@ impl Scorer for LastDigits {
             (Some(pod), Some(node)) if pod == node => format!("{name} and the pod both end in {pod}."),
             (Some(pod), Some(node)) => format!("{name} ends in {node}, and the pod in {pod}."),
         });
-        let favoured = if self.reverse { "a different last digit (reverse is on)" } else { "the same last digit" };
+        let favoured = if self.reverse {
+            "a different last digit (reverse is on)"
+        } else {
+            "the same last digit"
+        };
         evidence.fact("Rule", format!("{POINTS} for {favoured}, else 0"));
         Some(evidence)
     }

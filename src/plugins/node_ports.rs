@@ -4,7 +4,9 @@ use itertools::Itertools;
 
 use crate::{
     cluster::{NodeInfo, Resident},
-    framework::{Context, Evidence, Filter, NoArgs, Plugin, Point, PreFilter, Registration, Remedy, Status},
+    framework::{
+        Context, Evidence, Filter, NoArgs, Plugin, Point, PreFilter, Registration, Remedy, Status,
+    },
     model::{Kind, Port, edit, host_ports, words},
 };
 
@@ -25,7 +27,11 @@ struct NodePorts;
 impl Plugin for NodePorts {
     fn pre_filter<'a>(&'a self, cx: Context<'a>) -> PreFilter<'a> {
         let ports = host_ports(cx.pod, cx.release()).map(|(_, port)| port).collect_vec();
-        if ports.is_empty() { PreFilter::skip() } else { PreFilter::filter(WantedPorts { cx, ports }) }
+        if ports.is_empty() {
+            PreFilter::skip()
+        } else {
+            PreFilter::filter(WantedPorts { cx, ports })
+        }
     }
 
     fn needs(&self, _: Kind, _: Point, cx: Context<'_>) -> bool {
@@ -38,7 +44,9 @@ fn is_wildcard(port: &Port) -> bool {
 }
 
 fn clash(a: &Port, b: &Port) -> bool {
-    a.host_port == b.host_port && a.protocol == b.protocol && (a.host_ip == b.host_ip || is_wildcard(a) || is_wildcard(b))
+    a.host_port == b.host_port
+        && a.protocol == b.protocol
+        && (a.host_ip == b.host_ip || is_wildcard(a) || is_wildcard(b))
 }
 
 fn describe(port: &Port) -> String {
@@ -53,15 +61,23 @@ struct WantedPorts<'a> {
 
 impl WantedPorts<'_> {
     fn holders<'n>(port: &Port, node: &'n NodeInfo) -> impl Iterator<Item = &'n Resident> {
-        node.residents().iter().filter(move |resident| resident.footprint.host_ports.iter().any(|held| clash(port, held)))
+        node.residents().iter().filter(move |resident| {
+            resident.footprint.host_ports.iter().any(|held| clash(port, held))
+        })
     }
 
     /// Who holds `port`: the pod, and the sidecar or the address where that is the surprise.
     fn holder(&self, port: &Port, node: &NodeInfo) -> Option<String> {
         let pod = &Self::holders(port, node).min_by_key(|resident| resident.pod.key())?.pod;
-        let (container, held) = host_ports(pod, self.cx.release()).find(|(_, held)| clash(port, held))?;
-        let sidecar = if container.is_sidecar() { format!("the sidecar {} of ", container.name) } else { String::new() };
-        let address = if is_wildcard(held) { String::new() } else { format!(" (at {})", held.host_ip) };
+        let (container, held) =
+            host_ports(pod, self.cx.release()).find(|(_, held)| clash(port, held))?;
+        let sidecar = if container.is_sidecar() {
+            format!("the sidecar {} of ", container.name)
+        } else {
+            String::new()
+        };
+        let address =
+            if is_wildcard(held) { String::new() } else { format!(" (at {})", held.host_ip) };
         Some(format!("{sidecar}{}{address}", pod.key()))
     }
 
@@ -70,16 +86,27 @@ impl WantedPorts<'_> {
     }
 
     fn renumber(&self, taken: &Port, node: &NodeInfo) -> Option<Remedy> {
-        let is_free = |port: &Port| Self::holders(port, node).next().is_none() && !self.ports.iter().any(|own| clash(own, port));
-        let mut next = (taken.host_port..i32::from(u16::MAX)).map(|number| Port { host_port: number + 1, ..taken.clone() });
+        let is_free = |port: &Port| {
+            Self::holders(port, node).next().is_none()
+                && !self.ports.iter().any(|own| clash(own, port))
+        };
+        let mut next = (taken.host_port..i32::from(u16::MAX))
+            .map(|number| Port { host_port: number + 1, ..taken.clone() });
         let free = next.find(is_free)?.host_port;
-        let remedy = Remedy::edit_pod(format!("Use host port {free} in place of {}", taken.host_port), self.cx.pod, |spec| {
-            for containers in [&mut spec.init_containers, &mut spec.containers] {
-                edit(containers, |all| {
-                    all.iter_mut().flat_map(|it| &mut it.ports).filter(|it| *it == taken).for_each(|it| it.host_port = free);
-                });
-            }
-        });
+        let remedy = Remedy::edit_pod(
+            format!("Use host port {free} in place of {}", taken.host_port),
+            self.cx.pod,
+            |spec| {
+                for containers in [&mut spec.init_containers, &mut spec.containers] {
+                    edit(containers, |all| {
+                        all.iter_mut()
+                            .flat_map(|it| &mut it.ports)
+                            .filter(|it| *it == taken)
+                            .for_each(|it| it.host_port = free);
+                    });
+                }
+            },
+        );
         Some(remedy.with_risk("Whatever connects to the old port must follow."))
     }
 }
@@ -87,19 +114,27 @@ impl WantedPorts<'_> {
 impl Filter for WantedPorts<'_> {
     fn check(&self, node: &NodeInfo) -> Status {
         if self.ports.iter().any(|port| Self::holders(port, node).next().is_some()) {
-            return Status::unschedulable("node(s) didn't have free ports for the requested pod ports");
+            return Status::unschedulable(
+                "node(s) didn't have free ports for the requested pod ports",
+            );
         }
         Status::SUCCESS
     }
 
     fn explain(&self, node: &NodeInfo) -> Option<Evidence> {
         let mut evidence = Evidence::new(match self.first_taken(node) {
-            Some((port, holder)) => format!("Host port {} on {} is held by {holder}.", describe(port), node.name),
+            Some((port, holder)) => {
+                format!("Host port {} on {} is held by {holder}.", describe(port), node.name)
+            }
             None => format!("The pod's host ports are free on {}.", node.name),
         });
         for port in &self.ports {
             let holder = self.holder(port, node);
-            evidence.rule(holder.is_none(), describe(port), holder.map_or("free".to_owned(), |it| format!("held by {it}")));
+            evidence.rule(
+                holder.is_none(),
+                describe(port),
+                holder.map_or("free".to_owned(), |it| format!("held by {it}")),
+            );
         }
         if self.cx.pod.spec.host_network {
             evidence.note("With hostNetwork, every container port is a host port.");
@@ -113,15 +148,25 @@ impl Filter for WantedPorts<'_> {
 
     fn culprit(&self, nodes: &[&NodeInfo]) -> Option<String> {
         let (port, _) = self.first_taken(nodes.first().filter(|_| nodes.len() > 1)?)?;
-        let holders = nodes.iter().filter_map(|node| Some(format!("{} on {}", self.holder(port, node)?, node.name)));
+        let holders = nodes
+            .iter()
+            .filter_map(|node| Some(format!("{} on {}", self.holder(port, node)?, node.name)));
         Some(format!("Host port {} is held by {}.", describe(port), words::list(holders, 2)))
     }
 
     fn remedies(&self, node: &NodeInfo) -> Vec<Remedy> {
         // With hostNetwork the host port is the one that the process itself listens on.
         let movable = self.first_taken(node).filter(|_| !self.cx.pod.spec.host_network);
-        let holders = self.ports.iter().flat_map(|port| Self::holders(port, node)).map(|resident| &resident.pod);
-        movable.and_then(|(port, _)| self.renumber(port, node)).into_iter().chain(Remedy::move_pods(holders)).collect()
+        let holders = self
+            .ports
+            .iter()
+            .flat_map(|port| Self::holders(port, node))
+            .map(|resident| &resident.pod);
+        movable
+            .and_then(|(port, _)| self.renumber(port, node))
+            .into_iter()
+            .chain(Remedy::move_pods(holders))
+            .collect()
     }
 }
 
@@ -143,7 +188,9 @@ mod tests {
 
     #[test]
     fn ports_clash_by_protocol_and_address_and_in_sidecars_from_1_34() {
-        let free = |version, pod| judge(&cluster(version, CLUSTER), pod, &[("NodePorts", "{}")]).best_names().join(" ");
+        let free = |version, pod| {
+            judge(&cluster(version, CLUSTER), pod, &[("NodePorts", "{}")]).best_names().join(" ")
+        };
         assert_eq!(free("1.33", "any"), "sidecar udp");
         assert_eq!(free("1.34", "any"), "udp");
         assert_eq!(free("1.34", "other"), "address udp");
@@ -152,7 +199,9 @@ mod tests {
     #[test]
     fn the_evidence_names_the_holder() {
         assert_eq!(
-            judge(&cluster("1.34", CLUSTER), "any", &[("NodePorts", "{}")]).cell_evidence("NodePorts", "sidecar").headline,
+            judge(&cluster("1.34", CLUSTER), "any", &[("NodePorts", "{}")])
+                .cell_evidence("NodePorts", "sidecar")
+                .headline,
             "Host port 80/TCP on sidecar is held by the sidecar proxy of default/c."
         );
     }

@@ -2,7 +2,10 @@
 
 use crate::{
     cluster::NodeInfo,
-    framework::{Action, Context, Evidence, Filter, NoArgs, Plugin, Point, PreFilter, Registration, Remedy, Status},
+    framework::{
+        Action, Context, Evidence, Filter, NoArgs, Plugin, Point, PreFilter, Registration, Remedy,
+        Status,
+    },
     model::{Taint, Toleration, words},
 };
 
@@ -11,7 +14,11 @@ pub fn registration() -> Registration {
         .stock()
         .at([Point::Filter])
         .described("Cordon", "Rejects cordoned nodes, unless the pod tolerates the cordon.")
-        .wakes_on(["a node is added", "a node is uncordoned or its taints change", "the pod's tolerations change"])
+        .wakes_on([
+            "a node is added",
+            "a node is uncordoned or its taints change",
+            "the pod's tolerations change",
+        ])
 }
 
 struct NodeUnschedulable;
@@ -22,7 +29,8 @@ impl Plugin for NodeUnschedulable {
     }
 
     fn notices(&self, cx: Context<'_>) -> Vec<String> {
-        let cordoned = cx.cluster.nodes().filter(|node| node.node.spec.unschedulable).map(NodeInfo::name);
+        let cordoned =
+            cx.cluster.nodes().filter(|node| node.node.spec.unschedulable).map(NodeInfo::name);
         let notice = cordon_toleration(cx).filter(|it| it.key.is_empty()).zip(cordoned.min()).map(|(_, node)| {
             format!("A toleration without a key tolerates every taint, cordons too: the pod can land on {node}, which is cordoned.")
         });
@@ -32,7 +40,11 @@ impl Plugin for NodeUnschedulable {
 
 fn cordon_toleration(cx: Context<'_>) -> Option<&Toleration> {
     let cordon = Taint::cordon();
-    cx.pod.spec.tolerations.iter().find(|&it| cordon.is_tolerated(std::slice::from_ref(it), cx.release()))
+    cx.pod
+        .spec
+        .tolerations
+        .iter()
+        .find(|&it| cordon.is_tolerated(std::slice::from_ref(it), cx.release()))
 }
 
 struct Cordons<'a> {
@@ -50,7 +62,9 @@ impl Filter for Cordons<'_> {
         Some(Evidence::new(match (node.node.spec.unschedulable, self.toleration) {
             (false, _) => format!("{name} is not cordoned."),
             (true, None) => format!("{name} is cordoned: spec.unschedulable is true."),
-            (true, Some(toleration)) => format!("{name} is cordoned, but the pod tolerates {toleration}."),
+            (true, Some(toleration)) => {
+                format!("{name} is cordoned, but the pod tolerates {toleration}.")
+            }
         }))
     }
 
@@ -64,7 +78,10 @@ impl Filter for Cordons<'_> {
     }
 
     fn remedies(&self, node: &NodeInfo) -> Vec<Remedy> {
-        let uncordon = Remedy::new(format!("Uncordon {}", node.name), Action::Uncordon { node: node.name.clone() });
+        let uncordon = Remedy::new(
+            format!("Uncordon {}", node.name),
+            Action::Uncordon { node: node.name.clone() },
+        );
         vec![uncordon.with_risk("Someone cordoned it, perhaps to drain or repair it.")]
     }
 }
@@ -83,7 +100,11 @@ mod tests {
             - {kind: Pod, metadata: {name: keyless}, spec: {tolerations: [{operator: Exists}]}}
             - {kind: Pod, metadata: {name: other-effect}, spec: {tolerations: [{operator: Exists, effect: NoExecute}]}}",
         );
-        let cell = |pod| judge(&cluster, pod, &[("NodeUnschedulable", "{}")]).cell("NodeUnschedulable", "a").clone();
+        let cell = |pod| {
+            judge(&cluster, pod, &[("NodeUnschedulable", "{}")])
+                .cell("NodeUnschedulable", "a")
+                .clone()
+        };
         assert_eq!(cell("plain"), Status::unresolvable("node(s) were unschedulable"));
         assert_eq!(cell("keyless"), Status::SUCCESS);
         assert_eq!(cell("other-effect"), cell("plain"));

@@ -5,8 +5,8 @@ use itertools::Itertools;
 use crate::{
     cluster::NodeInfo,
     framework::{
-        Action, Context, Evidence, Filter, MAX_SCORE, NoArgs, Plugin, Point, PreFilter, PreScore, Registration, Remedy,
-        Scorer, Status, normalize_to_highest,
+        Action, Context, Evidence, Filter, MAX_SCORE, NoArgs, Plugin, Point, PreFilter, PreScore,
+        Registration, Remedy, Scorer, Status, normalize_to_highest,
     },
     model::{Effect, Taint, Toleration, TolerationOperator, edit, words},
     release::Behaviour,
@@ -39,7 +39,11 @@ struct Tolerations<'a>(Context<'a>);
 
 impl Tolerations<'_> {
     fn untolerated<'n>(&self, node: &'n NodeInfo) -> impl Iterator<Item = &'n Taint> {
-        node.node.spec.taints.iter().filter(|taint| !taint.is_tolerated(&self.0.pod.spec.tolerations, self.0.release()))
+        node.node
+            .spec
+            .taints
+            .iter()
+            .filter(|taint| !taint.is_tolerated(&self.0.pod.spec.tolerations, self.0.release()))
     }
 
     fn blocking<'n>(&self, node: &'n NodeInfo) -> impl Iterator<Item = &'n Taint> {
@@ -57,7 +61,8 @@ impl Tolerations<'_> {
     }
 
     fn near_miss_clause(&self, taint: &Taint) -> String {
-        self.near_miss(taint).map_or_else(String::new, |toleration| format!("; it tolerates only {toleration}"))
+        self.near_miss(taint)
+            .map_or_else(String::new, |toleration| format!("; it tolerates only {toleration}"))
     }
 }
 
@@ -65,8 +70,12 @@ impl Filter for Tolerations<'_> {
     fn check(&self, node: &NodeInfo) -> Status {
         match self.blocking(node).next() {
             None => Status::SUCCESS,
-            Some(Taint { key, value, .. }) if self.0.release().has(Behaviour::TaintReasonNamesTaint) => {
-                Status::unresolvable(["node(s) had untolerated taint {", key, ": ", value, "}"].concat())
+            Some(Taint { key, value, .. })
+                if self.0.release().has(Behaviour::TaintReasonNamesTaint) =>
+            {
+                Status::unresolvable(
+                    ["node(s) had untolerated taint {", key, ": ", value, "}"].concat(),
+                )
             }
             Some(_) => Status::unresolvable("node(s) had untolerated taint(s)"),
         }
@@ -74,10 +83,14 @@ impl Filter for Tolerations<'_> {
 
     fn explain(&self, node: &NodeInfo) -> Option<Evidence> {
         let (name, blocking) = (&node.name, self.blocking(node).collect_vec());
-        let hard = node.node.spec.taints.iter().filter(|taint| taint.blocks_scheduling()).collect_vec();
+        let hard =
+            node.node.spec.taints.iter().filter(|taint| taint.blocks_scheduling()).collect_vec();
         let mut evidence = Evidence::new(match blocking.first() {
             Some(taint) => {
-                format!("{name} has the taint {taint}, which the pod does not tolerate{}.", self.near_miss_clause(taint))
+                format!(
+                    "{name} has the taint {taint}, which the pod does not tolerate{}.",
+                    self.near_miss_clause(taint)
+                )
             }
             None if hard.is_empty() => format!("{name} has no NoSchedule or NoExecute taint."),
             None => format!("The pod tolerates every taint of {name}."),
@@ -92,13 +105,23 @@ impl Filter for Tolerations<'_> {
     }
 
     fn distance(&self, node: &NodeInfo) -> f64 {
-        let cost = |taint| if self.near_miss(taint).is_some() { 0.1 } else if risk(taint).is_some() { 1.5 } else { 1.0 };
+        let cost = |taint| {
+            if self.near_miss(taint).is_some() {
+                0.1
+            } else if risk(taint).is_some() {
+                1.5
+            } else {
+                1.0
+            }
+        };
         self.blocking(node).map(cost).sum()
     }
 
     fn culprit(&self, nodes: &[&NodeInfo]) -> Option<String> {
-        let taints = nodes.iter().filter_map(|node| self.blocking(node).next()).unique().collect_vec();
-        let (first, names) = (taints.first()?, words::list(nodes.iter().map(|node| node.name()), 2));
+        let taints =
+            nodes.iter().filter_map(|node| self.blocking(node).next()).unique().collect_vec();
+        let (first, names) =
+            (taints.first()?, words::list(nodes.iter().map(|node| node.name()), 2));
         let (taints, near_miss) = (words::list(&taints, 2), self.near_miss_clause(first));
         Some(format!("The pod does not tolerate {taints} on {names}{near_miss}."))
     }
@@ -107,19 +130,28 @@ impl Filter for Tolerations<'_> {
         let blocking = self.blocking(node).collect_vec();
         let tolerate = |taint: &&Taint| Toleration {
             key: taint.key.clone(),
-            operator: if taint.value.is_empty() { TolerationOperator::Exists } else { TolerationOperator::Equal },
+            operator: if taint.value.is_empty() {
+                TolerationOperator::Exists
+            } else {
+                TolerationOperator::Equal
+            },
             value: taint.value.clone(),
             effect: taint.effect,
             toleration_seconds: None,
         };
-        let toleration = Remedy::edit_pod(format!("Tolerate {}", words::list(&blocking, 3)), self.0.pod, |spec| {
-            edit(&mut spec.tolerations, |all| all.extend(blocking.iter().map(tolerate)));
-        });
+        let toleration = Remedy::edit_pod(
+            format!("Tolerate {}", words::list(&blocking, 3)),
+            self.0.pod,
+            |spec| {
+                edit(&mut spec.tolerations, |all| all.extend(blocking.iter().map(tolerate)));
+            },
+        );
         match (blocking.iter().find_map(|taint| risk(taint)), blocking.first()) {
             (Some(risk), _) => vec![toleration.with_risk(risk)],
             (None, Some(&taint)) => {
                 let action = Action::Untaint { node: node.name.clone(), taint: taint.clone() };
-                let untaint = Remedy::new(format!("Take the taint {taint} off {}", node.name), action);
+                let untaint =
+                    Remedy::new(format!("Take the taint {taint} off {}", node.name), action);
                 vec![toleration, untaint.with_risk("Every other pod can then land there too.")]
             }
             (None, None) => Vec::new(),
@@ -132,11 +164,20 @@ fn risk(taint: &Taint) -> Option<&'static str> {
     const LEAVING: &str = "The node is being drained or removed.";
     const UNHEALTHY: &str = "The node is unhealthy or not ready, and the pod may not run there.";
     match taint.key.as_str() {
-        "node-role.kubernetes.io/control-plane" | "node-role.kubernetes.io/master" | "CriticalAddonsOnly" => {
+        "node-role.kubernetes.io/control-plane"
+        | "node-role.kubernetes.io/master"
+        | "CriticalAddonsOnly" => {
             Some("The pod would compete with the control plane or system add-ons for the node.")
         }
-        Taint::CORDON_KEY | "ToBeDeletedByClusterAutoscaler" | "karpenter.sh/disrupted" | "karpenter.sh/disruption" => Some(LEAVING),
-        key if key.starts_with("node.kubernetes.io/") || key.starts_with("node.cloudprovider.kubernetes.io/") => Some(UNHEALTHY),
+        Taint::CORDON_KEY
+        | "ToBeDeletedByClusterAutoscaler"
+        | "karpenter.sh/disrupted"
+        | "karpenter.sh/disruption" => Some(LEAVING),
+        key if key.starts_with("node.kubernetes.io/")
+            || key.starts_with("node.cloudprovider.kubernetes.io/") =>
+        {
+            Some(UNHEALTHY)
+        }
         _ => None,
     }
 }
@@ -153,7 +194,9 @@ impl Scorer for Tolerations<'_> {
 
     fn explain(&self, node: &NodeInfo) -> Option<Evidence> {
         let mut evidence = Evidence::new(match words::list(self.discouraging(node), 3) {
-            taints if taints.is_empty() => format!("{} has no PreferNoSchedule taint that the pod minds.", node.name),
+            taints if taints.is_empty() => {
+                format!("{} has no PreferNoSchedule taint that the pod minds.", node.name)
+            }
             taints => format!("{} has {taints}, which the pod does not tolerate.", node.name),
         });
         evidence.fact("Rule", "raw counts such taints; normalized = 100 − 100 × raw / highest raw");
@@ -177,7 +220,9 @@ mod tests {
 
     #[test]
     fn the_reason_names_the_first_untolerated_taint_until_1_34_2() {
-        let cell = |version| judge(&cluster(version, CLUSTER), "web", ONLY).cell("TaintToleration", "hard").clone();
+        let cell = |version| {
+            judge(&cluster(version, CLUSTER), "web", ONLY).cell("TaintToleration", "hard").clone()
+        };
         assert_eq!(cell("1.34.1"), Status::unresolvable("node(s) had untolerated taint {gpu: a}"));
         assert_eq!(cell("1.34.2"), Status::unresolvable("node(s) had untolerated taint(s)"));
     }
@@ -185,13 +230,18 @@ mod tests {
     #[test]
     fn the_score_is_reversed_after_the_division() {
         let cycle = judge(&cluster("1.33", CLUSTER), "web", ONLY);
-        assert_eq!(["clean", "soft-1", "soft-3"].map(|node| cycle.score("TaintToleration", node)), [(0, 100), (1, 67), (3, 0)]);
+        assert_eq!(
+            ["clean", "soft-1", "soft-3"].map(|node| cycle.score("TaintToleration", node)),
+            [(0, 100), (1, 67), (3, 0)]
+        );
     }
 
     #[test]
     fn the_evidence_points_at_a_toleration_that_nearly_fits() {
         assert_eq!(
-            judge(&cluster("1.33", CLUSTER), "web", ONLY).cell_evidence("TaintToleration", "hard").headline,
+            judge(&cluster("1.33", CLUSTER), "web", ONLY)
+                .cell_evidence("TaintToleration", "hard")
+                .headline,
             "hard has the taint gpu=a:NoExecute, which the pod does not tolerate; it tolerates only gpu=b."
         );
     }

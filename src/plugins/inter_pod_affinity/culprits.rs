@@ -12,7 +12,8 @@ use crate::{
     cluster::NodeInfo,
     framework::{Evidence, Remedy},
     model::{
-        Kind, NodeRule, Operator, Pod, PodTerm, PodTerms, Requirement, Shared, WeightedPodTerm, edit, labels, words,
+        Kind, NodeRule, Operator, Pod, PodTerm, PodTerms, Requirement, Shared, WeightedPodTerm,
+        edit, labels, words,
         workload::{RollingUpdate, StrategyKind},
     },
 };
@@ -33,16 +34,38 @@ impl<'a> Neighbours<'a> {
     /// Those under the pod's own terms first, then by name.
     fn blockers(&self, node: &NodeInfo) -> Vec<Blocker<'a>> {
         let cluster = self.cx.cluster;
-        let theirs = cluster.pod_groups_with_terms().flat_map(|group| &group.sample().spec.affinity.repulsion().required);
-        let keys = theirs.map(|term| &term.topology_key).chain(self.repelling.iter().map(|it| it.key())).unique().collect_vec();
-        let is_near = |other: &NodeInfo, key| node.labels.get(key).is_some_and(|domain| other.labels.get(key) == Some(domain));
+        let theirs = cluster
+            .pod_groups_with_terms()
+            .flat_map(|group| &group.sample().spec.affinity.repulsion().required);
+        let keys = theirs
+            .map(|term| &term.topology_key)
+            .chain(self.repelling.iter().map(|it| it.key()))
+            .unique()
+            .collect_vec();
+        let is_near = |other: &NodeInfo, key| {
+            node.labels.get(key).is_some_and(|domain| other.labels.get(key) == Some(domain))
+        };
         let mut blockers = Vec::new();
         for other in cluster.nodes().filter(|other| keys.iter().any(|key| is_near(other, key))) {
             for pod in other.residents().iter().map(|resident| &resident.pod) {
-                let own = self.repelling.iter().filter(|term| term.matches(pod)).map(|it| (it.term, true));
-                let theirs = pod.spec.affinity.repulsion().required.iter().filter(|term| self.newcomer.is_meant_by(term, pod));
+                let own = self
+                    .repelling
+                    .iter()
+                    .filter(|term| term.matches(pod))
+                    .map(|it| (it.term, true));
+                let theirs = pod
+                    .spec
+                    .affinity
+                    .repulsion()
+                    .required
+                    .iter()
+                    .filter(|term| self.newcomer.is_meant_by(term, pod));
                 let mut terms = own.chain(theirs.map(|term| (term, false)));
-                blockers.extend(terms.find(|(term, _)| is_near(other, &term.topology_key)).map(|(term, is_own)| Blocker { pod, term, is_own }));
+                blockers.extend(
+                    terms
+                        .find(|(term, _)| is_near(other, &term.topology_key))
+                        .map(|(term, is_own)| Blocker { pod, term, is_own }),
+                );
             }
         }
         blockers.sort_by_cached_key(|blocker| (!blocker.is_own, blocker.pod.key()));
@@ -51,36 +74,61 @@ impl<'a> Neighbours<'a> {
 
     /// `shop/api-1 (revision abc, terminating) on node-a`
     fn introduce(&self, pod: &Pod) -> String {
-        let other_revision = revision(pod).filter(|&its| revision(self.cx.pod).is_some_and(|own| own != its));
+        let other_revision =
+            revision(pod).filter(|&its| revision(self.cx.pod).is_some_and(|own| own != its));
         let revision = other_revision.map(|(_, revision)| format!("revision {revision}"));
-        let remarks = revision.into_iter().chain(pod.metadata.is_terminating().then(|| "terminating".to_owned())).join(", ");
+        let remarks = revision
+            .into_iter()
+            .chain(pod.metadata.is_terminating().then(|| "terminating".to_owned()))
+            .join(", ");
         let remarks = if remarks.is_empty() { remarks } else { format!(" ({remarks})") };
         format!("{}{remarks} on {}", pod.key(), pod.node_name)
     }
 
     fn refusal(&self, blockers: &[&Blocker<'_>], more: usize) -> Option<String> {
         let first = blockers.first()?;
-        let named = blockers.iter().map(|blocker| self.introduce(blocker.pod)).chain(std::iter::repeat_n(String::new(), more));
-        let (pods, subject, scope) = (words::list(named, blockers.len()), subject(first.term), scope(first.term));
+        let named = blockers
+            .iter()
+            .map(|blocker| self.introduce(blocker.pod))
+            .chain(std::iter::repeat_n(String::new(), more));
+        let (pods, subject, scope) =
+            (words::list(named, blockers.len()), subject(first.term), scope(first.term));
         Some(match first.is_own {
-            true => format!("The pod's own anti-affinity ({subject}, per {scope}) keeps it from {pods}."),
-            false => format!("The anti-affinity of {pods} refuses pods with {subject}, per {scope}."),
+            true => format!(
+                "The pod's own anti-affinity ({subject}, per {scope}) keeps it from {pods}."
+            ),
+            false => {
+                format!("The anti-affinity of {pods} refuses pods with {subject}, per {scope}.")
+            }
         })
     }
 
     fn loneliness(&self, node: &NodeInfo) -> String {
         if let Some(term) = self.attracting.iter().find(|term| !node.labels.contains(term.key())) {
-            return format!("{} has no label {}, which the pod's affinity to {} needs.", node.name, term.key(), subject(term.term));
+            return format!(
+                "{} has no label {}, which the pod's affinity to {} needs.",
+                node.name,
+                term.key(),
+                subject(term.term)
+            );
         }
         let wanted = self.attracting.iter().map(|it| subject(it.term)).unique().join(" and ");
         if self.wanted_total == 0 {
-            return format!("The pod must be near a pod with {wanted}. None is placed, and it is not one itself.");
+            return format!(
+                "The pod must be near a pod with {wanted}. None is placed, and it is not one itself."
+            );
         }
-        let groups = self.attracting.iter().take(1).flat_map(|first| first.matching_groups(self.cx));
-        let hosts = groups.filter(|group| satisfies_all(&self.attracting, group.sample())).flat_map(|group| group.per_node());
+        let groups =
+            self.attracting.iter().take(1).flat_map(|first| first.matching_groups(self.cx));
+        let hosts = groups
+            .filter(|group| satisfies_all(&self.attracting, group.sample()))
+            .flat_map(|group| group.per_node());
         let hosts = words::list(hosts.map(|(name, _)| name).unique().sorted(), 3);
         let scopes = self.attracting.iter().map(|it| scope(it.term)).unique().join(" and ");
-        format!("The pod must share a {scopes} with a pod with {wanted}. Those are on {hosts}, not near {}.", node.name)
+        format!(
+            "The pod must share a {scopes} with a pod with {wanted}. Those are on {hosts}, not near {}.",
+            node.name
+        )
     }
 
     pub fn evidence(&self, node: &NodeInfo) -> Evidence {
@@ -89,22 +137,42 @@ impl<'a> Neighbours<'a> {
         let headline = match conflict {
             Some(Conflict::Lonely) => Some(self.loneliness(node)),
             Some(_) => self.refusal(&blockers.iter().take(1).collect_vec(), 0),
-            None if self.wanted_total == 0 && !self.attracting.is_empty() => {
-                Some(format!("No placed pod matches the pod's affinity, but it does itself, so it may start the group on {}.", node.name))
-            }
+            None if self.wanted_total == 0 && !self.attracting.is_empty() => Some(format!(
+                "No placed pod matches the pod's affinity, but it does itself, so it may start the group on {}.",
+                node.name
+            )),
             None => None,
         };
-        let mut evidence = Evidence::new(headline.unwrap_or_else(|| format!("No pod affinity rule keeps the pod off {}.", node.name)));
+        let mut evidence =
+            Evidence::new(headline.unwrap_or_else(|| {
+                format!("No pod affinity rule keeps the pod off {}.", node.name)
+            }));
         for own in &self.attracting {
-            evidence.rule(conflict != Some(Conflict::Lonely), "Near", format!("{}, per {}", subject(own.term), scope(own.term)));
+            evidence.rule(
+                conflict != Some(Conflict::Lonely),
+                "Near",
+                format!("{}, per {}", subject(own.term), scope(own.term)),
+            );
         }
         for own in &self.repelling {
             let holds = !blockers.iter().any(|blocker| blocker.is_own && blocker.term == own.term);
-            evidence.rule(holds, "Away from", format!("{}, per {}", subject(own.term), scope(own.term)));
+            evidence.rule(
+                holds,
+                "Away from",
+                format!("{}, per {}", subject(own.term), scope(own.term)),
+            );
         }
         for blocker in blockers.iter().take(SHOWN) {
-            let whose = if blocker.is_own { "the pod's rule".to_owned() } else { format!("its rule against {}", subject(blocker.term)) };
-            evidence.rule(false, "Blocked by", format!("{}, by {whose}", self.introduce(blocker.pod)));
+            let whose = if blocker.is_own {
+                "the pod's rule".to_owned()
+            } else {
+                format!("its rule against {}", subject(blocker.term))
+            };
+            evidence.rule(
+                false,
+                "Blocked by",
+                format!("{}, by {whose}", self.introduce(blocker.pod)),
+            );
         }
         if blockers.len() > SHOWN {
             evidence.note(format!("{} more block too.", blockers.len() - SHOWN));
@@ -115,8 +183,13 @@ impl<'a> Neighbours<'a> {
     /// One blocker from each of the first few nodes, under the pod's rules and under theirs.
     pub fn blockers_sentence(&self, nodes: &[&NodeInfo]) -> Option<String> {
         const EXAMINED: usize = 4;
-        let blocked = nodes.iter().filter(|node| self.conflict(node).is_some_and(|it| it != Conflict::Lonely));
-        let firsts = blocked.clone().take(EXAMINED).filter_map(|node| self.blockers(node).into_iter().next());
+        let blocked = nodes
+            .iter()
+            .filter(|node| self.conflict(node).is_some_and(|it| it != Conflict::Lonely));
+        let firsts = blocked
+            .clone()
+            .take(EXAMINED)
+            .filter_map(|node| self.blockers(node).into_iter().next());
         let firsts = firsts.unique_by(|blocker| blocker.pod.key()).collect_vec();
         let by_rule = firsts.iter().into_group_map_by(|blocker| (blocker.is_own, blocker.term));
         let rules = firsts.iter().map(|blocker| (blocker.is_own, blocker.term)).unique().take(2);
@@ -134,26 +207,43 @@ impl<'a> Neighbours<'a> {
     /// A rollout that may remove no old pod until a new one runs, while old pods block every host.
     pub fn rollout_deadlock(&self) -> Option<String> {
         let cluster = self.cx.cluster;
-        let owner = cluster.owner(self.cx.pod).filter(|owner| owner.known_kind() == Some(Kind::Deployment))?;
-        let spec = &cluster.workload(&owner).filter(|it| it.spec.strategy.kind == StrategyKind::RollingUpdate)?.spec;
+        let owner = cluster
+            .owner(self.cx.pod)
+            .filter(|owner| owner.known_kind() == Some(Kind::Deployment))?;
+        let spec = &cluster
+            .workload(&owner)
+            .filter(|it| it.spec.strategy.kind == StrategyKind::RollingUpdate)?
+            .spec;
         let (replicas, rolling) = (spec.replicas.unwrap_or(1), &spec.strategy.rolling_update);
         let rule = NodeRule::of(&self.cx.pod.spec);
         let tolerations = &self.cx.pod.spec.tolerations;
         let is_open = |node: &NodeInfo| {
             let mut taints = node.node.spec.taints.iter().filter(|taint| taint.blocks_scheduling());
-            rule.matches(&node.name, &node.labels) && taints.all(|taint| taint.is_tolerated(tolerations, self.cx.release()))
+            rule.matches(&node.name, &node.labels)
+                && taints.all(|taint| taint.is_tolerated(tolerations, self.cx.release()))
         };
         let hosts = cluster.nodes().filter(|node| is_open(node)).collect_vec();
-        if rolling.surge_and_unavailable(replicas).1 > 0 || hosts.iter().any(|node| self.conflict(node).is_none()) {
+        if rolling.surge_and_unavailable(replicas).1 > 0
+            || hosts.iter().any(|node| self.conflict(node).is_none())
+        {
             return None;
         }
-        let is_old_replica = |pod: &Pod| cluster.owner(pod).as_ref() == Some(&owner) && revision(pod) != revision(self.cx.pod);
+        let is_old_replica = |pod: &Pod| {
+            cluster.owner(pod).as_ref() == Some(&owner) && revision(pod) != revision(self.cx.pod)
+        };
         let is_blocking = |pod: &Pod| {
             let mut theirs = pod.spec.affinity.repulsion().required.iter();
-            self.repelling.iter().any(|term| term.matches(pod)) || theirs.any(|term| self.newcomer.is_meant_by(term, pod))
+            self.repelling.iter().any(|term| term.matches(pod))
+                || theirs.any(|term| self.newcomer.is_meant_by(term, pod))
         };
-        hosts.iter().flat_map(|node| node.pods()).find(|pod| is_blocking(pod) && is_old_replica(pod))?;
-        let allowance = rolling.max_unavailable.as_ref().map_or(RollingUpdate::DEPLOYMENT_DEFAULT.to_owned(), ToString::to_string);
+        hosts
+            .iter()
+            .flat_map(|node| node.pods())
+            .find(|pod| is_blocking(pod) && is_old_replica(pod))?;
+        let allowance = rolling
+            .max_unavailable
+            .as_ref()
+            .map_or(RollingUpdate::DEPLOYMENT_DEFAULT.to_owned(), ToString::to_string);
         Some(format!(
             "The rollout of {owner} is deadlocked by its own anti-affinity: {} on {}, and maxUnavailable {allowance} comes to 0, \
              so no old pod leaves until a new one runs.",
@@ -166,18 +256,29 @@ impl<'a> Neighbours<'a> {
         let pod = self.cx.pod;
         if self.conflict(node) == Some(Conflict::Lonely) {
             let summary = "Make the pod affinity a preference";
-            return vec![Remedy::drop_rule(summary, pod, |spec| soften(&mut spec.affinity.pod_affinity, |_| true))];
+            return vec![Remedy::drop_rule(summary, pod, |spec| {
+                soften(&mut spec.affinity.pod_affinity, |_| true)
+            })];
         }
         let blockers = self.blockers(node);
         let mut remedies = Vec::new();
-        if let Some(term) = blockers.first().filter(|blocker| blocker.is_own).map(|blocker| blocker.term) {
+        if let Some(term) =
+            blockers.first().filter(|blocker| blocker.is_own).map(|blocker| blocker.term)
+        {
             if let Some((key, value)) = revision(pod).filter(|_| term.match_label_keys.is_empty()) {
-                let summary = format!("Keep apart only pods of one revision (matchLabelKeys: [{key}])");
-                let narrowed = Remedy::edit_pod(summary, pod, |spec| narrow(&mut spec.affinity.pod_anti_affinity, term, key, value));
-                remedies.push(narrowed.with_risk("The rule of the old pods applies until they are gone."));
+                let summary =
+                    format!("Keep apart only pods of one revision (matchLabelKeys: [{key}])");
+                let narrowed = Remedy::edit_pod(summary, pod, |spec| {
+                    narrow(&mut spec.affinity.pod_anti_affinity, term, key, value)
+                });
+                remedies.push(
+                    narrowed.with_risk("The rule of the old pods applies until they are gone."),
+                );
             }
             let summary = format!("Make the anti-affinity to {} a preference", subject(term));
-            remedies.push(Remedy::drop_rule(summary, pod, |spec| soften(&mut spec.affinity.pod_anti_affinity, |it| it == term)));
+            remedies.push(Remedy::drop_rule(summary, pod, |spec| {
+                soften(&mut spec.affinity.pod_anti_affinity, |it| it == term)
+            }));
         }
         remedies.extend(Remedy::move_pods(blockers.iter().map(|blocker| blocker.pod)));
         remedies

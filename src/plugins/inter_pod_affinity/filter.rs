@@ -25,8 +25,12 @@ impl Conflict {
         match conflict {
             None => Status::SUCCESS,
             Some(Self::Lonely) => Status::unresolvable("node(s) didn't match pod affinity rules"),
-            Some(Self::Refuses) => Status::unschedulable("node(s) didn't match pod anti-affinity rules"),
-            Some(Self::Refused) => Status::unschedulable("node(s) didn't satisfy existing pods anti-affinity rules"),
+            Some(Self::Refuses) => {
+                Status::unschedulable("node(s) didn't match pod anti-affinity rules")
+            }
+            Some(Self::Refused) => {
+                Status::unschedulable("node(s) didn't satisfy existing pods anti-affinity rules")
+            }
         }
     }
 }
@@ -57,12 +61,18 @@ impl Changes {
 
     /// The pods in the node's domain of `key`, after these changes.
     fn count(&self, base: &ByDomain<'_>, key: &Text, node: &NodeInfo) -> i64 {
-        let changed = self.0.iter().map(|(own, change)| (own, *change)).filter(|_| node.labels.contains(key));
-        base.around(node).chain(changed).filter(|(own, _)| *own == key).map(|(_, count)| count).sum()
+        let changed =
+            self.0.iter().map(|(own, change)| (own, *change)).filter(|_| node.labels.contains(key));
+        base.around(node)
+            .chain(changed)
+            .filter(|(own, _)| *own == key)
+            .map(|(_, count)| count)
+            .sum()
     }
 
     fn any_around(&self, base: &ByDomain<'_>, node: &NodeInfo) -> bool {
-        let mut keys = base.around(node).map(|(key, _)| key).chain(self.0.iter().map(|(key, _)| key));
+        let mut keys =
+            base.around(node).map(|(key, _)| key).chain(self.0.iter().map(|(key, _)| key));
         keys.any(|key| self.count(base, key, node) > 0)
     }
 }
@@ -78,12 +88,14 @@ impl<'a> Neighbours<'a> {
     /// `None` where no required term has anything to say.
     pub fn new(cx: Context<'a>) -> Option<Self> {
         let (affinity, newcomer) = (&cx.pod.spec.affinity, Newcomer::new(cx));
-        let [attracting, repelling]: [Vec<_>; 2] =
-            [affinity.attraction(), affinity.repulsion()].map(|side| side.required.iter().map(|term| OwnTerm::new(cx, term)).collect());
+        let [attracting, repelling]: [Vec<_>; 2] = [affinity.attraction(), affinity.repulsion()]
+            .map(|side| side.required.iter().map(|term| OwnTerm::new(cx, term)).collect());
         let [mut wanted, mut unwanted, mut refusing]: [ByDomain<'a>; 3] = Default::default();
         for group in cx.cluster.pod_groups_with_terms() {
             let terms = group.sample().spec.affinity.repulsion().required.iter();
-            terms.filter(|term| newcomer.is_meant_by(term, group.sample())).for_each(|it| refusing.add(cx, group, &it.topology_key, 1));
+            terms
+                .filter(|term| newcomer.is_meant_by(term, group.sample()))
+                .for_each(|it| refusing.add(cx, group, &it.topology_key, 1));
         }
         for group in attracting.iter().take(1).flat_map(|first| first.matching_groups(cx)) {
             if satisfies_all(&attracting, group.sample()) {
@@ -95,7 +107,17 @@ impl<'a> Neighbours<'a> {
         }
         let (wanted_total, satisfies_itself) = (wanted.total(), satisfies_all(&attracting, cx.pod));
         let matters = !(attracting.is_empty() && repelling.is_empty() && refusing.is_empty());
-        matters.then_some(Self { cx, newcomer, attracting, repelling, wanted, wanted_total, unwanted, refusing, satisfies_itself })
+        matters.then_some(Self {
+            cx,
+            newcomer,
+            attracting,
+            repelling,
+            wanted,
+            wanted_total,
+            unwanted,
+            refusing,
+            satisfies_itself,
+        })
     }
 
     pub fn conflict(&self, node: &NodeInfo) -> Option<Conflict> {
@@ -115,11 +137,20 @@ impl<'a> Neighbours<'a> {
     /// The first pod of a group that attracts itself may go anywhere that has the labels.
     fn has_company(&self, node: &NodeInfo, changes: &Changes) -> bool {
         let is_first = || {
-            let changed: i64 = changes.0.iter().filter(|(key, _)| node.labels.contains(key)).map(|(_, change)| change).sum();
+            let changed: i64 = changes
+                .0
+                .iter()
+                .filter(|(key, _)| node.labels.contains(key))
+                .map(|(_, change)| change)
+                .sum();
             self.satisfies_itself && self.wanted_total + changed == 0
         };
         self.attracting.iter().all(|term| node.labels.contains(term.key()))
-            && (self.attracting.iter().all(|term| changes.count(&self.wanted, term.key(), node) > 0) || is_first())
+            && (self
+                .attracting
+                .iter()
+                .all(|term| changes.count(&self.wanted, term.key(), node) > 0)
+                || is_first())
     }
 }
 
@@ -161,12 +192,22 @@ struct ChangedNode<'t> {
 
 impl Trial for ChangedNode<'_> {
     fn adjust(&mut self, pod: &Pod, change: i64) {
-        let (Neighbours { newcomer, attracting, repelling, .. }, changes) = (self.neighbours, &mut self.changes);
+        let (Neighbours { newcomer, attracting, repelling, .. }, changes) =
+            (self.neighbours, &mut self.changes);
         if satisfies_all(attracting, pod) {
             attracting.iter().for_each(|term| changes.wanted.add(term.key(), change));
         }
-        repelling.iter().filter(|term| term.matches(pod)).for_each(|term| changes.unwanted.add(term.key(), change));
-        let refusing = pod.spec.affinity.repulsion().required.iter().filter(|term| newcomer.is_meant_by(term, pod));
+        repelling
+            .iter()
+            .filter(|term| term.matches(pod))
+            .for_each(|term| changes.unwanted.add(term.key(), change));
+        let refusing = pod
+            .spec
+            .affinity
+            .repulsion()
+            .required
+            .iter()
+            .filter(|term| newcomer.is_meant_by(term, pod));
         refusing.for_each(|term| changes.refusing.add(&term.topology_key, change));
     }
 

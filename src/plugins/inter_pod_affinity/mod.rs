@@ -49,7 +49,8 @@ impl Plugin for InterPodAffinity {
 
     fn pre_score<'a>(&'a self, cx: Context<'a>, _: &[&'a NodeInfo]) -> PreScore<'a> {
         let affinity = &cx.pod.spec.affinity;
-        let prefers_nothing = affinity.attraction().preferred.is_empty() && affinity.repulsion().preferred.is_empty();
+        let prefers_nothing =
+            affinity.attraction().preferred.is_empty() && affinity.repulsion().preferred.is_empty();
         if self.ignore_preferred_terms_of_existing_pods && prefers_nothing {
             return Err(Status::SKIP);
         }
@@ -59,13 +60,22 @@ impl Plugin for InterPodAffinity {
     fn needs(&self, kind: Kind, _: Point, cx: Context<'_>) -> bool {
         let selects_namespaces = |pod: &Pod| {
             let sides = [pod.spec.affinity.attraction(), pod.spec.affinity.repulsion()];
-            let mut terms = sides.into_iter().flat_map(|side| side.required.iter().chain(side.preferred.iter().map(|it| &it.term)));
-            terms.any(|term| term.namespace_selector.as_ref().is_some_and(|selector| !selector.is_empty()))
+            let mut terms = sides.into_iter().flat_map(|side| {
+                side.required.iter().chain(side.preferred.iter().map(|it| &it.term))
+            });
+            terms.any(|term| {
+                term.namespace_selector.as_ref().is_some_and(|selector| !selector.is_empty())
+            })
         };
-        kind == Kind::Pod || selects_namespaces(cx.pod) || cx.cluster.pod_groups_with_terms().any(|it| selects_namespaces(it.sample()))
+        kind == Kind::Pod
+            || selects_namespaces(cx.pod)
+            || cx.cluster.pod_groups_with_terms().any(|it| selects_namespaces(it.sample()))
     }
 
     fn notices(&self, cx: Context<'_>) -> Vec<String> {
-        Neighbours::new(cx).and_then(|neighbours| neighbours.rollout_deadlock()).into_iter().collect()
+        Neighbours::new(cx)
+            .and_then(|neighbours| neighbours.rollout_deadlock())
+            .into_iter()
+            .collect()
     }
 }

@@ -27,7 +27,9 @@ pub struct Pulls<'a> {
 
 fn preferences(affinity: &Affinity) -> impl Iterator<Item = (&PodTerm, i64)> {
     let sides = [(affinity.attraction(), 1), (affinity.repulsion(), -1)];
-    sides.into_iter().flat_map(|(side, sign)| side.preferred.iter().map(move |it| (&it.term, sign * i64::from(it.weight))))
+    sides.into_iter().flat_map(|(side, sign)| {
+        side.preferred.iter().map(move |it| (&it.term, sign * i64::from(it.weight)))
+    })
 }
 
 impl<'a> Pulls<'a> {
@@ -35,16 +37,30 @@ impl<'a> Pulls<'a> {
     pub fn new(cx: Context<'a>, hard_weight: i32) -> Option<Self> {
         let (mut pulls, newcomer) = (Vec::new(), Newcomer::new(cx));
         for (term, weight) in preferences(&cx.pod.spec.affinity) {
-            pulls.extend(OwnTerm::new(cx, term).matching_groups(cx).map(|group| Pull { group, term, weight, is_own: true }));
+            pulls.extend(OwnTerm::new(cx, term).matching_groups(cx).map(|group| Pull {
+                group,
+                term,
+                weight,
+                is_own: true,
+            }));
         }
         for group in cx.cluster.pod_groups_with_terms() {
             let affinity = &group.sample().spec.affinity;
-            let required = affinity.attraction().required.iter().filter(|_| hard_weight > 0).map(|term| (term, hard_weight.into()));
-            let meant = preferences(affinity).chain(required).filter(|(term, _)| newcomer.is_meant_by(term, group.sample()));
+            let required = affinity
+                .attraction()
+                .required
+                .iter()
+                .filter(|_| hard_weight > 0)
+                .map(|term| (term, hard_weight.into()));
+            let meant = preferences(affinity)
+                .chain(required)
+                .filter(|(term, _)| newcomer.is_meant_by(term, group.sample()));
             pulls.extend(meant.map(|(term, weight)| Pull { group, term, weight, is_own: false }));
         }
         let mut sums = ByDomain::default();
-        pulls.iter().for_each(|pull| sums.add(cx, pull.group, &pull.term.topology_key, pull.weight));
+        pulls
+            .iter()
+            .for_each(|pull| sums.add(cx, pull.group, &pull.term.topology_key, pull.weight));
         (!sums.is_empty()).then_some(Self { cx, pulls, sums })
     }
 
@@ -63,20 +79,34 @@ impl Scorer for Pulls<'_> {
     fn normalize(&self, _: &[&NodeInfo], scores: &mut [i64]) {
         let (least, most) = scores.iter().copied().minmax().into_option().unwrap_or_default();
         for score in scores {
-            *score = if most > least { (MAX_SCORE as f64 * ((*score - least) as f64 / (most - least) as f64)) as i64 } else { 0 };
+            *score = if most > least {
+                (MAX_SCORE as f64 * ((*score - least) as f64 / (most - least) as f64)) as i64
+            } else {
+                0
+            };
         }
     }
 
     fn explain(&self, node: &NodeInfo) -> Option<Evidence> {
-        let counted = self.pulls.iter().map(|pull| ((pull.is_own, pull.term, pull.weight), self.pods_near(pull, node)));
+        let counted = self
+            .pulls
+            .iter()
+            .map(|pull| ((pull.is_own, pull.term, pull.weight), self.pods_near(pull, node)));
         let by_term = counted.filter(|(_, pods)| *pods > 0).into_grouping_map().sum();
         let lines = by_term.into_iter().map(|((is_own, term, weight), pods)| {
-            let (count, subject, scope) = (words::count(pods as usize, "pod"), subject(term), scope(term));
+            let (count, subject, scope) =
+                (words::count(pods as usize, "pod"), subject(term), scope(term));
             let text = match (is_own, weight > 0) {
-                (true, true) => format!("{count} with {subject} in its {scope}, which the pod prefers"),
-                (true, false) => format!("{count} with {subject} in its {scope}, which the pod avoids"),
+                (true, true) => {
+                    format!("{count} with {subject} in its {scope}, which the pod prefers")
+                }
+                (true, false) => {
+                    format!("{count} with {subject} in its {scope}, which the pod avoids")
+                }
                 (false, true) => format!("{count} in its {scope} with an affinity to {subject}"),
-                (false, false) => format!("{count} in its {scope} with an anti-affinity to {subject}"),
+                (false, false) => {
+                    format!("{count} in its {scope} with an anti-affinity to {subject}")
+                }
             };
             (Reverse((weight * pods).abs()), text, weight * pods, weight)
         });

@@ -29,10 +29,17 @@ impl<'a> OwnTerm<'a> {
         let namespaces = match &term.namespace_selector {
             None if term.namespaces.is_empty() => Some(vec![&cx.pod.metadata.namespace]),
             None => Some(term.namespaces.iter().unique().collect()),
-            Some(selector) if selector.is_empty() || sees_empty && selector.matches(&NO_LABELS) => None,
+            Some(selector) if selector.is_empty() || sees_empty && selector.matches(&NO_LABELS) => {
+                None
+            }
             Some(selector) => {
-                let selected = cx.cluster.all::<Namespace>().filter(|it| selector.matches(&it.metadata.labels));
-                Some(selected.map(|it| &it.metadata.name).chain(&term.namespaces).unique().collect())
+                let selected = cx
+                    .cluster
+                    .all::<Namespace>()
+                    .filter(|it| selector.matches(&it.metadata.labels));
+                Some(
+                    selected.map(|it| &it.metadata.name).chain(&term.namespaces).unique().collect(),
+                )
             }
         };
         Self { term, namespaces }
@@ -43,7 +50,8 @@ impl<'a> OwnTerm<'a> {
     }
 
     pub fn matches(&self, pod: &Pod) -> bool {
-        self.namespaces.as_ref().is_none_or(|all| all.contains(&&pod.metadata.namespace)) && selects(self.term, pod)
+        self.namespaces.as_ref().is_none_or(|all| all.contains(&&pod.metadata.namespace))
+            && selects(self.term, pod)
     }
 
     pub fn matching_groups(&self, cx: Context<'a>) -> impl Iterator<Item = &'a PodGroup> {
@@ -51,7 +59,9 @@ impl<'a> OwnTerm<'a> {
             Some(listed) => Either::Left(listed.iter().copied()),
             None => Either::Right(cx.cluster.inhabited_namespaces()),
         };
-        namespaces.flat_map(move |namespace| cx.cluster.pod_groups(namespace)).filter(|group| selects(self.term, group.sample()))
+        namespaces
+            .flat_map(move |namespace| cx.cluster.pod_groups(namespace))
+            .filter(|group| selects(self.term, group.sample()))
     }
 }
 
@@ -65,14 +75,20 @@ pub struct Newcomer<'a> {
 impl<'a> Newcomer<'a> {
     pub fn new(cx: Context<'a>) -> Self {
         let namespace = cx.cluster.named::<Namespace>(&cx.pod.metadata.namespace);
-        Self { pod: cx.pod, namespace_labels: namespace.map_or(&NO_LABELS, |it| &it.metadata.labels) }
+        Self {
+            pod: cx.pod,
+            namespace_labels: namespace.map_or(&NO_LABELS, |it| &it.metadata.labels),
+        }
     }
 
     pub fn is_meant_by(&self, term: &PodTerm, owner: &Pod) -> bool {
         let namespace = &self.pod.metadata.namespace;
         let reaches = match &term.namespace_selector {
             None if term.namespaces.is_empty() => *namespace == owner.metadata.namespace,
-            selector => term.namespaces.contains(namespace) || selector.as_ref().is_some_and(|it| it.matches(self.namespace_labels)),
+            selector => {
+                term.namespaces.contains(namespace)
+                    || selector.as_ref().is_some_and(|it| it.matches(self.namespace_labels))
+            }
         };
         reaches && selects(term, self.pod)
     }
@@ -86,7 +102,10 @@ impl<'a> ByDomain<'a> {
     /// Adds `weight` for each pod of the group whose node has `key`.
     pub fn add(&mut self, cx: Context<'a>, group: &'a PodGroup, key: &'a Text, weight: i64) {
         for (node, tally) in group.per_node() {
-            let Some(domain) = cx.cluster.node_named(node).and_then(|node| node.labels.get(key)) else { continue };
+            let Some(domain) = cx.cluster.node_named(node).and_then(|node| node.labels.get(key))
+            else {
+                continue;
+            };
             let index = self.0.iter().position(|(own, _)| *own == key).unwrap_or_else(|| {
                 self.0.push((key, HashMap::default()));
                 self.0.len() - 1

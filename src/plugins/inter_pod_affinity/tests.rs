@@ -16,7 +16,9 @@ fn pod(name: &str, app: &str, spec: &str) -> String {
 }
 
 fn run(version: &str, args: &str, objects: &[String]) -> Cycle {
-    let nodes = ["a", "b", "c"].map(|name| format!("- {{kind: Node, metadata: {{name: {name}, labels: {{host: {name}}}}}}}"));
+    let nodes = ["a", "b", "c"].map(|name| {
+        format!("- {{kind: Node, metadata: {{name: {name}, labels: {{host: {name}}}}}}}")
+    });
     judge(&cluster(version, &[&nodes, objects].concat().join("\n")), "new", &[(PODS, args)])
 }
 
@@ -28,19 +30,27 @@ fn each_way_to_fail_has_its_reason_and_code() {
         pod("new", "web", &term("podAffinity", "db", "")),
     ];
     let cycle = run("1.33", "{}", &objects);
-    assert_eq!(["a", "b", "c"].map(|node| cycle.cell(PODS, node).code()), [Code::Success, Code::Unschedulable, Code::UnschedulableAndUnresolvable]);
-    assert_eq!(cycle.cell_evidence(PODS, "b").headline, "The anti-affinity of default/db-2 on b refuses pods with app=web, per host.");
+    assert_eq!(
+        ["a", "b", "c"].map(|node| cycle.cell(PODS, node).code()),
+        [Code::Success, Code::Unschedulable, Code::UnschedulableAndUnresolvable]
+    );
+    assert_eq!(
+        cycle.cell_evidence(PODS, "b").headline,
+        "The anti-affinity of default/db-2 on b refuses pods with app=web, per host."
+    );
 }
 
 #[test]
 fn only_a_pod_that_matches_its_own_term_may_start_a_group() {
-    let best = |app| run("1.33", "{}", &[pod("new", app, &term("podAffinity", "web", ""))]).best.len();
+    let best =
+        |app| run("1.33", "{}", &[pod("new", app, &term("podAffinity", "web", ""))]).best.len();
     assert_eq!((best("web"), best("db")), (3, 0));
 }
 
 #[test]
 fn from_1_34_a_negative_namespace_selector_reaches_every_namespace() {
-    let not_prod = "namespaceSelector: {matchExpressions: [{key: env, operator: NotIn, values: [prod]}]}";
+    let not_prod =
+        "namespaceSelector: {matchExpressions: [{key: env, operator: NotIn, values: [prod]}]}";
     let objects = [
         "- {kind: Namespace, metadata: {name: default, labels: {env: prod}}}".to_owned(),
         pod("old", "web", "nodeName: a"),
@@ -71,11 +81,17 @@ fn a_deadlocked_rollout_is_spelled_out() {
             term("podAntiAffinity", "web", "")
         )
     };
-    let mut objects = ["a", "b", "c"].map(|node| replica(&format!("old-{node}"), "old", node)).to_vec();
-    objects.extend([replica("new", "new", ""), "- {kind: Deployment, metadata: {name: web}, spec: {replicas: 3}}".to_owned()]);
+    let mut objects =
+        ["a", "b", "c"].map(|node| replica(&format!("old-{node}"), "old", node)).to_vec();
+    objects.extend([
+        replica("new", "new", ""),
+        "- {kind: Deployment, metadata: {name: web}, spec: {replicas: 3}}".to_owned(),
+    ]);
     assert_eq!(
         Inspector::new(&run("1.33", "{}", &objects)).notices(),
-        ["The rollout of deployment/web is deadlocked by its own anti-affinity: 3 replicas on 3 usable nodes, and \
-          maxUnavailable 25% comes to 0, so no old pod leaves until a new one runs."]
+        [
+            "The rollout of deployment/web is deadlocked by its own anti-affinity: 3 replicas on 3 usable nodes, and \
+          maxUnavailable 25% comes to 0, so no old pod leaves until a new one runs."
+        ]
     );
 }

@@ -6,7 +6,10 @@ use super::notices::nearest_requirement;
 use crate::{
     cluster::NodeInfo,
     framework::{Context, Evidence, Filter, Remedy, Status},
-    model::{LabelSelector, NodeMatcher, NodeRule, NodeSelectorTerm, Operator, PodSpec, PreferredNodes, Requirement, Text, admission::RuntimeClass, labels, words},
+    model::{
+        LabelSelector, NodeMatcher, NodeRule, NodeSelectorTerm, Operator, PodSpec, PreferredNodes,
+        Requirement, Text, admission::RuntimeClass, labels, words,
+    },
 };
 
 pub struct Required<'a> {
@@ -52,16 +55,28 @@ impl Required<'_> {
         let closest = |matcher: &Option<NodeMatcher<'_>>, origin| {
             let terms = matcher.iter().flat_map(NodeMatcher::terms);
             let term = terms.min_by_key(|term| term.misses(Some(&node.name), &node.labels).count());
-            let misses = term.into_iter().flat_map(|term| term.misses(Some(&node.name), &node.labels));
-            misses.map(|(wanted, actual)| Miss { origin, wanted: wanted.clone(), actual: actual.cloned() }).collect_vec()
+            let misses =
+                term.into_iter().flat_map(|term| term.misses(Some(&node.name), &node.labels));
+            misses
+                .map(|(wanted, actual)| Miss {
+                    origin,
+                    wanted: wanted.clone(),
+                    actual: actual.cloned(),
+                })
+                .collect_vec()
         };
-        let unmet = self.own.selector.iter().filter(|(key, value)| node.labels.get(key) != Some(value));
+        let unmet =
+            self.own.selector.iter().filter(|(key, value)| node.labels.get(key) != Some(value));
         let selector = unmet.map(|(key, value)| Miss {
             origin: Origin::Selector,
             wanted: Requirement::new(key, Operator::In, [value.clone()]),
             actual: node.labels.get(key).cloned(),
         });
-        closest(&self.added, Origin::Profile).into_iter().chain(selector).chain(closest(&self.own.affinity, Origin::Affinity)).collect()
+        closest(&self.added, Origin::Profile)
+            .into_iter()
+            .chain(selector)
+            .chain(closest(&self.own.affinity, Origin::Affinity))
+            .collect()
     }
 
     fn has_no_usable_term(&self) -> bool {
@@ -71,7 +86,10 @@ impl Required<'_> {
     /// Names the RuntimeClass where that, and not the pod's author, set the selector.
     fn origin(&self, miss: &Miss) -> String {
         let class = self.cx.cluster.named::<RuntimeClass>(&self.cx.pod.spec.runtime_class_name);
-        match class.filter(|it| miss.origin == Origin::Selector && it.scheduling.node_selector.contains(&miss.wanted.key)) {
+        match class.filter(|it| {
+            miss.origin == Origin::Selector
+                && it.scheduling.node_selector.contains(&miss.wanted.key)
+        }) {
             Some(class) => format!("its RuntimeClass {}", class.metadata.name),
             None => miss.origin.to_string(),
         }
@@ -82,7 +100,8 @@ impl Required<'_> {
         Some(Remedy::edit_pod(format!("Ask for {new} in place of {old}"), self.cx.pod, |spec| {
             if miss.origin == Origin::Selector {
                 spec.node_selector.retain(|key, _| *key != old.key);
-                spec.node_selector.insert(new.key.clone(), new.values.first().cloned().unwrap_or_default());
+                spec.node_selector
+                    .insert(new.key.clone(), new.values.first().cloned().unwrap_or_default());
             } else {
                 requirements(spec).filter(|it| *it == old).for_each(|it| *it = new.clone());
             }
@@ -91,38 +110,58 @@ impl Required<'_> {
 
     /// Lets one more value through, which keeps the rule.
     fn widen(&self, miss: &Miss) -> Option<Remedy> {
-        let actual = miss.actual.as_ref().filter(|_| miss.origin == Origin::Affinity && miss.wanted.operator == Operator::In)?;
-        Some(Remedy::edit_pod(format!("Also allow {}={actual}", miss.wanted.key), self.cx.pod, |spec| {
-            requirements(spec).filter(|it| **it == miss.wanted).for_each(|it| it.values.push(actual.clone()));
-        }))
+        let actual = miss
+            .actual
+            .as_ref()
+            .filter(|_| miss.origin == Origin::Affinity && miss.wanted.operator == Operator::In)?;
+        Some(Remedy::edit_pod(
+            format!("Also allow {}={actual}", miss.wanted.key),
+            self.cx.pod,
+            |spec| {
+                requirements(spec)
+                    .filter(|it| **it == miss.wanted)
+                    .for_each(|it| it.values.push(actual.clone()));
+            },
+        ))
     }
 
     fn reselect(&self, miss: &Miss) -> Option<Remedy> {
-        let (key, actual) = (&miss.wanted.key, miss.actual.as_ref().filter(|_| miss.origin == Origin::Selector)?);
+        let (key, actual) =
+            (&miss.wanted.key, miss.actual.as_ref().filter(|_| miss.origin == Origin::Selector)?);
         let summary = format!("Select {key}={actual} in place of {}", miss.wanted);
-        let remedy = Remedy::edit_pod(summary, self.cx.pod, |spec| spec.node_selector.insert(key.clone(), actual.clone()));
+        let remedy = Remedy::edit_pod(summary, self.cx.pod, |spec| {
+            spec.node_selector.insert(key.clone(), actual.clone())
+        });
         Some(remedy.with_risk("The pod then runs on another kind of node than it asked for."))
     }
 
     fn soften(&self, miss: &Miss) -> Remedy {
-        Remedy::drop_rule(format!("Prefer {} and do not require it", miss.wanted), self.cx.pod, |spec| {
-            let affinity = spec.affinity.node_affinity.get_or_insert_default();
-            let preference = NodeSelectorTerm { match_expressions: vec![miss.wanted.clone()], match_fields: Vec::new() };
-            affinity.preferred.push(PreferredNodes { weight: 100, preference });
-            if miss.origin == Origin::Selector {
-                spec.node_selector.retain(|key, _| *key != miss.wanted.key);
-            } else {
-                let mut terms = affinity.required.iter_mut().flat_map(|it| &mut it.node_selector_terms);
-                let emptied = terms.any(|term| {
-                    let had = !term.is_empty();
-                    term.match_expressions.retain(|it| *it != miss.wanted);
-                    had && term.is_empty()
-                });
-                if emptied {
-                    affinity.required = None;
+        Remedy::drop_rule(
+            format!("Prefer {} and do not require it", miss.wanted),
+            self.cx.pod,
+            |spec| {
+                let affinity = spec.affinity.node_affinity.get_or_insert_default();
+                let preference = NodeSelectorTerm {
+                    match_expressions: vec![miss.wanted.clone()],
+                    match_fields: Vec::new(),
+                };
+                affinity.preferred.push(PreferredNodes { weight: 100, preference });
+                if miss.origin == Origin::Selector {
+                    spec.node_selector.retain(|key, _| *key != miss.wanted.key);
+                } else {
+                    let mut terms =
+                        affinity.required.iter_mut().flat_map(|it| &mut it.node_selector_terms);
+                    let emptied = terms.any(|term| {
+                        let had = !term.is_empty();
+                        term.match_expressions.retain(|it| *it != miss.wanted);
+                        had && term.is_empty()
+                    });
+                    if emptied {
+                        affinity.required = None;
+                    }
                 }
-            }
-        })
+            },
+        )
     }
 }
 
@@ -134,7 +173,8 @@ fn requirements(spec: &mut PodSpec) -> impl Iterator<Item = &mut Requirement> {
 /// Labels that state a fact about the machine are never offered for change.
 fn relabel(miss: &Miss, node: &NodeInfo) -> Option<Remedy> {
     let key = &miss.wanted.key;
-    let is_fact = key.contains("kubernetes.io/") && !key.starts_with("node-role.") || key.contains('/') && labels::POOLS.contains(&key.as_str());
+    let is_fact = key.contains("kubernetes.io/") && !key.starts_with("node-role.")
+        || key.contains('/') && labels::POOLS.contains(&key.as_str());
     let value = match miss.wanted.operator {
         _ if is_fact => return None,
         Operator::In => Some(miss.wanted.values.first()?.as_str()),
@@ -142,7 +182,10 @@ fn relabel(miss: &Miss, node: &NodeInfo) -> Option<Remedy> {
         Operator::NotIn | Operator::DoesNotExist => None,
         _ => return None,
     };
-    Some(Remedy::label_node(node, key, value).with_risk("Check that the label is true of the node. Other pods select on it too."))
+    Some(
+        Remedy::label_node(node, key, value)
+            .with_risk("Check that the label is true of the node. Other pods select on it too."),
+    )
 }
 
 impl Filter for Required<'_> {
@@ -174,7 +217,9 @@ impl Filter for Required<'_> {
         for (matcher, label) in [(&self.own.affinity, "Term"), (&self.added, "Profile")] {
             for (index, term) in matcher.iter().flat_map(NodeMatcher::terms).enumerate() {
                 let label = format!("{}{label} {}", if index > 0 { "or " } else { "" }, index + 1);
-                term.match_expressions.iter().for_each(|it| show(label.clone(), it, node.labels.get(&it.key)));
+                term.match_expressions
+                    .iter()
+                    .for_each(|it| show(label.clone(), it, node.labels.get(&it.key)));
                 term.match_fields.iter().for_each(|it| show(label.clone(), it, Some(&node.name)));
             }
         }
@@ -192,12 +237,17 @@ impl Filter for Required<'_> {
         if miss.is_name() && wanted.operator == Operator::In {
             let gone = wanted.values.iter().all(|name| self.cx.cluster.node_id(name).is_none());
             let remark = if gone { ", which does not exist" } else { "" };
-            return Some(format!("The pod is tied to the node {}{remark}.", words::list(&wanted.values, 2)));
+            return Some(format!(
+                "The pod is tied to the node {}{remark}.",
+                words::list(&wanted.values, 2)
+            ));
         }
         let values = nodes.iter().map(|node| node.labels.get(&wanted.key));
         nodes.iter().all(|node| !wanted.matches(&node.labels)).then(|| {
             match words::list(values.flatten().unique().sorted(), 3) {
-                found if found.is_empty() => format!("The pod needs {wanted} ({origin}), and none has that label."),
+                found if found.is_empty() => {
+                    format!("The pod needs {wanted} ({origin}), and none has that label.")
+                }
                 found => format!("The pod needs {wanted} ({origin}), and they have {found}."),
             }
         })
@@ -205,15 +255,25 @@ impl Filter for Required<'_> {
 
     fn remedies(&self, node: &NodeInfo) -> Vec<Remedy> {
         if self.has_no_usable_term() {
-            return vec![Remedy::edit_pod("Remove the required node affinity, whose terms match no node", self.cx.pod, |spec| {
-                spec.affinity.node_affinity.iter_mut().for_each(|affinity| affinity.required = None);
-            })];
+            return vec![Remedy::edit_pod(
+                "Remove the required node affinity, whose terms match no node",
+                self.cx.pod,
+                |spec| {
+                    spec.affinity
+                        .node_affinity
+                        .iter_mut()
+                        .for_each(|affinity| affinity.required = None);
+                },
+            )];
         }
-        let Some(miss) = self.misses(node).into_iter().next().filter(|miss| !miss.is_name()) else { return Vec::new() };
+        let Some(miss) = self.misses(node).into_iter().next().filter(|miss| !miss.is_name()) else {
+            return Vec::new();
+        };
         if miss.origin == Origin::Profile {
             return relabel(&miss, node).into_iter().collect();
         }
-        let on_pod = self.respell(&miss).or_else(|| self.widen(&miss)).or_else(|| self.reselect(&miss));
+        let on_pod =
+            self.respell(&miss).or_else(|| self.widen(&miss)).or_else(|| self.reselect(&miss));
         [on_pod, relabel(&miss, node), Some(self.soften(&miss))].into_iter().flatten().collect()
     }
 }

@@ -27,18 +27,31 @@ impl Cost {
         Self {
             violations: candidate.pdb_violations(),
             first_priority: pods.clone().next().map_or(0, |pod| pod.priority()),
-            priority_sum: pods.clone().map(|pod| i64::from(pod.priority()) - i64::from(i32::MIN)).sum(),
+            priority_sum: pods
+                .clone()
+                .map(|pod| i64::from(pod.priority()) - i64::from(i32::MIN))
+                .sum(),
             victims: pods.len(),
-            oldest_of_the_highest: Reverse(pods.map(|pod| (Reverse(pod.priority()), start_time(pod))).min().map(|(_, time)| time)),
+            oldest_of_the_highest: Reverse(
+                pods.map(|pod| (Reverse(pod.priority()), start_time(pod)))
+                    .min()
+                    .map(|(_, time)| time),
+            ),
         }
     }
 
     /// The first rule by which this cost beats `other`.
     fn advantage(&self, other: &Self) -> Option<String> {
         Some(if self.violations != other.violations {
-            format!("it breaks fewer disruption budgets ({} against {})", self.violations, other.violations)
+            format!(
+                "it breaks fewer disruption budgets ({} against {})",
+                self.violations, other.violations
+            )
         } else if self.first_priority != other.first_priority {
-            format!("its most important victim has a lower priority ({} against {})", self.first_priority, other.first_priority)
+            format!(
+                "its most important victim has a lower priority ({} against {})",
+                self.first_priority, other.first_priority
+            )
         } else if self.victims < other.victims {
             format!("it has fewer victims ({} against {})", self.victims, other.victims)
         } else if self.priority_sum != other.priority_sum {
@@ -53,17 +66,29 @@ impl Cost {
 pub fn rank(cx: Context<'_>, candidates: Vec<Candidate>) -> Option<Preemption> {
     let name = |candidate: &Candidate| &cx.cluster.node(candidate.node).name;
     let costed = candidates.into_iter().map(|candidate| (Cost::of(&candidate), candidate));
-    let (costs, candidates): (Vec<_>, Vec<_>) = costed.sorted_unstable_by(|a, b| (&a.0, name(&a.1)).cmp(&(&b.0, name(&b.1)))).unzip();
+    let (costs, candidates): (Vec<_>, Vec<_>) =
+        costed.sorted_unstable_by(|a, b| (&a.0, name(&a.1)).cmp(&(&b.0, name(&b.1)))).unzip();
     let (least, winner) = (costs.first()?, name(candidates.first()?));
     let tied = costs.iter().take_while(|cost| *cost == least).count();
     let mut evidence = Evidence::new(match costs.get(1).zip(candidates.get(1)) {
         None => format!("{winner} is the only node where evicting helps."),
-        Some((cost, runner_up)) => match (least.advantage(cost), runner_up.victims.iter().find_map(|it| it.violates.as_ref())) {
+        Some((cost, runner_up)) => match (
+            least.advantage(cost),
+            runner_up.victims.iter().find_map(|it| it.violates.as_ref()),
+        ) {
             (Some(_), Some(budget)) if least.violations < cost.violations => {
-                format!("{winner} is chosen over {}, where evicting would break the PodDisruptionBudget {budget}.", name(runner_up))
+                format!(
+                    "{winner} is chosen over {}, where evicting would break the PodDisruptionBudget {budget}.",
+                    name(runner_up)
+                )
             }
-            (Some(advantage), _) => format!("{winner} is chosen over {} because {advantage}.", name(runner_up)),
-            (None, _) => format!("{} tie, and the scheduler picks any one.", words::list(candidates[..tied].iter().map(name), 3)),
+            (Some(advantage), _) => {
+                format!("{winner} is chosen over {} because {advantage}.", name(runner_up))
+            }
+            (None, _) => format!(
+                "{} tie, and the scheduler picks any one.",
+                words::list(candidates[..tied].iter().map(name), 3)
+            ),
         },
     });
     evidence.fact("Order", "fewest broken budgets, lowest top priority, lowest sum of priorities, fewest victims, latest start");

@@ -12,8 +12,8 @@ use serde::{Deserialize, Serialize};
 use crate::{
     cluster::NodeId,
     framework::{
-        ArgError, ArgSpec, Attempt, Code, Context, Evidence, Obstacle, Plugin, Point, PostFilter, Preemption, Registration,
-        Standing, Status, fit_error,
+        ArgError, ArgSpec, Attempt, Code, Context, Evidence, Obstacle, Plugin, Point, PostFilter,
+        Preemption, Registration, Standing, Status, fit_error,
     },
     model::{ConditionKind, Kind, Pod, PreemptionPolicy, Truth, words},
     release::Behaviour,
@@ -29,8 +29,16 @@ pub fn registration() -> Registration {
         .stock()
         .at([Point::PreEnqueue, Point::PostFilter])
         .described("Preempt", "Evicts pods of lower priority where that makes room.")
-        .arg(ArgSpec::integer("minCandidateNodesPercentage", 0..=100, "the share of nodes after which the search stops"))
-        .arg(ArgSpec::integer("minCandidateNodesAbsolute", 0..=i32::MAX.into(), "the fewest candidates at which the search stops"))
+        .arg(ArgSpec::integer(
+            "minCandidateNodesPercentage",
+            0..=100,
+            "the share of nodes after which the search stops",
+        ))
+        .arg(ArgSpec::integer(
+            "minCandidateNodesAbsolute",
+            0..=i32::MAX.into(),
+            "the fewest candidates at which the search stops",
+        ))
         .reads([Kind::Pod, Kind::PodDisruptionBudget])
 }
 
@@ -50,7 +58,11 @@ impl Default for DefaultPreemption {
 impl DefaultPreemption {
     fn validated(self) -> Result<Self, ArgError> {
         if self.min_candidate_nodes_percentage == 0 && self.min_candidate_nodes_absolute == 0 {
-            return Err(ArgError::invalid("minCandidateNodesPercentage", 0, "cannot be zero at the same time as minCandidateNodesAbsolute"));
+            return Err(ArgError::invalid(
+                "minCandidateNodesPercentage",
+                0,
+                "cannot be zero at the same time as minCandidateNodesAbsolute",
+            ));
         }
         Ok(self)
     }
@@ -59,35 +71,57 @@ impl DefaultPreemption {
 impl Plugin for DefaultPreemption {
     fn post_filter(&self, attempt: &Attempt<'_>) -> PostFilter {
         if let Some((reason, sentence)) = ineligibility(attempt) {
-            let preemption = Preemption { evidence: Evidence::new(sentence), ..Preemption::default() };
-            return PostFilter { status: Status::unschedulable(format!("preemption: {reason}")), preemption: Some(preemption) };
+            let preemption =
+                Preemption { evidence: Evidence::new(sentence), ..Preemption::default() };
+            return PostFilter {
+                status: Status::unschedulable(format!("preemption: {reason}")),
+                preemption: Some(preemption),
+            };
         }
         let cx = attempt.cx;
-        let potential = (0..cx.cluster.nodes().len()).filter(|&node| might_help(attempt, node)).collect_vec();
+        let potential =
+            (0..cx.cluster.nodes().len()).filter(|&node| might_help(attempt, node)).collect_vec();
         let budgets = victims::Budgets::of(cx.cluster);
-        let examine = |&node: &NodeId| victims::on_node(attempt, &budgets, node).map_err(|obstacle| (node, obstacle));
-        let results: Vec<_> = potential.par_iter().with_min_len(NODES_PER_TASK).map(examine).collect();
+        let examine = |&node: &NodeId| {
+            victims::on_node(attempt, &budgets, node).map_err(|obstacle| (node, obstacle))
+        };
+        let results: Vec<_> =
+            potential.par_iter().with_min_len(NODES_PER_TASK).map(examine).collect();
         let (candidates, obstacles): (Vec<_>, Vec<_>) = results.into_iter().partition_result();
 
-        let enough = (potential.len() * self.min_candidate_nodes_percentage / 100).max(self.min_candidate_nodes_absolute);
+        let enough = (potential.len() * self.min_candidate_nodes_percentage / 100)
+            .max(self.min_candidate_nodes_absolute);
         let sample = (candidates.len() > enough).then_some(enough);
         let (status, found) = match choice::rank(cx, candidates) {
             Some(found) => (Status::SUCCESS, found),
-            None => (failure(cx, &obstacles), Preemption { evidence: why_none(cx, &obstacles), ..Preemption::default() }),
+            None => (
+                failure(cx, &obstacles),
+                Preemption { evidence: why_none(cx, &obstacles), ..Preemption::default() },
+            ),
         };
         PostFilter { status, preemption: Some(Preemption { obstacles, sample, ..found }) }
     }
 
     fn needs(&self, kind: Kind, point: Point, cx: Context<'_>) -> bool {
-        let has_victims = || cx.cluster.nodes().flat_map(|node| node.pods()).any(|pod| pod.priority() < cx.pod.priority());
-        point == Point::PostFilter && cx.pod.spec.preemption_policy != Some(PreemptionPolicy::Never) && (kind == Kind::Pod || has_victims())
+        let has_victims = || {
+            cx.cluster
+                .nodes()
+                .flat_map(|node| node.pods())
+                .any(|pod| pod.priority() < cx.pod.priority())
+        };
+        point == Point::PostFilter
+            && cx.pod.spec.preemption_policy != Some(PreemptionPolicy::Never)
+            && (kind == Kind::Pod || has_victims())
     }
 }
 
 fn might_help(attempt: &Attempt<'_>, node: NodeId) -> bool {
     match attempt.filtering.standing(node) {
         Standing::LeftOut(_) => attempt.cx.release().has(Behaviour::PreemptionTriesLeftOutNodes),
-        _ => attempt.filtering.rejection(node).is_some_and(|it| it.status.code() == Code::Unschedulable),
+        _ => attempt
+            .filtering
+            .rejection(node)
+            .is_some_and(|it| it.status.code() == Code::Unschedulable),
     }
 }
 
@@ -95,8 +129,15 @@ fn might_help(attempt: &Attempt<'_>, node: NodeId) -> bool {
 fn ineligibility(attempt: &Attempt<'_>) -> Option<(&'static str, String)> {
     let Context { pod, cluster } = attempt.cx;
     if pod.spec.preemption_policy == Some(PreemptionPolicy::Never) {
-        let class = pod.spec.priority_class_name.if_set().map_or_else(String::new, |name| format!(" (PriorityClass {name})"));
-        let sentence = format!("It evicts nothing despite priority {}: its preemptionPolicy is Never{class}.", pod.priority());
+        let class = pod
+            .spec
+            .priority_class_name
+            .if_set()
+            .map_or_else(String::new, |name| format!(" (PriorityClass {name})"));
+        let sentence = format!(
+            "It evicts nothing despite priority {}: its preemptionPolicy is Never{class}.",
+            pod.priority()
+        );
         return Some(("not eligible due to preemptionPolicy=Never.", sentence));
     }
     let node = cluster.node_id(pod.nominated_node()?)?;
@@ -105,16 +146,23 @@ fn ineligibility(attempt: &Attempt<'_>) -> Option<(&'static str, String)> {
     }
     let is_leaving_victim = |other: &&Pod| {
         let disruption = other.condition(ConditionKind::DisruptionTarget);
-        let is_preempted = disruption.is_some_and(|it| it.status == Truth::True && it.reason == "PreemptionByScheduler");
+        let is_preempted = disruption
+            .is_some_and(|it| it.status == Truth::True && it.reason == "PreemptionByScheduler");
         other.priority() < pod.priority() && other.metadata.is_terminating() && is_preempted
     };
-    let leaving = words::list(cluster.node(node).pods().filter(is_leaving_victim).map(Pod::key).sorted(), 2);
-    let sentence = format!("It is nominated to {} and waits for its victim {leaving} to exit.", cluster.node(node).name);
-    (!leaving.is_empty()).then_some(("not eligible due to a terminating pod on the nominated node.", sentence))
+    let leaving =
+        words::list(cluster.node(node).pods().filter(is_leaving_victim).map(Pod::key).sorted(), 2);
+    let sentence = format!(
+        "It is nominated to {} and waits for its victim {leaving} to exit.",
+        cluster.node(node).name
+    );
+    (!leaving.is_empty())
+        .then_some(("not eligible due to a terminating pod on the nominated node.", sentence))
 }
 
 fn failure(cx: Context<'_>, obstacles: &[(NodeId, Obstacle)]) -> Status {
-    let (no_victims, not_helpful) = (Status::unresolvable(NO_VICTIMS), Status::unresolvable(NOT_HELPFUL));
+    let (no_victims, not_helpful) =
+        (Status::unresolvable(NO_VICTIMS), Status::unresolvable(NOT_HELPFUL));
     let (statuses, errors): (Vec<_>, Vec<_>) = obstacles
         .iter()
         .map(|(_, obstacle)| match obstacle {
@@ -126,7 +174,10 @@ fn failure(cx: Context<'_>, obstacles: &[(NodeId, Obstacle)]) -> Status {
     let nodes = cx.cluster.nodes().len();
     let untried = Some((&not_helpful, nodes - obstacles.len())).filter(|(_, count)| *count > 0);
     match errors.into_iter().sorted().dedup().collect_vec().as_slice() {
-        [] => Status::unschedulable(format!("preemption: {}", fit_error(nodes, statuses.into_iter().chain(untried)))),
+        [] => Status::unschedulable(format!(
+            "preemption: {}",
+            fit_error(nodes, statuses.into_iter().chain(untried))
+        )),
         [error] => Status::error(format!("preemption: {error}")),
         errors => Status::error(format!("preemption: [{}]", errors.join(", "))),
     }
@@ -134,12 +185,24 @@ fn failure(cx: Context<'_>, obstacles: &[(NodeId, Obstacle)]) -> Status {
 
 fn why_none(cx: Context<'_>, obstacles: &[(NodeId, Obstacle)]) -> Evidence {
     let priority = cx.pod.priority();
-    let still = obstacles.iter().filter_map(|(_, it)| if let Obstacle::StillRejected(it) = it { Some(&it.plugin) } else { None });
-    let mut evidence = Evidence::new(match words::list(still.unique().sorted(), 3) {
-        _ if obstacles.is_empty() => "Preemption cannot help: no node is rejected for a reason that evicting pods removes.".to_owned(),
-        plugins if plugins.is_empty() => format!("Preemption cannot help: no pod in the way has a priority below {priority}."),
-        plugins => format!("Preemption cannot help: with every pod below priority {priority} gone, {plugins} would still reject."),
+    let still = obstacles.iter().filter_map(|(_, it)| {
+        if let Obstacle::StillRejected(it) = it { Some(&it.plugin) } else { None }
     });
-    evidence.fact("Tried", format!("{} of {}", obstacles.len(), words::count(cx.cluster.nodes().len(), "node")));
+    let mut evidence = Evidence::new(match words::list(still.unique().sorted(), 3) {
+        _ if obstacles.is_empty() => {
+            "Preemption cannot help: no node is rejected for a reason that evicting pods removes."
+                .to_owned()
+        }
+        plugins if plugins.is_empty() => {
+            format!("Preemption cannot help: no pod in the way has a priority below {priority}.")
+        }
+        plugins => format!(
+            "Preemption cannot help: with every pod below priority {priority} gone, {plugins} would still reject."
+        ),
+    });
+    evidence.fact(
+        "Tried",
+        format!("{} of {}", obstacles.len(), words::count(cx.cluster.nodes().len(), "node")),
+    );
     evidence
 }

@@ -12,19 +12,33 @@ fn run(version: &str, placed: &[(&str, &str, u8, i32)], spec: &str, more: &str) 
              spec: {{nodeName: {node}, priority: {priority}, containers: [{{resources: {{requests: {{cpu: {cpu}}}}}}}]}}}}"
         )
     });
-    let new = format!("- {{kind: Pod, metadata: {{name: new}}, spec: {{priority: 100, containers: [{{resources: {{requests: {{cpu: 2}}}}}}], {spec}}}}}");
+    let new = format!(
+        "- {{kind: Pod, metadata: {{name: new}}, spec: {{priority: 100, containers: [{{resources: {{requests: {{cpu: 2}}}}}}], {spec}}}}}"
+    );
     let objects: Vec<_> = nodes.into_iter().chain(pods).chain([new, more.to_owned()]).collect();
-    judge(&cluster(version, &objects.join("\n")), "new", &[("NodeResourcesFit", "{}"), ("DefaultPreemption", "{}")])
+    judge(
+        &cluster(version, &objects.join("\n")),
+        "new",
+        &[("NodeResourcesFit", "{}"), ("DefaultPreemption", "{}")],
+    )
 }
 
 fn victims(cycle: &Cycle) -> Vec<&str> {
-    cycle.preemption.as_ref().unwrap().candidates[0].victims.iter().map(|victim| victim.pod.name()).collect()
+    cycle.preemption.as_ref().unwrap().candidates[0]
+        .victims
+        .iter()
+        .map(|victim| victim.pod.name())
+        .collect()
 }
 
 #[test]
 fn the_more_important_pods_are_reprieved() {
-    let cycle = run("1.33", &[("low", "a", 2, 1), ("mid", "a", 2, 5), ("top", "b", 4, 100)], "", "");
-    assert_eq!((cycle.outcome(), cycle.best_names(), victims(&cycle)), (Outcome::Preempts, vec!["a"], vec!["low"]));
+    let cycle =
+        run("1.33", &[("low", "a", 2, 1), ("mid", "a", 2, 5), ("top", "b", 4, 100)], "", "");
+    assert_eq!(
+        (cycle.outcome(), cycle.best_names(), victims(&cycle)),
+        (Outcome::Preempts, vec!["a"], vec!["low"])
+    );
     assert_eq!(cycle.message.unwrap(), "0/2 nodes are available: 2 Insufficient cpu.");
 }
 
@@ -33,12 +47,18 @@ fn an_exhausted_budget_shifts_the_eviction() {
     let budget = "- {kind: PodDisruptionBudget, metadata: {name: keep}, spec: {selector: {matchLabels: {app: low}}}}";
     let cycle = run("1.33", &[("low", "a", 4, 1), ("mid", "b", 4, 5)], "", budget);
     assert_eq!(victims(&cycle), ["mid"]);
-    assert_eq!(cycle.preemption.unwrap().evidence.headline, "b is chosen over a, where evicting would break the PodDisruptionBudget keep.");
+    assert_eq!(
+        cycle.preemption.unwrap().evidence.headline,
+        "b is chosen over a, where evicting would break the PodDisruptionBudget keep."
+    );
 }
 
 #[test]
 fn of_equal_victims_the_younger_goes() {
-    assert_eq!(victims(&run("1.33", &[("older", "a", 4, 1), ("younger", "b", 4, 1)], "", "")), ["younger"]);
+    assert_eq!(
+        victims(&run("1.33", &[("older", "a", 4, 1), ("younger", "b", 4, 1)], "", "")),
+        ["younger"]
+    );
 }
 
 #[test]

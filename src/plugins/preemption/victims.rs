@@ -28,7 +28,10 @@ pub struct Budgets<'a>(HashMap<&'a Text, Vec<&'a PodDisruptionBudget>>);
 impl<'a> Budgets<'a> {
     pub fn of(cluster: &'a Cluster) -> Self {
         let mut budgets = HashMap::<_, Vec<_>>::default();
-        for budget in cluster.all::<PodDisruptionBudget>().filter(|it| it.spec.selector.as_ref().is_some_and(|it| !it.is_empty())) {
+        for budget in cluster
+            .all::<PodDisruptionBudget>()
+            .filter(|it| it.spec.selector.as_ref().is_some_and(|it| !it.is_empty()))
+        {
             budgets.entry(&budget.metadata.namespace).or_default().push(budget.as_ref());
         }
         Self(budgets)
@@ -38,13 +41,16 @@ impl<'a> Budgets<'a> {
     fn spend(&self, pod: &Pod, spent: &mut Vec<&'a PodDisruptionBudget>) -> Option<&'a Text> {
         let labels = &pod.metadata.labels;
         let covers = |budget: &PodDisruptionBudget| {
-            let is_selected = !labels.is_empty() && budget.spec.selector.as_ref().is_some_and(|it| it.matches(labels));
+            let is_selected = !labels.is_empty()
+                && budget.spec.selector.as_ref().is_some_and(|it| it.matches(labels));
             is_selected && !budget.status.disrupted_pods.contains(&pod.metadata.name)
         };
         let mut overdrawn = None;
         for &budget in self.0.get(&pod.metadata.namespace)?.iter().filter(|budget| covers(budget)) {
             spent.push(budget);
-            if spent.iter().filter(|it| std::ptr::eq(**it, budget)).count() as i64 > budget.status.disruptions_allowed.into() {
+            if spent.iter().filter(|it| std::ptr::eq(**it, budget)).count() as i64
+                > budget.status.disruptions_allowed.into()
+            {
                 overdrawn.get_or_insert(&budget.metadata.name);
             }
         }
@@ -52,19 +58,31 @@ impl<'a> Budgets<'a> {
     }
 }
 
-pub fn on_node(attempt: &Attempt<'_>, budgets: &Budgets<'_>, node: NodeId) -> Result<Candidate, Obstacle> {
+pub fn on_node(
+    attempt: &Attempt<'_>,
+    budgets: &Budgets<'_>,
+    node: NodeId,
+) -> Result<Candidate, Obstacle> {
     let (cx, info) = (attempt.cx, attempt.cx.cluster.node(node));
-    let lower = info.residents().iter().filter(|resident| resident.pod.priority() < cx.pod.priority()).collect_vec();
+    let lower = info
+        .residents()
+        .iter()
+        .filter(|resident| resident.pod.priority() < cx.pod.priority())
+        .collect_vec();
     if lower.is_empty() {
         return Err(Obstacle::NoVictims);
     }
     let mut trial = attempt.trial(node);
-    let mut removed: Vec<Resident> = lower.iter().rev().filter_map(|resident| trial.remove(&resident.pod)).collect();
+    let mut removed: Vec<Resident> =
+        lower.iter().rev().filter_map(|resident| trial.remove(&resident.pod)).collect();
     trial.check().map_err(obstacle)?;
 
     removed.sort_unstable_by(|a, b| importance(&a.pod).cmp(&importance(&b.pod)));
     let mut spent = Vec::new();
-    let mut removed = removed.into_iter().map(|resident| (budgets.spend(&resident.pod, &mut spent), resident)).collect_vec();
+    let mut removed = removed
+        .into_iter()
+        .map(|resident| (budgets.spend(&resident.pod, &mut spent), resident))
+        .collect_vec();
     // Pods whose eviction would overdraw a budget get the first chance to stay.
     removed.sort_by_key(|(overdrawn, _)| overdrawn.is_none());
 
@@ -72,11 +90,18 @@ pub fn on_node(attempt: &Attempt<'_>, budgets: &Budgets<'_>, node: NodeId) -> Re
     for (overdrawn, resident) in removed {
         trial.add(resident);
         if trial.check().is_err() {
-            victims.extend(trial.remove_last().map(|resident| Victim { pod: resident.pod, violates: overdrawn.cloned() }));
+            victims.extend(
+                trial
+                    .remove_last()
+                    .map(|resident| Victim { pod: resident.pod, violates: overdrawn.cloned() }),
+            );
         }
     }
     if victims.is_empty() {
-        return Err(Obstacle::Error(format!("expected at least one victim pod on node \"{}\"", info.name)));
+        return Err(Obstacle::Error(format!(
+            "expected at least one victim pod on node \"{}\"",
+            info.name
+        )));
     }
     if cx.release().has(Behaviour::VictimsAreSortedAgain) {
         victims.sort_by(|a, b| importance(&a.pod).cmp(&importance(&b.pod)));

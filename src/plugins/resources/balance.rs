@@ -6,7 +6,10 @@ use serde::{Deserialize, Serialize};
 use super::usage::{Demand, Usage, WeightedResources};
 use crate::{
     cluster::NodeInfo,
-    framework::{ArgError, ArgKind, ArgSpec, Context, Evidence, MAX_SCORE, Plugin, Point, PreScore, Registration, Scorer, Status},
+    framework::{
+        ArgError, ArgKind, ArgSpec, Context, Evidence, MAX_SCORE, Plugin, Point, PreScore,
+        Registration, Scorer, Status,
+    },
     model::{Kind, RequestRules, words},
     release::Behaviour,
 };
@@ -30,10 +33,17 @@ impl BalancedAllocation {
     fn validated(self) -> Result<Self, ArgError> {
         for (index, resource) in self.resources.0.iter().enumerate() {
             if self.resources.0[..index].iter().any(|earlier| earlier.name == resource.name) {
-                return Err(ArgError::duplicate(format!("resources[{index}].name"), &resource.name));
+                return Err(ArgError::duplicate(
+                    format!("resources[{index}].name"),
+                    &resource.name,
+                ));
             }
             if resource.weight != 1 {
-                return Err(ArgError::invalid(format!("resources[{index}].weight"), resource.weight, "must be 1"));
+                return Err(ArgError::invalid(
+                    format!("resources[{index}].weight"),
+                    resource.weight,
+                    "must be 1",
+                ));
             }
         }
         Ok(self)
@@ -42,11 +52,18 @@ impl BalancedAllocation {
 
 impl Plugin for BalancedAllocation {
     fn pre_score<'a>(&'a self, cx: Context<'a>, _: &[&'a NodeInfo]) -> PreScore<'a> {
-        let demand = Demand::new(&self.resources.0, &RequestRules::incoming(cx.release()).amounts(cx.pod), false);
+        let demand = Demand::new(
+            &self.resources.0,
+            &RequestRules::incoming(cx.release()).amounts(cx.pod),
+            false,
+        );
         if demand.is_zero() && cx.release().has(Behaviour::BalanceSkipsEmptyRequests) {
             return Err(Status::SKIP);
         }
-        Ok(Box::new(BalanceScorer { demand, scores_change: cx.release().has(Behaviour::BalanceScoresChange) }))
+        Ok(Box::new(BalanceScorer {
+            demand,
+            scores_change: cx.release().has(Behaviour::BalanceScoresChange),
+        }))
     }
 }
 
@@ -58,7 +75,10 @@ pub struct BalanceScorer {
 impl BalanceScorer {
     /// The order of the float operations is upstream's, and shows in the result.
     fn balance(&self, node: &NodeInfo, amount: fn(&Usage<'_>) -> i64) -> i64 {
-        let fractions = self.demand.on(node).map(|usage| (amount(&usage) as f64 / usage.capacity as f64).min(1.0));
+        let fractions = self
+            .demand
+            .on(node)
+            .map(|usage| (amount(&usage) as f64 / usage.capacity as f64).min(1.0));
         let fractions: smallvec::SmallVec<[f64; 4]> = fractions.collect();
         let deviation = match fractions[..] {
             [] | [_] => 0.0,
@@ -85,19 +105,32 @@ impl Scorer for BalanceScorer {
     fn score(&self, node: &NodeInfo) -> i64 {
         const HALF: i64 = MAX_SCORE / 2;
         let with_pod = self.with_pod(node);
-        if self.scores_change { HALF + (HALF + with_pod - self.without_pod(node)) / 2 } else { with_pod }
+        if self.scores_change {
+            HALF + (HALF + with_pod - self.without_pod(node)) / 2
+        } else {
+            with_pod
+        }
     }
 
     fn explain(&self, node: &NodeInfo) -> Option<Evidence> {
         let (usages, with_pod) = (self.demand.on(node).collect_vec(), self.with_pod(node));
         let full = words::list(usages.iter().map(Usage::percentage), 4);
-        let mut evidence = Evidence::new(format!("{} would have a balance of {with_pod} out of 100: {full}.", node.name));
+        let mut evidence = Evidence::new(format!(
+            "{} would have a balance of {with_pod} out of 100: {full}.",
+            node.name
+        ));
         for usage in &usages {
             evidence.gauge(usage.resource.name(), usage.gauge(), usage.arithmetic());
         }
         evidence.fact("Balance", "100 × (1 − the standard deviation of these shares)");
         if self.scores_change {
-            evidence.fact("Change", format!("50 + (50 + {with_pod} with the pod − {} without) / 2", self.without_pod(node)));
+            evidence.fact(
+                "Change",
+                format!(
+                    "50 + (50 + {with_pod} with the pod − {} without) / 2",
+                    self.without_pod(node)
+                ),
+            );
         }
         Some(evidence)
     }

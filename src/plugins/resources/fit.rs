@@ -11,7 +11,10 @@ use super::{
 };
 use crate::{
     cluster::NodeInfo,
-    framework::{ArgError, ArgKind, ArgSpec, Args, Context, Plugin, Point, PreFilter, PreScore, Registration, Status},
+    framework::{
+        ArgError, ArgKind, ArgSpec, Args, Context, Plugin, Point, PreFilter, PreScore,
+        Registration, Status,
+    },
     model::{Kind, RequestRules, Resource, Text, is_extended_resource, labels, or_default},
     plugins::shape::Shape,
     release::{Behaviour, Gate, Release},
@@ -80,7 +83,9 @@ fn reversed(args: &Args) -> Result<Args, ArgError> {
     match strategy.kind {
         StrategyKind::LeastAllocated => strategy.kind = StrategyKind::MostAllocated,
         StrategyKind::MostAllocated => strategy.kind = StrategyKind::LeastAllocated,
-        StrategyKind::RequestedToCapacityRatio => strategy.requested_to_capacity_ratio.iter_mut().for_each(|it| it.shape.mirror()),
+        StrategyKind::RequestedToCapacityRatio => {
+            strategy.requested_to_capacity_ratio.iter_mut().for_each(|it| it.shape.mirror())
+        }
     }
     Ok(Args::of(&fit))
 }
@@ -92,7 +97,9 @@ fn amended(args: &Args, edited: &str) -> Option<Args> {
     if edited.starts_with(RATIO) {
         strategy.kind = StrategyKind::RequestedToCapacityRatio;
     } else if edited == TYPE && strategy.kind == StrategyKind::RequestedToCapacityRatio {
-        strategy.requested_to_capacity_ratio.get_or_insert_with(|| Ratio { shape: Shape::through([(0, 0), (100, 10)]) });
+        strategy
+            .requested_to_capacity_ratio
+            .get_or_insert_with(|| Ratio { shape: Shape::through([(0, 0), (100, 10)]) });
     } else if edited == TYPE {
         strategy.requested_to_capacity_ratio = None;
     }
@@ -101,23 +108,53 @@ fn amended(args: &Args, edited: &str) -> Option<Args> {
 
 impl Fit {
     fn validated(self, release: &Release) -> Result<Self, ArgError> {
-        for (field, names) in [("ignoredResources", &self.ignored_resources), ("ignoredResourceGroups", &self.ignored_resource_groups)] {
+        for (field, names) in [
+            ("ignoredResources", &self.ignored_resources),
+            ("ignoredResourceGroups", &self.ignored_resource_groups),
+        ] {
             if let Some(index) = names.iter().position(|name| !labels::is_qualified_name(name)) {
-                return Err(ArgError::invalid(format!("{field}[{index}]"), &names[index], "must be a qualified name"));
+                return Err(ArgError::invalid(
+                    format!("{field}[{index}]"),
+                    &names[index],
+                    "must be a qualified name",
+                ));
             }
         }
-        if let Some((index, group)) = self.ignored_resource_groups.iter().enumerate().find(|(_, group)| group.contains('/')) {
-            return Err(ArgError::invalid(format!("ignoredResourceGroups[{index}]"), group, "resource group name can't contain '/'"));
+        if let Some((index, group)) =
+            self.ignored_resource_groups.iter().enumerate().find(|(_, group)| group.contains('/'))
+        {
+            return Err(ArgError::invalid(
+                format!("ignoredResourceGroups[{index}]"),
+                group,
+                "resource group name can't contain '/'",
+            ));
         }
         let strategy = &self.scoring_strategy;
-        if let Some((index, it)) = strategy.resources.0.iter().enumerate().find(|(_, it)| !(1..=100).contains(&it.weight)) {
+        if let Some((index, it)) =
+            strategy.resources.0.iter().enumerate().find(|(_, it)| !(1..=100).contains(&it.weight))
+        {
             let allowed = format!("resource weight of {} not in valid range (0, 100]", it.name);
-            return Err(ArgError::invalid(format!("scoringStrategy.resources[{index}].weight"), it.weight, allowed));
+            return Err(ArgError::invalid(
+                format!("scoringStrategy.resources[{index}].weight"),
+                it.weight,
+                allowed,
+            ));
         }
-        match (&strategy.requested_to_capacity_ratio, strategy.kind == StrategyKind::RequestedToCapacityRatio) {
-            (None, true) => return Err(ArgError::required(RATIO, "must be specified when type is RequestedToCapacityRatio")),
+        match (
+            &strategy.requested_to_capacity_ratio,
+            strategy.kind == StrategyKind::RequestedToCapacityRatio,
+        ) {
+            (None, true) => {
+                return Err(ArgError::required(
+                    RATIO,
+                    "must be specified when type is RequestedToCapacityRatio",
+                ));
+            }
             (Some(_), false) if release.has(Behaviour::ShapeNeedsRatioStrategy) => {
-                return Err(ArgError::new(RATIO, "Forbidden: must be nil when type is not RequestedToCapacityRatio"));
+                return Err(ArgError::new(
+                    RATIO,
+                    "Forbidden: must be nil when type is not RequestedToCapacityRatio",
+                ));
             }
             (Some(ratio), _) => ratio.shape.validate(SHAPE)?,
             (None, false) => {}
@@ -128,7 +165,9 @@ impl Fit {
     fn ignores(&self, resource: &Resource) -> bool {
         let Resource::Scalar(name) = resource else { return false };
         let group = name.split('/').next().unwrap_or_default();
-        is_extended_resource(name) && (self.ignored_resources.contains(name) || self.ignored_resource_groups.iter().any(|it| it == group))
+        is_extended_resource(name)
+            && (self.ignored_resources.contains(name)
+                || self.ignored_resource_groups.iter().any(|it| it == group))
     }
 }
 
@@ -138,7 +177,10 @@ impl Plugin for Fit {
             return Status::unresolvable("Pod has a restartable init container and the SidecarContainers feature is disabled").into();
         }
         let request = RequestRules::incoming(cx.release()).amounts(cx.pod);
-        PreFilter::filter(Room::new(cx, request.iter().filter(|(resource, _)| !self.ignores(resource))))
+        PreFilter::filter(Room::new(
+            cx,
+            request.iter().filter(|(resource, _)| !self.ignores(resource)),
+        ))
     }
 
     fn pre_score<'a>(&'a self, cx: Context<'a>, _: &[&'a NodeInfo]) -> PreScore<'a> {
@@ -149,7 +191,10 @@ impl Plugin for Fit {
             _ => Strategy::LeastAllocated,
         };
         let request = RequestRules::scored(cx.release()).amounts(cx.pod);
-        Ok(Box::new(AllocationScorer { strategy, demand: Demand::new(&configured.resources.0, &request, true) }))
+        Ok(Box::new(AllocationScorer {
+            strategy,
+            demand: Demand::new(&configured.resources.0, &request, true),
+        }))
     }
 
     fn notices(&self, cx: Context<'_>) -> Vec<String> {

@@ -12,15 +12,23 @@ pub fn of(cx: Context<'_>, is_ignored: impl Fn(&Resource) -> bool) -> Vec<String
     let mut notices = Vec::new();
     for container in cx.pod.spec.all_containers() {
         for (name, &quantity) in container.resources.requests.iter() {
-            let slip = Resource::named(name).and_then(|resource| unit_slip(cx.cluster, &resource, quantity));
+            let slip = Resource::named(name)
+                .and_then(|resource| unit_slip(cx.cluster, &resource, quantity));
             notices.extend(slip.map(|Slip { meant, meaning }| {
-                format!("{} asks for {name}: {quantity}, {meaning}. Was {meant} meant?", container.name)
+                format!(
+                    "{} asks for {name}: {quantity}, {meaning}. Was {meant} meant?",
+                    container.name
+                )
             }));
         }
     }
     for (resource, _) in RequestRules::incoming(cx.release()).amounts(cx.pod).iter() {
-        if cx.cluster.nodes().len() > 0 && !is_ignored(&resource) && !is_offered(cx.cluster, &resource) {
-            let nearest = nearest_resource(cx.cluster, &resource).map(|name| format!(" The nearest that exists is {name}."));
+        if cx.cluster.nodes().len() > 0
+            && !is_ignored(&resource)
+            && !is_offered(cx.cluster, &resource)
+        {
+            let nearest = nearest_resource(cx.cluster, &resource)
+                .map(|name| format!(" The nearest that exists is {name}."));
             notices.push(format!("No node offers {resource}.{}", nearest.unwrap_or_default()));
         }
     }
@@ -33,9 +41,14 @@ fn is_offered(cluster: &Cluster, resource: &Resource) -> bool {
 
 /// An offered resource whose name is like that of one that no node offers.
 pub fn nearest_resource(cluster: &Cluster, resource: &Resource) -> Option<Text> {
-    let offered = cluster.nodes().flat_map(|node| node.allocatable.scalars.iter()).filter(|(_, amount)| **amount > 0);
+    let offered = cluster
+        .nodes()
+        .flat_map(|node| node.allocatable.scalars.iter())
+        .filter(|(_, amount)| **amount > 0);
     let names = offered.map(|(name, _)| name).unique().map(Text::as_str);
-    words::nearest(resource.name(), names).filter(|_| !is_offered(cluster, resource)).map(Text::from)
+    words::nearest(resource.name(), names)
+        .filter(|_| !is_offered(cluster, resource))
+        .map(Text::from)
 }
 
 pub struct Slip {
@@ -52,9 +65,20 @@ pub fn unit_slip(cluster: &Cluster, resource: &Resource, quantity: Quantity) -> 
         return Some(Slip { meant: Quantity::from_units(millis << 20), meaning });
     }
     let exceeds_all = || cluster.nodes().all(|node| millis > node.allocatable.cpu);
-    if *resource != Resource::Cpu || millis % 1000 != 0 || units < FEWEST_MILLIS_MEANT || !exceeds_all() {
+    if *resource != Resource::Cpu
+        || millis % 1000 != 0
+        || units < FEWEST_MILLIS_MEANT
+        || !exceeds_all()
+    {
         return None;
     }
-    let digits = written.trim_end_matches(char::is_alphabetic).parse().ok().filter(|_| !written.ends_with('k'));
-    Some(Slip { meant: Quantity::from_millis(digits.unwrap_or(units)), meaning: format!("which is {units} whole cores") })
+    let digits = written
+        .trim_end_matches(char::is_alphabetic)
+        .parse()
+        .ok()
+        .filter(|_| !written.ends_with('k'));
+    Some(Slip {
+        meant: Quantity::from_millis(digits.unwrap_or(units)),
+        meaning: format!("which is {units} whole cores"),
+    })
 }

@@ -34,8 +34,11 @@ impl Need {
 
     /// The pods that request this resource on the node, largest first.
     fn holders(&self, node: &NodeInfo) -> impl Iterator<Item = String> {
-        let amounts = node.residents().iter().map(|it| (it.footprint.request.get(&self.resource), &it.pod));
-        let largest = amounts.filter(|(amount, _)| *amount > 0).sorted_by_key(|(amount, pod)| (Reverse(*amount), pod.key()));
+        let amounts =
+            node.residents().iter().map(|it| (it.footprint.request.get(&self.resource), &it.pod));
+        let largest = amounts
+            .filter(|(amount, _)| *amount > 0)
+            .sorted_by_key(|(amount, pod)| (Reverse(*amount), pod.key()));
         largest.map(|(amount, pod)| {
             let state = match (pod.is_placed(), pod.metadata.is_terminating()) {
                 (false, _) => ", nominated",
@@ -63,7 +66,11 @@ impl<'a> Room<'a> {
             };
             Need { resource, amount, reason }
         });
-        Self { cx, needs: needs.collect(), oversized_is_unresolvable: cx.release().has(Behaviour::OversizedIsUnresolvable) }
+        Self {
+            cx,
+            needs: needs.collect(),
+            oversized_is_unresolvable: cx.release().has(Behaviour::OversizedIsUnresolvable),
+        }
     }
 
     pub fn short<'s>(&'s self, node: &'s NodeInfo) -> impl Iterator<Item = &'s Need> {
@@ -76,37 +83,60 @@ impl<'a> Room<'a> {
     }
 
     fn slots_sentence(node: &NodeInfo) -> String {
-        let leaving = node.pods().filter(|pod| pod.metadata.is_terminating()).map(|pod| pod.key()).sorted();
+        let leaving =
+            node.pods().filter(|pod| pod.metadata.is_terminating()).map(|pod| pod.key()).sorted();
         let leaving = match words::list(leaving, 2) {
             pods if pods.is_empty() => pods,
             pods => format!(", counting {pods}, still terminating"),
         };
-        format!("{} has no pod slot left: {} of {} are taken{leaving}.", node.name, node.residents().len(), node.pod_slots)
+        format!(
+            "{} has no pod slot left: {} of {} are taken{leaving}.",
+            node.name,
+            node.residents().len(),
+            node.pod_slots
+        )
     }
 
     /// `2 cpu`, with how that adds up where it is not one container's own figure.
     fn wanted(&self, need: &Need) -> String {
         let parts = request::parts(self.cx, &need.resource).filter(|parts| parts.is_surprising);
-        format!("{} {}{}", need.show(need.amount), need.resource, parts.map_or_else(String::new, |it| format!(" ({})", it.text)))
+        format!(
+            "{} {}{}",
+            need.show(need.amount),
+            need.resource,
+            parts.map_or_else(String::new, |it| format!(" ({})", it.text))
+        )
     }
 
     fn shortage_sentence(&self, need: &Need, node: &NodeInfo) -> String {
-        let (name, allocatable, wanted) = (&node.name, node.allocatable.get(&need.resource), self.wanted(need));
+        let (name, allocatable, wanted) =
+            (&node.name, node.allocatable.get(&need.resource), self.wanted(need));
         if allocatable == 0 {
             return format!("The pod needs {wanted}, and {name} has none.");
         }
         if need.is_oversized(node) {
-            return format!("The pod needs {wanted}, more than all {} that {name} has.", need.show(allocatable));
+            return format!(
+                "The pod needs {wanted}, more than all {} that {name} has.",
+                need.show(allocatable)
+            );
         }
-        let (free, short) = (need.show(node.free(&need.resource).max(0)), need.show(need.shortfall(node)));
+        let (free, short) =
+            (need.show(node.free(&need.resource).max(0)), need.show(need.shortfall(node)));
         let holders = words::list(need.holders(node), 2);
-        format!("The pod needs {wanted}, and {name} has {free} of {} free, {short} short; held by {holders}.", need.show(allocatable))
+        format!(
+            "The pod needs {wanted}, and {name} has {free} of {} free, {short} short; held by {holders}.",
+            need.show(allocatable)
+        )
     }
 }
 
 impl Filter for Room<'_> {
     fn check(&self, node: &NodeInfo) -> Status {
-        let mut status = if Self::slots_short(node) > 0 { Status::unschedulable("Too many pods") } else { Status::SUCCESS };
+        let mut status = if Self::slots_short(node) > 0 {
+            Status::unschedulable("Too many pods")
+        } else {
+            Status::SUCCESS
+        };
         for need in self.short(node) {
             let is_hopeless = self.oversized_is_unresolvable && need.is_oversized(node);
             let code = match status.code() {
@@ -126,20 +156,31 @@ impl Filter for Room<'_> {
             None => format!("{} has room for the pod.", node.name),
         });
         for need in self.needs.iter().sorted_by_key(|need| need.shortfall(node) <= 0) {
-            let amounts = [node.requested.get(&need.resource), need.amount, node.allocatable.get(&need.resource)];
+            let amounts = [
+                node.requested.get(&need.resource),
+                need.amount,
+                node.allocatable.get(&need.resource),
+            ];
             let [requested, wanted, allocatable] = amounts.map(|amount| need.show(amount));
             let free = need.show(node.free(&need.resource));
-            let text = format!("{allocatable} allocatable − {requested} requested = {free} free; needs {wanted}");
+            let text = format!(
+                "{allocatable} allocatable − {requested} requested = {free} free; needs {wanted}"
+            );
             evidence.gauge(need.resource.name(), amounts, text);
             if need.shortfall(node) > 0 {
-                request::parts(self.cx, &need.resource).map(|parts| evidence.fact("Needs", parts.text));
+                request::parts(self.cx, &need.resource)
+                    .map(|parts| evidence.fact("Needs", parts.text));
                 if amounts[0] > 0 {
                     evidence.fact("Held by", words::list(need.holders(node), 4));
                 }
             }
         }
         let pods = node.residents().len() as i64;
-        evidence.gauge("pods", [pods, 1, node.pod_slots], format!("{pods} of {} slots taken", node.pod_slots));
+        evidence.gauge(
+            "pods",
+            [pods, 1, node.pod_slots],
+            format!("{pods} of {} slots taken", node.pod_slots),
+        );
         if self.short(node).next().is_some() {
             evidence.note("The scheduler counts requests, not usage.");
         }
@@ -148,28 +189,46 @@ impl Filter for Room<'_> {
 
     fn distance(&self, node: &NodeInfo) -> f64 {
         let share = |need: &Need| {
-            let beyond_reach = u8::from(need.is_oversized(node)) + u8::from(node.allocatable.get(&need.resource) == 0);
+            let beyond_reach = u8::from(need.is_oversized(node))
+                + u8::from(node.allocatable.get(&need.resource) == 0);
             need.shortfall(node) as f64 / need.amount as f64 + f64::from(beyond_reach)
         };
-        self.short(node).map(share).sum::<f64>() + if Self::slots_short(node) > 0 { 0.1 } else { 0.0 }
+        self.short(node).map(share).sum::<f64>()
+            + if Self::slots_short(node) > 0 { 0.1 } else { 0.0 }
     }
 
     fn culprit(&self, nodes: &[&NodeInfo]) -> Option<String> {
         let nearest = nodes.first().filter(|_| nodes.len() > 1)?;
-        let need = self.short(nearest).find(|need| nodes.iter().all(|node| need.shortfall(node) > 0))?;
+        let need =
+            self.short(nearest).find(|need| nodes.iter().all(|node| need.shortfall(node) > 0))?;
         let (resource, wanted) = (&need.resource, self.wanted(need));
-        let largest = nodes.iter().min_by_key(|node| (Reverse(node.allocatable.get(resource)), &node.name))?;
+        let largest = nodes
+            .iter()
+            .min_by_key(|node| (Reverse(node.allocatable.get(resource)), &node.name))?;
         if need.is_oversized(largest) {
             return Some(match largest.allocatable.get(resource) {
                 0 => format!("The pod needs {wanted}, which none of them offers."),
-                most => format!("The pod is too large: it needs {wanted}, and the largest, {}, has {} in all.", largest.name, need.show(most)),
+                most => format!(
+                    "The pod is too large: it needs {wanted}, and the largest, {}, has {} in all.",
+                    largest.name,
+                    need.show(most)
+                ),
             });
         }
-        let free = nodes.iter().fold(0, |sum: i64, node| sum.saturating_add(node.free(resource).max(0)));
-        let state = if free >= need.amount { format!("; {} is free in all, but in pieces", need.show(free)) } else { String::new() };
-        let (short, holders) = (need.show(need.shortfall(nearest)), words::list(need.holders(nearest), 1));
+        let free =
+            nodes.iter().fold(0, |sum: i64, node| sum.saturating_add(node.free(resource).max(0)));
+        let state = if free >= need.amount {
+            format!("; {} is free in all, but in pieces", need.show(free))
+        } else {
+            String::new()
+        };
+        let (short, holders) =
+            (need.show(need.shortfall(nearest)), words::list(need.holders(nearest), 1));
         let holders = if holders.is_empty() { holders } else { format!(", held by {holders}") };
-        Some(format!("None has {wanted} free{state}. Closest: {}, {short} short{holders}.", nearest.name))
+        Some(format!(
+            "None has {wanted} free{state}. Closest: {}, {short} short{holders}.",
+            nearest.name
+        ))
     }
 
     fn remedies(&self, node: &NodeInfo) -> Vec<Remedy> {

@@ -28,8 +28,15 @@ fn asking(requests: &str) -> String {
 
 #[test]
 fn every_shortage_is_a_reason_and_an_oversized_pod_is_hopeless_from_1_34() {
-    let cell = |version| run(version, "cpu: 3", &asking("cpu: 2, memory: 9Gi, example.com/gpu: 2"), (FIT, "{}")).cell(FIT, "a").clone();
-    assert_eq!(cell("1.33").message(), "Insufficient cpu, Insufficient memory, Insufficient example.com/gpu");
+    let cell = |version| {
+        run(version, "cpu: 3", &asking("cpu: 2, memory: 9Gi, example.com/gpu: 2"), (FIT, "{}"))
+            .cell(FIT, "a")
+            .clone()
+    };
+    assert_eq!(
+        cell("1.33").message(),
+        "Insufficient cpu, Insufficient memory, Insufficient example.com/gpu"
+    );
     assert_eq!(cell("1.33").code(), Code::Unschedulable);
     assert_eq!(cell("1.34").code(), Code::UnschedulableAndUnresolvable);
 }
@@ -38,7 +45,12 @@ fn every_shortage_is_a_reason_and_an_oversized_pod_is_hopeless_from_1_34() {
 fn a_sidecar_counts_towards_the_init_containers_after_it() {
     let sidecar = "{name: proxy, restartPolicy: Always, resources: {requests: {cpu: 1}}}";
     let init = "{name: load, resources: {requests: {cpu: 3}}}";
-    let pod = |first, second| format!("{{initContainers: [{first}, {second}], containers: [{}], overhead: {{cpu: 250m}}}}", container("cpu: 1"));
+    let pod = |first, second| {
+        format!(
+            "{{initContainers: [{first}, {second}], containers: [{}], overhead: {{cpu: 250m}}}}",
+            container("cpu: 1")
+        )
+    };
     assert!(run("1.33", "cpu: 500m", &pod(init, sidecar), (FIT, "{}")).cell(FIT, "a").passes());
     assert_eq!(
         run("1.33", "cpu: 500m", &pod(sidecar, init), (FIT, "{}")).cell_evidence(FIT, "a").headline,
@@ -50,7 +62,9 @@ fn a_sidecar_counts_towards_the_init_containers_after_it() {
 fn each_strategy_scores_by_its_formula() {
     let score = |strategy: &str| {
         let args = format!("{{scoringStrategy: {{type: {strategy}}}}}");
-        run("1.33", "cpu: 1, memory: 512Mi", &asking("cpu: 500m, memory: 512Mi"), (FIT, &args)).score(FIT, "a").0
+        run("1.33", "cpu: 1, memory: 512Mi", &asking("cpu: 500m, memory: 512Mi"), (FIT, &args))
+            .score(FIT, "a")
+            .0
     };
     assert_eq!(score("LeastAllocated"), (62 + 87) / 2);
     assert_eq!(score("MostAllocated"), (37 + 12) / 2);
@@ -63,21 +77,32 @@ fn each_strategy_scores_by_its_formula() {
 fn containers_without_requests_are_scored_with_stand_ins() {
     // 200m of 4 cpu leaves 95%, and 400Mi of 8Gi leaves 95%.
     assert_eq!(run("1.33", "", &asking(""), (FIT, "{}")).score(FIT, "a").0, 95);
-    assert_eq!(run("1.33", "cpu: 0, memory: 0", &asking("cpu: 0, memory: 0"), (FIT, "{}")).score(FIT, "a").0, 100);
+    assert_eq!(
+        run("1.33", "cpu: 0, memory: 0", &asking("cpu: 0, memory: 0"), (FIT, "{}"))
+            .score(FIT, "a")
+            .0,
+        100
+    );
 }
 
 #[test]
 fn balance_follows_the_release() {
-    let score = |version| run(version, "cpu: 2, memory: 2Gi", &asking("memory: 2Gi"), (BALANCE, "{}")).score(BALANCE, "a").0;
+    let score = |version| {
+        run(version, "cpu: 2, memory: 2Gi", &asking("memory: 2Gi"), (BALANCE, "{}"))
+            .score(BALANCE, "a")
+            .0
+    };
     assert_eq!(score("1.35"), 100);
     assert_eq!(score("1.36"), 50 + (50 + 100 - 87) / 2);
-    let counted = |version| run(version, "cpu: 2", &asking(""), (BALANCE, "{}")).scores.counted().count();
+    let counted =
+        |version| run(version, "cpu: 2", &asking(""), (BALANCE, "{}")).scores.counted().count();
     assert_eq!((counted("1.32"), counted("1.33")), (1, 0));
 }
 
 #[test]
 fn unit_slips_and_unknown_names_are_noticed() {
-    let cycle = run("1.33", "", &asking("cpu: 100, memory: 400m, example.com/gpus: 1"), (FIT, "{}"));
+    let cycle =
+        run("1.33", "", &asking("cpu: 100, memory: 400m, example.com/gpus: 1"), (FIT, "{}"));
     assert_eq!(
         Inspector::new(&cycle).notices(),
         [
@@ -93,5 +118,8 @@ fn a_shortage_is_lifted_by_a_smaller_request_or_a_move() {
     let cycle = run("1.33", "cpu: 2305m", &asking("cpu: 2"), (FIT, "{}"));
     let remedies = Inspector::new(&cycle).remedies(FIT, cycle.id("a"));
     let summaries: Vec<_> = remedies.iter().map(|remedy| &remedy.summary).collect();
-    assert_eq!(summaries, ["Lower the cpu request from 2 to 1690m", "Move default/old out of the way"]);
+    assert_eq!(
+        summaries,
+        ["Lower the cpu request from 2 to 1690m", "Move default/old out of the way"]
+    );
 }

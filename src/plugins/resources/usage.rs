@@ -27,7 +27,8 @@ impl Default for WeightedResources {
 
 impl<'de> Deserialize<'de> for WeightedResources {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-        or_default(input).map(|listed: Vec<_>| if listed.is_empty() { Self::default() } else { Self(listed) })
+        or_default(input)
+            .map(|listed: Vec<_>| if listed.is_empty() { Self::default() } else { Self(listed) })
     }
 }
 
@@ -81,8 +82,15 @@ impl Demand {
     pub fn new(weighed: &[WeightedResource], request: &Amounts, with_stand_ins: bool) -> Self {
         let tracked = weighed.iter().filter_map(|it| Some((Resource::named(&it.name)?, it.weight)));
         let asked = tracked.map(|(resource, weight)| (request.get(&resource), resource, weight));
-        let counted = asked.filter(|(wanted, resource, _)| *wanted != 0 || !matches!(resource, Resource::Scalar(_)));
-        Self { resources: counted.map(|(wanted, resource, weight)| (resource, weight, wanted)).collect(), with_stand_ins }
+        let counted = asked.filter(|(wanted, resource, _)| {
+            *wanted != 0 || !matches!(resource, Resource::Scalar(_))
+        });
+        Self {
+            resources: counted
+                .map(|(wanted, resource, weight)| (resource, weight, wanted))
+                .collect(),
+            with_stand_ins,
+        }
     }
 
     pub fn is_zero(&self) -> bool {

@@ -12,7 +12,8 @@ use crate::{
 };
 
 const MISMATCH: &str = "node(s) didn't match pod topology spread constraints";
-const MISSING_LABEL: &str = "node(s) didn't match pod topology spread constraints (missing required label)";
+const MISSING_LABEL: &str =
+    "node(s) didn't match pod topology spread constraints (missing required label)";
 
 /// The matching pods in each domain of one rule.
 struct Domains<'a> {
@@ -27,7 +28,8 @@ impl Domains<'_> {
     /// The pods in `domain` and the minimum, after `change` more pods there.
     fn count_and_minimum(&self, domain: &Text, change: i64) -> (i64, i64) {
         let count = self.counts.get(domain).map(|count| count + change);
-        let others = self.emptiest.iter().find(|(_, other)| *other != domain).map(|(count, _)| *count);
+        let others =
+            self.emptiest.iter().find(|(_, other)| *other != domain).map(|(count, _)| *count);
         let minimum = count.into_iter().chain(others).min().filter(|_| !self.too_few);
         (count.unwrap_or(0), minimum.unwrap_or(0))
     }
@@ -47,14 +49,26 @@ pub struct Skews<'a> {
 impl<'a> Skews<'a> {
     pub fn new(cx: Context<'a>, rules: Vec<Rule<'a>>) -> Self {
         let domains_of = |rule: &Rule<'a>| {
-            let domain = |node: &'a NodeInfo| node.labels.get(rule.key()).filter(|_| has_every_key(&rules, node) && rule.includes(node));
+            let domain = |node: &'a NodeInfo| {
+                node.labels
+                    .get(rule.key())
+                    .filter(|_| has_every_key(&rules, node) && rule.includes(node))
+            };
             let mut counts: HashMap<_, _> = HashMap::default();
             cx.cluster.nodes().filter_map(domain).for_each(|domain| _ = counts.insert(domain, 0));
             for (node, count) in rule.per_node() {
-                cx.cluster.node_named(node).and_then(domain).into_iter().for_each(|it| *counts.entry(it).or_default() += count);
+                cx.cluster
+                    .node_named(node)
+                    .and_then(domain)
+                    .into_iter()
+                    .for_each(|it| *counts.entry(it).or_default() += count);
             }
             Domains {
-                emptiest: counts.iter().map(|(&domain, &count)| (count, domain)).k_smallest(2).collect(),
+                emptiest: counts
+                    .iter()
+                    .map(|(&domain, &count)| (count, domain))
+                    .k_smallest(2)
+                    .collect(),
                 too_few: (counts.len() as i64) < rule.constraint.min_domains.unwrap_or(1).into(),
                 counts_self: rule.matches(&cx.pod.metadata.labels).into(),
                 counts,
@@ -64,10 +78,17 @@ impl<'a> Skews<'a> {
     }
 
     /// The first rule that the node breaks, with its domain there if it has one.
-    fn broken<'n>(&self, node: &'n NodeInfo, change: impl Fn(usize) -> i64) -> Option<(usize, Option<&'n Text>)> {
+    fn broken<'n>(
+        &self,
+        node: &'n NodeInfo,
+        change: impl Fn(usize) -> i64,
+    ) -> Option<(usize, Option<&'n Text>)> {
         let domains = self.rules.iter().map(|rule| node.labels.get(rule.key())).enumerate();
         domains.into_iter().find(|&(index, domain)| {
-            domain.is_none_or(|domain| self.domains[index].skew(domain, change(index)) > self.rules[index].constraint.max_skew.into())
+            domain.is_none_or(|domain| {
+                self.domains[index].skew(domain, change(index))
+                    > self.rules[index].constraint.max_skew.into()
+            })
         })
     }
 
@@ -80,7 +101,10 @@ impl<'a> Skews<'a> {
     }
 
     fn members(&self, rule: &Rule<'_>, domain: &Text) -> impl Iterator<Item = &'a NodeInfo> {
-        self.cx.cluster.nodes().filter(move |node| node.labels.get(rule.key()) == Some(domain) && rule.includes(node))
+        self.cx
+            .cluster
+            .nodes()
+            .filter(move |node| node.labels.get(rule.key()) == Some(domain) && rule.includes(node))
     }
 
     /// Why the pod cannot go to the domain that holds the minimum down, where that is plain to see.
@@ -95,7 +119,10 @@ impl<'a> Skews<'a> {
 
     fn terminating(&self, rule: &Rule<'_>, domain: &Text) -> Option<String> {
         let pods = self.members(rule, domain).flat_map(NodeInfo::pods);
-        let pod = pods.filter(|pod| pod.metadata.is_terminating() && rule.selects(pod)).map(Pod::key).min()?;
+        let pod = pods
+            .filter(|pod| pod.metadata.is_terminating() && rule.selects(pod))
+            .map(Pod::key)
+            .min()?;
         Some(format!("{pod} is terminating and does not count"))
     }
 
@@ -104,17 +131,32 @@ impl<'a> Skews<'a> {
         let (count, minimum) = domains.count_and_minimum(domain, 0);
         let floor = match domains.emptiest.first() {
             Some((_, emptiest)) if !domains.too_few => {
-                let remark = self.why_unusable(rule, emptiest).or_else(|| self.terminating(rule, emptiest));
-                format!("{emptiest} has {minimum}{}", remark.map_or_else(String::new, |remark| format!(" ({remark})")))
+                let remark =
+                    self.why_unusable(rule, emptiest).or_else(|| self.terminating(rule, emptiest));
+                format!(
+                    "{emptiest} has {minimum}{}",
+                    remark.map_or_else(String::new, |remark| format!(" ({remark})"))
+                )
             }
             _ => {
                 let wanted = rule.constraint.min_domains.unwrap_or(1);
-                format!("the minimum counts as 0 ({} and minDomains {wanted})", words::count(domains.counts.len(), "domain"))
+                format!(
+                    "the minimum counts as 0 ({} and minDomains {wanted})",
+                    words::count(domains.counts.len(), "domain")
+                )
             }
         };
-        let (pods, skew, most) = (words::count(count as usize, "pod"), domains.skew(domain, 0), rule.constraint.max_skew);
+        let (pods, skew, most) = (
+            words::count(count as usize, "pod"),
+            domains.skew(domain, 0),
+            rule.constraint.max_skew,
+        );
         let origin = if rule.is_default { "The default spread" } else { "Spread" };
-        format!("{origin} by {}: {domain} has {pods} with {} and {floor}, so the skew would be {skew}, over maxSkew {most}.", rule.short_key(), rule.subject())
+        format!(
+            "{origin} by {}: {domain} has {pods} with {} and {floor}, so the skew would be {skew}, over maxSkew {most}.",
+            rule.short_key(),
+            rule.subject()
+        )
     }
 
     /// `zone-a 3 (abc12 2, def34 1)`, for the fullest and the emptiest domains.
@@ -122,31 +164,56 @@ impl<'a> Skews<'a> {
         const SHOWN: usize = 6;
         let rule = &self.rules[index];
         let revisions = |domain| {
-            let pods = self.members(rule, domain).flat_map(NodeInfo::pods).filter(|it| rule.selects(it) && !it.metadata.is_terminating());
-            let counts = pods.filter_map(|pod| labels::REVISIONS.iter().find_map(|key| pod.label(key))).counts();
-            let listed = counts.iter().sorted().map(|(revision, count)| format!("{count} of {revision}")).join(", ");
+            let pods = self
+                .members(rule, domain)
+                .flat_map(NodeInfo::pods)
+                .filter(|it| rule.selects(it) && !it.metadata.is_terminating());
+            let counts = pods
+                .filter_map(|pod| labels::REVISIONS.iter().find_map(|key| pod.label(key)))
+                .counts();
+            let listed = counts
+                .iter()
+                .sorted()
+                .map(|(revision, count)| format!("{count} of {revision}"))
+                .join(", ");
             if counts.len() > 1 { format!(" ({listed})") } else { String::new() }
         };
         let counts = &self.domains[index].counts;
         let shown = counts.iter().map(|(domain, count)| (count, *domain)).k_smallest(SHOWN);
         let rest = counts.len().checked_sub(SHOWN + 1).map(|more| format!("{} more", more + 1));
-        shown.map(|(count, domain)| format!("{domain} {count}{}", revisions(domain))).chain(rest).join(" · ")
+        shown
+            .map(|(count, domain)| format!("{domain} {count}{}", revisions(domain)))
+            .chain(rest)
+            .join(" · ")
     }
 
-    fn edit(&self, rule: &Rule<'_>, summary: String, change: impl FnOnce(&mut SpreadConstraint)) -> Remedy {
+    fn edit(
+        &self,
+        rule: &Rule<'_>,
+        summary: String,
+        change: impl FnOnce(&mut SpreadConstraint),
+    ) -> Remedy {
         Remedy::edit_pod(summary, self.cx.pod, |spec| {
-            spec.topology_spread_constraints.iter_mut().find(|it| *it == rule.constraint).map(change);
+            spec.topology_spread_constraints
+                .iter_mut()
+                .find(|it| *it == rule.constraint)
+                .map(change);
         })
     }
 
     fn drop_rule(&self, rule: &Rule<'_>) -> Remedy {
-        Remedy::drop_rule(format!("Make the spread by {} ScheduleAnyway", rule.short_key()), self.cx.pod, |spec| {
-            let all = &mut spec.topology_spread_constraints;
-            all.retain(|it| it.topology_key != *rule.key() || it == rule.constraint);
-            for constraint in all.iter_mut().filter(|it| *it == rule.constraint) {
-                (constraint.when_unsatisfiable, constraint.min_domains) = (WhenUnsatisfiable::ScheduleAnyway, None);
-            }
-        })
+        Remedy::drop_rule(
+            format!("Make the spread by {} ScheduleAnyway", rule.short_key()),
+            self.cx.pod,
+            |spec| {
+                let all = &mut spec.topology_spread_constraints;
+                all.retain(|it| it.topology_key != *rule.key() || it == rule.constraint);
+                for constraint in all.iter_mut().filter(|it| *it == rule.constraint) {
+                    (constraint.when_unsatisfiable, constraint.min_domains) =
+                        (WhenUnsatisfiable::ScheduleAnyway, None);
+                }
+            },
+        )
     }
 }
 
@@ -156,20 +223,39 @@ impl Filter for Skews<'_> {
     }
 
     fn trial<'t>(&'t self, node: &NodeInfo) -> Option<Box<dyn Trial + 't>> {
-        let counted = self.rules.iter().map(|rule| has_every_key(&self.rules, node) && rule.includes(node)).collect();
-        Some(Box::new(ChangedNode { skews: self, counted, changes: smallvec![0; self.rules.len()] }))
+        let counted = self
+            .rules
+            .iter()
+            .map(|rule| has_every_key(&self.rules, node) && rule.includes(node))
+            .collect();
+        Some(Box::new(ChangedNode {
+            skews: self,
+            counted,
+            changes: smallvec![0; self.rules.len()],
+        }))
     }
 
     fn explain(&self, node: &NodeInfo) -> Option<Evidence> {
         let mut evidence = Evidence::new(match self.broken(node, |_| 0) {
             None => format!("On {} the pod keeps within every maxSkew.", node.name),
-            Some((index, None)) => format!("{} has no label {}, which the pod spreads over.", node.name, self.rules[index].key()),
+            Some((index, None)) => format!(
+                "{} has no label {}, which the pod spreads over.",
+                node.name,
+                self.rules[index].key()
+            ),
             Some((index, Some(domain))) => self.skew_sentence(index, domain),
         });
         for (index, (rule, domains)) in self.rules.iter().zip(&self.domains).enumerate() {
             if let Some(domain) = node.labels.get(rule.key()) {
-                let ((count, minimum), skew, most) = (domains.count_and_minimum(domain, 0), domains.skew(domain, 0), rule.constraint.max_skew);
-                let text = format!("{count} in {domain} + {} − minimum {minimum} = skew {skew}; maxSkew {most}", domains.counts_self);
+                let ((count, minimum), skew, most) = (
+                    domains.count_and_minimum(domain, 0),
+                    domains.skew(domain, 0),
+                    rule.constraint.max_skew,
+                );
+                let text = format!(
+                    "{count} in {domain} + {} − minimum {minimum} = skew {skew}; maxSkew {most}",
+                    domains.counts_self
+                );
                 evidence.rule(skew <= most.into(), rule.short_key(), text);
             }
             evidence.fact("Domains", self.table(index));
@@ -179,37 +265,64 @@ impl Filter for Skews<'_> {
 
     fn distance(&self, node: &NodeInfo) -> f64 {
         match self.broken(node, |_| 0) {
-            Some((index, Some(domain))) => (self.domains[index].skew(domain, 0) - i64::from(self.rules[index].constraint.max_skew)) as f64 / 4.0,
+            Some((index, Some(domain))) => {
+                (self.domains[index].skew(domain, 0)
+                    - i64::from(self.rules[index].constraint.max_skew)) as f64
+                    / 4.0
+            }
             _ => 2.0,
         }
     }
 
     fn culprit(&self, nodes: &[&NodeInfo]) -> Option<String> {
         let broken = nodes.iter().filter_map(|node| self.broken(node, |_| 0));
-        let skewed = broken.filter_map(|(index, domain)| Some((index, domain?))).unique_by(|(index, _)| *index);
-        Some(skewed.take(2).map(|(index, domain)| self.skew_sentence(index, domain)).join(" ")).filter(|it| !it.is_empty())
+        let skewed = broken
+            .filter_map(|(index, domain)| Some((index, domain?)))
+            .unique_by(|(index, _)| *index);
+        Some(skewed.take(2).map(|(index, domain)| self.skew_sentence(index, domain)).join(" "))
+            .filter(|it| !it.is_empty())
     }
 
     fn remedies(&self, node: &NodeInfo) -> Vec<Remedy> {
-        let Some((index, domain)) = self.broken(node, |_| 0).filter(|(index, _)| !self.rules[*index].is_default) else { return Vec::new() };
+        let Some((index, domain)) =
+            self.broken(node, |_| 0).filter(|(index, _)| !self.rules[*index].is_default)
+        else {
+            return Vec::new();
+        };
         let (rule, domains) = (&self.rules[index], &self.domains[index]);
         let Some(domain) = domain else { return vec![self.drop_rule(rule)] };
         let (key, mut remedies) = (rule.short_key(), Vec::new());
-        if !rule.honors_taints && self.cx.cluster.nodes().any(|node| rule.untolerated_taint(node).is_some()) {
-            let summary = format!("Leave tainted nodes out of the spread by {key} (nodeTaintsPolicy: Honor)");
-            remedies.push(self.edit(rule, summary, |it| it.node_taints_policy = Some(InclusionPolicy::Honor)));
+        if !rule.honors_taints
+            && self.cx.cluster.nodes().any(|node| rule.untolerated_taint(node).is_some())
+        {
+            let summary =
+                format!("Leave tainted nodes out of the spread by {key} (nodeTaintsPolicy: Honor)");
+            remedies.push(
+                self.edit(rule, summary, |it| it.node_taints_policy = Some(InclusionPolicy::Honor)),
+            );
         }
         if domains.too_few && !domains.counts.is_empty() {
             let count = domains.counts.len() as i32;
-            remedies.push(self.edit(rule, format!("Lower minDomains of the spread by {key} to {count}"), |it| it.min_domains = Some(count)));
+            remedies.push(self.edit(
+                rule,
+                format!("Lower minDomains of the spread by {key} to {count}"),
+                |it| it.min_domains = Some(count),
+            ));
         }
         let revision = labels::REVISIONS.into_iter().find(|key| self.cx.pod.label(key).is_some());
-        if let Some(revision) = revision.filter(|_| rule.constraint.match_label_keys.is_empty() && !rule.counts_nothing()) {
-            let summary = format!("Spread each revision by {key} on its own (matchLabelKeys: [{revision}])");
+        if let Some(revision) = revision
+            .filter(|_| rule.constraint.match_label_keys.is_empty() && !rule.counts_nothing())
+        {
+            let summary =
+                format!("Spread each revision by {key} on its own (matchLabelKeys: [{revision}])");
             remedies.push(self.edit(rule, summary, |it| it.match_label_keys.push(revision.into())));
         }
         let skew = domains.skew(domain, 0) as i32;
-        remedies.push(self.edit(rule, format!("Raise maxSkew of the spread by {key} to {skew}"), |it| it.max_skew = skew));
+        remedies.push(self.edit(
+            rule,
+            format!("Raise maxSkew of the spread by {key} to {skew}"),
+            |it| it.max_skew = skew,
+        ));
         remedies.push(self.drop_rule(rule));
         remedies
     }

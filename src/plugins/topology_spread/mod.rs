@@ -13,7 +13,9 @@ use strum::VariantNames;
 use self::{filter::Skews, rule::Rule, score::Crowding};
 use crate::{
     cluster::NodeInfo,
-    framework::{ArgError, ArgSpec, Context, Plugin, Point, PreFilter, PreScore, Registration, Status},
+    framework::{
+        ArgError, ArgSpec, Context, Plugin, Point, PreFilter, PreScore, Registration, Status,
+    },
     model::{Kind, SpreadConstraint, Text, WhenUnsatisfiable, labels, or_default, words},
 };
 
@@ -22,11 +24,27 @@ pub fn registration() -> Registration {
         .stock()
         .at([Point::PreFilter, Point::Filter, Point::PreScore, Point::Score])
         .weight(2)
-        .described("Spread", "Spreads matching pods over hosts and zones, by the pod's constraints or the defaults.")
-        .arg(ArgSpec::choice("defaultingType", Defaulting::VARIANTS, "the built-in default constraints, or the listed ones"))
-        .arg(ArgSpec::yaml("defaultConstraints", "the constraints of pods that have none, with defaultingType List"))
+        .described(
+            "Spread",
+            "Spreads matching pods over hosts and zones, by the pod's constraints or the defaults.",
+        )
+        .arg(ArgSpec::choice(
+            "defaultingType",
+            Defaulting::VARIANTS,
+            "the built-in default constraints, or the listed ones",
+        ))
+        .arg(ArgSpec::yaml(
+            "defaultConstraints",
+            "the constraints of pods that have none, with defaultingType List",
+        ))
         .needs_cycle_state()
-        .reads([Kind::Pod, Kind::Service, Kind::ReplicationController, Kind::ReplicaSet, Kind::StatefulSet])
+        .reads([
+            Kind::Pod,
+            Kind::Service,
+            Kind::ReplicationController,
+            Kind::ReplicaSet,
+            Kind::StatefulSet,
+        ])
         .wakes_on([
             "a pod is added, deleted or relabelled",
             "a node is added or deleted, or its labels or taints change",
@@ -52,12 +70,17 @@ enum Defaulting {
 impl PodTopologySpread {
     fn validated(mut self) -> Result<Self, ArgError> {
         for (index, constraint) in self.default_constraints.iter().enumerate() {
-            validate(constraint, &self.default_constraints[..index])
-                .map_err(|error| ArgError::new(format!("defaultConstraints[{index}]{}", error.field), error.problem))?;
+            validate(constraint, &self.default_constraints[..index]).map_err(|error| {
+                ArgError::new(format!("defaultConstraints[{index}]{}", error.field), error.problem)
+            })?;
         }
         if self.defaulting_type == Defaulting::System {
             if !self.default_constraints.is_empty() {
-                return Err(ArgError::invalid("defaultingType", "System", "when .defaultConstraints are not empty"));
+                return Err(ArgError::invalid(
+                    "defaultingType",
+                    "System",
+                    "when .defaultConstraints are not empty",
+                ));
             }
             let soft = |(key, max_skew): (&Text, _)| SpreadConstraint {
                 max_skew,
@@ -65,15 +88,22 @@ impl PodTopologySpread {
                 when_unsatisfiable: WhenUnsatisfiable::ScheduleAnyway,
                 ..SpreadConstraint::default()
             };
-            self.default_constraints = [(&*labels::HOSTNAME, 3), (&*labels::ZONE, 5)].map(soft).into();
+            self.default_constraints =
+                [(&*labels::HOSTNAME, 3), (&*labels::ZONE, 5)].map(soft).into();
         }
         Ok(self)
     }
 
     /// The pod's own constraints of one kind or, if it has none of any kind, the defaults.
-    fn constraints<'a>(&'a self, cx: Context<'a>, when: WhenUnsatisfiable) -> impl Iterator<Item = &'a SpreadConstraint> {
+    fn constraints<'a>(
+        &'a self,
+        cx: Context<'a>,
+        when: WhenUnsatisfiable,
+    ) -> impl Iterator<Item = &'a SpreadConstraint> {
         let own = &cx.pod.spec.topology_spread_constraints;
-        if own.is_empty() { &self.default_constraints } else { own }.iter().filter(move |it| it.when_unsatisfiable == when)
+        if own.is_empty() { &self.default_constraints } else { own }
+            .iter()
+            .filter(move |it| it.when_unsatisfiable == when)
     }
 
     fn rules<'a>(&'a self, cx: Context<'a>, when: WhenUnsatisfiable) -> Vec<Rule<'a>> {
@@ -82,7 +112,11 @@ impl PodTopologySpread {
             return constraints.into_iter().map(|constraint| Rule::own(cx, constraint)).collect();
         }
         let siblings = cx.cluster.sibling_selector(cx.pod);
-        constraints.into_iter().filter(|_| !siblings.is_empty()).map(|it| Rule::default_for(cx, it, siblings.clone())).collect()
+        constraints
+            .into_iter()
+            .filter(|_| !siblings.is_empty())
+            .map(|it| Rule::default_for(cx, it, siblings.clone()))
+            .collect()
     }
 }
 
@@ -97,7 +131,10 @@ fn validate(constraint: &SpreadConstraint, earlier: &[SpreadConstraint]) -> Resu
     } else if matches!(when, WhenUnsatisfiable::Unset | WhenUnsatisfiable::Other) {
         ArgError::required(".whenUnsatisfiable", "must be DoNotSchedule or ScheduleAnyway")
     } else if constraint.label_selector.is_some() {
-        ArgError::new(".labelSelector", "Forbidden: constraint must not define a selector, as they deduced for each pod")
+        ArgError::new(
+            ".labelSelector",
+            "Forbidden: constraint must not define a selector, as they deduced for each pod",
+        )
     } else if earlier.iter().any(|it| it.topology_key == *key && it.when_unsatisfiable == when) {
         ArgError::duplicate("", format!("{{{key}, {when}}}"))
     } else {
@@ -113,26 +150,51 @@ impl Plugin for PodTopologySpread {
 
     fn pre_score<'a>(&'a self, cx: Context<'a>, nodes: &[&'a NodeInfo]) -> PreScore<'a> {
         let rules = self.rules(cx, WhenUnsatisfiable::ScheduleAnyway);
-        let strict = !cx.pod.spec.topology_spread_constraints.is_empty() || self.defaulting_type == Defaulting::List;
-        if rules.is_empty() { Err(Status::SKIP) } else { Ok(Box::new(Crowding::new(cx, rules, strict, nodes))) }
+        let strict = !cx.pod.spec.topology_spread_constraints.is_empty()
+            || self.defaulting_type == Defaulting::List;
+        if rules.is_empty() {
+            Err(Status::SKIP)
+        } else {
+            Ok(Box::new(Crowding::new(cx, rules, strict, nodes)))
+        }
     }
 
     fn needs(&self, kind: Kind, point: Point, cx: Context<'_>) -> bool {
-        let when = if point == Point::Filter { WhenUnsatisfiable::DoNotSchedule } else { WhenUnsatisfiable::ScheduleAnyway };
+        let when = if point == Point::Filter {
+            WhenUnsatisfiable::DoNotSchedule
+        } else {
+            WhenUnsatisfiable::ScheduleAnyway
+        };
         let is_owner = cx.pod.metadata.controller().is_some_and(|owner| owner.kind == kind.name());
         let is_defaulted = cx.pod.spec.topology_spread_constraints.is_empty();
-        self.constraints(cx, when).next().is_some() && (kind == Kind::Pod || is_defaulted && (kind == Kind::Service || is_owner))
+        self.constraints(cx, when).next().is_some()
+            && (kind == Kind::Pod || is_defaulted && (kind == Kind::Service || is_owner))
     }
 
     fn notices(&self, cx: Context<'_>) -> Vec<String> {
         let odd = cx.pod.spec.topology_spread_constraints.iter().filter_map(|constraint| {
             let key = &constraint.topology_key;
-            if cx.cluster.nodes().len() > 0 && !cx.cluster.nodes().any(|node| node.labels.contains(key)) {
-                let keys = cx.cluster.nodes().flat_map(|node| node.labels.keys()).unique().map(|key| key.as_str());
-                let nearest = words::nearest(key, keys).map(|key| format!(" The nearest that exists is {key}."));
-                return Some(format!("No node has the label {key}, which the pod spreads over.{}", nearest.unwrap_or_default()));
+            if cx.cluster.nodes().len() > 0
+                && !cx.cluster.nodes().any(|node| node.labels.contains(key))
+            {
+                let keys = cx
+                    .cluster
+                    .nodes()
+                    .flat_map(|node| node.labels.keys())
+                    .unique()
+                    .map(|key| key.as_str());
+                let nearest = words::nearest(key, keys)
+                    .map(|key| format!(" The nearest that exists is {key}."));
+                return Some(format!(
+                    "No node has the label {key}, which the pod spreads over.{}",
+                    nearest.unwrap_or_default()
+                ));
             }
-            Rule::own(cx, constraint).counts_nothing().then(|| format!("The spread constraint on {key} has no label selector, so it counts no pods."))
+            Rule::own(cx, constraint).counts_nothing().then(|| {
+                format!(
+                    "The spread constraint on {key} has no label selector, so it counts no pods."
+                )
+            })
         });
         odd.collect()
     }

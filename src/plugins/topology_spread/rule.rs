@@ -5,7 +5,10 @@ use foldhash::HashMap;
 use crate::{
     cluster::NodeInfo,
     framework::Context,
-    model::{InclusionPolicy, LabelSelector, Map, NodeRule, Operator, Pod, Requirement, SpreadConstraint, Taint, Text},
+    model::{
+        InclusionPolicy, LabelSelector, Map, NodeRule, Operator, Pod, Requirement,
+        SpreadConstraint, Taint, Text,
+    },
     release::Gate,
 };
 
@@ -23,23 +26,39 @@ pub struct Rule<'a> {
 impl<'a> Rule<'a> {
     pub fn own(cx: Context<'a>, constraint: &'a SpreadConstraint) -> Self {
         let mut selector = constraint.label_selector.clone();
-        if let Some(selector) = selector.as_mut().filter(|_| cx.release().gate(Gate::MatchLabelKeysInPodTopologySpread)) {
-            let own = |key| Some(Requirement::new(key, Operator::In, [cx.pod.metadata.labels.get(key)?.clone()]));
+        if let Some(selector) =
+            selector.as_mut().filter(|_| cx.release().gate(Gate::MatchLabelKeysInPodTopologySpread))
+        {
+            let own = |key| {
+                Some(Requirement::new(
+                    key,
+                    Operator::In,
+                    [cx.pod.metadata.labels.get(key)?.clone()],
+                ))
+            };
             selector.match_expressions.extend(constraint.match_label_keys.iter().filter_map(own));
         }
-        let policy = |set: Option<InclusionPolicy>| set.filter(|_| cx.release().gate(Gate::NodeInclusionPolicyInPodTopologySpread));
-        let honors_affinity = policy(constraint.node_affinity_policy) != Some(InclusionPolicy::Ignore);
+        let policy = |set: Option<InclusionPolicy>| {
+            set.filter(|_| cx.release().gate(Gate::NodeInclusionPolicyInPodTopologySpread))
+        };
+        let honors_affinity =
+            policy(constraint.node_affinity_policy) != Some(InclusionPolicy::Ignore);
         Self {
             cx,
             constraint,
             selector,
             is_default: false,
-            node_rule: Some(NodeRule::of(&cx.pod.spec)).filter(|rule| honors_affinity && !rule.is_empty()),
+            node_rule: Some(NodeRule::of(&cx.pod.spec))
+                .filter(|rule| honors_affinity && !rule.is_empty()),
             honors_taints: policy(constraint.node_taints_policy) == Some(InclusionPolicy::Honor),
         }
     }
 
-    pub fn default_for(cx: Context<'a>, constraint: &'a SpreadConstraint, siblings: LabelSelector) -> Self {
+    pub fn default_for(
+        cx: Context<'a>,
+        constraint: &'a SpreadConstraint,
+        siblings: LabelSelector,
+    ) -> Self {
         Self { selector: Some(siblings), is_default: true, ..Self::own(cx, constraint) }
     }
 
@@ -52,7 +71,8 @@ impl<'a> Rule<'a> {
     }
 
     pub fn selects(&self, pod: &Pod) -> bool {
-        pod.metadata.namespace == self.cx.pod.metadata.namespace && self.matches(&pod.metadata.labels)
+        pod.metadata.namespace == self.cx.pod.metadata.namespace
+            && self.matches(&pod.metadata.labels)
     }
 
     /// An empty selector matches every pod, and yet the scheduler counts none for it.
@@ -61,7 +81,10 @@ impl<'a> Rule<'a> {
     }
 
     pub fn untolerated_taint<'n>(&self, node: &'n NodeInfo) -> Option<&'n Taint> {
-        let is_barring = |taint: &&Taint| taint.blocks_scheduling() && !taint.is_tolerated(&self.cx.pod.spec.tolerations, self.cx.release());
+        let is_barring = |taint: &&Taint| {
+            taint.blocks_scheduling()
+                && !taint.is_tolerated(&self.cx.pod.spec.tolerations, self.cx.release())
+        };
         node.node.spec.taints.iter().find(is_barring)
     }
 
@@ -74,8 +97,14 @@ impl<'a> Rule<'a> {
     /// The matching pods that are not terminating, by node name. Nodes with none are absent.
     pub fn per_node(&self) -> HashMap<&'a Text, i64> {
         let mut counts = HashMap::default();
-        let groups = self.cx.cluster.pod_groups(&self.cx.pod.metadata.namespace).filter(|_| !self.counts_nothing());
-        for (node, tally) in groups.filter(|group| self.selects(group.sample())).flat_map(|group| group.per_node()) {
+        let groups = self
+            .cx
+            .cluster
+            .pod_groups(&self.cx.pod.metadata.namespace)
+            .filter(|_| !self.counts_nothing());
+        for (node, tally) in
+            groups.filter(|group| self.selects(group.sample())).flat_map(|group| group.per_node())
+        {
             *counts.entry(node).or_default() += tally.not_terminating;
         }
         counts

@@ -29,7 +29,12 @@ pub struct Crowding<'a> {
 }
 
 impl<'a> Crowding<'a> {
-    pub fn new(cx: Context<'a>, rules: Vec<Rule<'a>>, strict: bool, feasible: &[&'a NodeInfo]) -> Self {
+    pub fn new(
+        cx: Context<'a>,
+        rules: Vec<Rule<'a>>,
+        strict: bool,
+        feasible: &[&'a NodeInfo],
+    ) -> Self {
         static NO_LABEL: Text = Text::EMPTY;
         let takes_part = |node: &NodeInfo| !strict || has_every_key(&rules, node);
         let scored = feasible.iter().copied().filter(|node| takes_part(node)).collect_vec();
@@ -41,7 +46,11 @@ impl<'a> Crowding<'a> {
             } else {
                 let mut counts = HashMap::default();
                 for (name, count) in rule.per_node() {
-                    if let Some(node) = cx.cluster.node_named(name).filter(|node| takes_part(node) && rule.includes(node)) {
+                    if let Some(node) = cx
+                        .cluster
+                        .node_named(name)
+                        .filter(|node| takes_part(node) && rule.includes(node))
+                    {
                         *counts.entry(domain(node)).or_default() += count;
                     }
                 }
@@ -59,23 +68,41 @@ impl<'a> Crowding<'a> {
     }
 
     /// For each rule whose label the node has: its domain, the pods there, and what they cost.
-    fn costs<'s>(&'s self, node: &'s NodeInfo) -> impl Iterator<Item = (&'s Rule<'a>, &'s Crowd<'a>, &'s Text, i64, f64)> {
+    fn costs<'s>(
+        &'s self,
+        node: &'s NodeInfo,
+    ) -> impl Iterator<Item = (&'s Rule<'a>, &'s Crowd<'a>, &'s Text, i64, f64)> {
         self.rules.iter().zip(&self.crowds).filter_map(|(rule, crowd)| {
             let domain = node.labels.get(rule.key())?;
-            let count = crowd.counts.get(if crowd.by_host { &node.name } else { domain }).copied().unwrap_or(0);
-            Some((rule, crowd, domain, count, count as f64 * crowd.weight + (f64::from(rule.constraint.max_skew) - 1.0)))
+            let count = crowd
+                .counts
+                .get(if crowd.by_host { &node.name } else { domain })
+                .copied()
+                .unwrap_or(0);
+            Some((
+                rule,
+                crowd,
+                domain,
+                count,
+                count as f64 * crowd.weight + (f64::from(rule.constraint.max_skew) - 1.0),
+            ))
         })
     }
 }
 
 impl Scorer for Crowding<'_> {
     fn score(&self, node: &NodeInfo) -> i64 {
-        if self.is_ignored(node) { IGNORED } else { self.costs(node).map(|(.., cost)| cost).sum::<f64>().round() as i64 }
+        if self.is_ignored(node) {
+            IGNORED
+        } else {
+            self.costs(node).map(|(.., cost)| cost).sum::<f64>().round() as i64
+        }
     }
 
     fn normalize(&self, nodes: &[&NodeInfo], scores: &mut [i64]) {
         let ignored = nodes.iter().map(|node| self.is_ignored(node)).collect_vec();
-        let counted = scores.iter().zip(&ignored).filter(|(_, ignored)| !**ignored).map(|(score, _)| *score);
+        let counted =
+            scores.iter().zip(&ignored).filter(|(_, ignored)| !**ignored).map(|(score, _)| *score);
         let (least, most) = counted.minmax().into_option().unwrap_or_default();
         for (score, ignored) in scores.iter_mut().zip(ignored) {
             *score = match most {
@@ -87,22 +114,42 @@ impl Scorer for Crowding<'_> {
     }
 
     fn explain(&self, node: &NodeInfo) -> Option<Evidence> {
-        if let Some(rule) = self.rules.iter().find(|rule| self.strict && !node.labels.contains(rule.key())) {
-            return Some(Evidence::new(format!("{} has no label {}, so it gets 0.", node.name, rule.key())));
+        if let Some(rule) =
+            self.rules.iter().find(|rule| self.strict && !node.labels.contains(rule.key()))
+        {
+            return Some(Evidence::new(format!(
+                "{} has no label {}, so it gets 0.",
+                node.name,
+                rule.key()
+            )));
         }
         let first = self.rules.first()?;
         let counts = self.costs(node).map(|(_, crowd, domain, count, _)| match crowd.by_host {
             true => format!("{count} on the node"),
             false => format!("{count} in {domain}"),
         });
-        let origin = if first.is_default { "the scheduler's default spreading" } else { "the pod's spread constraints" };
-        let counts = Some(words::list(counts, 3)).filter(|it| !it.is_empty()).unwrap_or("no domain to count in".to_owned());
-        let mut evidence = Evidence::new(format!("{}, pods with {}: {counts} ({origin}).", node.name, first.subject()));
+        let origin = if first.is_default {
+            "the scheduler's default spreading"
+        } else {
+            "the pod's spread constraints"
+        };
+        let counts = Some(words::list(counts, 3))
+            .filter(|it| !it.is_empty())
+            .unwrap_or("no domain to count in".to_owned());
+        let mut evidence = Evidence::new(format!(
+            "{}, pods with {}: {counts} ({origin}).",
+            node.name,
+            first.subject()
+        ));
         for (rule, crowd, _, count, cost) in self.costs(node) {
             let (domains, most) = (crowd.domains, rule.constraint.max_skew);
-            evidence.fact(rule.short_key(), format!("{count} × ln({domains} domains + 2) + (maxSkew {most} − 1) = {cost:.2}"));
+            evidence.fact(
+                rule.short_key(),
+                format!("{count} × ln({domains} domains + 2) + (maxSkew {most} − 1) = {cost:.2}"),
+            );
         }
-        evidence.fact("Rule", "lower is better: normalized = 100 × (highest + lowest − raw) / highest");
+        evidence
+            .fact("Rule", "lower is better: normalized = 100 × (highest + lowest − raw) / highest");
         if first.is_default {
             evidence.note("The pod has no constraints of its own. The selector is that of its Services and its controller.");
         }

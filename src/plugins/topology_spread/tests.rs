@@ -10,7 +10,9 @@ fn run(constraint: &str, more: &str) -> Cycle {
     let constraints = if constraint.is_empty() {
         String::new()
     } else {
-        format!("{{topologyKey: topology.kubernetes.io/zone, whenUnsatisfiable: DoNotSchedule, labelSelector: {{matchLabels: {{app: web}}}}, {constraint}}}")
+        format!(
+            "{{topologyKey: topology.kubernetes.io/zone, whenUnsatisfiable: DoNotSchedule, labelSelector: {{matchLabels: {{app: web}}}}, {constraint}}}"
+        )
     };
     let objects = format!(
         "
@@ -31,7 +33,10 @@ fn run(constraint: &str, more: &str) -> Cycle {
 #[test]
 fn the_system_defaults_score_hosts_and_zones() {
     let cycle = run("", "");
-    assert_eq!(["a1", "a2", "b1"].map(|node| cycle.score(SPREAD, node)), [(12, 50), (9, 75), (6, 100)]);
+    assert_eq!(
+        ["a1", "a2", "b1"].map(|node| cycle.score(SPREAD, node)),
+        [(12, 50), (9, 75), (6, 100)]
+    );
     assert_eq!(cycle.cell(SPREAD, "a1").code(), Code::Skip);
 }
 
@@ -43,7 +48,9 @@ fn a_tainted_domain_holds_the_minimum_down_unless_taints_are_honoured() {
     );
     assert!(run("maxSkew: 3", "").cell(SPREAD, "a2").passes());
     assert!(run("maxSkew: 1, nodeTaintsPolicy: Honor", "").cell(SPREAD, "a2").passes());
-    assert!(!run("maxSkew: 1, nodeTaintsPolicy: Honor, minDomains: 2", "").cell(SPREAD, "a2").passes());
+    assert!(
+        !run("maxSkew: 1, nodeTaintsPolicy: Honor, minDomains: 2", "").cell(SPREAD, "a2").passes()
+    );
 }
 
 #[test]
@@ -55,6 +62,12 @@ fn a_missing_label_is_beyond_preemption() {
 
 #[test]
 fn a_nominated_pod_counts_on_its_own_node_only() {
-    let cycle = run("maxSkew: 3", "- {kind: Pod, metadata: {name: next, labels: {app: web}}, status: {nominatedNodeName: a2}}");
-    assert_eq!(["a1", "a2"].map(|node| cycle.cell(SPREAD, node).code()), [Code::Success, Code::Unschedulable]);
+    let cycle = run(
+        "maxSkew: 3",
+        "- {kind: Pod, metadata: {name: next, labels: {app: web}}, status: {nominatedNodeName: a2}}",
+    );
+    assert_eq!(
+        ["a1", "a2"].map(|node| cycle.cell(SPREAD, node).code()),
+        [Code::Success, Code::Unschedulable]
+    );
 }

@@ -9,6 +9,7 @@ mod nodes;
 mod ownership;
 mod pod_index;
 mod pods;
+mod storage;
 
 use std::{collections::BTreeMap, sync::Arc};
 
@@ -47,6 +48,7 @@ struct State {
     nodes: Nodes,
     placed: PodIndex,
     devices: devices::DeviceIndex,
+    storage: storage::StorageIndex,
     pending: OrdMap<Key, Arc<Pod>>,
     nominated: OrdMap<Key, Arc<Pod>>,
 }
@@ -180,6 +182,7 @@ impl State {
             (Some(Object::Node(node)), None) => self.nodes.remove(&node.metadata.name),
             _ => {
                 self.devices.replace(old, new);
+                self.storage.replace(old, new);
                 old.and_then(Pod::of).into_iter().for_each(|pod| self.forget_pod(pod));
                 new.and_then(Pod::of).into_iter().for_each(|pod| self.index_pod(pod));
             }

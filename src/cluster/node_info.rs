@@ -32,6 +32,9 @@ pub struct NodeInfo {
     pub(crate) requested: Amounts,
     pub(crate) scored_cpu: i64,
     pub(crate) scored_memory: i64,
+    /// How many volumes the pods name, shared or not, and how many of those are generic ephemeral.
+    pub(crate) volumes: usize,
+    pub(crate) ephemeral_volumes: usize,
     residents: Vec<Resident>,
 }
 
@@ -47,6 +50,8 @@ impl NodeInfo {
             requested: Amounts::default(),
             scored_cpu: 0,
             scored_memory: 0,
+            volumes: 0,
+            ephemeral_volumes: 0,
             residents: Vec::new(),
         };
         residents.into_iter().for_each(|resident| info.add(resident));
@@ -93,7 +98,7 @@ impl NodeInfo {
     }
 
     pub(crate) fn add(&mut self, resident: Resident) {
-        self.count(&resident.footprint, 1);
+        self.count(&resident, 1);
         self.residents.push(resident);
     }
 
@@ -101,11 +106,17 @@ impl NodeInfo {
     pub(crate) fn remove(&mut self, pod: &Arc<Pod>) -> Option<Resident> {
         let index = self.residents.iter().rposition(|resident| Arc::ptr_eq(&resident.pod, pod))?;
         let resident = self.residents.swap_remove(index);
-        self.count(&resident.footprint, -1);
+        self.count(&resident, -1);
         Some(resident)
     }
 
-    fn count(&mut self, footprint: &Footprint, sign: i64) {
+    fn count(&mut self, Resident { pod, footprint }: &Resident, sign: i64) {
+        for volume in &pod.spec.volumes {
+            self.volumes = self.volumes.wrapping_add_signed(sign as isize);
+            if volume.ephemeral.is_some() {
+                self.ephemeral_volumes = self.ephemeral_volumes.wrapping_add_signed(sign as isize);
+            }
+        }
         self.requested.add(&footprint.request, sign);
         self.scored_cpu = self.scored_cpu.wrapping_add(footprint.scored_cpu.wrapping_mul(sign));
         self.scored_memory =

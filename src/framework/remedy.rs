@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use crate::{
     cluster::NodeInfo,
-    model::{Pod, PodSpec, Shared, Taint, Text},
+    model::{Key, Kind, Pod, PodSpec, Shared, Taint, Text},
 };
 
 /// What a fix changes, from least to most intrusive.
@@ -45,6 +45,12 @@ pub enum Action {
     Untaint {
         node: Text,
         taint: Taint,
+    },
+    /// Takes an annotation off an object that the pod depends on.
+    Unannotate {
+        kind: Kind,
+        key: Key,
+        annotation: &'static str,
     },
     MovePods(Vec<Arc<Pod>>),
     AddNode {
@@ -87,7 +93,7 @@ impl Remedy {
 
     pub(crate) fn new(summary: impl Into<String>, action: Action) -> Self {
         let kind = match action {
-            Action::SetSpec(_) => RemedyKind::Pod,
+            Action::SetSpec(_) | Action::Unannotate { .. } => RemedyKind::Pod,
             Action::Uncordon { .. } | Action::Label { .. } | Action::Untaint { .. } => {
                 RemedyKind::Node
             }

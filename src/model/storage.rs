@@ -4,6 +4,17 @@ use super::{
     LabelSelector, Meta, NodeSelector, Quantity, Requirements, ResourceList, Subject, Text,
 };
 
+/// On a claim whose binding the volume controller has finished.
+pub const BIND_COMPLETED: &str = "pv.kubernetes.io/bind-completed";
+/// On a claim, the node for which its volume is being provisioned.
+pub const SELECTED_NODE: &str = "volume.kubernetes.io/selected-node";
+/// On a claim or a volume, it wins over `storageClassName`.
+pub const BETA_CLASS: &str = "volume.beta.kubernetes.io/storage-class";
+/// On a CSINode, the in-tree plugins that its kubelet hands to CSI drivers.
+pub const MIGRATED_PLUGINS: &str = "storage.alpha.kubernetes.io/migrated-plugins";
+
+const STORAGE: &str = "storage";
+
 api_enums! {
     pub enum AccessMode { ReadWriteOnce, ReadOnlyMany, ReadWriteMany, ReadWriteOncePod }
     pub enum VolumeMode { Filesystem, Block }
@@ -22,6 +33,8 @@ api_structs! {
         azure_disk: Option<Box<Disk>>,
         cinder: Option<Box<Disk>>,
         portworx_volume: Option<Box<Disk>>,
+        azure_file: Option<Box<Disk>>,
+        vsphere_volume: Option<Box<Disk>>,
         iscsi: Option<Box<Disk>>,
         rbd: Option<Box<RbdDisk>>,
     }
@@ -179,5 +192,59 @@ api_structs! {
 impl Volume {
     pub fn affects_scheduling(&self) -> bool {
         *self != Self { name: self.name.clone(), ..Self::default() }
+    }
+}
+
+impl PersistentVolumeClaim {
+    /// Empty for a claim without a class.
+    pub fn class(&self) -> Text {
+        let annotated = self.metadata.annotation(BETA_CLASS).map(Text::from);
+        annotated.or_else(|| self.spec.storage_class_name.clone()).unwrap_or_default()
+    }
+
+    pub fn request(&self) -> Option<Quantity> {
+        self.spec.resources.requests.find(STORAGE).copied()
+    }
+
+    /// The scheduler goes by the annotation, and never reads the phase.
+    pub fn is_bound(&self) -> bool {
+        !self.spec.volume_name.is_empty() && self.metadata.annotation(BIND_COMPLETED).is_some()
+    }
+
+    pub fn selected_node(&self) -> Option<&str> {
+        self.metadata.annotation(SELECTED_NODE)
+    }
+}
+
+impl PersistentVolume {
+    pub fn has_class(&self, class: &Text) -> bool {
+        match self.metadata.annotation(BETA_CLASS) {
+            Some(annotated) => class == annotated,
+            None => self.spec.storage_class_name == *class,
+        }
+    }
+
+    pub fn capacity(&self) -> Quantity {
+        self.spec.capacity.find(STORAGE).copied().unwrap_or_default()
+    }
+
+    pub fn required_affinity(&self) -> Option<&NodeSelector> {
+        self.spec.node_affinity.as_ref()?.required.as_ref()
+    }
+
+    pub fn is_reserved_for(&self, claim: &PersistentVolumeClaim) -> bool {
+        let claim = &claim.metadata;
+        self.spec.claim_ref.as_ref().is_some_and(|it| {
+            it.name == claim.name
+                && it.namespace == claim.namespace
+                && (it.uid.is_empty() || it.uid == claim.uid)
+        })
+    }
+}
+
+impl CsiStorageCapacity {
+    /// The largest volume that it admits.
+    pub fn limit(&self) -> Option<Quantity> {
+        self.maximum_volume_size.or(self.capacity)
     }
 }

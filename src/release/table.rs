@@ -29,19 +29,20 @@ pub const MODELLED: [Version; 7] = [
 pub const NEWEST_VERIFIED: Version = patch(34, 3);
 
 macro_rules! behaviours {
-    ($($(#[$doc:meta])* $name:ident: $versions:expr,)*) => {
+    ($($(#[$doc:meta])* $name:ident: $($versions:expr);+,)*) => {
         /// Something that only some releases of kube-scheduler do.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, EnumIter)]
         pub enum Behaviour { $($(#[$doc])* $name,)* }
 
         impl Behaviour {
             pub(super) fn holds_in(self, version: Version) -> bool {
-                match self { $(Self::$name => RangeBounds::contains(&($versions), &version),)* }
+                match self { $(Self::$name => $(RangeBounds::contains(&($versions), &version))||+,)* }
             }
         }
     };
 }
 
+// A fix that was back-ported has a range for each minor, with `;` between them.
 behaviours! {
     // The cycle
     /// Nodes that a PreFilter left out read `node is filtered out by the prefilter result`.
@@ -57,7 +58,7 @@ behaviours! {
     /// Nodes that a PreFilter left out are still tried.
     PreemptionTriesLeftOutNodes: patch(30, 3)..v(31),
     /// Victims are sorted by importance, whichever budgets they violate.
-    VictimsAreSortedAgain: patch(31, 4)..,
+    VictimsAreSortedAgain: patch(30, 7)..v(31); patch(31, 3)..,
 
     // Requests
     /// A resize is read from `allocatedResources` and `status.resize`.
@@ -85,6 +86,23 @@ behaviours! {
     DeclaredFeaturesHaveOneReason: v(36)..,
 
     // Volumes
+    /// VolumeBinding takes the hostnames of a pod's local volumes for the only nodes to look at.
+    LocalVolumesNarrow: ..patch(30, 7); v(31)..patch(31, 3),
+    VolumeAffinityReasonSaysConflict: ..v(33),
+    /// A volume suits a claim only if their attributes classes are the same.
+    MatchingReadsAttributesClass: v(31)..,
+    /// VolumeBinding's gated score favours free room, and covers volumes yet to be provisioned.
+    VolumeScorePrefersRoom: v(33)..,
+    /// The reason for a ReadWriteOncePod claim in use begins `node has pod using`.
+    ExclusiveClaimReasonBlamesNode: ..v(34),
+    /// A CSI driver's attach limit can also come from a node's allocatable.
+    AllocatableLimitsCsiVolumes: ..v(32),
+    /// A VolumeAttachment takes an attach slot even if no pod uses its volume.
+    AttachmentsHoldSlots: v(32)..,
+    /// Portworx volumes count under their CSI driver without a gate or a CSINode's annotation.
+    PortworxIsAlwaysMigrated: v(36)..,
+    /// Only a driver with `preventPodSchedulingIfMissing` must be installed on the node.
+    DriversOptInToBeRequired: v(36)..,
 
     // Devices
     /// DynamicResources adds nothing to the failure message of a pod without claims.

@@ -1,7 +1,17 @@
 //! The plugins that judge a pod's volumes.
 
+mod binding;
+mod in_tree;
+mod limits;
+mod mount;
+mod restrictions;
+mod zone;
+
 use crate::framework::Registration;
 
 pub fn registrations() -> Vec<Registration> {
-    Vec::new()
+    let mut all = vec![restrictions::registration()];
+    all.extend(limits::registrations());
+    all.extend([binding::registration(), zone::registration()]);
+    all
 }

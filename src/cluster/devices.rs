@@ -163,20 +163,27 @@ impl Cluster {
 
     /// Deletes a pod, and frees the devices of the claims that only it used, as the controller would.
     pub(crate) fn evict(&mut self, key: &Key) {
-        let Some(pod) = self.get::<Pod>(key).cloned() else { return };
-        self.delete(Kind::Pod, key);
-        if let Some(claim) = self.extended_claim(&pod) {
-            self.delete(Kind::ResourceClaim, &claim.metadata.key());
+        let changes = self.get::<Pod>(key).map(|pod| self.removal_of(pod));
+        changes.into_iter().flatten().for_each(|change| self.apply(change));
+    }
+
+    /// What [`Cluster::evict`] changes.
+    pub(crate) fn removal_of(&self, pod: &Pod) -> Vec<super::Change> {
+        use super::Change::{Delete, Put};
+        let mut changes = vec![Delete(Kind::Pod, pod.key())];
+        if let Some(claim) = self.extended_claim(pod) {
+            changes.push(Delete(Kind::ResourceClaim, claim.metadata.key()));
         }
         for key in pod.device_claim_keys() {
             let Some(claim) = self.get::<ResourceClaim>(&key) else { continue };
             let mut freed = ResourceClaim::clone(claim);
-            freed.status.reserved_for.retain(|consumer| !consumer.is(&pod));
+            freed.status.reserved_for.retain(|consumer| !consumer.is(pod));
             if freed.status.reserved_for.is_empty() && !claim.status.reserved_for.is_empty() {
                 freed.status = Default::default();
             }
-            self.put(freed);
+            changes.push(Put(freed.into()));
         }
+        changes
     }
 
     /// The claim that the scheduler made for the pod's extended resources.

@@ -10,6 +10,7 @@ mod ownership;
 mod pod_index;
 mod pods;
 mod storage;
+mod upkeep;
 
 use std::{collections::BTreeMap, sync::Arc};
 

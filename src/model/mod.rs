@@ -48,6 +48,7 @@ mod taint;
 mod text;
 pub mod words;
 pub mod workload;
+mod written;
 
 pub use self::{
     affinity::*, caveat::*, event::*, footprint::*, map::*, meta::*, node::*, object::*, pod::*,

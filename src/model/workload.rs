@@ -14,6 +14,8 @@ pub enum CountOrShare {
 
 api_enums! {
     pub enum StrategyKind { RollingUpdate, Recreate, OnDelete }
+    pub enum PodManagement { OrderedReady, Parallel }
+    pub enum CompletionMode { NonIndexed, Indexed }
 }
 
 api_structs! {
@@ -54,7 +56,18 @@ api_structs! {
         #[serde(alias = "updateStrategy")]
         strategy: Strategy,
         volume_claim_templates: Vec<PersistentVolumeClaim>,
+        ordinals: Ordinals,
+        pod_management_policy: PodManagement,
         job_template: Option<Box<Workload>>,
+        parallelism: Option<i32>,
+        completions: Option<i32>,
+        completion_mode: CompletionMode,
+        manual_selector: bool,
+        suspend: bool,
+    }
+
+    pub struct Ordinals {
+        start: i32,
     }
 
     pub struct PodTemplate {
@@ -71,6 +84,7 @@ api_structs! {
     pub struct RollingUpdate {
         max_surge: Option<CountOrShare>,
         max_unavailable: Option<CountOrShare>,
+        partition: i32,
     }
 
     pub struct PodDisruptionBudget {

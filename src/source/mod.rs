@@ -4,6 +4,7 @@ pub mod admission;
 pub mod files;
 pub mod live;
 mod loaded;
+pub mod manifest;
 pub mod snapshot;
 
 pub use loaded::*;

@@ -4,5 +4,6 @@ mod as_of;
 mod history;
 mod simulation;
 mod stepper;
+mod what_if;
 
-pub use self::{as_of::AsOf, history::History, simulation::*, stepper::*};
+pub use self::{as_of::AsOf, history::History, simulation::*, stepper::*, what_if::*};

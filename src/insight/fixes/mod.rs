@@ -1,0 +1,104 @@
+//! Changes that let a pod in, each tried on a fork of the cluster before it is shown.
+
+mod delivery;
+mod draft;
+mod kubectl;
+mod neutral;
+mod patch;
+mod rollout;
+mod search;
+#[cfg(test)]
+mod tests;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::{
+    cluster::{Change, Cluster},
+    framework::{Cycle, Decisions, Outcome, RemedyKind, Scheduler},
+    model::{Pod, Text, words},
+};
+
+/// A change that was tried, and that let the pod in.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+pub struct Fix {
+    /// What to do, for people; it may be reworded.
+    pub summary: String,
+    /// The most intrusive thing that it changes.
+    pub kind: RemedyKind,
+    /// What could go wrong.
+    pub risk: Option<String>,
+    /// In the order in which to take them.
+    pub steps: Vec<FixStep>,
+    /// Where the pod then lands: every node tied for first.
+    #[schemars(with = "Vec<String>")]
+    pub best: Vec<Text>,
+    /// The cluster after the steps, with the pod still to be placed.
+    #[serde(skip)]
+    pub changes: Vec<Change>,
+}
+
+/// One thing to do. whynode never does it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+pub struct FixStep {
+    /// What the step does, for people; it may be reworded.
+    pub summary: String,
+    /// For a POSIX shell. Null where kubectl cannot take the step.
+    pub command: Option<String>,
+    /// The same change as a strategic merge patch, in YAML.
+    pub patch: Option<String>,
+}
+
+impl Fix {
+    /// `lands on node-1`, `lands on node-1 or one of 4 more`.
+    pub fn landing(&self) -> String {
+        match self.best.as_slice() {
+            [first, second] => format!("lands on {first} or {second}"),
+            [first, rest @ ..] if !rest.is_empty() => {
+                format!("lands on {first} or one of {} more", rest.len())
+            }
+            only => format!("lands on {}", words::list(only, 1)),
+        }
+    }
+}
+
+/// Finds fixes under one scheduler.
+#[derive(Clone, Copy)]
+pub struct Fixer<'a> {
+    pub scheduler: &'a Scheduler,
+    /// What the API server makes of a pod that is created, or `None` if it refuses it.
+    pub admit: fn(&Cluster, Pod) -> Option<Pod>,
+    /// The flags that aim kubectl at the cluster which was read.
+    pub kubectl_flags: &'a [String],
+}
+
+impl Fixer<'_> {
+    /// From least to most intrusive. Empty unless the pod is unschedulable or gated.
+    pub fn fixes(&self, cycle: &Cycle) -> Vec<Fix> {
+        const MOST_OF_A_KIND: usize = 3;
+        let is_stuck = matches!(cycle.outcome(), Outcome::Unschedulable | Outcome::Gated);
+        if !is_stuck || cycle.pod.metadata.is_terminating() {
+            return Vec::new();
+        }
+        let mut fixes = Vec::from_iter(rollout::unblock(self, cycle));
+        fixes.extend(search::find(self, cycle));
+        // The sort is stable, and the search finds short fixes and near misses first.
+        fixes.sort_by_key(|fix| (fix.kind, fix.risk.is_some()));
+        let kinds = fixes.chunk_by(|a, b| a.kind == b.kind);
+        kinds.flat_map(|alike| alike.iter().take(MOST_OF_A_KIND)).cloned().collect()
+    }
+
+    fn run(&self, cluster: &Cluster, pod: &std::sync::Arc<Pod>) -> Cycle {
+        self.scheduler.run(cluster, pod, &Decisions::default())
+    }
+}
+
+fn best_names(cycle: &Cycle) -> impl Iterator<Item = Text> {
+    cycle.best.iter().map(|&node| cycle.node_name(node).clone())
+}
+
+fn fork<'a>(cluster: &Cluster, changes: impl IntoIterator<Item = &'a Change>) -> Cluster {
+    let mut fork = cluster.clone();
+    changes.into_iter().for_each(|change| fork.apply(change.clone()));
+    fork
+}

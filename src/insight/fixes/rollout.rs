@@ -1,0 +1,64 @@
+//! The way out for a rollout whose new pod waits for room that its old pods hold.
+
+use itertools::Itertools;
+use serde_json::json;
+
+use super::{
+    Fix, Fixer, best_names, fork,
+    kubectl::{Kubectl, Target},
+};
+use crate::{
+    framework::{Cycle, Outcome, RemedyKind},
+    model::{Kind, Pod, words, workload::StrategyKind},
+};
+
+/// The controller picks the old pod that goes, so this many are tried and all must do.
+const OLD_PODS_TRIED: usize = 6;
+
+pub(super) fn unblock(fixer: &Fixer<'_>, cycle: &Cycle) -> Option<Fix> {
+    let (cluster, pod) = (&cycle.cluster, &cycle.pod);
+    let owner = cluster.owner(pod).filter(|it| it.known_kind() == Some(Kind::Deployment))?;
+    let spec = &cluster.workload(&owner)?.spec;
+    let selector = spec.selector.as_ref()?;
+    let running = cluster.in_namespace::<Pod>(&pod.metadata.namespace).filter(|other| {
+        other.is_placed()
+            && !other.metadata.is_terminating()
+            && selector.matches(&other.metadata.labels)
+            && cluster.owner(other).as_ref() == Some(&owner)
+    });
+    let running = running.collect_vec();
+
+    let replicas = spec.replicas.unwrap_or(1);
+    let (_, unavailable) = spec.strategy.rolling_update.surge_and_unavailable(replicas);
+    let needed = i64::from(replicas) - i64::try_from(running.len()).ok()? + 1;
+    if spec.strategy.kind != StrategyKind::RollingUpdate || needed <= unavailable {
+        return None;
+    }
+    let old = running.iter().filter(|it| it.metadata.controller() != pod.metadata.controller());
+    let (mut best, mut changes) = (Vec::new(), None);
+    for old in old.take(OLD_PODS_TRIED) {
+        let removal = cluster.removal_of(old);
+        let trial = fixer.run(&fork(cluster, &removal), pod);
+        if trial.outcome() != Outcome::Schedulable {
+            return None;
+        }
+        best.extend(best_names(&trial));
+        changes.get_or_insert(removal);
+    }
+    let patch = json!({"spec": {"strategy": {"rollingUpdate": {"maxUnavailable": needed}}}});
+    let step = Kubectl(fixer.kubectl_flags).patch(
+        format!("Patch {owner}, which restarts nothing more than its rollout does"),
+        &Target::new(Kind::Deployment, &owner.key),
+        &patch,
+    );
+    let left = running.len().saturating_sub(1);
+    Some(Fix {
+        summary: format!("Set maxUnavailable to {needed}, so that an old pod makes way"),
+        kind: RemedyKind::Pod,
+        risk: Some(format!("{owner} runs on {} during a rollout.", words::count(left, "pod")))
+            .filter(|_| left < 2),
+        steps: vec![step],
+        best: best.into_iter().sorted().dedup().collect(),
+        changes: changes?,
+    })
+}

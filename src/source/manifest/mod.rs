@@ -1,0 +1,132 @@
+//! Objects that have not been applied, and the pods that controllers would make of them.
+
+mod claims;
+mod maker;
+
+use std::path::Path;
+
+use itertools::Itertools;
+
+pub use self::{
+    claims::{Claims, renew_claims},
+    maker::{Identity, Maker},
+};
+use super::{
+    admission::fill_defaults,
+    files::{self, Document, FileError},
+};
+use crate::{
+    cluster::Cluster,
+    model::{Caveat, Kind, Object, Pod, Shared, Text},
+};
+
+/// What `-f` was given.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Manifest {
+    /// As it was typed.
+    pub name: String,
+    pub objects: Vec<Object>,
+    /// The kinds in it that whynode does not read.
+    pub passed_over: Vec<String>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum ManifestError {
+    #[error(transparent)]
+    File(#[from] FileError),
+    #[error("{0} is a dump of a cluster, not a manifest to try on one: pass it with --from")]
+    Dump(String),
+    #[error("{0} holds no objects")]
+    Empty(String),
+}
+
+impl Manifest {
+    /// Objects that name no namespace go to `namespace`.
+    pub fn read(path: &Path, namespace: &Text) -> Result<Self, ManifestError> {
+        Self::of(path.display().to_string(), &files::read_documents(path)?, namespace)
+    }
+
+    pub fn of(
+        name: String,
+        documents: &[Document],
+        namespace: &Text,
+    ) -> Result<Self, ManifestError> {
+        let title = if name == "-" { "standard input" } else { &name }.to_owned();
+        let (mut objects, mut stored_pods) = (Vec::new(), 0);
+        for document in documents {
+            let Some(mut object) = document.decode()? else { continue };
+            if let (Object::Pod(pod), true) = (&object, document.is_stored()) {
+                stored_pods += 1;
+                object = resubmitted(pod).into();
+            }
+            let (is_namespaced, meta) = (object.kind().is_namespaced(), object.meta_mut());
+            if is_namespaced && meta.namespace.is_empty() {
+                meta.namespace = namespace.clone();
+            }
+            objects.push(object);
+        }
+        if stored_pods > 1 || objects.iter().any(|object| object.kind() == Kind::Node) {
+            return Err(ManifestError::Dump(title));
+        }
+        if documents.is_empty() {
+            return Err(ManifestError::Empty(title));
+        }
+        let unread = documents.iter().filter(|document| document.known_kind().is_none());
+        let passed_over = unread.map(|document| document.kind.clone()).sorted().dedup().collect();
+        Ok(Self { name, objects, passed_over })
+    }
+
+    /// Both as one, as a repeated `-f` gives them.
+    pub fn and(mut self, other: Self) -> Self {
+        self.name = format!("{} -f {}", self.name, other.name);
+        self.objects.extend(other.objects);
+        self.passed_over.extend(other.passed_over);
+        self
+    }
+
+    /// The objects that are pods, or make them.
+    pub fn workloads(&self) -> impl Iterator<Item = &Object> {
+        self.objects.iter().filter(|object| makes_pods(object))
+    }
+
+    /// Applies everything else: classes, Services, claims and the like.
+    pub fn apply_surroundings(&self, cluster: &mut Cluster) -> Vec<Caveat> {
+        let mut claims = Claims::default();
+        // Classes and volumes come before the claims that need them.
+        let others = self.objects.iter().filter(|object| !makes_pods(object));
+        for object in others.sorted_by_key(|object| object.kind() == Kind::PersistentVolumeClaim) {
+            // Applying one of these again keeps the state that a controller gave it.
+            let has_state = matches!(
+                object.kind(),
+                Kind::PersistentVolume | Kind::ResourceClaim | Kind::PodDisruptionBudget
+            );
+            match object {
+                Object::PersistentVolumeClaim(claim) => {
+                    claims.create(cluster, claim.as_ref().clone())
+                }
+                _ if has_state && cluster.object(object.kind(), &object.key()).is_some() => {}
+                _ => cluster.put(defaulted(object)),
+            }
+        }
+        claims.caveats()
+    }
+}
+
+fn makes_pods(object: &Object) -> bool {
+    object.workload().is_some() || matches!(object.kind(), Kind::Pod | Kind::ReplicationController)
+}
+
+fn defaulted(object: &Object) -> Object {
+    let mut object = object.clone();
+    fill_defaults(&mut object);
+    object
+}
+
+/// A pod from a cluster, as it could be created again.
+pub fn resubmitted(pod: &Pod) -> Pod {
+    let mut spec = pod.spec.as_written();
+    (spec.priority, spec.preemption_policy) = (None, None);
+    let mut pod = Pod { spec: Shared::new(spec), ..pod.unplaced() };
+    pod.metadata.deletion_timestamp = None;
+    pod
+}

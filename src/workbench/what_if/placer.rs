@@ -1,0 +1,86 @@
+//! Places what-if pods one at a time, within a fixed amount of work and memory.
+
+use std::sync::Arc;
+
+use super::{Attempt, Batch};
+use crate::{
+    cluster::Cluster,
+    framework::{Decisions, Outcome, Scheduler},
+    model::Pod,
+    source::manifest::Claims,
+    workbench::Simulation,
+};
+
+pub(super) struct Placer<'a> {
+    pub scheduler: &'a Scheduler,
+    pub cluster: Cluster,
+    pub claims: Claims,
+    pub attempts: Vec<Attempt>,
+    /// How many pods were placed and are not among `attempts`.
+    pub unlisted: usize,
+    turns_left: usize,
+    most_listed: usize,
+}
+
+impl<'a> Placer<'a> {
+    pub fn new(scheduler: &'a Scheduler, cluster: Cluster) -> Self {
+        // A turn's time, and an attempt's fork, grow with the nodes.
+        let nodes = cluster.nodes().len().max(1);
+        Self {
+            scheduler,
+            cluster,
+            claims: Claims::default(),
+            attempts: Vec::new(),
+            unlisted: 0,
+            turns_left: (25_000_000 / nodes).clamp(5_000, 50_000),
+            most_listed: (500_000 / nodes).clamp(100, 2_000),
+        }
+    }
+
+    pub fn is_spent(&self) -> bool {
+        self.turns_left == 0
+    }
+
+    /// Whether the pod found a node. If not, nothing has changed.
+    pub fn place(&mut self, pod: &Arc<Pod>, batch: &mut Batch) -> bool {
+        self.turns_left = self.turns_left.saturating_sub(1);
+        let mut simulation =
+            Simulation::in_order(self.scheduler.clone(), self.cluster.clone(), [pod.clone()]);
+        let Some(turn) = simulation.next_turn() else { return false };
+        let Some(node) = turn.node() else { return false };
+        batch.count(&self.cluster, node);
+        batch.suffer(turn.first.outcome());
+        let victims =
+            turn.cycles().filter_map(|it| it.chosen_candidate()).flat_map(|it| &it.victims);
+        batch.preempted.extend(victims.map(|victim| victim.pod.key().to_string()));
+
+        let before = std::mem::replace(&mut self.cluster, simulation.cluster().clone());
+        if self.attempts.len() < self.most_listed {
+            self.attempts.push(Attempt { pod: pod.clone(), before });
+        } else {
+            self.unlisted += 1;
+        }
+        true
+    }
+
+    /// Leaves pods that found no node pending, and records why.
+    pub fn strand(&mut self, pods: &[Arc<Pod>], batch: &mut Batch) {
+        let mut shapes = foldhash::HashSet::default();
+        for (index, pod) in pods.iter().enumerate() {
+            self.cluster.put(Pod::clone(pod));
+            batch.stranded.push(pod.key().to_string());
+            if index >= self.most_listed {
+                self.unlisted += 1;
+                continue;
+            }
+            self.attempts.push(Attempt { pod: pod.clone(), before: self.cluster.clone() });
+            if shapes.insert(self.scheduler.filter_shape(pod)) {
+                let cycle = self.scheduler.run(&self.cluster, pod, &Decisions::default());
+                // A pod that was given up on for lack of time may well fit.
+                let outcome = cycle.outcome().min(Outcome::Unknown);
+                batch.suffer(outcome);
+                batch.stopped_by.get_or_insert_with(|| cycle.message.clone().unwrap_or_default());
+            }
+        }
+    }
+}

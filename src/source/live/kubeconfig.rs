@@ -1,6 +1,6 @@
 //! Finds the server and the user, as kubectl does.
 
-use std::{env, path::PathBuf, time::Duration};
+use std::{env, net::IpAddr, path::PathBuf, time::Duration};
 
 use itertools::Itertools;
 use kube::config::{
@@ -72,7 +72,7 @@ impl ClusterOptions {
         let context = self.context.clone().or(file.current_context.clone());
         let context = context.filter(|name| !name.is_empty());
         let mut config = if context.is_some() || self.cluster.is_some() || self.server.is_some() {
-            Config::try_from(self.select(&file, context.as_deref())?).map_err(unusable)?
+            self.select(&file, context.as_deref())?
         } else {
             Config::incluster().map_err(|_| self.nothing_selected(&file))?
         };
@@ -111,8 +111,8 @@ impl ClusterOptions {
         })
     }
 
-    /// A kubeconfig with only the chosen cluster and user.
-    fn select(&self, file: &Kubeconfig, context: Option<&str>) -> Result<Kubeconfig, LiveError> {
+    /// The chosen cluster and user, with the flags laid over them.
+    fn select(&self, file: &Kubeconfig, context: Option<&str>) -> Result<Config, LiveError> {
         let contexts = file.contexts.iter().map(|it| (&it.name, &it.context));
         let context = find("context", context, self.context.is_some(), contexts)?;
         let clusters = file.clusters.iter().map(|it| (&it.name, &it.cluster));
@@ -125,9 +125,10 @@ impl ClusterOptions {
         let server = self.server.clone().or(cluster.server);
         cluster.server =
             server.map(|url| if url.contains("://") { url } else { format!("https://{url}") });
+        let proxy = cluster.proxy_url.clone().filter(|url| !url.is_empty());
         let name = || "chosen".to_owned();
         let context = Some(Context { cluster: name(), user: Some(name()), ..context });
-        Ok(Kubeconfig {
+        let mut config = Config::try_from(Kubeconfig {
             current_context: Some(name()),
             contexts: vec![NamedContext { name: name(), context, ..Default::default() }],
             clusters: vec![NamedCluster {
@@ -141,7 +142,12 @@ impl ClusterOptions {
                 ..Default::default()
             }],
             ..Kubeconfig::default()
-        })
+        }).map_err(unusable)?;
+        // Unlike kube, kubectl lets nothing overrule `proxy-url`, and keeps HTTPS_PROXY off loopback.
+        if proxy.is_some() || config.cluster_url.host().is_some_and(is_loopback) {
+            config.proxy_url = proxy.map(|url| url.parse()).transpose().map_err(unusable)?;
+        }
+        Ok(config)
     }
 
     fn override_user(&self, user: &mut AuthInfo) -> Result<(), LiveError> {
@@ -198,6 +204,11 @@ fn find<'a, T: Clone + Default + 'a>(
     };
     let text = words::printable(&format!("the kubeconfig has no {noun} {name}{hint}")).into_owned();
     Err(if is_from_flag { LiveError::Flag(text) } else { LiveError::Kubeconfig(text) })
+}
+
+fn is_loopback(host: &str) -> bool {
+    let address = host.trim_matches(['[', ']']).parse::<IpAddr>();
+    host == "localhost" || address.is_ok_and(|it| it.is_loopback())
 }
 
 fn unusable(error: impl ToString) -> LiveError {

@@ -17,6 +17,8 @@ mod session;
 mod status;
 mod store;
 mod stream;
+#[cfg(test)]
+mod tests;
 mod wire;
 
 use tokio::runtime::Runtime;

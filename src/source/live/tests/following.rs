@@ -1,0 +1,190 @@
+use super::*;
+use crate::model::{Lease, Time};
+
+const NEW_POD: &str = "[{kind: Pod, metadata: {namespace: web, name: d}}]";
+const OLD_POD: &str = "[{kind: Pod, metadata: {namespace: shop, name: a}}]";
+const CHANGED_PODS: &str = "shop/b web/c web/d";
+
+fn following() -> (Rig, Watcher) {
+    let rig = Rig::new(CLUSTER);
+    let watcher = rig.watch();
+    watcher.until_live_with(ALL_PODS);
+    (rig, watcher)
+}
+
+/// Takes the server away while the pods change.
+fn change_unseen(rig: &Rig, watcher: &Watcher) {
+    rig.server.script(always(|_| true, Answer::HangUp));
+    rig.server.break_watches();
+    rig.server.put(NEW_POD);
+    rig.server.delete(OLD_POD);
+    assert_eq!(pods(&watcher.until_retrying("cannot connect").loaded), ALL_PODS);
+}
+
+#[test]
+fn changes_arrive_over_one_list_and_one_watch() {
+    let (rig, watcher) = following();
+    rig.server.put(NEW_POD);
+    rig.server.delete(OLD_POD);
+    watcher.until_live_with(CHANGED_PODS);
+    assert_eq!(rig.server.requests(|it| it.lists("/pods") || it.watches("/pods")).len(), 2);
+}
+
+#[test]
+fn pending_pods_show_while_the_rest_is_loading() {
+    let rig = Rig::new(CLUSTER);
+    rig.server.script(always(|it| it.lists("/pods"), Answer::Hang));
+    let state = rig.watch().until(|it| it.progress.waiting == [Kind::Pod] && pods(&it.loaded) == "shop/b");
+    assert_eq!(state.health, Health::Loading);
+    assert_eq!(state.loaded.cluster.gap(Kind::Pod), Some("pods are still loading"));
+    assert_eq!(state.progress.to_string(), "6 of 7 kinds, 2 objects; reading pods");
+}
+
+#[test]
+fn a_server_that_comes_up_late_is_waited_for() {
+    let rig = Rig::new(CLUSTER);
+    rig.server.script(always(|_| true, Answer::Status(503)));
+    let watcher = rig.watch();
+    watcher.until_retrying("503");
+    rig.server.behave();
+    watcher.until_live_with(ALL_PODS);
+}
+
+#[test]
+fn after_an_outage_the_watch_resumes_without_a_list() {
+    let (rig, watcher) = following();
+    change_unseen(&rig, &watcher);
+    rig.server.behave();
+    watcher.until_live_with(CHANGED_PODS);
+    assert_eq!(rig.server.requests(|it| it.lists("/pods")).len(), 1);
+}
+
+#[test]
+fn an_expired_watch_leads_to_a_new_list() {
+    for is_refused_outright in [false, true] {
+        let (rig, watcher) = following();
+        change_unseen(&rig, &watcher);
+        rig.server.compact();
+        rig.server.script(first(is_refused_outright.into(), |it| it.watches("/pods"), Answer::Status(410)));
+        watcher.until_live_with(CHANGED_PODS);
+        assert_eq!(rig.server.requests(|it| it.lists("/pods")).len(), 2);
+    }
+}
+
+#[test]
+fn half_of_a_later_list_is_never_shown() {
+    let (rig, watcher) = following();
+    change_unseen(&rig, &watcher);
+    rig.server.put("[{kind: Pod, metadata: {namespace: a, name: on-the-first-page}}]");
+    rig.server.compact();
+    let mut broken = first(1, |it| it.lists("/pods"), Answer::BreakMidway);
+    rig.server.script(move |it| broken(it).or(it.has("continue=").then_some(Answer::Status(500))));
+    assert_eq!(pods(&watcher.until_retrying("pods: the server answers 500").loaded), ALL_PODS);
+}
+
+#[test]
+fn an_upgrade_changes_the_release() {
+    let (rig, watcher) = following();
+    change_unseen(&rig, &watcher);
+    rig.server.compact();
+    rig.server.script(always(|it| it.has("/version"), Answer::Body(r#"{"gitVersion": "v1.34.1"}"#.into())));
+    watcher.until(|it| it.loaded.cluster.release().version().minor == 34);
+}
+
+#[test]
+fn rights_that_are_taken_and_given_back_are_followed() {
+    let (rig, watcher) = following();
+    rig.server.script(always(|it| it.has("/nodes"), Answer::Status(403)));
+    rig.server.break_watches();
+    let state = watcher.until(|it| it.loaded.cluster.gap(Kind::Node) == Some("you may not list nodes"));
+    assert_eq!(state.loaded.cluster.nodes().len(), 0);
+    rig.server.behave();
+    watcher.until(|it| it.loaded.cluster.gaps().count() == 0 && it.loaded.cluster.nodes().len() == 1);
+}
+
+#[test]
+fn a_list_without_a_watch_is_not_called_live() {
+    let rig = Rig::new(CLUSTER);
+    rig.server.script(always(|it| it.watches("/nodes"), Answer::Status(403)));
+    assert_eq!(rig.watch().until_retrying("you may not watch nodes").loaded.cluster.nodes().len(), 1);
+}
+
+#[test]
+fn an_undecodable_update_is_warned_of_until_it_is_mended() {
+    let (rig, watcher) = following();
+    rig.server.put("[{kind: Pod, metadata: {namespace: shop, name: a}, spec: {tolerations: 3}}]");
+    assert!(caveats(&watcher.until_live_with("shop/b web/c").loaded).starts_with("Pod shop/a cannot be decoded"));
+    rig.server.put(OLD_POD);
+    assert_eq!(caveats(&watcher.until_live_with(ALL_PODS).loaded), "");
+}
+
+#[test]
+fn a_bind_is_a_placement_with_the_cluster_from_before() {
+    let (rig, watcher) = following();
+    rig.server.put(
+        "- {kind: Pod, metadata: {namespace: shop, name: b}, spec: {nodeName: n1}}
+- {kind: Pod, metadata: {namespace: shop, name: static}, spec: {nodeName: n1}}",
+    );
+    watcher.until_live_with("shop/a shop/b shop/static web/c");
+    let [placement] = &watcher.feed.take_placements()[..] else { panic!("expected one") };
+    assert_eq!((placement.pod.name(), placement.node.as_str(), placement.crowded), ("b", "n1", false));
+    assert_eq!((placement.pod.is_placed(), placement.before.pending().len()), (false, 1));
+    assert!(watcher.feed.take_placements().is_empty());
+}
+
+#[test]
+fn a_flood_of_binds_is_crowded_and_bounded() {
+    let (rig, watcher) = following();
+    let pods = |spec: &str| (0..200).map(|it| format!("- {{kind: Pod, metadata: {{namespace: z, name: p{it}}}, spec: {{{spec}}}}}")).join("\n");
+    rig.server.put(&pods(""));
+    rig.server.put(&pods("nodeName: n1"));
+    watcher.until(|it| it.loaded.cluster.count(Kind::Pod) == 203 && it.loaded.cluster.pending().len() == 1);
+    let placements = watcher.feed.take_placements();
+    assert_eq!((placements.len(), placements.last().unwrap().pod.name()), (128, "p199"));
+    assert!(placements.iter().any(|it| it.crowded));
+}
+
+fn lease(seconds: u32, renewed: Time) -> String {
+    let spec = format!("{{leaseDurationSeconds: {seconds}, renewTime: '{renewed}'}}");
+    format!("[{{kind: Lease, metadata: {{namespace: kube-system, name: kube-scheduler}}, spec: {spec}}}]")
+}
+
+fn renew_time(state: &LiveState) -> Option<Time> {
+    state.loaded.cluster.all::<Lease>().next()?.spec.renew_time
+}
+
+#[test]
+fn renewals_and_heartbeats_wake_no_one() {
+    let rig = Rig::new(CLUSTER);
+    rig.server.put(&lease(600, Time::now()));
+    let watcher = rig.watch();
+    let before = watcher.until_live_with(ALL_PODS);
+    // The wake for that state may still be on its way.
+    while watcher.wakes.recv_timeout(Duration::from_millis(300)).is_ok() {}
+
+    rig.server.put(&lease(600, Time::now()));
+    rig.server.put("[{kind: Node, metadata: {name: n1}, status: {conditions: [{type: Ready}]}}]");
+    assert!(watcher.wakes.recv_timeout(Duration::from_millis(300)).is_err());
+    assert!(watcher.feed.latest().loaded.cluster.is_same_as(&before.loaded.cluster));
+}
+
+#[test]
+fn a_lease_shows_its_age_only_once_renewals_stop() {
+    let (long_ago, skewed) = (Time::UNIX_EPOCH, Time::from_second(5).unwrap());
+    let rig = Rig::new(&lease(600, long_ago));
+    let watcher = rig.watch();
+    assert_eq!(renew_time(&watcher.until_live_with("")), Some(long_ago));
+    rig.server.put(&lease(600, skewed));
+    watcher.until(|it| renew_time(it).is_none());
+    let last = Time::now();
+    rig.server.put(&lease(1, last));
+    watcher.until(|it| renew_time(it) == Some(last));
+}
+
+#[test]
+fn dropping_the_feed_ends_its_thread() {
+    let (_rig, Watcher { feed, wakes }) = following();
+    drop(feed);
+    let end = std::iter::repeat_with(|| wakes.recv_timeout(FOREVER)).find_map(Result::err);
+    assert_eq!(end, Some(mpsc::RecvTimeoutError::Disconnected));
+}

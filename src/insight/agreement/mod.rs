@@ -1,6 +1,8 @@
 //! Holds whynode's answers against what the real scheduler did.
 
 mod meter;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeMap;
 

@@ -142,7 +142,8 @@ impl ClusterOptions {
                 ..Default::default()
             }],
             ..Kubeconfig::default()
-        }).map_err(unusable)?;
+        })
+        .map_err(unusable)?;
         // Unlike kube, kubectl lets nothing overrule `proxy-url`, and keeps HTTPS_PROXY off loopback.
         if proxy.is_some() || config.cluster_url.host().is_some_and(is_loopback) {
             config.proxy_url = proxy.map(|url| url.parse()).transpose().map_err(unusable)?;

@@ -142,7 +142,9 @@ impl Store {
         // Events and the lease only add colour, so the answers need not wait for them.
         if !matches!(kind, Kind::Event | Kind::Lease) {
             // A silent connection was lost when the silence began.
-            if let Fault::Silent(span) = fault && let Ok(since) = Time::now().checked_sub(span) {
+            if let Fault::Silent(span) = fault
+                && let Ok(since) = Time::now().checked_sub(span)
+            {
                 self.troubles.entry(Some(kind)).or_insert((String::new(), since));
             }
             self.fail(Some(kind), &format!("{}: {fault}", kind.plural()));

@@ -34,7 +34,8 @@ fn changes_arrive_over_one_list_and_one_watch() {
 fn pending_pods_show_while_the_rest_is_loading() {
     let rig = Rig::new(CLUSTER);
     rig.server.script(always(|it| it.lists("/pods"), Answer::Hang));
-    let state = rig.watch().until(|it| it.progress.waiting == [Kind::Pod] && pods(&it.loaded) == "shop/b");
+    let state =
+        rig.watch().until(|it| it.progress.waiting == [Kind::Pod] && pods(&it.loaded) == "shop/b");
     assert_eq!(state.health, Health::Loading);
     assert_eq!(state.loaded.cluster.gap(Kind::Pod), Some("pods are still loading"));
     assert_eq!(state.progress.to_string(), "6 of 7 kinds, 2 objects; reading pods");
@@ -65,7 +66,11 @@ fn an_expired_watch_leads_to_a_new_list() {
         let (rig, watcher) = following();
         change_unseen(&rig, &watcher);
         rig.server.compact();
-        rig.server.script(first(is_refused_outright.into(), |it| it.watches("/pods"), Answer::Status(410)));
+        rig.server.script(first(
+            is_refused_outright.into(),
+            |it| it.watches("/pods"),
+            Answer::Status(410),
+        ));
         watcher.until_live_with(CHANGED_PODS);
         assert_eq!(rig.server.requests(|it| it.lists("/pods")).len(), 2);
     }
@@ -87,7 +92,10 @@ fn an_upgrade_changes_the_release() {
     let (rig, watcher) = following();
     change_unseen(&rig, &watcher);
     rig.server.compact();
-    rig.server.script(always(|it| it.has("/version"), Answer::Body(r#"{"gitVersion": "v1.34.1"}"#.into())));
+    rig.server.script(always(
+        |it| it.has("/version"),
+        Answer::Body(r#"{"gitVersion": "v1.34.1"}"#.into()),
+    ));
     watcher.until(|it| it.loaded.cluster.release().version().minor == 34);
 }
 
@@ -96,24 +104,32 @@ fn rights_that_are_taken_and_given_back_are_followed() {
     let (rig, watcher) = following();
     rig.server.script(always(|it| it.has("/nodes"), Answer::Status(403)));
     rig.server.break_watches();
-    let state = watcher.until(|it| it.loaded.cluster.gap(Kind::Node) == Some("you may not list nodes"));
+    let state =
+        watcher.until(|it| it.loaded.cluster.gap(Kind::Node) == Some("you may not list nodes"));
     assert_eq!(state.loaded.cluster.nodes().len(), 0);
     rig.server.behave();
-    watcher.until(|it| it.loaded.cluster.gaps().count() == 0 && it.loaded.cluster.nodes().len() == 1);
+    watcher
+        .until(|it| it.loaded.cluster.gaps().count() == 0 && it.loaded.cluster.nodes().len() == 1);
 }
 
 #[test]
 fn a_list_without_a_watch_is_not_called_live() {
     let rig = Rig::new(CLUSTER);
     rig.server.script(always(|it| it.watches("/nodes"), Answer::Status(403)));
-    assert_eq!(rig.watch().until_retrying("you may not watch nodes").loaded.cluster.nodes().len(), 1);
+    assert_eq!(
+        rig.watch().until_retrying("you may not watch nodes").loaded.cluster.nodes().len(),
+        1
+    );
 }
 
 #[test]
 fn an_undecodable_update_is_warned_of_until_it_is_mended() {
     let (rig, watcher) = following();
     rig.server.put("[{kind: Pod, metadata: {namespace: shop, name: a}, spec: {tolerations: 3}}]");
-    assert!(caveats(&watcher.until_live_with("shop/b web/c").loaded).starts_with("Pod shop/a cannot be decoded"));
+    assert!(
+        caveats(&watcher.until_live_with("shop/b web/c").loaded)
+            .starts_with("Pod shop/a cannot be decoded")
+    );
     rig.server.put(OLD_POD);
     assert_eq!(caveats(&watcher.until_live_with(ALL_PODS).loaded), "");
 }
@@ -127,7 +143,10 @@ fn a_bind_is_a_placement_with_the_cluster_from_before() {
     );
     watcher.until_live_with("shop/a shop/b shop/static web/c");
     let [placement] = &watcher.feed.take_placements()[..] else { panic!("expected one") };
-    assert_eq!((placement.pod.name(), placement.node.as_str(), placement.crowded), ("b", "n1", false));
+    assert_eq!(
+        (placement.pod.name(), placement.node.as_str(), placement.crowded),
+        ("b", "n1", false)
+    );
     assert_eq!((placement.pod.is_placed(), placement.before.pending().len()), (false, 1));
     assert!(watcher.feed.take_placements().is_empty());
 }
@@ -135,10 +154,20 @@ fn a_bind_is_a_placement_with_the_cluster_from_before() {
 #[test]
 fn a_flood_of_binds_is_crowded_and_bounded() {
     let (rig, watcher) = following();
-    let pods = |spec: &str| (0..200).map(|it| format!("- {{kind: Pod, metadata: {{namespace: z, name: p{it}}}, spec: {{{spec}}}}}")).join("\n");
+    let pods = |spec: &str| {
+        (0..200)
+            .map(|it| {
+                format!(
+                    "- {{kind: Pod, metadata: {{namespace: z, name: p{it}}}, spec: {{{spec}}}}}"
+                )
+            })
+            .join("\n")
+    };
     rig.server.put(&pods(""));
     rig.server.put(&pods("nodeName: n1"));
-    watcher.until(|it| it.loaded.cluster.count(Kind::Pod) == 203 && it.loaded.cluster.pending().len() == 1);
+    watcher.until(|it| {
+        it.loaded.cluster.count(Kind::Pod) == 203 && it.loaded.cluster.pending().len() == 1
+    });
     let placements = watcher.feed.take_placements();
     assert_eq!((placements.len(), placements.last().unwrap().pod.name()), (128, "p199"));
     assert!(placements.iter().any(|it| it.crowded));
@@ -146,7 +175,9 @@ fn a_flood_of_binds_is_crowded_and_bounded() {
 
 fn lease(seconds: u32, renewed: Time) -> String {
     let spec = format!("{{leaseDurationSeconds: {seconds}, renewTime: '{renewed}'}}");
-    format!("[{{kind: Lease, metadata: {{namespace: kube-system, name: kube-scheduler}}, spec: {spec}}}]")
+    format!(
+        "[{{kind: Lease, metadata: {{namespace: kube-system, name: kube-scheduler}}, spec: {spec}}}]"
+    )
 }
 
 fn renew_time(state: &LiveState) -> Option<Time> {

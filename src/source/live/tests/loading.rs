@@ -16,7 +16,10 @@ fn each_kind_is_listed_once_and_narrowly() {
         ("/kube-system/leases", "metadata.name%3Dkube-scheduler"),
     ] {
         let lists = rig.server.requests(|it| it.lists(plural));
-        assert!(matches!(&lists[..], [one] if one.has(narrowing) && one.has("accept-encoding: gzip")), "{lists:?}");
+        assert!(
+            matches!(&lists[..], [one] if one.has(narrowing) && one.has("accept-encoding: gzip")),
+            "{lists:?}"
+        );
     }
 }
 
@@ -37,14 +40,19 @@ fn the_client_refuses_every_method_but_get() {
 fn an_unreachable_server_fails_with_the_cause() {
     let rig = Rig::new(CLUSTER);
     rig.server.script(always(|_| true, Answer::HangUp));
-    assert!(rig.failure().starts_with("cannot read the cluster at http://SERVER: cannot connect: "));
+    assert!(
+        rig.failure().starts_with("cannot read the cluster at http://SERVER: cannot connect: ")
+    );
 }
 
 #[test]
 fn a_mute_server_fails_after_the_timeout() {
     let rig = Rig::new(CLUSTER).impatient();
     rig.server.script(always(|_| true, Answer::Hang));
-    assert_eq!(rig.failure(), "cannot read the cluster at http://SERVER: the server sent nothing for 2s");
+    assert_eq!(
+        rig.failure(),
+        "cannot read the cluster at http://SERVER: the server sent nothing for 2s"
+    );
 }
 
 #[test]
@@ -62,7 +70,12 @@ fn a_broken_list_is_read_in_pages_and_an_expired_page_starts_it_over() {
     let mut expired = first(1, |it| it.has("continue="), Answer::Status(410));
     rig.server.script(move |request| broken(request).or_else(|| expired(request)));
     assert_eq!(pods(&rig.load().unwrap()), ALL_PODS);
-    let continues = rig.server.requests(|it| it.lists("/pods")).iter().map(|it| it.has("continue=")).collect_vec();
+    let continues = rig
+        .server
+        .requests(|it| it.lists("/pods"))
+        .iter()
+        .map(|it| it.has("continue="))
+        .collect_vec();
     assert_eq!(continues, [false, false, true, false, true]);
 }
 
@@ -103,7 +116,10 @@ fn a_forbidden_or_absent_kind_is_a_gap() {
             "you may not list leases.coordination.k8s.io",
         ]
     );
-    assert!(caveats(&loaded).contains("permission to list persistentvolumes and leases.coordination.k8s.io;"));
+    assert!(
+        caveats(&loaded)
+            .contains("permission to list persistentvolumes and leases.coordination.k8s.io;")
+    );
 }
 
 #[test]
@@ -117,7 +133,10 @@ fn a_beta_api_of_the_same_shape_is_used() {
 #[test]
 fn a_user_of_one_namespace_gets_that_namespace() {
     let mut rig = Rig::new(CLUSTER);
-    rig.server.script(always(|it| !it.has("/namespaces/shop/") && !it.has("/version"), Answer::Status(403)));
+    rig.server.script(always(
+        |it| !it.has("/namespaces/shop/") && !it.has("/version"),
+        Answer::Status(403),
+    ));
     let loaded = rig.load().unwrap();
     assert_eq!(pods(&loaded), "shop/a shop/b");
     assert_eq!(loaded.cluster.gap(Kind::Pod), Some("you may list pods only in the namespace shop"));
@@ -133,7 +152,10 @@ fn one_namespace_of_claims_does_not_do_for_pods_of_all() {
     let rig = Rig::new(CLUSTER);
     rig.server.script(always(|it| it.lists("v1/persistentvolumeclaims"), Answer::Status(403)));
     let cluster = rig.load().unwrap().cluster;
-    assert_eq!(cluster.gap(Kind::PersistentVolumeClaim), Some("you may list persistentvolumeclaims only in the namespace shop"));
+    assert_eq!(
+        cluster.gap(Kind::PersistentVolumeClaim),
+        Some("you may list persistentvolumeclaims only in the namespace shop")
+    );
 }
 
 #[test]
@@ -145,7 +167,10 @@ fn an_undecodable_object_costs_only_itself() {
     );
     let loaded = rig.load().unwrap();
     assert_eq!(pods(&loaded), format!("{ALL_PODS} x/new"));
-    assert!(caveats(&loaded).starts_with("Pod shop/bad cannot be decoded, and is left out: invalid type"));
+    assert!(
+        caveats(&loaded)
+            .starts_with("Pod shop/bad cannot be decoded, and is left out: invalid type")
+    );
 }
 
 #[test]
@@ -161,7 +186,9 @@ fn only_events_about_scheduling_are_kept() {
 
 #[test]
 fn a_hidden_version_is_taken_from_the_kubelets() {
-    let rig = Rig::new("[{kind: Node, metadata: {name: n1}, status: {nodeInfo: {kubeletVersion: v1.31.2}}}]");
+    let rig = Rig::new(
+        "[{kind: Node, metadata: {name: n1}, status: {nodeInfo: {kubeletVersion: v1.31.2}}}]",
+    );
     rig.server.script(always(|it| it.has("/version"), Answer::Status(403)));
     assert_eq!(rig.load().unwrap().cluster.release().version(), Version::new(31, 2));
 }
@@ -174,9 +201,15 @@ fn preset(loaded: &Loaded) -> Option<&str> {
 fn the_schedulers_pod_tells_whether_it_has_a_config() {
     let load = |flags: &str| {
         let spec = format!("{{containers: [{{command: [/bin/kube-scheduler, {flags}]}}]}}");
-        Rig::new(&format!("[{{kind: Pod, metadata: {{namespace: kube-system, name: s}}, spec: {spec}}}]")).load().unwrap()
+        Rig::new(&format!(
+            "[{{kind: Pod, metadata: {{namespace: kube-system, name: s}}, spec: {spec}}}]"
+        ))
+        .load()
+        .unwrap()
     };
-    let plain = load("--kubeconfig=/etc/scheduler.conf, '--feature-gates=Other=true,PodLevelResources=true'");
+    let plain = load(
+        "--kubeconfig=/etc/scheduler.conf, '--feature-gates=Other=true,PodLevelResources=true'",
+    );
     assert_eq!(preset(&plain), Some("default"));
     assert!(caveats(&plain).contains("--feature-gates PodLevelResources=true;"));
     let configured = load("--config, /etc/sched.yaml");
@@ -187,12 +220,25 @@ fn the_schedulers_pod_tells_whether_it_has_a_config() {
 #[test]
 fn openshift_and_aks_show_their_config() {
     for (label, path, body, fallback) in [
-        ("node.openshift.io/os_id", "/configmaps/config", json!({"data": {"config.yaml": "text"}}), None),
-        ("kubernetes.azure.com/cluster", "/upstream", json!({"spec": {"rawConfig": "text"}}), Some("aks")),
+        (
+            "node.openshift.io/os_id",
+            "/configmaps/config",
+            json!({"data": {"config.yaml": "text"}}),
+            None,
+        ),
+        (
+            "kubernetes.azure.com/cluster",
+            "/upstream",
+            json!({"spec": {"rawConfig": "text"}}),
+            Some("aks"),
+        ),
     ] {
-        let rig = Rig::new(&format!("[{{kind: Node, metadata: {{name: n1, labels: {{{label}: x}}}}}}]"));
+        let rig =
+            Rig::new(&format!("[{{kind: Node, metadata: {{name: n1, labels: {{{label}: x}}}}}}]"));
         rig.server.script(always(|it| it.has(path), Answer::Body(body.to_string())));
-        assert!(matches!(rig.load().unwrap().config, Some(ConfigClue::Read { text, .. }) if text == "text"));
+        assert!(
+            matches!(rig.load().unwrap().config, Some(ConfigClue::Read { text, .. }) if text == "text")
+        );
         rig.server.script(always(|it| it.has(path), Answer::Status(403)));
         let refused = rig.load().unwrap();
         assert_eq!(preset(&refused), fallback);
@@ -203,9 +249,16 @@ fn openshift_and_aks_show_their_config() {
 #[test]
 fn k3s_and_eks_are_known_by_their_version() {
     let args = r#"'["server", "--kube-scheduler-arg", "config=/etc/s.yaml"]'"#;
-    let rig = Rig::new(&format!("[{{kind: Node, metadata: {{name: n1, annotations: {{k3s.io/node-args: {args}}}}}}}]"));
-    for (version, expected) in [("v1.34.1+k3s1", "/etc/s.yaml"), ("v1.33.5-eks-113cf36", "--preset most-allocated")] {
-        rig.server.script(always(|it| it.has("/version"), Answer::Body(json!({"gitVersion": version}).to_string())));
+    let rig = Rig::new(&format!(
+        "[{{kind: Node, metadata: {{name: n1, annotations: {{k3s.io/node-args: {args}}}}}}}]"
+    ));
+    for (version, expected) in
+        [("v1.34.1+k3s1", "/etc/s.yaml"), ("v1.33.5-eks-113cf36", "--preset most-allocated")]
+    {
+        rig.server.script(always(
+            |it| it.has("/version"),
+            Answer::Body(json!({"gitVersion": version}).to_string()),
+        ));
         assert!(caveats(&rig.load().unwrap()).contains(expected), "{version}");
     }
 }

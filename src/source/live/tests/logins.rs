@@ -25,7 +25,9 @@ fn flags_override_the_kubeconfig() {
     rig.options.impersonate = Some("jo".into());
     rig.load().unwrap();
     let headers = ["bearer typed", "impersonate-user: jo", "impersonate-group: ops"];
-    assert!(rig.server.requests(|_| true).iter().all(|it| headers.iter().all(|header| it.has(header))));
+    assert!(
+        rig.server.requests(|_| true).iter().all(|it| headers.iter().all(|header| it.has(header)))
+    );
 }
 
 #[test]
@@ -44,7 +46,12 @@ fn a_broken_kubeconfig_is_named_and_not_quoted() {
     let rig = Rig::new(CLUSTER);
     let path = rig.write("config", "users:\n- name: u\n  user: {token: hunter2\nclusters: []\n");
     let failure = rig.failure();
-    assert!(failure.contains(path.to_str().unwrap()) && failure.contains("line") && !failure.contains("hunter2"), "{failure}");
+    assert!(
+        failure.contains(path.to_str().unwrap())
+            && failure.contains("line")
+            && !failure.contains("hunter2"),
+        "{failure}"
+    );
 }
 
 #[test]
@@ -113,7 +120,10 @@ mod plugins {
 
     #[test]
     fn a_plugin_that_fails_later_shows_in_the_health() {
-        let rig = with_plugin(&format!("test -e off && {{ echo SSO ended >&2; exit 1; }}; {ISSUE}"), "Never");
+        let rig = with_plugin(
+            &format!("test -e off && {{ echo SSO ended >&2; exit 1; }}; {ISSUE}"),
+            "Never",
+        );
         let watcher = rig.watch();
         watcher.until_live_with(ALL_PODS);
         let switch = rig.write("off", "");
@@ -142,7 +152,10 @@ mod plugins {
     #[test]
     fn a_missing_plugin_gives_its_install_hint() {
         let rig = Rig::new(CLUSTER);
-        rig.configure(json!({}), json!({"exec": {"command": "./absent", "installHint": "Install\nit."}}));
+        rig.configure(
+            json!({}),
+            json!({"exec": {"command": "./absent", "installHint": "Install\nit."}}),
+        );
         assert!(refusal(&rig).ends_with(". Install it"));
     }
 }

@@ -36,7 +36,8 @@ struct Rig {
 impl Rig {
     fn new(objects: &str) -> Self {
         let (server, folder) = (Server::start(objects), TempDir::new().unwrap());
-        let options = ClusterOptions { kubeconfig: Some(folder.path().join("config")), ..Default::default() };
+        let options =
+            ClusterOptions { kubeconfig: Some(folder.path().join("config")), ..Default::default() };
         let rig = Self { server, folder, options };
         rig.configure(json!({}), json!({"token": "first"}));
         rig
@@ -66,7 +67,13 @@ impl Rig {
     }
 
     fn wanted() -> Wanted {
-        let kinds = [Kind::PersistentVolume, Kind::PersistentVolumeClaim, Kind::DeviceClass, Kind::Event, Kind::Lease];
+        let kinds = [
+            Kind::PersistentVolume,
+            Kind::PersistentVolumeClaim,
+            Kind::DeviceClass,
+            Kind::Event,
+            Kind::Lease,
+        ];
         Wanted { kinds: kinds.into(), ..Wanted::default() }
     }
 
@@ -82,7 +89,8 @@ impl Rig {
     fn watch(&self) -> Watcher {
         let (wake, wakes) = mpsc::channel();
         let connection = Connection::open(&self.options).unwrap();
-        let feed = connection.watch(Self::wanted(), ReleaseChoice::default(), move || wake.send(()).unwrap_or(()));
+        let feed = connection
+            .watch(Self::wanted(), ReleaseChoice::default(), move || wake.send(()).unwrap_or(()));
         Watcher { feed, wakes }
     }
 }
@@ -112,7 +120,9 @@ impl Watcher {
 
     #[track_caller]
     fn until_retrying(&self, text: &str) -> LiveState {
-        self.until(|it| matches!(&it.health, Health::Retrying { cause, .. } if cause.contains(text)))
+        self.until(
+            |it| matches!(&it.health, Health::Retrying { cause, .. } if cause.contains(text)),
+        )
     }
 }
 
@@ -136,6 +146,9 @@ fn first(
     }
 }
 
-fn always(applies: impl Fn(&Request) -> bool + Send + 'static, answer: Answer) -> impl FnMut(&Request) -> Option<Answer> + Send {
+fn always(
+    applies: impl Fn(&Request) -> bool + Send + 'static,
+    answer: Answer,
+) -> impl FnMut(&Request) -> Option<Answer> + Send {
     first(usize::MAX, applies, answer)
 }

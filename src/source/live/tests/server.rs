@@ -28,7 +28,10 @@ impl Request {
     }
 
     pub fn lists(&self, plural: &str) -> bool {
-        self.path().ends_with(plural) && !self.has("watch=true") && !self.has("labelSelector") && !self.has("spec.nodeName")
+        self.path().ends_with(plural)
+            && !self.has("watch=true")
+            && !self.has("labelSelector")
+            && !self.has("spec.nodeName")
     }
 
     pub fn watches(&self, plural: &str) -> bool {
@@ -109,7 +112,11 @@ impl Server {
             let field = |name| object["metadata"][name].as_str().unwrap_or_default().to_owned();
             let key = (plural, field("namespace"), field("name"));
             state.log.push((plural, json!({"type": verb, "object": object})));
-            if verb == "DELETED" { state.objects.remove(&key) } else { state.objects.insert(key, object) };
+            if verb == "DELETED" {
+                state.objects.remove(&key)
+            } else {
+                state.objects.insert(key, object)
+            };
         }
         self.shared.changed.notify_all();
     }
@@ -180,7 +187,9 @@ impl Shared {
                 let body = json!({"code": code, "message": "scripted \x1b[2J"}).to_string();
                 respond(&socket, *code, body.len(), &body)?;
             }
-            Some(Answer::HangMidway | Answer::BreakMidway) => respond(&socket, 200, honest.len(), half)?,
+            Some(Answer::HangMidway | Answer::BreakMidway) => {
+                respond(&socket, 200, honest.len(), half)?
+            }
             Some(Answer::Hang | Answer::HangUp) => {}
         }
         if matches!(answer, Some(Answer::Hang | Answer::HangMidway)) {
@@ -214,12 +223,18 @@ impl State {
         }
         let is_chosen = |(plural, namespace, _): &(&str, String, String), object: &Value| {
             request.path().ends_with(&format!("/{plural}"))
-                && (!request.has("/namespaces/") || request.has(&format!("/namespaces/{namespace}/")))
+                && (!request.has("/namespaces/")
+                    || request.has(&format!("/namespaces/{namespace}/")))
                 && !(request.has("spec.nodeName") && object["spec"]["nodeName"].is_string())
         };
-        let chosen: Vec<_> = self.objects.iter().filter(|(key, it)| is_chosen(key, it)).map(|it| it.1).collect();
+        let chosen: Vec<_> =
+            self.objects.iter().filter(|(key, it)| is_chosen(key, it)).map(|it| it.1).collect();
         let from = request.number("continue=").unwrap_or(0);
-        let to = if request.has("resourceVersion=0") { chosen.len() } else { chosen.len().min(from + PAGE) };
+        let to = if request.has("resourceVersion=0") {
+            chosen.len()
+        } else {
+            chosen.len().min(from + PAGE)
+        };
         let next = if to < chosen.len() { to.to_string() } else { String::new() };
         let metadata = json!({"resourceVersion": self.log.len().to_string(), "continue": next});
         json!({"metadata": metadata, "items": chosen[from..to]}).to_string()
@@ -227,6 +242,7 @@ impl State {
 }
 
 fn respond(mut socket: &TcpStream, code: u16, length: usize, body: &str) -> io::Result<()> {
-    let head = format!("HTTP/1.1 {code} X\r\nconnection: close\r\ncontent-length: {length}\r\n\r\n");
+    let head =
+        format!("HTTP/1.1 {code} X\r\nconnection: close\r\ncontent-length: {length}\r\n\r\n");
     socket.write_all((head + body).as_bytes())
 }

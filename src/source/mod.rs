@@ -5,6 +5,7 @@ pub mod files;
 pub mod live;
 mod loaded;
 pub mod manifest;
+pub mod redact;
 pub mod snapshot;
 
 pub use loaded::*;

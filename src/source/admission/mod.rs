@@ -5,6 +5,8 @@
 mod classes;
 mod defaults;
 mod limit_range;
+#[cfg(test)]
+mod tests;
 mod validation;
 
 use std::cmp::Reverse;

@@ -121,8 +121,11 @@ impl Collector {
             let (text, place) = (document.json.clone(), document.place.without_position());
             self.config = Some(ConfigClue::Read { text, place: place.to_string() });
         }
-        if !document.known_kind().is_some_and(|kind| self.wanted.kinds.contains(&kind)) {
+        if document.known_kind().is_some_and(|kind| !self.wanted.kinds.contains(&kind)) {
             return Ok(());
+        }
+        if !is_stored {
+            document.misspellings().into_iter().for_each(|warning| self.warnings.add(warning));
         }
         let mut object = match document.decode() {
             Ok(Some(object)) => object,

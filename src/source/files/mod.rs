@@ -6,7 +6,10 @@ mod error;
 mod input;
 mod partial;
 mod sections;
+mod spelling;
 mod stream;
+#[cfg(test)]
+mod tests;
 mod yaml;
 
 use std::{

@@ -27,7 +27,7 @@ pub fn parse(
         },
         emit_comments: false,
         legacy_octal_numbers: true,
-        non_finite_float_policy: NonFiniteFloatPolicy::AsString,
+        non_finite_float_policy: NonFiniteFloatPolicy::Reject,
         with_snippet: false,
     };
     serde_saphyr::with_deserializer_from_reader_with_options(text, options, |it| {
@@ -51,6 +51,13 @@ impl<'de> Deserialize<'de> for Json {
     }
 }
 
+/// kubectl leaves text such as the commit `12e4567` unquoted, since it is too large for a number.
+/// The parser gives the spelling of such a value only in its refusal.
+fn overflowing(refusal: &str) -> Option<&str> {
+    let (_, rest) = refusal.split_once("non-finite float `")?;
+    rest.split_once('`').map(|(text, _)| text)
+}
+
 struct Writer<'a>(&'a mut Vec<u8>);
 
 impl Writer<'_> {
@@ -72,7 +79,10 @@ impl<'de> DeserializeSeed<'de> for Writer<'_> {
     type Value = ();
 
     fn deserialize<D: Deserializer<'de>>(self, input: D) -> Result<(), D::Error> {
-        input.deserialize_any(self)
+        input.deserialize_any(Writer(self.0)).or_else(|error| match overflowing(&error.to_string()) {
+            Some(text) => self.scalar(text),
+            None => Err(error),
+        })
     }
 }
 

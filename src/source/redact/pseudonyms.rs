@@ -1,0 +1,157 @@
+//! One made-up word for each private one.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use itertools::Itertools;
+
+use crate::model::{Text, labels};
+
+/// The same in every cluster, and the scheduler knows them by name.
+const PUBLIC: &[&str] = &[
+    "true",
+    "false",
+    "0.0.0.0",
+    "metadata.name",
+    "default-scheduler",
+    "system-cluster-critical",
+    "system-node-critical",
+    "ebs.csi.aws.com",
+    "pd.csi.storage.gke.io",
+    "disk.csi.azure.com",
+    "cinder.csi.openstack.org",
+    "pxd.portworx.com",
+    "topology.ebs.csi.aws.com/zone",
+    "topology.gke.io/zone",
+    "topology.cinder.csi.openstack.org/zone",
+    "kubernetes.io/aws-ebs",
+    "kubernetes.io/gce-pd",
+    "kubernetes.io/azure-disk",
+    "kubernetes.io/cinder",
+    "kubernetes.io/portworx-volume",
+    "kubernetes.io/no-provisioner",
+    "kubernetes.io/hostname",
+    "kubernetes.io/metadata.name",
+    "kubernetes.io/os",
+    "kubernetes.io/arch",
+    "topology.kubernetes.io/zone",
+    "topology.kubernetes.io/region",
+    "failure-domain.beta.kubernetes.io/zone",
+    "failure-domain.beta.kubernetes.io/region",
+    "node-role.kubernetes.io/control-plane",
+    "node.kubernetes.io/unschedulable",
+    "node.kubernetes.io/not-ready",
+    "node.kubernetes.io/unreachable",
+    "node.kubernetes.io/memory-pressure",
+    "node.kubernetes.io/disk-pressure",
+    "node.kubernetes.io/pid-pressure",
+    "node.kubernetes.io/network-unavailable",
+    "nvidia.com/gpu",
+];
+/// What is left of a path once its names are replaced.
+const PUBLIC_IN_PATHS: &[&str] = &[
+    "aws:",
+    "projects",
+    "UNSPECIFIED",
+    "zones",
+    "regions",
+    "disks",
+    "kubernetes.io",
+    "app.kubernetes.io",
+    "node.kubernetes.io",
+    "node-role.kubernetes.io",
+    "resource.kubernetes.io",
+    "deviceclass.resource.kubernetes.io",
+];
+const RESOURCES: [&str; 5] = ["cpu", "memory", "pods", "storage", "ephemeral-storage"];
+const RESOURCE_PREFIXES: [&str; 2] = ["hugepages-", "attachable-volumes-"];
+const ZONE_SEPARATOR: &str = "__";
+const OWN_DOMAIN: &str = "kubernetes.io";
+
+/// It first only learns the words that it is asked for. After [`Pseudonyms::assign`] it answers.
+pub struct Pseudonyms {
+    words: BTreeMap<String, String>,
+    needed: BTreeSet<String>,
+    kept: BTreeSet<String>,
+}
+
+impl Pseudonyms {
+    pub fn keeping(needed: BTreeSet<String>) -> Self {
+        Self { words: BTreeMap::new(), needed, kept: BTreeSet::new() }
+    }
+
+    /// Pseudonyms sort as the words do, since ties go by name, and end in the same digit, which
+    /// NodeNumber reads. Each `(a, b)` of `joined` also stands in the name `a-b`.
+    pub fn assign<'a>(&mut self, joined: impl Iterator<Item = (&'a Text, &'a Text)>) {
+        let width = self.words.len().to_string().len();
+        for (rank, (word, pseudonym)) in self.words.iter_mut().enumerate() {
+            *pseudonym = format!("x{rank:0width$}x");
+            pseudonym.extend(word.chars().next_back().filter(char::is_ascii_digit));
+        }
+        for (first, second) in joined {
+            let pseudonym = format!("{}-{}", self.name(first), self.name(second));
+            self.words.insert(format!("{first}-{second}"), pseudonym);
+        }
+    }
+
+    /// For names, values and identifiers. Paths and lists of zones keep their shape.
+    pub fn name(&mut self, text: &str) -> String {
+        self.path(text, false)
+    }
+
+    /// For the keys of labels and taints, and the names of resources and device attributes.
+    pub fn key(&mut self, text: &str) -> String {
+        let is_public = labels::POOLS.contains(&text) || labels::REVISIONS.contains(&text);
+        if is_public { text.to_owned() } else { self.path(text, true) }
+    }
+
+    /// An image without a tag is the same as with `:latest`, and no other.
+    pub fn image(&mut self, image: &str) -> String {
+        let has_tag = |image: &str| image.rfind(':') > image.rfind('/');
+        match image.strip_suffix(":latest").filter(|it| !has_tag(it)) {
+            Some(untagged) => format!("{}:latest", self.word(untagged)),
+            None if has_tag(image) => format!("{}:tag", self.word(image)),
+            None => self.word(image),
+        }
+    }
+
+    pub fn into_kept(self) -> Vec<String> {
+        self.kept.into_iter().collect()
+    }
+
+    /// Records text that stays as it is.
+    pub fn keep(&mut self, text: &str) -> String {
+        self.kept.insert(text.to_owned());
+        text.to_owned()
+    }
+
+    fn path(&mut self, text: &str, is_key: bool) -> String {
+        if PUBLIC.contains(&text) {
+            return text.to_owned();
+        }
+        if self.needed.contains(text) {
+            return self.keep(text);
+        }
+        let is_resource = |part: &str| {
+            RESOURCES.contains(&part) || RESOURCE_PREFIXES.iter().any(|it| part.starts_with(it))
+        };
+        let mut parts = text.split('/').map(|part| {
+            if is_key && is_resource(part) || text.contains('/') && PUBLIC_IN_PATHS.contains(&part) {
+                return part.to_owned();
+            }
+            let pseudonym = part.split(ZONE_SEPARATOR).map(|it| self.word(it)).join(ZONE_SEPARATOR);
+            // A resource in Kubernetes' own domain is not an extended one.
+            if part.ends_with(OWN_DOMAIN) { format!("{pseudonym}.{OWN_DOMAIN}") } else { pseudonym }
+        });
+        parts.join("/")
+    }
+
+    fn word(&mut self, word: &str) -> String {
+        if word.is_empty() || PUBLIC.contains(&word) {
+            word.to_owned()
+        } else if self.needed.contains(word) {
+            self.keep(word)
+        } else {
+            self.words.entry(word.to_owned()).or_default().clone()
+        }
+    }
+}

@@ -1,0 +1,86 @@
+//! Finds the text that the scheduler looks inside, which therefore cannot be replaced.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use super::cel;
+use crate::{
+    cluster::Cluster,
+    model::{
+        Node, Pod, Text,
+        device::ResourceSlice,
+        labels::{BETA_ZONE, ZONE},
+        storage::PersistentVolume,
+    },
+};
+
+#[derive(Default)]
+pub struct Survey {
+    /// The label and taint keys that `Gt` or `Lt` compares.
+    compared: BTreeSet<String>,
+    bounds: BTreeSet<String>,
+    /// The device attributes that a selector looks inside.
+    inspected: BTreeSet<String>,
+}
+
+impl Survey {
+    /// Notes the comparisons and the device selectors anywhere in an object or a config.
+    pub fn note_rules(&mut self, value: &Value) {
+        match value {
+            Value::Array(items) => items.iter().for_each(|it| self.note_rules(it)),
+            Value::Object(fields) => {
+                if matches!(value["operator"].as_str(), Some("Gt" | "Lt")) {
+                    self.compared.extend(value["key"].as_str().map(str::to_owned));
+                    let bounds = [&value["values"][0], &value["value"]];
+                    self.bounds.extend(bounds.into_iter().filter_map(Value::as_str).map(str::to_owned));
+                }
+                if let Some(expression) = value["expression"].as_str() {
+                    self.inspected.extend(cel::inspected(expression).into_iter().map(str::to_owned));
+                }
+                fields.values().for_each(|it| self.note_rules(it));
+            }
+            _ => {}
+        }
+    }
+
+    pub fn needed(self, cluster: &Cluster) -> BTreeSet<String> {
+        let mut numbers = self.bounds;
+        for node in cluster.all::<Node>() {
+            let taints = node.spec.taints.iter().map(|taint| (&taint.key, &taint.value));
+            let pairs = node.metadata.labels.iter().chain(taints);
+            let compared = pairs.filter(|(key, _)| self.compared.contains(key.as_str()));
+            numbers.extend(compared.map(|(_, value)| value.to_string()));
+        }
+        numbers.retain(|text| text.parse::<i64>().is_ok());
+
+        let mut needed = numbers;
+        for slice in cluster.all::<ResourceSlice>() {
+            needed.extend(self.inspected.contains("driver").then(|| slice.spec.driver.to_string()));
+            for (name, value) in slice.spec.devices.iter().flat_map(|it| it.details().attributes.iter()) {
+                if name.rsplit('/').next().is_some_and(|id| self.inspected.contains(id)) {
+                    needed.extend(value.string.as_ref().map(Text::to_string));
+                }
+            }
+        }
+        needed.extend(cluster.all::<PersistentVolume>().flat_map(|it| regional_places(it)));
+        needed
+    }
+}
+
+/// The region of an in-tree GCE disk in several zones is read from the zones' names.
+fn regional_places(volume: &PersistentVolume) -> Vec<String> {
+    let labels = [&*ZONE, &*BETA_ZONE].into_iter().filter_map(|key| volume.metadata.labels.get(key));
+    let regional = labels.filter(|it| volume.spec.gce_persistent_disk.is_some() && it.contains("__"));
+    let zones = regional.flat_map(|label| label.split("__"));
+    let places = zones.flat_map(|zone| [Some(zone), zone.rsplit_once('-').map(|(region, _)| region)]);
+    places.flatten().map(str::to_owned).collect()
+}
+
+/// Each pod and ephemeral volume, whose names are joined to give the claim's.
+pub fn ephemeral_claims(cluster: &Cluster) -> impl Iterator<Item = (&Text, &Text)> {
+    cluster.all::<Pod>().flat_map(|pod| {
+        let volumes = pod.spec.volumes.iter().filter(|volume| volume.ephemeral.is_some());
+        volumes.map(|volume| (&pod.metadata.name, &volume.name))
+    })
+}

@@ -42,7 +42,9 @@ fn a_limit_becomes_the_request_before_a_limit_range_has_its_say() {
 fn priority_comes_from_the_named_class_or_the_lowest_default() {
     let classes = "[{kind: PriorityClass, metadata: {name: a}, value: 9, globalDefault: true},
         {kind: PriorityClass, metadata: {name: b}, value: 5, globalDefault: true}]";
-    let priority = |objects, rest: &str| admitted("1.34", objects, &format!("{APP}, {rest}")).map(|it| it.priority);
+    let priority = |objects, rest: &str| {
+        admitted("1.34", objects, &format!("{APP}, {rest}")).map(|it| it.priority)
+    };
     assert_eq!(priority("[]", ""), Ok(Some(0)));
     assert_eq!(priority(classes, ""), Ok(Some(5)));
     assert_eq!(priority(classes, "priorityClassName: a"), Ok(Some(9)));
@@ -80,13 +82,16 @@ fn label_keys_are_merged_where_the_release_has_them() {
 #[test]
 fn pod_level_requests_default_to_the_containers_and_then_to_the_limit() {
     let spec = "resources: {limits: {cpu: 4, memory: 1Gi}}, containers: [{resources: {requests: {cpu: 1}}}]";
-    let own = |version| admitted(version, "[]", spec).unwrap().resources.as_ref().map(|it| it.requests.to_string());
+    let own = |version| {
+        admitted(version, "[]", spec).unwrap().resources.as_ref().map(|it| it.requests.to_string())
+    };
     assert_eq!([own("1.33"), own("1.34")], [None, Some("cpu=1,memory=1Gi".to_owned())]);
 }
 
 #[test]
 fn the_host_network_makes_every_port_a_host_port() {
-    let spec = admitted("1.34", "[]", "hostNetwork: true, containers: [{ports: [{containerPort: 53}]}]");
+    let spec =
+        admitted("1.34", "[]", "hostNetwork: true, containers: [{ports: [{containerPort: 53}]}]");
     assert_eq!(spec.unwrap().containers[0].ports[0].host_port, 53);
 }
 
@@ -118,7 +123,10 @@ fn a_claim_without_a_class_gets_the_newest_default() {
             IS_DEFAULT_CLASS[0]
         )
     };
-    let cluster = cluster("1.34", &format!("[{}, {}, {}]", class("a", 2020), class("b", 2024), class("c", 2024)));
+    let cluster = cluster(
+        "1.34",
+        &format!("[{}, {}, {}]", class("a", 2020), class("b", 2024), class("c", 2024)),
+    );
     let class_of = |claim| admit_claim(&cluster, yaml(claim)).spec.storage_class_name;
     assert_eq!(class_of("{}"), Some("b".into()));
     assert_eq!(class_of("{spec: {storageClassName: ''}}"), Some(Text::EMPTY));

@@ -122,23 +122,25 @@ impl Document {
     fn locate(&self, error: &serde_json::Error) -> String {
         let lines = self.json.split_inclusive('\n').take(error.line().saturating_sub(1));
         let offset = lines.map(str::len).sum::<usize>() + error.column();
-        let read = self.json.as_bytes().get(..offset).unwrap_or_default();
-        let (field, cause) = (open_field(read), json_cause(error));
-        let is_unquoted = ["integer", "boolean", "floating point"]
-            .iter()
-            .any(|found| cause.starts_with(&format!("invalid type: {found}")));
+        let cause = json_cause(error);
+        let found = |types: &[&str]| {
+            types.iter().any(|it| cause.starts_with(&format!("invalid type: {it}")))
+        };
+        // The parser stops before a collection that it did not expect, and after any other value.
+        let read = self.json.as_bytes().get(..offset).unwrap_or_default().trim_ascii_end();
+        let inside = read.len().saturating_sub(usize::from(!found(&["sequence", "map"])));
+        let field = open_field(&read[..inside]);
+        let is_unquoted = found(&["integer", "boolean", "floating point"]);
         let advice =
             if is_unquoted && cause.ends_with("a string") { "; put it in quotes" } else { "" };
         format!("{field}: {cause}{advice}")
     }
 }
 
-/// The path of the last value in a prefix of some JSON.
+/// The path of the value that a prefix of some JSON ends in.
 fn open_field(prefix: &[u8]) -> String {
-    // Without its last byte, and with one that no JSON has, the value can only fail to parse.
-    let cut = prefix.trim_ascii_end();
-    let cut = cut.split_last().map_or(cut, |(_, rest)| rest);
-    let broken = [cut, b".\0"].concat();
+    // No value can go on like this, not even a number.
+    let broken = [prefix, b".\0"].concat();
     let mut parser = serde_json::Deserializer::from_slice(&broken);
     let failure = serde_path_to_error::deserialize::<_, Value>(&mut parser).err();
     failure.map(|error| error.path().to_string()).unwrap_or_default()

@@ -27,7 +27,8 @@ impl Document {
             Some(kind) => unknown_fields(kind, &self.json),
             None => self.mistaken_kind().into_iter().collect(),
         };
-        let warn = |problem| Caveat::new(CaveatCode::UnknownField, self.invalid(problem).to_string());
+        let warn =
+            |problem| Caveat::new(CaveatCode::UnknownField, self.invalid(problem).to_string());
         problems.into_iter().map(warn).collect()
     }
 
@@ -37,7 +38,8 @@ impl Document {
             return None;
         }
         let written = self.kind.to_lowercase();
-        let is_near = |kind: &&Kind| strsim::osa_distance(&written, &kind.name().to_lowercase()) <= 1;
+        let is_near =
+            |kind: &&Kind| strsim::osa_distance(&written, &kind.name().to_lowercase()) <= 1;
         let kind = Kind::ALL.iter().find(is_near).filter(|&&kind| kind != Kind::Event)?;
         Some(format!("is left out; did you mean kind {kind} of {}?", kind.api_version()))
     }
@@ -87,13 +89,20 @@ impl<'a> Field<'a> {
     }
 
     fn compare(&self, known: &[&'static str]) {
+        if self.value.as_array().is_some_and(|items| !items.is_empty()) {
+            let field = self.path.trim_start_matches('.');
+            let problem =
+                format!("{field} must be a mapping, not a list, and is misread; remove the dash.");
+            self.found.borrow_mut().push(problem);
+        }
         let is_top = |key: &str| self.path.is_empty() && matches!(key, "kind" | "apiVersion");
         for key in self.value.as_object().into_iter().flat_map(|fields| fields.keys()) {
             if !known.contains(&key.as_str()) && !RETIRED.contains(&key.as_str()) && !is_top(key) {
                 let field = format!("{}.{key}", self.path);
                 let nearest = words::nearest(key, known.iter().copied());
                 let advice = nearest.map_or(".".to_owned(), |it| format!("; did you mean {it}?"));
-                let problem = format!("{} is not a field there, and is ignored{advice}", &field[1..]);
+                let problem =
+                    format!("{} is not a field there, and is ignored{advice}", &field[1..]);
                 self.found.borrow_mut().push(problem);
             }
         }
@@ -129,7 +138,11 @@ impl<'a> Deserializer<'a> for Field<'a> {
         if self.value.is_null() { visitor.visit_none() } else { visitor.visit_some(self) }
     }
 
-    fn deserialize_newtype_struct<V: Visitor<'a>>(self, _: &'static str, visitor: V) -> Result<V::Value, Error> {
+    fn deserialize_newtype_struct<V: Visitor<'a>>(
+        self,
+        _: &'static str,
+        visitor: V,
+    ) -> Result<V::Value, Error> {
         visitor.visit_newtype_struct(self)
     }
 
@@ -151,7 +164,8 @@ impl<'a> Deserializer<'a> for Field<'a> {
 // Collected, so that each of the API's many structs is compiled for one type of map.
 impl<'a> Field<'a> {
     fn items(&self, items: &'a [Value]) -> SeqDeserializer<std::vec::IntoIter<Self>, Error> {
-        let items = items.iter().enumerate().map(|(index, it)| self.child(format!("[{index}]"), it));
+        let items =
+            items.iter().enumerate().map(|(index, it)| self.child(format!("[{index}]"), it));
         SeqDeserializer::new(items.collect::<Vec<_>>().into_iter())
     }
 

@@ -69,7 +69,8 @@ fn every_way_to_save_a_cluster_gives_the_same_objects() {
     let [node, pod] = clean_values();
     let (bare_node, bare_pod) = (without_kind(node.clone()), without_kind(pod.clone()));
     let list = json!({"apiVersion": "v1", "items": [node, pod], "kind": "List"});
-    let yaml_list = |item: &Value, kind: &str| format!("apiVersion: v1\nitems:\n- {item}\nkind: {kind}\n");
+    let yaml_list =
+        |item: &Value, kind: &str| format!("apiVersion: v1\nitems:\n- {item}\nkind: {kind}\n");
     let texts = [
         list.to_string(),
         format!("{list:#}"),
@@ -79,7 +80,9 @@ fn every_way_to_save_a_cluster_gives_the_same_objects() {
         format!("{node:#}\n{pod:#}\n"),
         format!("{node}\n---\n{pod}\n"),
         format!("--- {node}\n--- # the pod\n{pod}\n"),
-        format!(r#"{{"kind": "NodeList", "items": [{bare_node}]}} {{"items": [{bare_pod:#}], "kind": "PodList"}}"#),
+        format!(
+            r#"{{"kind": "NodeList", "items": [{bare_node}]}} {{"items": [{bare_pod:#}], "kind": "PodList"}}"#
+        ),
         yaml_list(&bare_node, "NodeList") + "---\n" + &yaml_list(&bare_pod, "PodList"),
         yaml_list(&node, "List") + &yaml_list(&pod, "List"),
         CLEAN.replace('\n', "\r\n"),
@@ -90,7 +93,9 @@ fn every_way_to_save_a_cluster_gives_the_same_objects() {
         format!("{CLEAN}---\nkind: Secret\napiVersion: v1\nmetadata: {{name: s}}\nitems: 3\n"),
         format!("{CLEAN}---\nkind: Node\napiVersion: longhorn.io/v1beta2\nmetadata: {{name: b}}\n"),
         CLEAN.replace("\"4\"", "4").replace("500m", "0.5").replace("\"110\"", "1.1e2"),
-        CLEAN.replace("{name: app,", "&app {name: app,").replace("  containers: [", "  ephemeralContainers: [")
+        CLEAN
+            .replace("{name: app,", "&app {name: app,")
+            .replace("  containers: [", "  ephemeralContainers: [")
             + "  containers: [{<<: *app, image: app}]\n",
     ];
     let utf16 = |text: &str, unit: fn(u16) -> [u8; 2]| -> Vec<u8> {
@@ -127,14 +132,25 @@ fn a_folder_is_read_in_depth_and_other_files_are_passed_over() {
     }
     let loaded = load(&[folder.path().into()], &everything(), &ReleaseChoice::default()).unwrap();
     assert_eq!(objects(&loaded), objects(&read(CLEAN).unwrap()));
-    assert!(loaded.caveats.iter().exactly_one().unwrap().text.contains("values.yaml:1: this has no `kind`"));
+    assert!(
+        loaded
+            .caveats
+            .iter()
+            .exactly_one()
+            .unwrap()
+            .text
+            .contains("values.yaml:1: this has no `kind`")
+    );
 }
 
 #[test]
 fn what_cannot_be_used_says_why() {
     let pod_only = CLEAN.split_once("---\n").unwrap().1;
     for (text, expected) in [
-        ("Name:             web\nNamespace:        default\n", "f:1: this is `kubectl describe` output"),
+        (
+            "Name:             web\nNamespace:        default\n",
+            "f:1: this is `kubectl describe` output",
+        ),
         ("NAMESPACE   NAME   READY\nshop   web   0/1\n", "f:1: this is a table"),
         ("NAME   STATUS\na   Ready\n", "f:1: this is a table"),
         ("pod/web\npod/db\n", "f:1: expected Kubernetes objects"),
@@ -164,8 +180,14 @@ fn what_cannot_be_used_says_why() {
             &CLEAN.replace("Selector: {disk: ssd}", "Selector: [disk]"),
             "spec.nodeSelector: invalid type: sequence, expected a mapping",
         ),
-        ("kind: List\nitems:\n- kind: Node\n  metadata: {name: a}\n- kind: Node\n  spec: 3\n", "f:5: Node: spec: "),
-        ("{\"kind\": \"Node\", \"metadata\": {\"name\": \"\\u001b[2J\"}, \"spec\": 3}", "Node \\u{1b}[2J: spec"),
+        (
+            "kind: List\nitems:\n- kind: Node\n  metadata: {name: a}\n- kind: Node\n  spec: 3\n",
+            "f:5: Node: spec: ",
+        ),
+        (
+            "{\"kind\": \"Node\", \"metadata\": {\"name\": \"\\u001b[2J\"}, \"spec\": 3}",
+            "Node \\u{1b}[2J: spec",
+        ),
     ] {
         let message = refusal(text);
         assert!(message.contains(expected), "{text}\n{message}");
@@ -189,7 +211,10 @@ fn limits_are_enforced() {
 
 #[test]
 fn text_that_only_looks_like_a_number_keeps_its_spelling() {
-    let loaded = read(CLEAN.replace("{name: web}", "{name: web, labels: {commit: 12e4567, team: inf, y: nan}}")).unwrap();
+    let loaded = read(
+        CLEAN.replace("{name: web}", "{name: web, labels: {commit: 12e4567, team: inf, y: nan}}"),
+    )
+    .unwrap();
     let pod = loaded.cluster.pending().next().unwrap();
     assert_eq!(pod.metadata.labels.to_string(), "commit=12e4567,team=inf,y=nan");
 }
@@ -207,6 +232,8 @@ fn a_misspelling_gets_the_nearest_name() {
         warnings(&CLEAN.replace("kind: Pod", "kind: pod")),
         ["f:6: pod web: is left out; did you mean kind Pod of v1?"]
     );
+    let listed = warnings(&format!("{CLEAN}  affinity:\n  - nodeAffinity: {{}}\n"));
+    assert!(listed[0].contains("spec.affinity must be a mapping, not a list"));
     assert_eq!(warnings(&format!("{CLEAN}  dnsPolicy: Default\n")), [""; 0]);
 }
 
@@ -214,7 +241,12 @@ fn a_misspelling_gets_the_nearest_name() {
 fn a_stored_object_is_taken_as_it_is_and_its_newest_copy_wins() {
     let spec = |cpu: &str| json!({"spec": {"containers": [{"resources": {"limits": {"cpu": cpu}}}], "novel": 1}});
     let text = [
-        stored("Node", "a", 1, json!({"status": {"nodeInfo": {"kubeletVersion": "v1.32.1-eks-1"}}})),
+        stored(
+            "Node",
+            "a",
+            1,
+            json!({"status": {"nodeInfo": {"kubeletVersion": "v1.32.1-eks-1"}}}),
+        ),
         stored("Node", "b", 1, json!({"status": {"nodeInfo": {"kubeletVersion": "v1.31.9"}}})),
         stored("Pod", "web", 10, spec("2")),
         stored("Pod", "web", 9, spec("1")),
@@ -223,7 +255,10 @@ fn a_stored_object_is_taken_as_it_is_and_its_newest_copy_wins() {
     let loaded = read(text.concat()).unwrap();
     let pod = loaded.cluster.all::<Pod>().exactly_one().ok().unwrap();
     let resources = &pod.spec.containers[0].resources;
-    assert_eq!((resources.limits.to_string(), resources.requests.to_string()), ("cpu=2".into(), "".into()));
+    assert_eq!(
+        (resources.limits.to_string(), resources.requests.to_string()),
+        ("cpu=2".into(), "".into())
+    );
     assert!(pod.spec.tolerations.is_empty());
     assert_eq!(loaded.cluster.release().version().to_string(), "1.32.1");
     let caveat = loaded.caveats.iter().exactly_one().unwrap();
@@ -235,12 +270,17 @@ fn a_stored_object_is_taken_as_it_is_and_its_newest_copy_wins() {
 fn a_partial_dump_gets_the_full_command() {
     let node = stored("Node", "a", 1, json!({}));
     let claimant = json!({"spec": {"nodeName": "b", "volumes": [{"persistentVolumeClaim": {"claimName": "data"}}]}});
-    assert!(warnings(&node)[0].starts_with("The dump looks partial: it has no pods in kube-system."));
+    assert!(
+        warnings(&node)[0].starts_with("The dump looks partial: it has no pods in kube-system.")
+    );
     let text = warnings(&(node + &stored("Pod", "db", 1, claimant))).concat();
     assert!(text.contains(
         "it has no persistentvolumeclaims, though other objects refer to some; pods on nodes that it does not list."
     ));
-    assert!(text.contains("run: kubectl get nodes,pods,namespaces,") && text.ends_with(" -A -o json > cluster.json"));
+    assert!(
+        text.contains("run: kubectl get nodes,pods,namespaces,")
+            && text.ends_with(" -A -o json > cluster.json")
+    );
 }
 
 #[test]

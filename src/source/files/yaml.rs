@@ -79,9 +79,11 @@ impl<'de> DeserializeSeed<'de> for Writer<'_> {
     type Value = ();
 
     fn deserialize<D: Deserializer<'de>>(self, input: D) -> Result<(), D::Error> {
-        input.deserialize_any(Writer(self.0)).or_else(|error| match overflowing(&error.to_string()) {
-            Some(text) => self.scalar(text),
-            None => Err(error),
+        input.deserialize_any(Writer(self.0)).or_else(|error| {
+            match overflowing(&error.to_string()) {
+                Some(text) => self.scalar(text),
+                None => Err(error),
+            }
         })
     }
 }

@@ -80,7 +80,9 @@ pub fn rewrite(expression: &str, names: &mut Pseudonyms) -> String {
             names.keep(unquoted(quoted));
             quoted.to_owned()
         }
-        Token::Index(quoted) | Token::Literal(quoted) => format!("{:?}", names.key(unquoted(quoted))),
+        Token::Index(quoted) | Token::Literal(quoted) => {
+            format!("{:?}", names.key(unquoted(quoted)))
+        }
         Token::Name(text) | Token::Function(text) | Token::Plain(text) => text.to_owned(),
         Token::Comment => String::new(),
     });
@@ -104,7 +106,8 @@ fn tokens(expression: &str) -> Vec<Token<'_>> {
     let (mut tokens, mut start, mut parser) = (Vec::new(), 0, "");
     while let Some(first) = expression[start..].chars().next() {
         let (before, rest) = expression.split_at(start);
-        let word = rest.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(rest.len());
+        let word =
+            rest.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(rest.len());
         let string = string_length(rest);
         let length = match string {
             Some(length) => length,
@@ -113,7 +116,9 @@ fn tokens(expression: &str) -> Vec<Token<'_>> {
         };
         let (text, after) = rest.split_at(length);
         tokens.push(match string {
-            Some(_) if PARSERS.contains(&parser) && before.trim_end().ends_with('(') => Token::Plain(text),
+            Some(_) if PARSERS.contains(&parser) && before.trim_end().ends_with('(') => {
+                Token::Plain(text)
+            }
             Some(_) if is_index(before) => Token::Index(text),
             Some(_) => Token::Literal(text),
             None if text.starts_with("//") => Token::Comment,
@@ -133,7 +138,8 @@ fn tokens(expression: &str) -> Vec<Token<'_>> {
 fn is_index(before: &str) -> bool {
     let operand = before.trim_end().trim_end_matches('?').strip_suffix('[').map(str::trim_end);
     operand.is_some_and(|it| {
-        it.ends_with(|c: char| c.is_ascii_alphanumeric() || "_])".contains(c)) && !it.ends_with(" in")
+        it.ends_with(|c: char| c.is_ascii_alphanumeric() || "_])".contains(c))
+            && !it.ends_with(" in")
     })
 }
 

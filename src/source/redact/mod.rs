@@ -54,17 +54,25 @@ pub fn redact(original: &Loaded) -> serde_json::Result<Redacted> {
     }
     Rewriter::config(&mut names, &mut config);
     let config = original.config.clone().map(|clue| match clue {
-        ConfigClue::Read { .. } => ConfigClue::Read { text: config.to_string(), place: WITHHELD.into() },
+        ConfigClue::Read { .. } => {
+            ConfigClue::Read { text: config.to_string(), place: WITHHELD.into() }
+        }
         other => other,
     });
     let mut caveats: Vec<_> = original.caveats.iter().map(without_names).collect();
     caveats.dedup();
-    Ok(Redacted { loaded: Loaded { cluster, config, caveats, ..original.clone() }, kept: names.into_kept() })
+    Ok(Redacted {
+        loaded: Loaded { cluster, config, caveats, ..original.clone() },
+        kept: names.into_kept(),
+    })
 }
 
 fn without_names(caveat: &Caveat) -> Caveat {
     match caveat.code {
         CaveatCode::Demo | CaveatCode::PartialDump => caveat.clone(),
-        code => Caveat::new(code, format!("The source had a caveat of this kind; its text is {WITHHELD}.")),
+        code => Caveat::new(
+            code,
+            format!("The source had a caveat of this kind; its text is {WITHHELD}."),
+        ),
     }
 }

@@ -135,7 +135,8 @@ impl Pseudonyms {
             RESOURCES.contains(&part) || RESOURCE_PREFIXES.iter().any(|it| part.starts_with(it))
         };
         let mut parts = text.split('/').map(|part| {
-            if is_key && is_resource(part) || text.contains('/') && PUBLIC_IN_PATHS.contains(&part) {
+            if is_key && is_resource(part) || text.contains('/') && PUBLIC_IN_PATHS.contains(&part)
+            {
                 return part.to_owned();
             }
             let pseudonym = part.split(ZONE_SEPARATOR).map(|it| self.word(it)).join(ZONE_SEPARATOR);

@@ -33,10 +33,12 @@ impl Survey {
                 if matches!(value["operator"].as_str(), Some("Gt" | "Lt")) {
                     self.compared.extend(value["key"].as_str().map(str::to_owned));
                     let bounds = [&value["values"][0], &value["value"]];
-                    self.bounds.extend(bounds.into_iter().filter_map(Value::as_str).map(str::to_owned));
+                    self.bounds
+                        .extend(bounds.into_iter().filter_map(Value::as_str).map(str::to_owned));
                 }
                 if let Some(expression) = value["expression"].as_str() {
-                    self.inspected.extend(cel::inspected(expression).into_iter().map(str::to_owned));
+                    self.inspected
+                        .extend(cel::inspected(expression).into_iter().map(str::to_owned));
                 }
                 fields.values().for_each(|it| self.note_rules(it));
             }
@@ -57,7 +59,9 @@ impl Survey {
         let mut needed = numbers;
         for slice in cluster.all::<ResourceSlice>() {
             needed.extend(self.inspected.contains("driver").then(|| slice.spec.driver.to_string()));
-            for (name, value) in slice.spec.devices.iter().flat_map(|it| it.details().attributes.iter()) {
+            for (name, value) in
+                slice.spec.devices.iter().flat_map(|it| it.details().attributes.iter())
+            {
                 if name.rsplit('/').next().is_some_and(|id| self.inspected.contains(id)) {
                     needed.extend(value.string.as_ref().map(Text::to_string));
                 }
@@ -70,10 +74,13 @@ impl Survey {
 
 /// The region of an in-tree GCE disk in several zones is read from the zones' names.
 fn regional_places(volume: &PersistentVolume) -> Vec<String> {
-    let labels = [&*ZONE, &*BETA_ZONE].into_iter().filter_map(|key| volume.metadata.labels.get(key));
-    let regional = labels.filter(|it| volume.spec.gce_persistent_disk.is_some() && it.contains("__"));
+    let labels =
+        [&*ZONE, &*BETA_ZONE].into_iter().filter_map(|key| volume.metadata.labels.get(key));
+    let regional =
+        labels.filter(|it| volume.spec.gce_persistent_disk.is_some() && it.contains("__"));
     let zones = regional.flat_map(|label| label.split("__"));
-    let places = zones.flat_map(|zone| [Some(zone), zone.rsplit_once('-').map(|(region, _)| region)]);
+    let places =
+        zones.flat_map(|zone| [Some(zone), zone.rsplit_once('-').map(|(region, _)| region)]);
     places.flatten().map(str::to_owned).collect()
 }
 

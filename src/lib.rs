@@ -5,6 +5,8 @@ mod cli;
 mod cluster;
 mod config;
 mod framework;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 mod insight;
 mod model;
 mod plugins;

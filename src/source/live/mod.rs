@@ -23,6 +23,8 @@ mod wire;
 
 use tokio::runtime::Runtime;
 
+#[cfg(fuzzing)]
+pub use self::wire::decode_every_way;
 pub use self::{
     error::LiveError,
     feed::Feed,

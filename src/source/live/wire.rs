@@ -215,6 +215,15 @@ pub(super) fn notice(kind: Kind, line: &[u8]) -> Result<(Notice, String), Fault>
     Ok((notice, position.resource_version))
 }
 
+#[cfg(fuzzing)]
+pub fn decode_every_way(kind: Kind, body: &[u8]) {
+    drop(notice(kind, body));
+    let (mut page, (first, second)) = (Page::new(kind), body.split_at(body.len() / 2));
+    if page.push(first).and_then(|_| page.drain()).and_then(|_| page.push(second)).is_ok() {
+        drop(page.finish());
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -1,6 +1,7 @@
 //! Where clusters come from: an API server, files, snapshots and the demo.
 
 pub mod admission;
+pub mod demo;
 pub mod files;
 pub mod live;
 mod loaded;

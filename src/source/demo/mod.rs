@@ -1,0 +1,93 @@
+//! A made-up cluster with a pending pod for each kind of cause. It is the same on every run.
+
+mod app;
+mod disk;
+mod pool;
+mod state;
+
+use serde::Deserialize;
+
+use self::{app::App, pool::Pool};
+use super::{ConfigClue, Loaded, Origin, Wanted, admission, files};
+use crate::{
+    cluster::Cluster,
+    model::{Caveat, CaveatCode, Kind, Meta, Object, Text, Time},
+    release::{GateError, ReleaseChoice, Version},
+};
+
+/// The namespace and name of the pod to show first. Reversing NodeNumber changes its node.
+pub const START: (&str, &str) = ("shop", "web-3");
+
+/// The release whose words the pods' conditions are in.
+const VERSION: Version = Version::new(34, 3);
+/// 2026-03-12T09:30:00Z.
+const NOW: i64 = 1_773_307_800;
+const DAY: i64 = 86_400;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Layout {
+    zones: Vec<Text>,
+    pools: Vec<Pool>,
+    apps: Vec<App>,
+}
+
+pub fn load(wanted: &Wanted, choice: &ReleaseChoice) -> Result<Loaded, GateError> {
+    let mut whole = Cluster::new(choice.resolve(Some(VERSION))?);
+    build(&mut whole).expect("the demo is part of the binary, and a test loads it");
+
+    let mut cluster = Cluster::new(*whole.release());
+    let is_wanted = |kind| matches!(kind, Kind::Node | Kind::Pod) || wanted.kinds.contains(&kind);
+    for mut object in whole.objects().filter(|object| is_wanted(object.kind())).cloned() {
+        wanted.trim(&mut object);
+        cluster.put(object);
+    }
+    let config = ConfigClue::Read {
+        text: include_str!("scheduler.yaml").to_owned(),
+        place: "the demo".to_owned(),
+    };
+    Ok(Loaded {
+        cluster,
+        origin: Origin::Demo,
+        version: Some(VERSION),
+        taken: ago(0),
+        config: Some(config),
+        caveats: vec![Caveat::new(
+            CaveatCode::Demo,
+            "This is the built-in demo, not a real cluster.",
+        )],
+    })
+}
+
+fn build(cluster: &mut Cluster) -> Result<(), Box<dyn std::error::Error>> {
+    for document in files::parse_documents("objects.yaml", include_str!("objects.yaml"))? {
+        document.decode()?.into_iter().for_each(|object| add(cluster, object));
+    }
+    let layout: Layout = serde_saphyr::from_str(include_str!("layout.yaml"))?;
+    layout.pools.iter().for_each(|pool| pool.add_to(cluster, &layout.zones));
+    for app in &layout.apps {
+        app.add_to(
+            cluster,
+            layout.pools.iter().find(|pool| Some(&pool.name) == app.pool.as_ref()),
+        )?;
+    }
+    Ok(())
+}
+
+fn add(cluster: &mut Cluster, object: impl Into<Object>) {
+    let mut object = object.into();
+    admission::fill_defaults(&mut object);
+    object.meta_mut().creation_timestamp = object.meta().creation_timestamp.or(ago(40 * DAY));
+    cluster.put(object);
+}
+
+fn named(namespace: &Text, name: impl Into<Text>) -> Meta {
+    Meta { namespace: namespace.clone(), name: name.into(), ..Meta::default() }
+}
+
+fn ago(seconds: i64) -> Option<Time> {
+    Time::from_second(NOW - seconds).ok()
+}
+
+#[cfg(test)]
+mod tests;

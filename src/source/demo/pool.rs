@@ -1,0 +1,90 @@
+//! A node pool of the demo.
+
+use serde::Deserialize;
+
+use super::{VERSION, add, named};
+use crate::{
+    cluster::Cluster,
+    model::{
+        Effect, Map, Meta, Node, NodeSpec, NodeStatus, Quantity, ResourceList, Shared, SystemInfo,
+        Taint, Text,
+        labels::{HOSTNAME, REGION, ZONE},
+        storage::{AttachLimit, CsiNode, CsiNodeSpec, NodeDriver},
+    },
+};
+
+pub const POOL_LABEL: &str = "eks.amazonaws.com/nodegroup";
+pub const DISK_DRIVER: &str = "ebs.csi.aws.com";
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Pool {
+    pub name: Text,
+    size: usize,
+    #[serde(rename = "type")]
+    instance_type: Text,
+    allocatable: ResourceList,
+    #[serde(default)]
+    labels: Map<Text>,
+    pub taint: Option<Taint>,
+    #[serde(default)]
+    cordoned: Vec<usize>,
+}
+
+impl Pool {
+    pub fn add_to(&self, cluster: &mut Cluster, zones: &[Text]) {
+        for (number, zone) in (1..=self.size).zip(zones.iter().cycle()) {
+            let node = self.node(number, zone);
+            let disks = NodeDriver {
+                name: DISK_DRIVER.into(),
+                allocatable: AttachLimit { count: Some(26) },
+            };
+            let metadata = named(&Text::EMPTY, node.metadata.name.clone());
+            add(cluster, CsiNode { metadata, spec: CsiNodeSpec { drivers: vec![disks] } });
+            add(cluster, node);
+        }
+    }
+
+    fn node(&self, number: usize, zone: &Text) -> Node {
+        let name = Text::from(format!("{}-{number}", self.name));
+        let standard = [
+            (HOSTNAME.as_str(), name.as_str()),
+            (&ZONE, zone),
+            (&REGION, zone.trim_end_matches(char::is_alphabetic)),
+            (POOL_LABEL, &self.name),
+            ("eks.amazonaws.com/capacityType", "ON_DEMAND"),
+            ("node.kubernetes.io/instance-type", &self.instance_type),
+            ("kubernetes.io/arch", "amd64"),
+            ("kubernetes.io/os", "linux"),
+        ];
+        let own = self.labels.iter().map(|(key, value)| (key.as_str(), value.as_str()));
+        let labels = standard.into_iter().chain(own).map(|(key, value)| (key.into(), value.into()));
+
+        let unschedulable = self.cordoned.contains(&number);
+        let cordon = unschedulable.then(|| Taint {
+            key: "node.kubernetes.io/unschedulable".into(),
+            effect: Effect::NoSchedule,
+            ..Taint::default()
+        });
+        let mut allocatable = self.allocatable.clone();
+        allocatable.insert("pods".into(), Quantity::from_units(58));
+        allocatable.insert("ephemeral-storage".into(), Quantity::from_units(76 << 30));
+        let allocatable = Shared::new(allocatable);
+        Node {
+            metadata: Meta {
+                labels: Shared::new(labels.collect()),
+                ..named(&Text::EMPTY, name.clone())
+            },
+            spec: NodeSpec {
+                unschedulable,
+                taints: Shared::new(self.taint.iter().cloned().chain(cordon).collect()),
+            },
+            status: NodeStatus {
+                capacity: allocatable.clone(),
+                allocatable,
+                node_info: SystemInfo { kubelet_version: format!("v{VERSION}").into() },
+                ..NodeStatus::default()
+            },
+        }
+    }
+}

@@ -14,8 +14,8 @@ use super::{
 };
 use crate::{
     framework::{
-        ArgError, Args, Instance, MAX_SCORE, Point, Profile, Registration, Registry, Scheduler,
-        Slot,
+        ArgError, Args, Instance, Point, Profile, Registration, Registry, Scheduler, Slot,
+        weights_fit,
     },
     model::{Caveat, CaveatCode, words},
     release::Release,
@@ -35,8 +35,13 @@ impl Config {
         release: &Release,
         edits: &[Edit],
     ) -> Result<Built, ConfigError> {
-        let catalog = Catalog { registry, release };
-        let (tuned, scheduler) = self.resolve(catalog, edits)?;
+        let catalog = Catalog { registry: &self.registry(registry), release };
+        let (tuned, mut scheduler) = self.resolve(catalog, edits)?;
+        if let Body::Legacy(legacy) = &self.body {
+            for profile in &mut scheduler.profiles {
+                Arc::make_mut(profile).runs_all_filters = legacy.runs_all_filters;
+            }
+        }
         let caveats = [
             (CaveatCode::Config, self.notices.clone()),
             (CaveatCode::NotEvaluated, not_evaluated(&scheduler, catalog)),
@@ -68,6 +73,7 @@ impl Config {
     fn document(&self, catalog: Catalog<'_>) -> Result<Document, ConfigError> {
         match &self.body {
             Body::Preset(document) => Ok(document(catalog.release).completed()),
+            Body::Legacy(legacy) => Ok(legacy.document.clone()),
             Body::Document(document) => {
                 let document = document.clone().completed();
                 let problems = validate::problems(&document, catalog);
@@ -130,7 +136,7 @@ impl Catalog<'_> {
                     Some(instance) => instance.clone(),
                     None => self.initialize(spec, name, point)?,
                 };
-                if !instance.registration.runs_at(point) {
+                if !self.runs_at(&instance.registration, point) {
                     return Err(format!("plugin {name:?} does not extend {point}Plugin plugin"));
                 }
                 instances.insert(name.to_owned(), instance.clone());
@@ -177,13 +183,8 @@ fn check_complete(profile: &Profile) -> Result<(), String> {
             "at least one bind plugin is needed for profile with scheduler name {name:?}"
         ));
     }
-    let mut highest = profile.at(Point::Score).iter().map(|slot| slot.weight);
-    highest
-        .try_fold(0i64, |sum, weight| {
-            sum.checked_add(weight.checked_abs()?.checked_mul(MAX_SCORE)?)
-        })
-        .map(drop)
-        .ok_or_else(|| "total score of Score plugins could overflow".to_owned())
+    let fits = weights_fit(profile.at(Point::Score).iter().map(|slot| slot.weight));
+    if fits { Ok(()) } else { Err("total score of Score plugins could overflow".into()) }
 }
 
 /// What extenders take over replaces the resources that NodeResourcesFit was told to ignore.

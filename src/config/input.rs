@@ -4,26 +4,25 @@ use itertools::Itertools;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::{
-    Body,
-    document::{API_VERSION, Document, GROUP, KIND, ProfileSpec},
-};
-use crate::framework::{Args, Registry};
+use super::document::{API_VERSION, Document, GROUP, KIND, ProfileSpec};
+use crate::framework::Args;
 
 const LOG_MESSAGE: &str = "\"Using component config\"";
 
-pub fn read(text: &str, _registry: &Registry) -> Result<Body, String> {
+/// The one KubeSchedulerConfiguration or Policy in `text`.
+pub fn find(text: &str) -> Result<Value, String> {
     let logged = logged_config(text);
     let documents = documents(logged.as_deref().unwrap_or(text))?;
-    let config = match documents.iter().flat_map(unwrap).at_most_one() {
-        Ok(Some(config)) => config?,
-        Ok(None) => return Err(nothing_found(&documents)),
-        Err(several) => {
-            return Err(format!("holds {} scheduler configs; keep one", several.count()));
-        }
-    };
+    match documents.iter().flat_map(unwrap).at_most_one() {
+        Ok(Some(config)) => config,
+        Ok(None) => Err(nothing_found(&documents)),
+        Err(several) => Err(format!("holds {} scheduler configs; keep one", several.count())),
+    }
+}
+
+pub fn document(config: Value) -> Result<Document, String> {
     check_version(&config)?;
-    Ok(Body::Document(Box::new(decode(config)?)))
+    decode(config)
 }
 
 fn options() -> serde_saphyr::Options {
@@ -82,7 +81,7 @@ fn unwrap(object: &Value) -> Vec<Result<Value, String>> {
 }
 
 fn mentions_config(text: &str) -> bool {
-    text.contains(KIND) || text.contains("Policy") && text.contains("kind")
+    text.contains(KIND) || text.lines().any(|line| line.contains("kind") && line.contains("Policy"))
 }
 
 /// From `aws eks describe-cluster`. Only NodeResourcesFit's strategy can be set there.

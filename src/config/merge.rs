@@ -22,6 +22,14 @@ impl<'a> Catalog<'a> {
         self.registry.find(plugin)
     }
 
+    /// A registration lists the points that a plugin has in any release.
+    pub fn runs_at(self, plugin: &Registration, point: Point) -> bool {
+        let came_later = plugin.name == "DynamicResources"
+            && point == Point::Score
+            && !self.release.has(Behaviour::DevicesAreScored);
+        plugin.runs_at(point) && !came_later
+    }
+
     /// The default `multiPoint` list.
     pub fn defaults(self) -> Vec<Entry> {
         let in_tree_limits = self.release.has(Behaviour::InTreeLimitsAreDefault);
@@ -74,7 +82,8 @@ impl<'a> Catalog<'a> {
         let set = profile.set(&key(point));
         let mut inherited = self.multi_point(profile);
         inherited.retain(|entry| !set.disables(&entry.name));
-        let is_known_here = |entry: &Entry| self.find(&entry.name).map(|it| it.runs_at(point));
+        let is_known_here =
+            |entry: &Entry| self.find(&entry.name).map(|it| self.runs_at(it, point));
         let is_vacant =
             set.enabled.is_empty() && !inherited.iter().any(|it| is_known_here(it) == Some(true));
         // Nothing says where an unknown plugin runs, so it is taken to run wherever it may.

@@ -9,17 +9,22 @@ mod edit;
 mod export;
 mod input;
 mod merge;
+mod policy;
 mod presets;
 mod stand_in;
+#[cfg(test)]
+mod tests;
 mod tuning;
 mod validate;
+
+use std::borrow::Cow;
 
 use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use self::document::Document;
 pub use self::{build::Built, edit::Edit, export::Export};
+use self::{document::Document, policy::Legacy};
 use crate::{framework::Registry, release::Release};
 
 /// How a config came to be known.
@@ -49,6 +54,7 @@ pub struct Config {
 enum Body {
     Document(Box<Document>),
     Preset(fn(&Release) -> Document),
+    Legacy(Box<Legacy>),
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -83,9 +89,16 @@ impl Config {
 
     /// Reads any text that holds a config. `place` names it in messages.
     pub fn parse(text: &str, place: &str, registry: &Registry) -> Result<Self, ConfigError> {
-        let invalid =
-            |problem| ConfigError::Invalid { place: place.into(), problems: vec![problem] };
-        Ok(Self::new(Provenance::Read, place, input::read(text, registry).map_err(invalid)?))
+        let invalid = |problems| ConfigError::Invalid { place: place.into(), problems };
+        let found = input::find(text).map_err(|problem| invalid(vec![problem]))?;
+        let body = if found["kind"] == "Policy" {
+            Body::Legacy(Box::new(Legacy::from_policy(found, registry).map_err(invalid)?))
+        } else {
+            Body::Document(Box::new(
+                input::document(found).map_err(|problem| invalid(vec![problem]))?,
+            ))
+        };
+        Ok(Self::new(Provenance::Read, place, body))
     }
 
     /// The preset that a platform is known to run, and how the platform was recognized.
@@ -105,7 +118,20 @@ impl Config {
     }
 
     fn new(provenance: Provenance, place: impl Into<String>, body: Body) -> Self {
-        Self { provenance, place: place.into(), body, notices: Vec::new() }
+        let notices = match &body {
+            Body::Legacy(legacy) => legacy.notices.clone(),
+            _ => Vec::new(),
+        };
+        Self { provenance, place: place.into(), body, notices }
+    }
+
+    /// `registry`, with the plugins that only this config has.
+    fn registry<'a>(&self, registry: &'a Registry) -> Cow<'a, Registry> {
+        let mut registry = Cow::Borrowed(registry);
+        if let Body::Legacy(legacy) = &self.body {
+            legacy.own_plugins.iter().for_each(|plugin| registry.to_mut().replace(plugin.clone()));
+        }
+        registry
     }
 
     fn invalid(&self, problems: Vec<String>) -> ConfigError {

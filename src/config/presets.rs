@@ -5,9 +5,10 @@ use serde_json::json;
 use super::{
     Body, Config, ConfigError, Provenance,
     document::{ALL, Document, Entry, ProfileSpec, key},
+    policy::Legacy,
 };
 use crate::{
-    framework::{Point, Registry},
+    framework::{Point, Provider, Registry},
     model::{PodSpec, labels},
     release::{Behaviour, Release},
 };
@@ -44,9 +45,20 @@ const PRESETS: [Preset; 7] = [
 
 impl Config {
     /// A platform's config or an algorithm provider, by name in any case.
-    pub fn preset(name: &str, _registry: &Registry) -> Result<Self, ConfigError> {
+    pub fn preset(name: &str, registry: &Registry) -> Result<Self, ConfigError> {
+        if let Some(provider) = registry.providers().find(|it| it.name().eq_ignore_ascii_case(name))
+        {
+            let legacy = Box::new(Legacy::from_provider(provider, registry));
+            return Ok(Self::new(
+                Provenance::Assumed,
+                format!("the provider {}", provider.name()),
+                Body::Legacy(legacy),
+            ));
+        }
         let Some(preset) = PRESETS.iter().find(|it| it.name.eq_ignore_ascii_case(name)) else {
-            let known = PRESETS.iter().map(|it| it.name.to_owned()).collect();
+            let names =
+                PRESETS.iter().map(|it| it.name).chain(registry.providers().map(Provider::name));
+            let known = names.map(str::to_owned).collect();
             return Err(ConfigError::UnknownPreset { name: name.to_owned(), known });
         };
         let place = format!("the preset {}", preset.name);

@@ -97,10 +97,14 @@ impl Tuner<'_> {
         &self.plugin.name
     }
 
+    fn runs_at(&self, point: Point) -> bool {
+        self.catalog.runs_at(self.plugin, point)
+    }
+
     fn check(&self, edit: &Edit) -> Result<(), String> {
         let name = self.name();
         match edit {
-            Edit::Weight(..) | Edit::Reverse(_) if !self.plugin.runs_at(Point::Score) => {
+            Edit::Weight(..) | Edit::Reverse(_) if !self.runs_at(Point::Score) => {
                 Err(format!("{name} gives no score"))
             }
             Edit::Weight(_, 0) => Err(format!(
@@ -164,7 +168,7 @@ impl Tuner<'_> {
 
     fn turn_on(&self, profile: &mut ProfileSpec, points: &[Point], was_off: bool) {
         let (name, catalog) = (self.name(), self.catalog);
-        let weight = if self.plugin.runs_at(Point::Score) { self.plugin.weight } else { 0 };
+        let weight = if self.runs_at(Point::Score) { self.plugin.weight } else { 0 };
         let mut list = |key: &str, weight, is_on: &dyn Fn(&ProfileSpec) -> bool| {
             if !is_on(profile) {
                 profile.set_mut(key).disabled.retain(|entry| entry.name != name);
@@ -176,7 +180,7 @@ impl Tuner<'_> {
         if was_off {
             list(MULTI_POINT, weight, &|it| lists(&catalog.multi_point(it), name));
         }
-        for &point in points.iter().filter(|&&point| self.plugin.runs_at(point)) {
+        for &point in points.iter().filter(|&&point| self.runs_at(point)) {
             let weight = if point == Point::Score { weight } else { 0 };
             list(&key(point), weight, &|it| lists(&catalog.at(it, point), name));
         }
@@ -206,6 +210,7 @@ impl Tuner<'_> {
                 let spec = self.plugin.args.iter().find(|spec| spec.path == path);
                 let spelled_out = spec.and_then(|spec| from_shorthand(&spec.kind, value));
                 args.set(path, spelled_out.unwrap_or_else(|| value.clone()));
+                args = self.plugin.amended(args, path);
                 let field = path.split('.').next().unwrap_or(path);
                 profile.set_arg(self.name(), field, args.get(field).cloned().unwrap_or_default());
             }

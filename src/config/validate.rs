@@ -1,18 +1,20 @@
 //! The checks that kube-scheduler makes before it builds a profile, with its paths and words.
 
 use itertools::Itertools;
+use k8s_openapi::jiff::SignedDuration;
 
 use super::{
     document::{API_VERSION, Document, Extender, LeaderElection, MULTI_POINT, ProfileSpec, key},
     merge::Catalog,
 };
 use crate::{
-    framework::{ArgError, Point},
-    model::{labels, words},
+    framework::{ArgError, Point, parse_go_duration},
+    model::{is_extended_resource, words},
     release::Behaviour,
 };
 
-const IN_TREE_LIMITS: [&str; 4] = ["AzureDiskLimits", "CinderLimits", "EBSLimits", "GCEPDLimits"];
+pub const IN_TREE_LIMITS: [&str; 4] =
+    ["AzureDiskLimits", "CinderLimits", "EBSLimits", "GCEPDLimits"];
 const PLACEMENT_KEYS: [&str; 2] = ["placementGenerate", "placementScore"];
 
 /// Every problem, in the order of the file.
@@ -34,21 +36,20 @@ pub fn problems(document: &Document, catalog: Catalog<'_>) -> Vec<String> {
 pub struct Problems(pub Vec<ArgError>);
 
 impl Problems {
-    fn require(&mut self, holds: bool, path: &str, value: impl std::fmt::Debug, detail: &str) {
+    pub fn require(&mut self, holds: bool, path: &str, value: impl std::fmt::Debug, detail: &str) {
         if !holds {
             self.0.push(ArgError::invalid(path, value, detail));
         }
     }
 
-    fn percentage(&mut self, path: &str, percentage: Option<i32>) {
+    pub fn percentage(&mut self, path: &str, percentage: Option<i32>) {
         let value = percentage.unwrap_or(0);
         self.require((0..=100).contains(&value), path, value, "not in valid range [0-100]");
     }
 
-    /// Nanoseconds.
-    fn duration(&mut self, path: &str, text: Option<&str>) -> Option<i64> {
+    fn duration(&mut self, path: &str, text: Option<&str>) -> Option<SignedDuration> {
         let text = text?;
-        let parsed = go_parse_duration::parse_duration(text).ok();
+        let parsed = parse_go_duration(text);
         self.require(parsed.is_some(), path, text, "not a duration such as 5s or 1m30s");
         parsed
     }
@@ -68,7 +69,6 @@ impl Problems {
     }
 
     fn leader_election(&mut self, election: &LeaderElection) {
-        const SECOND: i64 = 1_000_000_000;
         let elects = election.leader_elect.unwrap_or(true);
         let [lease, renew, _] = [
             ("leaseDuration", &election.lease_duration, 15),
@@ -77,10 +77,11 @@ impl Problems {
         ]
         .map(|(field, text, default)| {
             let path = format!("leaderElection.{field}");
-            let written = self.duration(&path, text.as_deref()).filter(|&it| it != 0);
-            let (length, text) = (written.unwrap_or(default * SECOND), text.as_deref());
+            let written = self.duration(&path, text.as_deref()).filter(|it| !it.is_zero());
+            let (length, text) =
+                (written.unwrap_or(SignedDuration::from_secs(default)), text.as_deref());
             self.require(
-                !elects || length > 0,
+                !elects || length.is_positive(),
                 &path,
                 text.unwrap_or(""),
                 "must be greater than zero",
@@ -220,11 +221,4 @@ impl Problems {
         let found = format!("found {binders} extenders implementing bind");
         self.require(binders <= 1, "extenders", found, "only one extender can implement bind");
     }
-}
-
-fn is_extended_resource(name: &str) -> bool {
-    name.contains('/')
-        && !name.contains("kubernetes.io/")
-        && !name.starts_with("requests.")
-        && labels::is_qualified_name(name)
 }

@@ -219,6 +219,9 @@ impl Filtering {
                 (Ok(()), _) => Standing::Feasible,
             };
         }
+        if profile.runs_all_filters {
+            filtering.merge_rejections();
+        }
         if let Some(narrowing) = narrowing {
             filtering.leave_out(&narrowing, nominated, cx);
         }
@@ -311,6 +314,25 @@ impl Filtering {
                 {
                     *standing = new;
                 }
+            }
+        }
+    }
+
+    /// Gives each rejected node the reasons of all its failing filters, and the most severe code.
+    fn merge_rejections(&mut self) {
+        for id in 0..self.standings.len() {
+            let Some(first) = self.rejection(id) else { continue };
+            let failures =
+                self.columns.iter().map(|it| it.status(id)).filter(|it| it.code().stops());
+            let severe = [Code::Error, Code::UnschedulableAndUnresolvable];
+            let code =
+                severe.into_iter().find(|&code| failures.clone().any(|it| it.code() == code));
+            let reasons = failures.flat_map(Status::reasons).map(str::to_owned);
+            let status =
+                reasons.fold(Status::bare(code.unwrap_or(first.status.code())), Status::and);
+            if status.reasons().next().is_some() {
+                let merged = Rejection::new(&first.plugin, status);
+                self.standings[id] = Standing::Rejected(self.intern(merged));
             }
         }
     }

@@ -7,6 +7,7 @@ mod aftermath;
 mod args;
 mod binding;
 mod chain;
+mod closures;
 mod cycle;
 mod evidence;
 mod filtering;
@@ -16,6 +17,7 @@ mod plugin;
 mod point;
 mod post_filter;
 mod profile;
+mod provider;
 mod registration;
 mod registry;
 mod remedy;
@@ -26,6 +28,6 @@ mod trace;
 
 pub use self::{
     aftermath::*, args::*, binding::*, chain::NodeTrial, cycle::*, evidence::*, filtering::*,
-    inspector::*, message::*, plugin::*, point::*, post_filter::*, profile::*, registration::*,
-    registry::*, remedy::*, scheduler::*, scoring::*, status::*, trace::*,
+    inspector::*, message::*, plugin::*, point::*, post_filter::*, profile::*, provider::*,
+    registration::*, registry::*, remedy::*, scheduler::*, scoring::*, status::*, trace::*,
 };

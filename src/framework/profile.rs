@@ -57,6 +57,8 @@ pub struct Profile {
     pub points: BTreeMap<Point, Vec<Slot>>,
     /// 0 is the scheduler's adaptive default.
     pub percentage_of_nodes_to_score: usize,
+    /// A node carries the reasons of every filter that rejects it, as a Policy could ask.
+    pub runs_all_filters: bool,
 }
 
 impl Profile {

@@ -19,6 +19,7 @@ mod storage;
 mod taint_toleration;
 mod topology_spread;
 
+pub use self::legacy::policy_balance;
 use crate::framework::Registry;
 
 impl Registry {
@@ -48,6 +49,6 @@ impl Registry {
             legacy::registrations(),
             faults::registrations(),
         ];
-        Self::of(core.into_iter().chain(groups.into_iter().flatten()))
+        legacy::with_providers(Self::of(core.into_iter().chain(groups.into_iter().flatten())))
     }
 }

@@ -56,8 +56,8 @@ impl DeviceArgs {
 }
 
 fn at_least(least: Duration, field: &str, text: &str, rule: &str) -> Result<Duration, ArgError> {
-    let nanos = go_parse_duration::parse_duration(text)
-        .map_err(|_| ArgError::invalid(field, text, "must be a duration such as 10s"))?;
-    let duration = u64::try_from(nanos).ok().map(Duration::from_nanos);
+    let signed = crate::framework::parse_go_duration(text)
+        .ok_or_else(|| ArgError::invalid(field, text, "must be a duration such as 10s"))?;
+    let duration = Duration::try_from(signed).ok();
     duration.filter(|it| *it >= least).ok_or_else(|| ArgError::invalid(field, text, rule))
 }

@@ -11,4 +11,9 @@ mod strategy;
 mod tests;
 mod usage;
 
-pub use self::{balance::registration as balanced_allocation, fit::registration as fit};
+pub use self::{
+    balance::{BalanceScorer, registration as balanced_allocation},
+    fit::registration as fit,
+    strategy::{AllocationScorer, Strategy},
+    usage::{Demand, WeightedResource, WeightedResources},
+};

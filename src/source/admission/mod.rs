@@ -17,7 +17,7 @@ use crate::{
     model::{
         Effect, Kind, LabelSelector, Map, Operator, Pod, PodSpec, PodStatus, Requirement, Shared,
         Text, Toleration, TolerationOperator, edit,
-        storage::{PersistentVolumeClaim, StorageClass},
+        storage::{BETA_CLASS, PersistentVolumeClaim, StorageClass},
     },
     release::{Gate, Release},
 };
@@ -28,7 +28,6 @@ pub const KINDS: [Kind; 4] =
 /// The annotations that admission reads.
 pub const ANNOTATIONS: [&str; 3] = [BETA_CLASS, IS_DEFAULT_CLASS[0], IS_DEFAULT_CLASS[1]];
 
-const BETA_CLASS: &str = "volume.beta.kubernetes.io/storage-class";
 const IS_DEFAULT_CLASS: [&str; 2] = [
     "storageclass.kubernetes.io/is-default-class",
     "storageclass.beta.kubernetes.io/is-default-class",

@@ -1,6 +1,7 @@
 //! What each field holds. Text in a field that is not listed here counts as a private name, so a
 //! field that the model gains later cannot leak.
 
+use itertools::Itertools;
 use serde_json::{Map, Value};
 
 use super::{cel, pseudonyms::Pseudonyms};
@@ -12,6 +13,7 @@ const PLAIN: &[&str] = &[
     "action",
     "allocationMode",
     "allocationTimestamp",
+    "completionMode",
     "creationTimestamp",
     "declaredFeatures",
     "deletionTimestamp",
@@ -27,8 +29,6 @@ const PLAIN: &[&str] = &[
     "podManagementPolicy",
     "preemptionPolicy",
     "protocol",
-    "completionMode",
-    "reason",
     "resize",
     "resource",
     "restartPolicy",
@@ -51,16 +51,21 @@ const PLAIN_IN_CONFIG: &[&str] = &[
     "timeout",
 ];
 const KEYS: &[&str] = &[
+    "absentLabels",
+    "absentLabelsPreference",
+    "affinityLabels",
+    "antiAffinityLabelsPreference",
     "distinctAttribute",
     "extendedResourceName",
     "ignoredResources",
     "key",
     "label",
     "labels",
-    "labelsPreference",
     "matchAttribute",
     "matchLabelKeys",
     "mismatchLabelKeys",
+    "presentLabels",
+    "presentLabelsPreference",
     "string",
     "topologyKey",
 ];
@@ -116,7 +121,7 @@ impl Rewriter<'_> {
             (_, "message") => String::new(),
             // A device's conditions are named by its driver.
             (_, "type") if self.kind != Some(Kind::ResourceClaim) => text.to_owned(),
-            (_, "status" | "capacity") | ("pluginConfig" | "predicates" | "priorities", "name") => {
+            (_, "status" | "capacity") | ("conditions" | "waiting", "reason") | ("pluginConfig" | "predicates" | "priorities", "name") => {
                 text.to_owned()
             }
             (_, "kind" | "apiVersion") if Kind::ALL.iter().any(is_built_in) => text.to_owned(),
@@ -154,10 +159,15 @@ impl Rewriter<'_> {
         }
     }
 
-    /// The keys are those that plugins declare. A value is a name, or a list of them.
+    /// The keys are those that plugins declare. A value is a name, a list of names, or JSON.
     fn annotation(&mut self, value: &mut Value) {
-        if let Value::String(text) = value {
-            *text = text.split(',').map(|it| self.names.name(it)).collect::<Vec<_>>().join(",");
-        }
+        let Value::String(text) = value else { return };
+        *text = match serde_json::from_str(text) {
+            Ok(mut json @ Value::Object(_)) => {
+                self.rewrite("", "", &mut json);
+                json.to_string()
+            }
+            _ => text.split(',').map(|it| self.names.name(it)).join(","),
+        };
     }
 }

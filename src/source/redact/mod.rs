@@ -4,6 +4,8 @@ mod cel;
 mod fields;
 mod pseudonyms;
 mod survey;
+#[cfg(test)]
+mod tests;
 
 use serde_json::Value;
 

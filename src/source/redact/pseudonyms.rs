@@ -47,14 +47,7 @@ const PUBLIC: &[&str] = &[
     "node.kubernetes.io/network-unavailable",
     "nvidia.com/gpu",
 ];
-/// What is left of a path once its names are replaced.
-const PUBLIC_IN_PATHS: &[&str] = &[
-    "aws:",
-    "projects",
-    "UNSPECIFIED",
-    "zones",
-    "regions",
-    "disks",
+const PUBLIC_DOMAINS: &[&str] = &[
     "kubernetes.io",
     "app.kubernetes.io",
     "node.kubernetes.io",
@@ -62,6 +55,8 @@ const PUBLIC_IN_PATHS: &[&str] = &[
     "resource.kubernetes.io",
     "deviceclass.resource.kubernetes.io",
 ];
+/// The fixed parts of a cloud disk's handle.
+const PUBLIC_IN_HANDLES: &[&str] = &["aws:", "projects", "UNSPECIFIED", "zones", "regions", "disks"];
 const RESOURCES: [&str; 5] = ["cpu", "memory", "pods", "storage", "ephemeral-storage"];
 const RESOURCE_PREFIXES: [&str; 2] = ["hugepages-", "attachable-volumes-"];
 const ZONE_SEPARATOR: &str = "__";
@@ -100,8 +95,7 @@ impl Pseudonyms {
 
     /// For the keys of labels and taints, and the names of resources and device attributes.
     pub fn key(&mut self, text: &str) -> String {
-        let is_public = labels::POOLS.contains(&text) || labels::REVISIONS.contains(&text);
-        if is_public { text.to_owned() } else { self.path(text, true) }
+        self.path(text, true)
     }
 
     /// An image without a tag is the same as with `:latest`, and no other.
@@ -125,18 +119,19 @@ impl Pseudonyms {
     }
 
     fn path(&mut self, text: &str, is_key: bool) -> String {
-        if PUBLIC.contains(&text) {
+        if PUBLIC.contains(&text) || is_key && labels::POOLS.contains(&text) {
             return text.to_owned();
         }
         if self.needed.contains(text) {
             return self.keep(text);
         }
-        let is_resource = |part: &str| {
-            RESOURCES.contains(&part) || RESOURCE_PREFIXES.iter().any(|it| part.starts_with(it))
+        let is_public = |part: &str| match is_key {
+            _ if PUBLIC_DOMAINS.contains(&part) => true,
+            true => is_public_key(part),
+            false => text.contains('/') && PUBLIC_IN_HANDLES.contains(&part),
         };
         let mut parts = text.split('/').map(|part| {
-            if is_key && is_resource(part) || text.contains('/') && PUBLIC_IN_PATHS.contains(&part)
-            {
+            if is_public(part) {
                 return part.to_owned();
             }
             let pseudonym = part.split(ZONE_SEPARATOR).map(|it| self.word(it)).join(ZONE_SEPARATOR);
@@ -155,4 +150,9 @@ impl Pseudonyms {
             self.words.entry(word.to_owned()).or_default().clone()
         }
     }
+}
+
+fn is_public_key(part: &str) -> bool {
+    [&RESOURCES[..], &labels::POOLS, &labels::REVISIONS].iter().any(|known| known.contains(&part))
+        || RESOURCE_PREFIXES.iter().any(|prefix| part.starts_with(prefix))
 }

@@ -1,8 +1,12 @@
 //! Everything that the answers depend on, in one file: gzipped JSON lines, a header and then the
 //! objects. `files::load` reads it like any other file.
 
+#[cfg(test)]
+mod tests;
+
 use std::{
     collections::{BTreeMap, BTreeSet},
+    fs::File,
     io::{self, BufWriter, Write},
     path::Path,
 };
@@ -44,12 +48,10 @@ pub struct Header {
 impl Header {
     fn of(loaded: &Loaded, wanted: &Wanted) -> Self {
         let cluster = &loaded.cluster;
-        let is_default = cluster.release().version() == Release::default().version();
         Self {
             kind: KIND.to_owned(),
             version: FORMAT,
-            kubernetes: (loaded.version.is_some() || !is_default)
-                .then(|| cluster.release().version()),
+            kubernetes: loaded.version,
             feature_gates: cluster.release().overrides().map(|it| it.to_string()).collect(),
             taken: loaded.taken,
             config: loaded.config.clone(),
@@ -104,6 +106,11 @@ impl Header {
 /// Writes a snapshot. The path never holds half of one, and only its owner can read it.
 pub fn save(path: &Path, loaded: &Loaded, wanted: &Wanted) -> Result<(), FileError> {
     let replace = || -> io::Result<()> {
+        // A pipe or a device is not ours to replace, and neither is a link.
+        if path.metadata().is_ok_and(|it| !it.is_file()) {
+            return write(&mut File::create(path)?, loaded, wanted);
+        }
+        let path = &path.canonicalize().unwrap_or_else(|_| path.to_owned());
         let folder = path.parent().filter(|it| !it.as_os_str().is_empty());
         let mut file = tempfile::NamedTempFile::new_in(folder.unwrap_or(Path::new(".")))?;
         write(&mut file, loaded, wanted)?;

@@ -121,9 +121,9 @@ impl Rewriter<'_> {
             (_, "message") => String::new(),
             // A device's conditions are named by its driver.
             (_, "type") if self.kind != Some(Kind::ResourceClaim) => text.to_owned(),
-            (_, "status" | "capacity") | ("conditions" | "waiting", "reason") | ("pluginConfig" | "predicates" | "priorities", "name") => {
-                text.to_owned()
-            }
+            (_, "status" | "capacity")
+            | ("conditions" | "waiting", "reason")
+            | ("pluginConfig" | "predicates" | "priorities", "name") => text.to_owned(),
             (_, "kind" | "apiVersion") if Kind::ALL.iter().any(is_built_in) => text.to_owned(),
             (_, "kubeletVersion") => text.split(['-', '+']).next().unwrap_or_default().to_owned(),
             (_, "expression") => cel::rewrite(text, self.names),

@@ -56,7 +56,8 @@ const PUBLIC_DOMAINS: &[&str] = &[
     "deviceclass.resource.kubernetes.io",
 ];
 /// The fixed parts of a cloud disk's handle.
-const PUBLIC_IN_HANDLES: &[&str] = &["aws:", "projects", "UNSPECIFIED", "zones", "regions", "disks"];
+const PUBLIC_IN_HANDLES: &[&str] =
+    &["aws:", "projects", "UNSPECIFIED", "zones", "regions", "disks"];
 const RESOURCES: [&str; 5] = ["cpu", "memory", "pods", "storage", "ephemeral-storage"];
 const RESOURCE_PREFIXES: [&str; 2] = ["hugepages-", "attachable-volumes-"];
 const ZONE_SEPARATOR: &str = "__";

@@ -9,7 +9,14 @@ use crate::{
 
 fn redacted(objects: &str) -> Redacted {
     let cluster = cluster("1.34", objects);
-    let loaded = Loaded { cluster, origin: Origin::Demo, version: None, taken: None, config: None, caveats: Vec::new() };
+    let loaded = Loaded {
+        cluster,
+        origin: Origin::Demo,
+        version: None,
+        taken: None,
+        config: None,
+        caveats: Vec::new(),
+    };
     redact(&loaded).unwrap()
 }
 
@@ -31,7 +38,8 @@ fn nothing_private_is_left() {
 - {kind: PodDisruptionBudget, metadata: {name: b}, status: {disruptedPods: {acme: '2025-03-01T09:00:00Z'}}}
 - {kind: DeviceClass, metadata: {name: c}, spec: {selectors: [{cel: {expression: \"device.attributes['acme'].acme == 'acme' // acme\"}}]}}",
     );
-    let text = result.loaded.cluster.objects().map(|it| serde_json::to_string(it).unwrap()).join("\n");
+    let text =
+        result.loaded.cluster.objects().map(|it| serde_json::to_string(it).unwrap()).join("\n");
     for private in ["acme", "4711", "10.47"] {
         assert!(!text.to_lowercase().contains(private), "{text}");
     }
@@ -59,7 +67,10 @@ fn an_ephemeral_claim_is_still_named_after_its_pod_and_volume() {
           {kind: PersistentVolumeClaim, metadata: {name: web-data}}]",
     );
     let (pod, claim) = (only::<Pod>(&result), only::<PersistentVolumeClaim>(&result));
-    assert_eq!(claim.metadata.name.as_str(), format!("{}-{}", pod.name(), pod.spec.volumes[0].name));
+    assert_eq!(
+        claim.metadata.name.as_str(),
+        format!("{}-{}", pod.name(), pod.spec.volumes[0].name)
+    );
 }
 
 #[test]
@@ -67,7 +78,8 @@ fn an_untagged_image_still_means_latest() {
     let result = redacted(
         "[{kind: Pod, metadata: {name: p}, spec: {containers: [{image: 'r:5000/a'}, {image: 'r:5000/a:latest'}, {image: 'a:1'}]}}]",
     );
-    let images = only::<Pod>(&result).spec.containers.iter().map(|it| it.image.to_string()).collect_vec();
+    let images =
+        only::<Pod>(&result).spec.containers.iter().map(|it| it.image.to_string()).collect_vec();
     assert_eq!(images, ["x3x", "x3x:latest", "x0x1:tag"]);
 }
 

@@ -46,7 +46,10 @@ fn a_snapshot_brings_back_the_objects_and_all_that_was_known_about_them() {
     assert!(again.cluster.objects().eq(original.cluster.objects()));
     assert!(again.cluster.gaps().eq(original.cluster.gaps()));
     assert_eq!(again.cluster.release(), original.cluster.release());
-    assert_eq!((again.taken, again.config, again.caveats), (original.taken, original.config, original.caveats));
+    assert_eq!(
+        (again.taken, again.config, again.caveats),
+        (original.taken, original.config, original.caveats)
+    );
 }
 
 #[test]
@@ -77,7 +80,10 @@ fn saving_replaces_the_file_and_leaves_nothing_beside_it() {
     let path = folder.path().join("cluster.json.gz");
     fs::write(&path, "old").unwrap();
     save(&path, &plain(), &wanted(Kind::ALL)).unwrap();
-    assert_eq!(load(fs::read(&path).unwrap(), &ReleaseChoice::default()).unwrap().cluster.pending().len(), 1);
+    assert_eq!(
+        load(fs::read(&path).unwrap(), &ReleaseChoice::default()).unwrap().cluster.pending().len(),
+        1
+    );
     assert!(save(folder.path(), &plain(), &wanted(Kind::ALL)).is_err());
     assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
 }

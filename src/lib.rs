@@ -18,6 +18,7 @@ mod testing;
 mod tui;
 mod workbench;
 
+pub use cli::run;
 pub use cluster::{Cluster, NodeInfo};
 pub use framework::{
     ArgError, ArgSpec, Attempt, Code, Context, Evidence, Filter, NoArgs, Permit, Plugin, Point,

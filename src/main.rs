@@ -1,3 +1,5 @@
 //! The whynode binary.
 
-fn main() {}
+fn main() -> std::process::ExitCode {
+    whynode::run(whynode::Registry::builtin())
+}

@@ -1,7 +1,83 @@
 //! The command line: flags resolved to settings, and a file per command.
 
+mod about;
+mod cluster_flags;
+mod exit;
+mod explain;
+mod flags;
+mod inputs;
+mod output;
 mod scheduler_flags;
+mod target;
 mod what_if_flags;
 
-pub use scheduler_flags::SchedulerFlags;
-mod cluster_flags;
+use std::{panic::AssertUnwindSafe, process::ExitCode, sync::Arc};
+
+use clap::FromArgMatches;
+
+use self::{
+    exit::{Exit, Failure},
+    flags::{Cli, Command},
+    inputs::Inputs,
+};
+use crate::{framework::Registry, model::words::printable, report::Report};
+
+/// Runs whynode's command line and terminal UI with the plugins of `registry`.
+///
+/// Start from [`Registry::builtin`] and add your own.
+pub fn run(registry: Registry) -> ExitCode {
+    // The program that embeds whynode may have installed its own hooks.
+    _ = color_eyre::config::HookBuilder::default().display_env_section(false).install();
+    let cli =
+        Cli::from_arg_matches(&about::command().get_matches()).unwrap_or_else(|error| error.exit());
+    let exit =
+        match std::panic::catch_unwind(AssertUnwindSafe(|| dispatch(cli, &Arc::new(registry)))) {
+            Ok(Ok(exit)) => exit,
+            Ok(Err(failure)) => {
+                report(&failure);
+                failure.exit()
+            }
+            Err(_) => Exit::Internal,
+        };
+    exit.code().into()
+}
+
+fn dispatch(
+    Cli { command, target, flags }: Cli,
+    registry: &Arc<Registry>,
+) -> Result<Exit, Failure> {
+    if let (Some(target), Some(_)) = (&target, &command) {
+        return Err(Failure::Usage(format!("put {target} after the command")));
+    }
+    match command {
+        None => {
+            let (setup, source) = (flags.setup(registry)?, flags.source(target.is_none())?);
+            explain::run(
+                Inputs::new(&flags, setup, &source, flags.scope(None))?,
+                target.as_slice(),
+                &flags.output,
+            )
+        }
+        Some(Command::Explain { targets }) => {
+            explain::run(Inputs::load(&flags, registry)?, &targets, &flags.output)
+        }
+        Some(Command::Completions { shell }) => about::completions(shell),
+        Some(Command::Man) => about::man(),
+        Some(Command::Schema) => {
+            flags.output.print_data(
+                &schemars::generate::SchemaSettings::default()
+                    .for_serialize()
+                    .into_generator()
+                    .into_root_schema_for::<Report>(),
+            )?;
+            Ok(Exit::Fits)
+        }
+    }
+}
+
+fn report(failure: &Failure) {
+    use std::io::Write;
+    let text = failure.to_string();
+    let lines: Vec<_> = text.lines().map(printable).collect();
+    _ = writeln!(std::io::stderr(), "error: {}", lines.join("\n"));
+}

@@ -68,6 +68,8 @@ impl Call {
 pub struct Cycle {
     /// The pod as it was judged: one that is placed has been taken off its node.
     pub pod: Arc<Pod>,
+    /// The node that it was taken off.
+    pub taken_from: Option<Text>,
     pub cluster: Cluster,
     pub profile: Arc<Profile>,
     pub nominees: Nominees,
@@ -158,6 +160,7 @@ impl Cycle {
             pod: pod.clone(),
             cluster: cluster.clone(),
             profile: profile.clone(),
+            taken_from: None,
             unmodelled: None,
             pre_enqueues: pre_enqueue(&profile, cx),
             filtering: Filtering::run(&profile, &links, cx, &nominees),

@@ -16,6 +16,7 @@ pub struct Registration {
     pub(crate) name: String,
     /// A column heading of a few letters.
     pub(crate) heading: String,
+    topic: Option<&'static str>,
     pub(crate) about: &'static str,
     pub(crate) points: Vec<Point>,
     pub(crate) weight: i64,
@@ -57,6 +58,7 @@ impl Registration {
         Self {
             heading: name.clone(),
             name,
+            topic: None,
             about: "",
             points: Vec::new(),
             weight: 1,
@@ -134,6 +136,15 @@ impl Registration {
     /// Marks one of kube-scheduler's own plugins. None of them reads the pod's name.
     pub(crate) fn stock(self) -> Self {
         Self { is_stock: true, ..self.ignores_pod_name() }
+    }
+
+    /// A word or two for what its rejections are about, where the heading does not say it.
+    pub(crate) fn about_topic(self, topic: &'static str) -> Self {
+        Self { topic: Some(topic), ..self }
+    }
+
+    pub(crate) fn topic(&self) -> String {
+        self.topic.map_or_else(|| self.heading.to_lowercase(), str::to_owned)
     }
 
     pub(crate) fn states_intent(self) -> Self {

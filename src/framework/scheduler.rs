@@ -59,6 +59,7 @@ impl Scheduler {
         if cluster.get::<Pod>(&key).is_some_and(|stored| stored.is_placed()) {
             cluster.evict(&key);
         }
+        let taken_from = pod.node_name.if_set().cloned();
         let pod = if pod.is_placed() { Arc::new(pod.unplaced()) } else { pod.clone() };
         let unmodelled = self.unmodelled(&cluster, &pod);
         let unknown =
@@ -72,6 +73,7 @@ impl Scheduler {
             nominees,
             decisions,
         );
+        cycle.taken_from = taken_from;
         if let Some(cause) = unmodelled {
             cycle.set_aside(cause, profile.is_some());
         }

@@ -19,7 +19,6 @@ pub fn registration() -> Registration {
         .weight(3)
         .described("Taint", "Rejects nodes with a taint that the pod does not tolerate, and avoids PreferNoSchedule ones.")
         .needs_cycle_state()
-        .states_intent()
         .wakes_on(["a node is added", "a node's taints change", "the pod's tolerations change"])
 }
 

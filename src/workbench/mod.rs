@@ -5,5 +5,6 @@ mod history;
 mod simulation;
 mod stepper;
 mod what_if;
+mod world;
 
-pub use self::{as_of::AsOf, history::History, simulation::*, stepper::*, what_if::*};
+pub use self::{as_of::AsOf, history::History, simulation::*, stepper::*, what_if::*, world::*};

@@ -24,6 +24,7 @@ pub fn registration() -> Registration {
         .described("Pods", "Applies pod affinity and anti-affinity, the pod's own and that of the pods already placed.")
         .arg(ArgSpec::integer("hardPodAffinityWeight", 0..=100, "the score for each placed pod that requires this one nearby"))
         .arg(ArgSpec::switch("ignorePreferredTermsOfExistingPods", "skip scoring unless the pod has preferred terms of its own"))
+        .about_topic("pod affinity")
         .needs_cycle_state()
         .reads([Kind::Pod, Kind::Namespace])
         .wakes_on(["a pod is added, deleted or relabelled", "a node is added", "a node's labels change"])

@@ -33,6 +33,7 @@ pub fn registration() -> Registration {
             "addedAffinity",
             "a node affinity that applies to every pod of the profile",
         ))
+        .about_topic("selector")
         .states_intent()
         .wakes_on(["a node is added", "a node's labels change"])
 }

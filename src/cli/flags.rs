@@ -1,0 +1,126 @@
+//! The command line as typed.
+
+use std::path::PathBuf;
+
+use clap::{Args, ColorChoice, Parser, Subcommand};
+
+use super::{cluster_flags::ClusterFlags, scheduler_flags::SchedulerFlags, target::Target};
+use crate::{
+    model::LabelSelector,
+    release::{GateSetting, Version},
+    report::{Extent, Format},
+};
+
+/// Shows why a Kubernetes pod is Pending, or why it lands where it does.
+///
+/// It runs the scheduler's own algorithm, in dry run, on a copy of the cluster, and only ever reads.
+/// Without a command it opens the terminal UI or, when the output is not a terminal, explains the
+/// pending pods of every namespace.
+#[derive(Parser)]
+#[command(name = "whynode", subcommand_precedence_over_arg = true, max_term_width = 110)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    /// The pod or workload to open: NAME, TYPE/NAME, NAMESPACE/NAME or NAMESPACE/TYPE/NAME
+    pub target: Option<Target>,
+    #[command(flatten)]
+    pub flags: Flags,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Judge each pod alone against the cluster as it is
+    Explain {
+        /// NAME, TYPE/NAME, NAMESPACE/NAME or NAMESPACE/TYPE/NAME [default: every pending pod in scope]
+        targets: Vec<Target>,
+    },
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
+    /// Print the manual page, as roff
+    Man,
+    /// Print the JSON Schema of the output
+    Schema,
+}
+
+/// The flags that every command takes.
+#[derive(Args)]
+pub struct Flags {
+    #[command(flatten, next_help_heading = "Source")]
+    pub source: SourceFlags,
+    #[command(flatten, next_help_heading = "Scope")]
+    pub scope: ScopeFlags,
+    #[command(flatten, next_help_heading = "Output")]
+    pub output: OutputFlags,
+    #[command(flatten, next_help_heading = "Scheduler")]
+    pub release: ReleaseFlags,
+    #[command(flatten)]
+    pub scheduler: SchedulerFlags,
+    #[command(flatten)]
+    pub cluster: ClusterFlags,
+}
+
+#[derive(Args)]
+pub struct SourceFlags {
+    /// Read the cluster from `kubectl get -o yaml|json` output, manifests or a snapshot (repeatable)
+    #[arg(long, global = true, value_name = "FILE|DIR|-")]
+    pub from: Vec<PathBuf>,
+    /// Use a built-in cluster
+    #[arg(long, global = true, conflicts_with = "from")]
+    pub demo: bool,
+}
+
+#[derive(Args)]
+pub struct ScopeFlags {
+    /// Explain pods of this namespace. All namespaces are always loaded
+    #[arg(short, long, global = true)]
+    pub namespace: Option<String>,
+    /// Explain pods of every namespace
+    #[arg(short = 'A', long, global = true)]
+    pub all_namespaces: bool,
+    /// Explain only pods with these labels
+    #[arg(short = 'l', long, global = true)]
+    pub selector: Option<LabelSelector>,
+}
+
+#[derive(Args)]
+pub struct ReleaseFlags {
+    /// The release to model, such as 1.34 or 1.34.3 [default: the server's, the snapshot's or the kubelets']
+    #[arg(long, global = true, value_name = "VERSION")]
+    pub kube_version: Option<Version>,
+    /// The gates that differ from the release's defaults
+    #[arg(long, global = true, value_delimiter = ',', value_name = "NAME=BOOL,...")]
+    pub feature_gates: Vec<GateSetting>,
+}
+
+#[derive(Args)]
+pub struct OutputFlags {
+    /// The format
+    #[arg(short, long = "output", global = true, value_enum, default_value_t)]
+    pub output: Format,
+    /// Answer "why not this node?"
+    #[arg(long, global = true, value_name = "NAME")]
+    pub node: Option<String>,
+    /// How many nodes to list per pod
+    #[arg(long, global = true, value_name = "N|all", default_value = "10", value_parser = parse_top)]
+    pub top: usize,
+    /// Report how long each cycle took
+    #[arg(long, global = true)]
+    pub timings: bool,
+    /// When to use colour
+    #[arg(long, global = true, value_name = "WHEN", default_value_t, num_args = 0..=1, default_missing_value = "always")]
+    pub color: ColorChoice,
+}
+
+impl OutputFlags {
+    pub fn extent(&self) -> Extent {
+        Extent { top: self.top, node: self.node.as_deref().map(Into::into), timings: self.timings }
+    }
+}
+
+fn parse_top(text: &str) -> Result<usize, &'static str> {
+    if text == "all" {
+        Ok(usize::MAX)
+    } else {
+        text.parse().map_err(|_| "expected a number, or all")
+    }
+}

@@ -1,0 +1,158 @@
+//! Flags, resolved to a cluster, a scheduler and the pods in question.
+
+use std::{path::PathBuf, sync::Arc};
+
+use itertools::Itertools;
+
+use super::{Failure, flags::Flags, output::show_progress, target::Target};
+use crate::{
+    framework::Registry,
+    model::{Caveat, CaveatCode, LabelSelector, Pod, Text, words},
+    release::ReleaseChoice,
+    source::{Loaded, demo, files, live::Connection},
+    workbench::{Setup, World},
+};
+
+/// Where the cluster comes from. A live one has been logged in to, and not yet read.
+pub enum Source {
+    Demo,
+    Files(Vec<PathBuf>),
+    Live(Box<Connection>),
+}
+
+impl Source {
+    pub fn load(&self, setup: &Setup) -> Result<Loaded, Failure> {
+        let (wanted, release) = (setup.wanted(), &setup.release);
+        Ok(match self {
+            Self::Demo => demo::load(&wanted, release)?,
+            Self::Files(paths) => files::load(paths, &wanted, release)?,
+            Self::Live(connection) => {
+                let loaded = connection.load(&wanted, release, |progress| show_progress(progress));
+                show_progress("");
+                loaded?
+            }
+        })
+    }
+}
+
+/// The pods that `-n`, `-A` and `-l` choose.
+#[derive(Clone, Debug, Default)]
+pub struct Scope {
+    pub namespace: Option<Text>,
+    pub selector: Option<LabelSelector>,
+}
+
+impl Scope {
+    pub fn has(&self, pod: &Pod) -> bool {
+        self.namespace.as_ref().is_none_or(|namespace| *namespace == pod.metadata.namespace)
+            && self.selector.as_ref().is_none_or(|selector| selector.matches(&pod.metadata.labels))
+    }
+}
+
+impl Flags {
+    pub fn setup(&self, registry: &Arc<Registry>) -> Result<Setup, Failure> {
+        let release = ReleaseChoice {
+            version: self.release.kube_version,
+            gates: self.release.feature_gates.clone(),
+        };
+        Ok(Setup {
+            release,
+            config: self.scheduler.config(registry)?,
+            edits: self.scheduler.edits(),
+            ..Setup::new(registry.clone())
+        })
+    }
+
+    /// `is_bare` is true for a plain `whynode`, which opens the demo where there is no cluster to reach.
+    pub fn source(&self, is_bare: bool) -> Result<Source, Failure> {
+        let options = self.cluster.options(self.scope.namespace.as_deref());
+        let is_offline = self.source.demo || !self.source.from.is_empty();
+        if is_offline && self.cluster.any() {
+            return Err(Failure::Usage("--from and --demo read no cluster, so kubeconfig flags such as --context do not apply".to_owned()));
+        }
+        Ok(if !self.source.from.is_empty() {
+            Source::Files(self.source.from.clone())
+        } else if self.source.demo || is_bare && !self.cluster.any() && !options.has_credentials() {
+            Source::Demo
+        } else {
+            Source::Live(Box::new(Connection::open(&options)?))
+        })
+    }
+
+    /// As in kubectl, `-A` wins over `-n`.
+    pub fn scope(&self, default_namespace: Option<&str>) -> Scope {
+        let namespace = self
+            .scope
+            .namespace
+            .as_deref()
+            .or(default_namespace)
+            .filter(|_| !self.scope.all_namespaces);
+        Scope { namespace: namespace.map(Text::from), selector: self.scope.selector.clone() }
+    }
+}
+
+/// What a command works on.
+pub struct Inputs {
+    pub setup: Setup,
+    pub loaded: Loaded,
+    pub world: World,
+    pub scope: Scope,
+}
+
+impl Inputs {
+    /// For a command, whose scope on a live cluster is the context's namespace.
+    pub fn load(flags: &Flags, registry: &Arc<Registry>) -> Result<Self, Failure> {
+        let (setup, source) = (flags.setup(registry)?, flags.source(false)?);
+        let namespace = if let Source::Live(connection) = &source {
+            Some(connection.namespace())
+        } else {
+            None
+        };
+        Self::new(flags, setup, &source, flags.scope(namespace))
+    }
+
+    pub fn new(
+        flags: &Flags,
+        setup: Setup,
+        source: &Source,
+        scope: Scope,
+    ) -> Result<Self, Failure> {
+        let loaded = source.load(&setup)?;
+        let world = setup.world(&loaded)?;
+        if let Some(name) = flags
+            .output
+            .node
+            .as_deref()
+            .filter(|&name| world.cluster.node_id(&name.into()).is_none())
+        {
+            let nearest = words::nearest(name, world.cluster.nodes().map(|node| node.name()));
+            let hint =
+                nearest.map_or_else(String::new, |nearest| format!("; the nearest is {nearest}"));
+            return Err(Failure::Usage(format!("--node: there is no node {name:?}{hint}")));
+        }
+        Ok(Self { setup, loaded, world, scope })
+    }
+
+    /// The pods of the targets or, with none, every pending pod in scope. An empty scope gets a caveat.
+    pub fn pods(&mut self, targets: &[Target]) -> Result<Vec<Arc<Pod>>, Failure> {
+        let cluster = &self.world.cluster;
+        if !targets.is_empty() {
+            let named: Vec<_> = targets
+                .iter()
+                .map(|target| target.pods(cluster, &self.scope))
+                .flatten_ok()
+                .try_collect()?;
+            return Ok(named.into_iter().unique_by(|pod| pod.key()).collect());
+        }
+        let pods = cluster.pending().filter(|pod| self.scope.has(pod)).cloned().collect_vec();
+        if pods.is_empty() && cluster.pending().len() > 0 {
+            let elsewhere = words::count(cluster.pending().len(), "pending pod");
+            let namespaces = words::list(cluster.pending().map(|pod| pod.namespace()).dedup(), 3);
+            let text = format!(
+                "The scope leaves out {elsewhere}, in {namespaces}. Use -A, without -l, to see all."
+            );
+            self.world.caveats.push(Caveat::new(CaveatCode::EmptyScope, text));
+        }
+        Ok(pods)
+    }
+}

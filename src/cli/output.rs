@@ -1,0 +1,60 @@
+//! Standard output, and the progress line on standard error.
+
+use std::{
+    fmt::Display,
+    io::{self, IsTerminal, Write},
+};
+
+use clap::ColorChoice;
+use crossterm::{cursor::MoveToColumn, execute, style::Print, terminal};
+use serde::Serialize;
+
+use super::flags::OutputFlags;
+use crate::report::{self, Page};
+
+impl OutputFlags {
+    pub fn page(&self) -> Page {
+        let columns = io::stdout().is_terminal().then(terminal::size).and_then(Result::ok);
+        Page::new(columns.map(|(columns, _)| columns.into()).filter(|&columns| columns > 0))
+    }
+
+    pub fn print(&self, page: &Page) -> io::Result<()> {
+        let choice = match self.color {
+            ColorChoice::Auto => anstream::ColorChoice::Auto,
+            ColorChoice::Always => anstream::ColorChoice::Always,
+            ColorChoice::Never => anstream::ColorChoice::Never,
+        };
+        quietly_if_closed(
+            anstream::AutoStream::new(io::stdout().lock(), choice)
+                .write_all(page.as_str().as_bytes()),
+        )
+    }
+
+    pub fn print_data(&self, data: &impl Serialize) -> io::Result<()> {
+        quietly_if_closed(report::write_data(&mut io::stdout().lock(), self.output, data))
+    }
+}
+
+/// For text that is whynode's own.
+pub fn print_raw(text: &[u8]) -> io::Result<()> {
+    quietly_if_closed(io::stdout().lock().write_all(text))
+}
+
+/// A reader such as `head` that has seen enough is no failure, and leaves the exit code alone.
+fn quietly_if_closed(result: io::Result<()>) -> io::Result<()> {
+    result.or_else(
+        |error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) },
+    )
+}
+
+/// Replaces the progress line, if standard error is a terminal that can. An empty text clears it.
+pub fn show_progress(text: impl Display) {
+    if io::stderr().is_terminal() && std::env::var_os("TERM").is_none_or(|term| term != "dumb") {
+        _ = execute!(
+            io::stderr(),
+            MoveToColumn(0),
+            terminal::Clear(terminal::ClearType::CurrentLine),
+            Print(text)
+        );
+    }
+}

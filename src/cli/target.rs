@@ -1,0 +1,193 @@
+//! Pods and workloads, named as kubectl names them.
+
+use std::{str::FromStr, sync::Arc};
+
+use clap::Subcommand;
+use itertools::Itertools;
+
+use super::{Failure, flags::Command, inputs::Scope};
+use crate::{
+    cluster::Cluster,
+    model::{Key, Kind, Pod, Text, words},
+};
+
+const TARGET_KINDS: [(Kind, &str); 8] = [
+    (Kind::Pod, "po"),
+    (Kind::Deployment, "deploy"),
+    (Kind::StatefulSet, "sts"),
+    (Kind::DaemonSet, "ds"),
+    (Kind::ReplicaSet, "rs"),
+    (Kind::ReplicationController, "rc"),
+    (Kind::Job, "job"),
+    (Kind::CronJob, "cj"),
+];
+
+/// Built-in resources that own no pods, beside the kinds that whynode reads.
+const OTHER_RESOURCES: [&str; 14] = [
+    "no",
+    "ns",
+    "svc",
+    "pv",
+    "pvc",
+    "sc",
+    "pdb",
+    "pc",
+    "cm",
+    "configmap",
+    "configmaps",
+    "secret",
+    "secrets",
+    "ingress",
+];
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Target {
+    namespace: Option<Text>,
+    kind: Kind,
+    name: Text,
+}
+
+/// `Ok(None)` for a word that is no resource's name.
+fn kind_of(word: &str) -> Result<Option<Kind>, String> {
+    let word = word.to_lowercase();
+    let resource = word.split('.').next().unwrap_or_default();
+    let names =
+        |kind: Kind| resource == kind.plural() || resource.eq_ignore_ascii_case(kind.name());
+    match TARGET_KINDS.into_iter().find(|&(kind, short)| resource == short || names(kind)) {
+        Some((kind, _)) => Ok(Some(kind)),
+        None if Kind::ALL.iter().copied().any(names) || OTHER_RESOURCES.contains(&resource) => {
+            Err(format!(
+                "{word} is not a pod or a workload. For a node use --node, and for a namespace of that name write {word}/pod/NAME"
+            ))
+        }
+        None => Ok(None),
+    }
+}
+
+impl FromStr for Target {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (namespace, kind, name) = match text.split('/').collect_vec()[..] {
+            ref parts if parts.contains(&"") => None,
+            [name] => Some((None, Kind::Pod, name)),
+            [first, name] => Some(
+                kind_of(first)?.map_or((Some(first), Kind::Pod, name), |kind| (None, kind, name)),
+            ),
+            [namespace, kind, name] => Some((
+                Some(namespace),
+                kind_of(kind)?.ok_or(format!("{kind} is not a pod or a workload"))?,
+                name,
+            )),
+            _ => None,
+        }
+        .ok_or("expected NAME, TYPE/NAME, NAMESPACE/NAME or NAMESPACE/TYPE/NAME")?;
+        Ok(Self { namespace: namespace.map(Text::from), kind, name: name.into() })
+    }
+}
+
+impl Target {
+    /// A workload's pending pods or, if it has none, its placed ones. Never empty.
+    pub fn pods(&self, cluster: &Cluster, scope: &Scope) -> Result<Vec<Arc<Pod>>, Failure> {
+        let namespace = self.namespace.as_ref().or(scope.namespace.as_ref());
+        let in_reach = cluster
+            .all::<Pod>()
+            .filter(|pod| namespace.is_none_or(|it| *it == pod.metadata.namespace));
+        let pods = in_reach
+            .filter(|pod| self.owner_or_self(cluster, pod).is_some_and(|key| key.name == self.name))
+            .cloned()
+            .collect_vec();
+        let namespaces = pods.iter().map(|pod| pod.namespace()).dedup().collect_vec();
+        match namespaces[..] {
+            [] => Err(Failure::Usage(self.not_found(cluster, namespace))),
+            [_] if pods.iter().all(|pod| pod.is_placed()) => Ok(pods),
+            [_] => Ok(pods.into_iter().filter(|pod| !pod.is_placed()).collect()),
+            _ => Err(Failure::Usage(format!(
+                "{self} is in several namespaces: {}. Choose one with -n",
+                namespaces.join(", ")
+            ))),
+        }
+    }
+
+    /// The pod's own key, or that of its controller of the target's kind.
+    fn owner_or_self(&self, cluster: &Cluster, pod: &Pod) -> Option<Key> {
+        match self.kind {
+            Kind::Pod => Some(pod.key()),
+            kind => cluster
+                .controllers(pod)
+                .find(|owner| owner.kind == kind.name())
+                .map(|owner| owner.key),
+        }
+    }
+
+    fn not_found(&self, cluster: &Cluster, namespace: Option<&Text>) -> String {
+        let place = namespace
+            .map_or_else(String::new, |namespace| format!(" in the namespace {namespace}"));
+        let exists =
+            |key: Key| key.name == self.name && namespace.is_none_or(|it| *it == key.namespace);
+        if cluster.objects_of(self.kind).any(|object| exists(object.key())) {
+            return format!(
+                "{self} has no pods{place}. Its events may say why, and -f tries its manifest"
+            );
+        }
+        let keys = cluster
+            .all::<Pod>()
+            .filter_map(|pod| self.owner_or_self(cluster, pod))
+            .dedup()
+            .collect_vec();
+        let commands = Command::augment_subcommands(clap::Command::new("whynode"));
+        let commands = commands
+            .get_subcommands()
+            .map(clap::Command::get_name)
+            .filter(|_| self.kind == Kind::Pod && self.namespace.is_none());
+        let names = keys.iter().map(|key| key.name.as_str());
+        let nearest = words::nearest(&self.name, names.clone().chain(commands))
+            .or_else(|| names.clone().find(|it| it.starts_with(&*self.name)));
+        let hint = nearest.map(|nearest| match keys.iter().find(|key| key.name == nearest) {
+            Some(key) => format!(
+                ". The nearest is {}/{}/{nearest}",
+                key.namespace,
+                self.kind.name().to_lowercase()
+            ),
+            None => format!(". The nearest command is {nearest}"),
+        });
+        let gap = cluster.gap(Kind::Pod).map(|cause| format!(" ({cause})"));
+        format!("there is no {self}{place}{}{}", gap.unwrap_or_default(), hint.unwrap_or_default())
+    }
+}
+
+impl std::fmt::Display for Target {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(out, "{}/{}", self.kind.name().to_lowercase(), self.name)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn kubectls_spellings_parse() {
+        for (text, namespace, shown) in [
+            ("web-3", None, "pod/web-3"),
+            ("po/web-3", None, "pod/web-3"),
+            ("shop/web-3", Some("shop"), "pod/web-3"),
+            ("deploy/web", None, "deployment/web"),
+            ("statefulset.apps/db", None, "statefulset/db"),
+            ("jobs/CronJobs.v1.batch/nightly", Some("jobs"), "cronjob/nightly"),
+        ] {
+            let target: Target = text.parse().unwrap();
+            assert_eq!(
+                (target.namespace.as_deref(), target.to_string().as_str()),
+                (namespace, shown)
+            );
+        }
+    }
+
+    #[test]
+    fn other_resources_and_odd_shapes_are_refused() {
+        for text in ["svc/web", "node/a", "shop/widget/a", "a/b/c/d", "shop/", ""] {
+            assert!(text.parse::<Target>().is_err(), "{text}");
+        }
+    }
+}

@@ -1,0 +1,296 @@
+//! A cycle in a few sentences.
+
+use itertools::Itertools;
+
+use super::{
+    Margin, Stage, caveats,
+    funnel::{ranking, stages},
+};
+use crate::{
+    cluster::NodeId,
+    framework::{Code, Cycle, Inspector, Outcome, Shortcut},
+    model::{Caveat, CaveatCode, PreemptionPolicy, Text, words},
+};
+
+#[derive(Clone, Debug)]
+pub struct Diagnosis {
+    /// The verdict and its culprit, in a sentence or two. It never names the pod, so replicas can share it.
+    pub summary: String,
+    /// Further causes, the most telling first.
+    pub details: Vec<String>,
+    /// What is valid in the pod and probably not meant.
+    pub notices: Vec<String>,
+    pub funnel: Vec<Stage>,
+    /// Every node: the best first, then the nearest misses.
+    pub ranking: Vec<NodeId>,
+    /// The nodes of `ranking` from this index on fail what the pod itself asked for.
+    pub wanted: usize,
+    /// The winner against the runner-up.
+    pub margin: Option<Margin>,
+    pub caveats: Vec<Caveat>,
+}
+
+impl Diagnosis {
+    pub fn of(cycle: &Cycle) -> Self {
+        let mut diagnosis = Self::of_pending(cycle);
+        if let Some(node) = &cycle.taken_from {
+            diagnosis.place(cycle, node, "today");
+            diagnosis.caveats.insert(0, caveats::judged_from_today(cycle, node));
+        }
+        diagnosis
+    }
+
+    /// For a cycle that was run on the cluster as it was just before the pod was bound to `node`.
+    pub fn at_bind(cycle: &Cycle, node: &Text) -> Self {
+        let mut diagnosis = Self::of_pending(cycle);
+        diagnosis.place(cycle, node, "then");
+        diagnosis.caveats.insert(
+            0,
+            Caveat::new(
+                CaveatCode::AlreadyPlaced,
+                "Judged from the cluster as it was just before the bind.",
+            ),
+        );
+        diagnosis
+    }
+
+    fn of_pending(cycle: &Cycle) -> Self {
+        let inspector = Inspector::new(cycle);
+        let (ranking, wanted) = ranking(cycle, &inspector);
+        let funnel = stages(cycle, ranking.clone());
+        let margin = ranking
+            .iter()
+            .next_tuple()
+            .and_then(|(&first, &second)| Margin::between(cycle, first, second));
+        let (summary, details) =
+            Narrator { cycle, inspector: &inspector, funnel: &funnel, margin: margin.as_ref() }
+                .tell();
+        Self {
+            summary,
+            details,
+            notices: inspector.notices(),
+            funnel,
+            ranking,
+            wanted,
+            margin,
+            caveats: caveats::of(cycle),
+        }
+    }
+
+    fn place(&mut self, cycle: &Cycle, node: &Text, when: &str) {
+        let actual = cycle.cluster.node_id(node);
+        if cycle.outcome() == Outcome::Schedulable
+            && actual.is_some()
+            && cycle.best == Vec::from_iter(actual)
+        {
+            self.summary = self.summary.replacen("Lands on", "Placed on", 1);
+            return;
+        }
+        let judged = std::mem::take(&mut self.summary);
+        self.summary = match actual.filter(|_| cycle.unmodelled.is_none()) {
+            Some(actual)
+                if cycle.outcome() == Outcome::Schedulable && cycle.best.contains(&actual) =>
+            {
+                format!("Placed on {node}, one of {} nodes that tie for first.", cycle.best.len())
+            }
+            Some(actual) => {
+                let evidence = super::why_not(cycle, actual);
+                self.details.insert(0, format!("As a new pod: {judged}"));
+                format!("Placed on {node}. Judged as of {when}, {}", evidence.headline)
+            }
+            None => format!("Placed on {node}. {judged}"),
+        };
+    }
+}
+
+struct Narrator<'a, 'c> {
+    cycle: &'a Cycle,
+    inspector: &'a Inspector<'c>,
+    funnel: &'a [Stage],
+    margin: Option<&'a Margin>,
+}
+
+/// A summary and its details.
+type Story = (String, Vec<String>);
+
+impl Narrator<'_, '_> {
+    fn tell(&self) -> Story {
+        let cycle = self.cycle;
+        let (summary, mut details) = match (&cycle.unmodelled, cycle.ungated) {
+            (Some(cause), _) => (format!("Cannot tell: {cause}."), self.culprits(self.funnel)),
+            (None, Outcome::Unknown) => self.doubt(),
+            (None, Outcome::Schedulable) => self.placement(),
+            (None, Outcome::Preempts) => self.eviction(),
+            (None, _) if cycle.chosen.is_some() => self.binding_failure(),
+            (None, Outcome::Error) => self.error(),
+            (None, _) => self.rejection(),
+        };
+        if cycle.pod.metadata.is_terminating() && cycle.taken_from.is_none() {
+            details.insert(
+                0,
+                "The pod is being deleted, so the scheduler will not try it.".to_owned(),
+            );
+        }
+        let Some(gate) = cycle.gate() else { return (summary, details) };
+        details.insert(0, format!("Once released: {summary}"));
+        (
+            format!(
+                "Gated. {} keeps it out of the queue: {}.",
+                gate.slot.name(),
+                gate.status.message()
+            ),
+            details,
+        )
+    }
+
+    /// A sentence for each stage, the last stage first.
+    fn culprits(&self, stages: &[Stage]) -> Vec<String> {
+        let sentence = |stage: &Stage| {
+            let culprit = self.inspector.culprit(&stage.plugin, &stage.dropped)?;
+            Some(format!(
+                "{} rules out {}: {culprit}",
+                stage.plugin,
+                words::count(stage.dropped.len(), "node")
+            ))
+        };
+        stages.iter().rev().filter_map(sentence).collect()
+    }
+
+    fn rejection(&self) -> Story {
+        let cycle = self.cycle;
+        let Some((last, earlier)) = self.funnel.split_last() else {
+            return ("Unschedulable. The cluster has no nodes.".to_owned(), Vec::new());
+        };
+        let (all, left) = (cycle.cluster.nodes().len(), last.dropped.len());
+        let filters = words::list(earlier.iter().map(|stage| &stage.plugin), 3);
+        let narrowed = match left {
+            _ if earlier.is_empty() => String::new(),
+            1 => format!(
+                "Of {all} nodes, only {} passes {filters}. ",
+                cycle.node_name(last.dropped[0])
+            ),
+            _ => format!("Of {all} nodes, {left} pass {filters}. "),
+        };
+        let culprit = self.inspector.culprit(&last.plugin, &last.dropped).unwrap_or_default();
+        let mut details = self.culprits(earlier);
+        if let Some(found) = &cycle.preemption {
+            let holds_back = cycle.pod.nominated_node().is_some()
+                || cycle.pod.spec.preemption_policy == Some(PreemptionPolicy::Never);
+            if holds_back {
+                details.insert(0, found.evidence.headline.clone());
+            } else if !found.obstacles.is_empty() || cycle.pod.priority() > 0 {
+                details.push(found.evidence.headline.clone());
+            }
+        }
+        (format!("Unschedulable. {narrowed}{culprit}"), details)
+    }
+
+    fn eviction(&self) -> Story {
+        let (Some(found), Some(chosen)) = (&self.cycle.preemption, self.cycle.chosen_candidate())
+        else {
+            return self.rejection();
+        };
+        let victims = chosen.victims.iter().map(|victim| {
+            let budget = victim
+                .violates
+                .as_ref()
+                .map_or_else(String::new, |name| format!(", breaking the budget {name}"));
+            format!("{} (priority {}{budget})", victim.pod.key(), victim.pod.priority())
+        });
+        let (node, victims, priority) =
+            (self.cycle.node_name(chosen.node), words::list(victims, 3), self.cycle.pod.priority());
+        let details =
+            std::iter::once(found.evidence.headline.clone()).chain(self.culprits(self.funnel));
+        (
+            format!("Preempts. With priority {priority}, it fits on {node} by evicting {victims}."),
+            details.collect(),
+        )
+    }
+
+    fn placement(&self) -> Story {
+        let cycle = self.cycle;
+        let winner = words::list(cycle.chosen.map(|node| cycle.node_name(node)), 1);
+        let rejections = self.culprits(self.funnel);
+        let Some(margin) = self.margin.filter(|_| cycle.shortcut.is_none()) else {
+            let why = if cycle.shortcut == Some(Shortcut::NominatedNode) {
+                "its nominated node"
+            } else {
+                "the only node that fits"
+            };
+            return (format!("Lands on {winner}, {why}."), rejections);
+        };
+        if cycle.best.len() > 1 {
+            let (tied, total) = (
+                cycle.best.iter().map(|&node| cycle.node_name(node)),
+                cycle.scores.total(margin.winner).unwrap_or(0),
+            );
+            return (
+                format!(
+                    "Lands on any one of {}, which tie at {total} points.",
+                    words::list(tied, 3)
+                ),
+                rejections,
+            );
+        }
+        let (lead, second) =
+            (words::count(margin.lead as usize, "point"), cycle.node_name(margin.other));
+        let details = margin.reasons(cycle, self.inspector).into_iter().chain(rejections);
+        (
+            format!("Lands on {winner}, {lead} ahead of {second}; {}.", margin.decision()),
+            details.collect(),
+        )
+    }
+
+    fn binding_failure(&self) -> Story {
+        let cycle = self.cycle;
+        let failed = cycle.binding.calls.iter().rfind(|call| call.status.code().stops());
+        let Some((call, node)) = failed.zip(cycle.chosen) else { return self.rejection() };
+        let verb = if call.status.code().is_rejection() { "rejects the pod" } else { "fails" };
+        let (node, plugin, point) = (cycle.node_name(node), call.slot.name(), call.point);
+        let reasons = Some(call.status.message())
+            .filter(|it| !it.is_empty())
+            .unwrap_or_else(|| call.status.code().to_string());
+        (
+            format!("Not placed. {node} is chosen, but {plugin} {verb} at {point}: {reasons}."),
+            Vec::new(),
+        )
+    }
+
+    fn error(&self) -> Story {
+        let cycle = self.cycle;
+        let failed = (0..cycle.cluster.nodes().len())
+            .filter_map(|node| Some((node, cycle.filtering.rejection(node)?)));
+        let first = failed
+            .filter(|(_, it)| it.status.code() == Code::Error)
+            .min_by_key(|&(node, _)| cycle.node_name(node));
+        let message = cycle.message.clone().unwrap_or_default();
+        match first {
+            Some((node, error)) => {
+                let headline = self.inspector.filter(&error.plugin, node).headline;
+                (
+                    format!(
+                        "Error. {} fails, which ends the attempt for every node. {headline}",
+                        error.plugin
+                    ),
+                    Vec::new(),
+                )
+            }
+            None => (format!("Error. The attempt fails: {message}."), Vec::new()),
+        }
+    }
+
+    fn doubt(&self) -> Story {
+        let cycle = self.cycle;
+        let doubt = cycle.doubts().next().map(|(_, slot, status)| {
+            format!("{} cannot be judged: {}", slot.name(), status.message())
+        });
+        let rest = match cycle.scores.nodes.len() {
+            0 => "No node fits as it is, and preemption may help".to_owned(),
+            left => format!(
+                "No other filter rejects {left} of {}",
+                words::count(cycle.cluster.nodes().len(), "node")
+            ),
+        };
+        (format!("Cannot tell. {}. {rest}.", doubt.unwrap_or_default()), self.culprits(self.funnel))
+    }
+}

@@ -1,0 +1,190 @@
+//! The text of `explain`: the verdict first, then the causes, then the tables.
+
+use itertools::Itertools;
+
+use super::{Answer, Extent, Page, Span, Tone, tables};
+use crate::{
+    framework::Outcome,
+    insight::{self, Group, Triage},
+    model::{Caveat, CaveatCode, ConditionKind, Pod, Time, words},
+    workbench::World,
+};
+
+pub fn outcome_mark(outcome: Outcome) -> Span {
+    match outcome {
+        Outcome::Schedulable => Tone::Good.on("✓ "),
+        Outcome::Unschedulable | Outcome::Error => Tone::Bad.on("✗ "),
+        Outcome::Preempts => Tone::Warning.on("⚑ "),
+        Outcome::Gated => Tone::Warning.on("‖ "),
+        Outcome::Unknown => Tone::Warning.on("? "),
+    }
+}
+
+impl Page {
+    /// What must be read before any answer: that it is the demo, or that the scheduler is down.
+    pub fn banner(&mut self, world: &World) {
+        self.caveats(0, world.caveats.iter().filter(|caveat| heads_the_page(caveat)));
+        self.gap();
+    }
+
+    /// What the answers rest on.
+    pub fn footer(&mut self, world: &World) {
+        self.gap();
+        let (version, nodes) =
+            (world.cluster.release().version(), words::count(world.cluster.nodes().len(), "node"));
+        self.sentence(
+            0,
+            [Tone::Faint.on(format_args!(
+                "Kubernetes {version} · {nodes} · config {}",
+                world.config.provenance()
+            ))],
+        );
+        if !world.hypothetical.is_empty() {
+            self.sentence(
+                0,
+                [Tone::Warning.on("Hypothetical: "), Tone::Plain.on(world.hypothetical.join(" "))],
+            );
+        }
+        self.caveats(0, world.caveats.iter().filter(|caveat| !heads_the_page(caveat)));
+    }
+
+    pub fn caveats<'a>(&mut self, indent: usize, caveats: impl IntoIterator<Item = &'a Caveat>) {
+        for caveat in caveats {
+            let label = if caveat.code == CaveatCode::Demo { "DEMO " } else { "Caveat: " };
+            self.sentence(
+                indent,
+                [
+                    Tone::Warning.on(label),
+                    Tone::Plain
+                        .on(caveat.text.trim_start_matches("DEMO").trim_start_matches([':', ' '])),
+                ],
+            );
+        }
+    }
+
+    /// A row for each owner and cause. Ages count from `now`, where that is known.
+    pub fn triage(&mut self, triage: &Triage, now: Option<Time>) {
+        let titles = ["PODS", "NAMESPACE", "NAME", "STATE", "CAUSE", "OLDEST"]
+            .map(|title| Tone::Faint.on(title))
+            .into();
+        let rows =
+            triage.groups.iter().map(|Group { pods, title, state, cause, oldest, .. }| {
+                let age = now
+                    .zip(*oldest)
+                    .map(|(now, oldest)| words::age(now.as_second() - oldest.as_second()))
+                    .unwrap_or_default();
+                let cells = [
+                    pods.len().to_string(),
+                    pods[0].namespace().to_owned(),
+                    title.clone(),
+                    state.to_string(),
+                    cause.clone(),
+                    age,
+                ];
+                cells.map(|cell| Tone::Plain.on(cell)).into()
+            });
+        self.table(0, &std::iter::once(titles).chain(rows).collect_vec());
+        self.gap();
+    }
+
+    /// The verdict and its causes. `replicas` is how many more pods wait for the same reason.
+    pub fn verdict(&mut self, answer: &Answer, replicas: usize) {
+        let Answer { cycle, diagnosis, .. } = answer;
+        let others =
+            if replicas == 0 { String::new() } else { format!(" (and {replicas} like it)") };
+        let subject = Tone::Strong.on(format_args!("{}{others}: ", cycle.pod.key()));
+        self.sentence(
+            0,
+            [outcome_mark(cycle.outcome()), subject, Tone::Plain.on(&diagnosis.summary)],
+        );
+        diagnosis
+            .notices
+            .iter()
+            .for_each(|notice| self.sentence(2, [Tone::Warning.on("! "), Tone::Plain.on(notice)]));
+        diagnosis.details.iter().for_each(|detail| self.sentence(2, [Tone::Plain.on(detail)]));
+    }
+
+    /// Everything about one pod, which is given as the cluster has it.
+    pub fn explanation(
+        &mut self,
+        world: &World,
+        pod: &Pod,
+        answer: &Answer,
+        replicas: usize,
+        extent: &Extent,
+    ) {
+        let Answer { cycle, diagnosis, .. } = answer;
+        self.gap();
+        self.verdict(answer, replicas);
+        if let Some(reason) = insight::waiting_reason(pod).filter(|_| insight::is_starting(pod)) {
+            let text = format!(
+                "It is Pending because the kubelet has not started it ({reason}), not because of the scheduler."
+            );
+            self.sentence(2, [Tone::Warning.on("! "), Tone::Plain.on(text)]);
+        }
+        if !diagnosis.funnel.is_empty() {
+            let stages = diagnosis
+                .funnel
+                .iter()
+                .map(|stage| format!(" ▸ {} {}", stage.plugin, stage.remaining));
+            self.sentence(
+                2,
+                [
+                    Tone::Faint.on(words::count(diagnosis.ranking.len(), "node")),
+                    Tone::Faint.on(stages.format("")),
+                ],
+            );
+        }
+        match extent.node.as_ref().and_then(|name| cycle.cluster.node_id(name)) {
+            Some(node) => {
+                self.gap();
+                self.evidence(2, &insight::why_not(cycle, node));
+                insight::sensitivity(&world.scheduler, cycle, node)
+                    .into_iter()
+                    .for_each(|it| self.sentence(2, [Tone::Plain.on(it)]));
+            }
+            None if cycle.profile.points.is_empty() => {}
+            None => tables::nodes(self, answer, extent),
+        }
+        self.gap();
+        self.messages(world, pod, answer);
+        self.caveats(2, &diagnosis.caveats);
+        if let Some(took) = answer.took {
+            self.sentence(
+                2,
+                [Tone::Faint.on(format_args!("The cycle took {} µs.", took.as_micros()))],
+            );
+        }
+    }
+
+    fn messages(&mut self, world: &World, pod: &Pod, answer: &Answer) {
+        let events = insight::timeline(&world.cluster, pod);
+        let reported =
+            pod.condition(ConditionKind::PodScheduled).map(|condition| condition.message.as_str());
+        if let Some(message) = answer.cycle.message.as_deref() {
+            let label = if reported == Some(message) {
+                "kube-scheduler says: "
+            } else {
+                "kube-scheduler would say: "
+            };
+            self.sentence(2, [Tone::Faint.on(label), Tone::Plain.on(message)]);
+        }
+        for event in events {
+            let time = event.last_seen().map(|time| format!("{time:.0} ")).unwrap_or_default();
+            let source =
+                format!("{time}{} {} ×{}: ", event.reporter(), event.reason, event.times_seen());
+            let is_repeat = answer.cycle.message.as_deref() == Some(&event.message);
+            self.sentence(
+                2,
+                [
+                    Tone::Faint.on(source),
+                    Tone::Plain.on(if is_repeat { "the same" } else { &event.message }),
+                ],
+            );
+        }
+    }
+}
+
+fn heads_the_page(caveat: &Caveat) -> bool {
+    matches!(caveat.code, CaveatCode::Demo | CaveatCode::SchedulerSilent)
+}

@@ -1,0 +1,136 @@
+//! The user's choices, and the cluster and scheduler that they make of a source's data.
+
+use std::sync::Arc;
+
+use crate::{
+    cluster::Cluster,
+    config::{Config, ConfigError, Edit},
+    framework::{Registry, Scheduler},
+    model::{Caveat, CaveatCode, Kind},
+    release::ReleaseChoice,
+    source::{ConfigClue, Loaded, Wanted, admission},
+};
+
+/// What owners, rollouts, timelines and what-if read, beside the plugins.
+const CONTEXT_KINDS: [Kind; 11] = [
+    Kind::Node,
+    Kind::Pod,
+    Kind::Namespace,
+    Kind::ReplicaSet,
+    Kind::StatefulSet,
+    Kind::Deployment,
+    Kind::DaemonSet,
+    Kind::Job,
+    Kind::PodDisruptionBudget,
+    Kind::Event,
+    Kind::Lease,
+];
+
+/// Everything that the user has chosen, by flag or by key.
+#[derive(Clone, Debug)]
+pub struct Setup {
+    pub registry: Arc<Registry>,
+    pub release: ReleaseChoice,
+    /// `None` takes what the source found, else the defaults.
+    pub config: Option<Config>,
+    pub edits: Vec<Edit>,
+}
+
+/// What the engine runs on.
+#[derive(Clone, Debug)]
+pub struct World {
+    pub cluster: Cluster,
+    pub scheduler: Scheduler,
+    pub config: Config,
+    /// The flags that make this differ from the real cluster.
+    pub hypothetical: Vec<String>,
+    /// Those that hold for every pod.
+    pub caveats: Vec<Caveat>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum WorldError {
+    #[error(transparent)]
+    Config(#[from] ConfigError),
+}
+
+impl Setup {
+    pub fn new(registry: Arc<Registry>) -> Self {
+        Self { registry, release: ReleaseChoice::default(), config: None, edits: Vec::new() }
+    }
+
+    /// What every registered plugin reads, since any can be turned on later.
+    pub fn wanted(&self) -> Wanted {
+        let kinds = self
+            .registry
+            .plugins()
+            .flat_map(|plugin| &plugin.kinds)
+            .chain(&CONTEXT_KINDS)
+            .chain(&admission::KINDS);
+        let annotations = self
+            .registry
+            .plugins()
+            .flat_map(|plugin| &plugin.annotations)
+            .chain(&admission::ANNOTATIONS);
+        Wanted { kinds: kinds.copied().collect(), annotations: annotations.copied().collect() }
+    }
+
+    pub fn world(&self, loaded: &Loaded) -> Result<World, WorldError> {
+        let mut caveats = loaded.caveats.clone();
+        caveats.extend(self.release_caveat(loaded));
+        let config = self.config.clone().unwrap_or_else(|| self.found_config(loaded, &mut caveats));
+        let built = config.build(&self.registry, loaded.cluster.release(), &self.edits)?;
+        caveats.extend(built.caveats);
+        caveats.extend(
+            loaded.taken.and_then(|now| crate::insight::scheduler_silence(&loaded.cluster, now)),
+        );
+        let hypothetical = self.edits.iter().map(Edit::to_string).collect();
+        Ok(World {
+            cluster: loaded.cluster.clone(),
+            scheduler: built.scheduler,
+            config,
+            hypothetical,
+            caveats,
+        })
+    }
+
+    /// A config that the user did not give must not stop the answer, so a bad one yields to the defaults.
+    fn found_config(&self, loaded: &Loaded, caveats: &mut Vec<Caveat>) -> Config {
+        let found = match &loaded.config {
+            None => return Config::assumed(),
+            Some(ConfigClue::Read { text, place }) => Config::parse(text, place, &self.registry),
+            Some(ConfigClue::Inferred { preset, reason }) => {
+                Config::inferred(preset, reason, &self.registry)
+            }
+        };
+        let usable = found.and_then(|config| {
+            config.build(&self.registry, loaded.cluster.release(), &[]).map(|_| config)
+        });
+        usable.unwrap_or_else(|error| {
+            caveats.push(Caveat::new(
+                CaveatCode::Config,
+                format!(
+                    "The cluster's config cannot be used, so the defaults are assumed: {error}"
+                ),
+            ));
+            Config::assumed()
+        })
+    }
+
+    fn release_caveat(&self, loaded: &Loaded) -> Option<Caveat> {
+        let release = loaded.cluster.release();
+        let (version, modelled) = (release.version(), release.modelled());
+        if version != modelled {
+            let text = format!(
+                "Kubernetes {version} is not modelled, so it is judged by the rules of {modelled}."
+            );
+            return Some(Caveat::new(CaveatCode::UnmodelledRelease, text));
+        }
+        let is_assumed = self.release.version.or(loaded.version).is_none()
+            && loaded.cluster.gap(Kind::Node).is_none();
+        let text = format!(
+            "The data names no Kubernetes version, so {version} is assumed. Set it with --kube-version."
+        );
+        is_assumed.then(|| Caveat::new(CaveatCode::AssumedRelease, text))
+    }
+}

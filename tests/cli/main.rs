@@ -1,0 +1,5 @@
+//! The real binary, as its users run it. A module per topic, so that there is one link.
+
+#![allow(clippy::unwrap_used, reason = "a failed unwrap is a failed test")]
+
+mod support;

@@ -1,22 +1,16 @@
-//! Which devices reach a node, who holds them, and which resources they stand for.
+//! Which devices reach a node, and who holds them.
 
-use std::{cmp::Reverse, sync::Arc};
+use std::sync::Arc;
 
 use foldhash::HashMap;
 use itertools::Itertools;
 use smallvec::SmallVec;
 
 use super::{Cluster, NodeInfo};
-use crate::{
-    model::{
-        Key, Kind, Object, Pod, Text, Typed,
-        device::{AllocatedDevice, DeviceClass, ResourceClaim, ResourceSlice, SliceSpec},
-        is_extended_resource,
-    },
-    release::{Behaviour, Gate},
+use crate::model::{
+    Key, Kind, Object, Pod, Text, Typed,
+    device::{AllocatedDevice, ResourceClaim, ResourceSlice, SliceSpec},
 };
-
-const CLASS_RESOURCE_PREFIX: &str = "deviceclass.resource.kubernetes.io/";
 
 /// One claim's hold on one device. Admin access holds nothing.
 #[derive(Clone, Debug)]
@@ -134,33 +128,6 @@ impl Cluster {
         self.0.devices.pools.get(&(slice.driver.clone(), slice.pool.name.clone())).map(Arc::as_ref)
     }
 
-    /// The class whose devices stand for an extended resource: the newest, then the first by name.
-    pub(crate) fn class_providing(&self, resource: &Text) -> Option<&Arc<DeviceClass>> {
-        let release = self.release();
-        if !release.gate(Gate::DRAExtendedResource)
-            || !release.gate(Gate::DynamicResourceAllocation)
-        {
-            return None;
-        }
-        match resource.strip_prefix(CLASS_RESOURCE_PREFIX) {
-            Some(class) if release.has(Behaviour::ExtendedResourcesAreRefined) => {
-                self.named(&class.into())
-            }
-            _ if !is_extended_resource(resource) => None,
-            _ => self
-                .all::<DeviceClass>()
-                .filter(|class| class.spec.extended_resource_name == *resource)
-                .min_by_key(|class| Reverse(class.metadata.creation_timestamp)),
-        }
-    }
-
-    /// Whether a resource that a class provides is found among devices on this node, and not counted
-    /// against its allocatable.
-    pub(crate) fn is_delegated(&self, resource: &Text, node: &NodeInfo) -> bool {
-        let zero_is_none = self.release().has(Behaviour::ExtendedResourcesAreRefined);
-        node.allocatable.scalars.get(resource).is_none_or(|&amount| amount <= 0 && zero_is_none)
-    }
-
     /// Deletes a pod, and frees the devices of the claims that only it used, as the controller would.
     pub(crate) fn evict(&mut self, key: &Key) {
         let changes = self.get::<Pod>(key).map(|pod| self.removal_of(pod));
@@ -184,24 +151,5 @@ impl Cluster {
             changes.push(Put(freed.into()));
         }
         changes
-    }
-
-    /// The claim that the scheduler made for the pod's extended resources.
-    pub(crate) fn extended_claim(&self, pod: &Pod) -> Option<&Arc<ResourceClaim>> {
-        self.provided_resources(pod).first()?;
-        self.in_namespace::<ResourceClaim>(&pod.metadata.namespace)
-            .find(|it| it.is_extended_claim_of(pod))
-    }
-
-    /// The resources that the pod's containers request and a class provides, in name order.
-    pub(crate) fn provided_resources(&self, pod: &Pod) -> Vec<(Text, &Arc<DeviceClass>)> {
-        let requests = pod.spec.all_containers().flat_map(|it| it.resources.requests.iter());
-        let requested = requests.filter(|(_, amount)| amount.nanos() > 0);
-        let provided = requested.filter_map(|(name, _)| Some((self.class_providing(name)?, name)));
-        provided
-            .map(|(class, name)| (name.clone(), class))
-            .sorted_by_key(|(name, _)| name.clone())
-            .dedup()
-            .collect()
     }
 }

@@ -3,6 +3,7 @@
 //! Cloning a [`Cluster`] is a fork: it costs a pointer, and a later change copies only what it
 //! touches. Nothing here knows where changes come from.
 
+mod delegation;
 pub mod devices;
 mod node_info;
 mod nodes;
@@ -17,6 +18,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use imbl::OrdMap;
 
 pub use self::{
+    delegation::{CLASS_RESOURCE_PREFIX, Delegation, DeviceCensus},
     node_info::{NodeInfo, Resident},
     nodes::NodeId,
     ownership::Controller,

@@ -237,6 +237,24 @@ impl Device {
     }
 }
 
+/// `domain/id`. A device may leave out the domain where that is its driver's.
+pub struct QualifiedName {
+    pub whole: Text,
+    pub domain: Text,
+    pub id: Text,
+}
+
+impl QualifiedName {
+    pub fn new(whole: &Text) -> Self {
+        let (domain, id) = whole.split_once('/').unwrap_or(("", whole));
+        Self { whole: whole.clone(), domain: domain.into(), id: id.into() }
+    }
+
+    pub fn find<'a, V>(&self, values: &'a Map<V>, driver: &Text) -> Option<&'a V> {
+        values.get(&self.whole).or_else(|| values.get(&self.id).filter(|_| self.domain == *driver))
+    }
+}
+
 impl SliceSpec {
     /// Whether the slice offers `device` to the node.
     pub fn offers(&self, device: &Device, node: &Meta) -> bool {

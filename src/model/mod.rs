@@ -30,6 +30,7 @@ macro_rules! api_enums {
 pub mod admission;
 mod affinity;
 mod caveat;
+pub mod cel;
 pub mod device;
 mod event;
 mod footprint;
@@ -51,8 +52,8 @@ pub mod workload;
 mod written;
 
 pub use self::{
-    affinity::*, caveat::*, event::*, footprint::*, map::*, meta::*, node::*, object::*, pod::*,
-    pod_spec::*, quantity::*, resources::*, selector::*, taint::*, text::*,
+    affinity::*, caveat::*, event::*, footprint::*, map::*, meta::*, node::*,
+    object::*, pod::*, pod_spec::*, quantity::*, resources::*, selector::*, taint::*, text::*,
 };
 pub(crate) use {api_enums, api_structs};
 

@@ -115,8 +115,6 @@ behaviours! {
     MixedClaimsFailScore: v(35)..v(36),
     /// A pool is judged over all its slices, shares its counters, and is passed over if it is broken.
     PoolsAreClusterWide: v(35)..,
-    /// A slice with counters is seen by every node.
-    CounterSlicesReachEveryNode: v(36)..,
     /// An `All` alternative that is not the first gets mixed up with the first.
     LaterAllAlternativeIsMixedUp: ..v(36),
     /// A request's devices are tried in one order only, so a shared one fills at most one slot.

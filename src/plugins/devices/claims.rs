@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::{
-    framework::{Context, Evidence, PreFilter, Status},
+    framework::{Context, Evidence, Status},
     model::{
         Key, Kind, PodResourceClaim, Text,
         device::{DeviceClass, DeviceRequest, ResourceClaim, ResourceClaimTemplate},
@@ -21,12 +21,6 @@ pub struct Refusal {
 impl Refusal {
     pub fn new(reason: String, headline: String) -> Box<Self> {
         Box::new(Self { status: Status::unresolvable(reason), evidence: Evidence::new(headline) })
-    }
-}
-
-impl From<Box<Refusal>> for PreFilter<'_> {
-    fn from(refusal: Box<Refusal>) -> Self {
-        Self::from(refusal.status).because(refusal.evidence)
     }
 }
 

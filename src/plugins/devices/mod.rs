@@ -2,15 +2,32 @@
 
 mod args;
 mod claims;
+mod demand;
+mod extended;
+mod filter;
+mod fitting;
+mod plan;
+mod reserve;
+mod score;
+mod search;
+mod sharing;
+mod supply;
+mod tally;
+#[cfg(test)]
+mod tests;
 
-use self::args::{DeviceArgs, Timeouts};
+use self::{
+    args::{DeviceArgs, Timeouts},
+    filter::DeviceFilter,
+    plan::Plan,
+};
 use crate::{
-    cluster::NodeInfo,
+    cluster::{CLASS_RESOURCE_PREFIX, NodeInfo},
     framework::{
         ArgKind, ArgSpec, Attempt, Code, Context, Plugin, Point, PostFilter, PreFilter, PreScore,
-        Registration, Status,
+        Registration, Reservation, Status,
     },
-    model::{Kind, device::ResourceClaim},
+    model::{Kind, device::ResourceClaim, is_extended_resource},
     release::{Behaviour, Gate},
 };
 
@@ -59,10 +76,10 @@ impl Plugin for DynamicResources {
     }
 
     fn pre_filter<'a>(&'a self, cx: Context<'a>) -> PreFilter<'a> {
-        match claims::resolve(cx) {
-            Err(refusal) => refusal.into(),
-            Ok(claims) if claims.is_empty() => PreFilter::skip(),
-            Ok(_) => Status::unknown("device allocation is not evaluated").into(),
+        match Plan::new(cx, self.0) {
+            Ok(Some(plan)) => PreFilter::filter(DeviceFilter::new(plan)),
+            Ok(None) => PreFilter::skip(),
+            Err(refusal) => PreFilter::from(refusal.status).because(refusal.evidence),
         }
     }
 
@@ -73,12 +90,17 @@ impl Plugin for DynamicResources {
         {
             return Status::bare(Code::Unschedulable).into();
         }
-        let pre_filter = attempt.filtering.pre_filters.iter().find(|call| call.slot.name() == NAME);
-        match pre_filter.map(|call| call.status.code()) {
-            None => Status::error("not found"),
-            Some(Code::Success | Code::Unknown) => Status::unschedulable("still not schedulable"),
-            Some(_) => Status::unschedulable("no new claims to deallocate"),
+        if attempt.filtering.pre_filters.iter().all(|call| call.slot.name() != NAME) {
+            return Status::error("not found").into();
         }
+        Status::unschedulable(match self.plan(cx) {
+            None => "no new claims to deallocate",
+            Some(plan) if frees_a_claim(&plan, attempt) => {
+                "deallocation of ResourceClaim completed"
+            }
+            Some(plan) if plan.leftover().is_some() => "deletion of ResourceClaim completed",
+            Some(_) => "still not schedulable",
+        })
         .into()
     }
 
@@ -86,10 +108,71 @@ impl Plugin for DynamicResources {
         if !cx.release().has(Behaviour::DevicesAreScored) {
             return Err(Status::SKIP);
         }
-        Ok(Box::new(|_: &NodeInfo| 0))
+        score::scorer(self.plan(cx))
     }
 
-    fn needs(&self, kind: Kind, _: Point, cx: Context<'_>) -> bool {
-        kind == Kind::ResourceClaim && !cx.pod.spec.resource_claims.is_empty()
+    fn reserve(&self, cx: Context<'_>, node: &NodeInfo) -> Reservation {
+        self.plan(cx).map_or(Status::SUCCESS.into(), |plan| reserve::reserve(&plan, node))
     }
+
+    fn needs(&self, kind: Kind, point: Point, cx: Context<'_>) -> bool {
+        let has_claims = !cx.pod.spec.resource_claims.is_empty();
+        let allocates = || {
+            let claims = claims::resolve(cx).unwrap_or_default();
+            claims.iter().any(|claim| claim.status.allocation.is_none())
+                || !cx.cluster.delegations(cx.pod).is_empty()
+        };
+        match kind {
+            Kind::ResourceClaim if has_claims => true,
+            _ if point == Point::PreEnqueue => false,
+            Kind::ResourceClaim | Kind::ResourceSlice => allocates(),
+            Kind::DeviceClass => allocates() || may_use_a_class(cx),
+            Kind::DeviceTaintRule => cx.release().gate(Gate::DRADeviceTaintRules) && allocates(),
+            _ => false,
+        }
+    }
+
+    fn notices(&self, cx: Context<'_>) -> Vec<String> {
+        let Some(plan) = self.plan(cx) else { return Vec::new() };
+        let notices = plan.own_demand().mixed_up(cx.release()).map(|choice| {
+            format!(
+                "The alternative {} asks for all devices and is not the first in its list. Kubernetes {} mixes it up with the first, so it may get only one device, or none.",
+                choice.name,
+                cx.release().modelled()
+            )
+        });
+        notices.collect()
+    }
+}
+
+impl DynamicResources {
+    /// The state that a successful PreFilter leaves for the later points.
+    fn plan<'a>(&self, cx: Context<'a>) -> Option<Plan<'a>> {
+        Plan::new(cx, self.0).ok().flatten()
+    }
+}
+
+/// Whether a claim that no other pod uses is what kept the pod off some node.
+fn frees_a_claim(plan: &Plan<'_>, attempt: &Attempt<'_>) -> bool {
+    let cx = attempt.context();
+    let mut kept_off = cx.cluster.nodes().enumerate().filter(|&(id, _)| {
+        attempt
+            .filtering
+            .rejection(id)
+            .is_some_and(|it| it.plugin == NAME && it.status.reasons().eq([plan::UNAVAILABLE]))
+    });
+    kept_off.any(|(_, node)| {
+        plan.unavailable(node)
+            .any(|(claim, _)| claim.status.reserved_for.iter().all(|it| it.is(cx.pod)))
+    })
+}
+
+/// A resource that some node lists is taken to come from a device plugin.
+fn may_use_a_class(cx: Context<'_>) -> bool {
+    let mut requested = cx.pod.spec.all_containers().flat_map(|it| it.resources.requests.keys());
+    cx.release().gate(Gate::DRAExtendedResource)
+        && requested.any(|name| {
+            (is_extended_resource(name) || name.starts_with(CLASS_RESOURCE_PREFIX))
+                && cx.cluster.nodes().all(|node| !node.allocatable.scalars.contains(name))
+        })
 }

@@ -56,7 +56,13 @@ impl Plugin for BalancedAllocation {
             &self.resources.0,
             &RequestRules::incoming(cx.release()).amounts(cx.pod),
             false,
-        );
+        )
+        .with_devices(cx.cluster);
+        if demand.selects_devices() {
+            return Err(Status::unknown(
+                "balancing the devices of a class with selectors is not modelled",
+            ));
+        }
         if demand.is_zero() && cx.release().has(Behaviour::BalanceSkipsEmptyRequests) {
             return Err(Status::SKIP);
         }

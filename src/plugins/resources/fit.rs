@@ -194,7 +194,7 @@ impl Plugin for Fit {
         let request = RequestRules::scored(cx.release()).amounts(cx.pod);
         Ok(Box::new(AllocationScorer {
             strategy,
-            demand: Demand::new(&configured.resources.0, &request, true),
+            demand: Demand::new(&configured.resources.0, &request, true).with_devices(cx.cluster),
         }))
     }
 

@@ -36,7 +36,8 @@ pub fn of(cx: Context<'_>, is_ignored: impl Fn(&Resource) -> bool) -> Vec<String
 }
 
 fn is_offered(cluster: &Cluster, resource: &Resource) -> bool {
-    cluster.nodes().any(|node| node.allocatable.get(resource) > 0)
+    cluster.delegation(resource).is_some()
+        || cluster.nodes().any(|node| node.allocatable.get(resource) > 0)
 }
 
 /// An offered resource whose name is like that of one that no node offers.

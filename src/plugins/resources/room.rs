@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::{remedies, request};
 use crate::{
-    cluster::NodeInfo,
+    cluster::{Delegation, NodeInfo},
     framework::{Code, Context, Evidence, Filter, Remedy, Status},
     model::{Resource, words},
     release::Behaviour,
@@ -17,11 +17,20 @@ pub struct Need {
     pub resource: Resource,
     pub amount: i64,
     reason: Cow<'static, str>,
+    delegation: Option<Delegation>,
 }
 
 impl Need {
     pub fn shortfall(&self, node: &NodeInfo) -> i64 {
-        self.amount.saturating_sub(node.free(&self.resource))
+        if self.is_delegated(node) {
+            0
+        } else {
+            self.amount.saturating_sub(node.free(&self.resource))
+        }
+    }
+
+    fn is_delegated(&self, node: &NodeInfo) -> bool {
+        self.delegation.as_ref().is_some_and(|it| it.holds_on(node))
     }
 
     fn is_oversized(&self, node: &NodeInfo) -> bool {
@@ -64,7 +73,7 @@ impl<'a> Room<'a> {
                 Resource::Memory => "Insufficient memory".into(),
                 other => format!("Insufficient {other}").into(),
             };
-            Need { resource, amount, reason }
+            Need { delegation: cx.cluster.delegation(&resource), resource, amount, reason }
         });
         Self {
             cx,
@@ -156,6 +165,13 @@ impl Filter for Room<'_> {
             None => format!("{} has room for the pod.", node.name),
         });
         for need in self.needs.iter().sorted_by_key(|need| need.shortfall(node) <= 0) {
+            if need.is_delegated(node) {
+                evidence.fact(
+                    need.resource.name(),
+                    "left to DynamicResources, as a DeviceClass provides it",
+                );
+                continue;
+            }
             let amounts = [
                 node.requested.get(&need.resource),
                 need.amount,

@@ -6,7 +6,7 @@ use super::usage::{Demand, Usage};
 use crate::{
     cluster::NodeInfo,
     framework::{Evidence, MAX_SCORE, Scorer},
-    model::words,
+    model::{Resource, words},
     plugins::shape::Shape,
 };
 
@@ -63,8 +63,10 @@ impl Scorer for AllocationScorer<'_> {
             ),
         };
         let usages = self.demand.on(node).collect_vec();
-        let has_stand_ins =
-            usages.iter().any(|usage| usage.used != node.requested.get(usage.resource));
+        let has_stand_ins = usages.iter().any(|usage| {
+            !matches!(usage.resource, Resource::Scalar(_))
+                && usage.used != node.requested.get(usage.resource)
+        });
         let stand_ins = if has_stand_ins {
             ", counting 100m cpu and 200Mi for each container that asks for none"
         } else {

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::{
-    cluster::NodeInfo,
+    cluster::{Cluster, DeviceCensus, NodeInfo},
     model::{Amounts, Resource, Text, or_default},
 };
 
@@ -75,6 +75,8 @@ impl Usage<'_> {
 pub struct Demand {
     resources: Vec<(Resource, i64, i64)>,
     with_stand_ins: bool,
+    /// For those of the resources that a DeviceClass provides.
+    devices: Vec<(Resource, DeviceCensus)>,
 }
 
 impl Demand {
@@ -90,7 +92,20 @@ impl Demand {
                 .map(|(wanted, resource, weight)| (resource, weight, wanted))
                 .collect(),
             with_stand_ins,
+            devices: Vec::new(),
         }
+    }
+
+    /// Counts a resource by its devices on the nodes that leave it to a DeviceClass.
+    pub fn with_devices(self, cluster: &Cluster) -> Self {
+        let resources = self.resources.iter().map(|(resource, ..)| resource);
+        let devices =
+            resources.filter_map(|it| Some((it.clone(), cluster.delegation(it)?.census(cluster))));
+        Self { devices: devices.collect(), ..self }
+    }
+
+    pub fn selects_devices(&self) -> bool {
+        self.devices.iter().any(|(_, census)| census.has_selectors())
     }
 
     pub fn is_zero(&self) -> bool {
@@ -105,7 +120,10 @@ impl Demand {
                 Resource::Memory if self.with_stand_ins => node.scored_memory,
                 _ => node.requested.get(resource),
             };
-            Usage { resource, weight, used, wanted, capacity: node.allocatable.get(resource) }
+            let census = self.devices.iter().find(|(own, _)| own == resource);
+            let devices = census.and_then(|(_, census)| census.on(node));
+            let (used, capacity) = devices.unwrap_or((used, node.allocatable.get(resource)));
+            Usage { resource, weight, used, wanted, capacity }
         });
         all.filter(|usage| usage.capacity > 0)
     }

@@ -1,0 +1,241 @@
+//! The part of the Kubernetes CEL library that device selectors use.
+
+use std::sync::{Arc, LazyLock};
+
+use cel::{
+    DeclarationError, Env, ExecutionError, IdedExpr, add_member_overload, add_overload,
+    common::{
+        ast::{CallExpr, ComprehensionExpr, Expr, ListExpr, LiteralValue, operators},
+        types::{CelBool, CelDouble, CelInt, CelList, CelString, DYN_TYPE},
+        value::{CowVal, Val},
+    },
+    parser::{Macro, MacroExprHelper},
+};
+use regex::bytes::{Regex, RegexBuilder};
+
+use super::{
+    Fault, meter,
+    values::{Amount, Semver},
+};
+use crate::model::Quantity;
+
+/// The functions that have all of Kubernetes' overloads here.
+const WHOLE: &str = "size contains startsWith endsWith matches find findAll charAt join lowerAscii \
+    upperAscii trim replace split substring strings.quote int uint double string bool bytes dyn type \
+    optional.of optional.none optional.ofNonZeroValue value hasValue or orValue \
+    sets.contains sets.equivalent sets.intersects quantity isQuantity sign add sub isInteger asInteger \
+    asApproximateFloat compareTo isGreaterThan isLessThan semver isSemver major minor patch";
+/// Kubernetes has these for lists too.
+const PARTIAL: [&str; 2] = ["indexOf", "lastIndexOf"];
+const NAMESPACES: [&str; 3] = ["optional", "sets", "strings"];
+
+pub const REGEX_FUNCTIONS: [&str; 3] = [MATCHES, "find", "findAll"];
+const MATCHES: &str = "@matches";
+const EQUALS: &str = "@equals";
+const LARGEST_REGEX: usize = 64 * 1024;
+
+type Outcome<T> = Result<T, ExecutionError>;
+
+pub fn environment() -> Result<&'static Arc<Env>, Fault> {
+    static ENVIRONMENT: LazyLock<Result<Arc<Env>, Fault>> = LazyLock::new(|| {
+        declare().map(Arc::new).map_err(|error| Fault::unknown(error.to_string()))
+    });
+    ENVIRONMENT.as_ref().map_err(Fault::clone)
+}
+
+/// Whether a call that matches no overload here matches none in kube-scheduler either.
+pub fn has_every_overload(function: &str) -> bool {
+    !PARTIAL.contains(&function)
+}
+
+/// Refuses a function that is missing here, and redirects those that Kubernetes does differently.
+pub fn adapt(call: &mut CallExpr) -> Result<(), Fault> {
+    if let Some(Expr::Ident(namespace)) = call.target.as_ref().map(|target| &target.expr)
+        && NAMESPACES.contains(&namespace.as_str())
+    {
+        call.func_name = format!("{namespace}.{}", call.func_name);
+        call.target = None;
+    }
+    let name = call.func_name.as_str();
+    let is_operator = name.starts_with(['@', '!', '-'])
+        || name.starts_with('_') && name.contains(|c: char| c.is_ascii_punctuation() && c != '_');
+    if name == operators::EQUALS {
+        call.func_name = EQUALS.into();
+    } else if name == "matches" {
+        call.args.splice(..0, call.target.take().map(|target| *target));
+        call.func_name = MATCHES.into();
+    } else if !is_operator && !WHOLE.split_whitespace().chain(PARTIAL).any(|known| known == name) {
+        return Err(Fault::unknown(format!("it calls {name}(), which whynode does not have")));
+    }
+    Ok(())
+}
+
+fn declare() -> Result<Env, DeclarationError> {
+    let mut env = Env::stdlib();
+    env.add_extension(cel::extensions::strings)?;
+    env.add_macro(Macro::receiver("bind", 3, |helper, target, args| {
+        Ok(bind(helper, target, args))
+    }))?;
+    env.add_overload(meter::TOLL, meter::TOLL, [DYN_TYPE; 3].into(), meter::toll)?;
+    env.add_overload(EQUALS, EQUALS, [DYN_TYPE; 2].into(), equals)?;
+    env.add_extension(quantities)?;
+    env.add_extension(versions)?;
+    env.add_extension(sets)?;
+    env.add_extension(patterns)?;
+    Ok(env)
+}
+
+/// `cel.bind(name, value, body)`, as a fold over nothing that starts from the value.
+fn bind(
+    helper: &mut MacroExprHelper<'_>,
+    target: &mut Option<IdedExpr>,
+    args: &mut Vec<IdedExpr>,
+) -> Option<IdedExpr> {
+    let (Expr::Ident(namespace), Expr::Ident(name)) = (&target.as_ref()?.expr, &args.first()?.expr)
+    else {
+        return None;
+    };
+    let accu_var = (namespace == "cel").then(|| name.clone())?;
+    let (result, accu_init) = (args.pop()?, args.pop()?);
+    let fold = ComprehensionExpr {
+        iter_range: helper.next_expr(Expr::List(ListExpr::default())),
+        iter_var: "#unused".into(),
+        iter_var2: None,
+        loop_cond: helper.next_expr(Expr::Literal(LiteralValue::Boolean(false.into()))),
+        loop_step: helper.next_expr(Expr::Ident(accu_var.clone())),
+        accu_var,
+        accu_init,
+        result,
+    };
+    Some(helper.next_expr(Expr::Comprehension(Box::new(fold))))
+}
+
+/// A version or a quantity on the left refuses to be compared with anything else.
+fn equals<'b, 'v>(args: Vec<CowVal<'b, 'v>>) -> Outcome<CowVal<'b, 'v>> {
+    let mismatch = || ExecutionError::no_such_overload(operators::EQUALS, Vec::new());
+    let [left, right] = <[_; 2]>::try_from(args).map_err(|_| mismatch())?;
+    let is_strict = [Amount::cel_type(), Semver::cel_type()].contains(&left.get_type());
+    if is_strict && left.get_type() != right.get_type() {
+        return Err(mismatch());
+    }
+    Ok(CowVal::owned(CelBool::from(left == right)))
+}
+
+/// Declares a closure as a function, or with `member` as a method of its first argument.
+macro_rules! functions {
+    ($env:ident: $($add:ident $name:literal ($($arg:ident: $kind:ty),*) -> $result:ty = $body:expr;)*) => {$({
+        fn call($($arg: &$kind),*) -> Outcome<$result> {
+            Ok($body.into())
+        }
+        $add!($env, fn call: ($($kind),*) -> Result<$result>, name = $name, id = concat!($name, $(stringify!($kind)),*))?;
+    })*};
+}
+
+fn quantities(env: &mut Env) -> Result<(), DeclarationError> {
+    functions! { env:
+        add_overload "quantity" (text: CelString) -> Amount = Amount(quantity(text).ok_or_else(|| invalid("quantity", text))?);
+        add_overload "isQuantity" (text: CelString) -> CelBool = quantity(text).is_some();
+        add_overload "sign" (it: Amount) -> CelInt = it.0.nanos().signum() as i64;
+        add_member_overload "compareTo" (a: Amount, b: Amount) -> CelInt = a.0.cmp(&b.0) as i64;
+        add_member_overload "isGreaterThan" (a: Amount, b: Amount) -> CelBool = (a.0 > b.0);
+        add_member_overload "isLessThan" (a: Amount, b: Amount) -> CelBool = (a.0 < b.0);
+        add_member_overload "add" (a: Amount, b: Amount) -> Amount = Amount(a.0 + b.0);
+        add_member_overload "sub" (a: Amount, b: Amount) -> Amount = Amount(a.0 - b.0);
+        add_member_overload "add" (a: Amount, b: CelInt) -> Amount = Amount(a.0 + Quantity::from_units(*b.inner()));
+        add_member_overload "sub" (a: Amount, b: CelInt) -> Amount = Amount(a.0 - Quantity::from_units(*b.inner()));
+        add_member_overload "isInteger" (it: Amount) -> CelBool = whole(it).is_some();
+        add_member_overload "asInteger" (it: Amount) -> CelInt = whole(it).ok_or_else(|| invalid("asInteger", &it.0.to_string()))?;
+        add_member_overload "asApproximateFloat" (it: Amount) -> CelDouble = it.0.nanos() as f64 / 1e9;
+    }
+    Ok(())
+}
+
+fn quantity(text: &str) -> Option<Quantity> {
+    text.parse().ok().filter(|_| text == text.trim())
+}
+
+fn whole(amount: &Amount) -> Option<i64> {
+    Some(amount.0.units()).filter(|&units| Quantity::from_units(units) == amount.0)
+}
+
+fn versions(env: &mut Env) -> Result<(), DeclarationError> {
+    functions! { env:
+        add_overload "semver" (text: CelString) -> Semver = version(text, false)?;
+        add_overload "semver" (text: CelString, lax: CelBool) -> Semver = version(text, *lax.inner())?;
+        add_overload "isSemver" (text: CelString) -> CelBool = version(text, false).is_ok();
+        add_overload "isSemver" (text: CelString, lax: CelBool) -> CelBool = version(text, *lax.inner()).is_ok();
+        add_member_overload "compareTo" (a: Semver, b: Semver) -> CelInt = a.0.cmp(&b.0) as i64;
+        add_member_overload "isGreaterThan" (a: Semver, b: Semver) -> CelBool = (a.0 > b.0);
+        add_member_overload "isLessThan" (a: Semver, b: Semver) -> CelBool = (a.0 < b.0);
+        add_member_overload "major" (it: Semver) -> CelInt = it.0.major as i64;
+        add_member_overload "minor" (it: Semver) -> CelInt = it.0.minor as i64;
+        add_member_overload "patch" (it: Semver) -> CelInt = it.0.patch as i64;
+    }
+    Ok(())
+}
+
+/// A `lax` version may have a leading `v`, leading zeros, and no minor or patch.
+fn version(text: &str, lax: bool) -> Outcome<Semver> {
+    let normalized = || {
+        let parts = text.strip_prefix('v').unwrap_or(text).splitn(3, '.').map(|part| {
+            let rest = part.trim_start_matches('0');
+            let keeps_a_zero =
+                rest.len() < part.len() && !rest.starts_with(|c: char| c.is_ascii_digit());
+            &part[part.len() - rest.len() - usize::from(keeps_a_zero)..]
+        });
+        Semver::parse(&itertools::join(parts.chain(["0", "0"]).take(3), "."))
+    };
+    if lax { normalized() } else { Semver::parse(text) }.ok_or_else(|| invalid("semver", text))
+}
+
+fn sets(env: &mut Env) -> Result<(), DeclarationError> {
+    functions! { env:
+        add_overload "sets.contains" (a: CelList, b: CelList) -> CelBool = includes(a, b);
+        add_overload "sets.equivalent" (a: CelList, b: CelList) -> CelBool = (includes(a, b) && includes(b, a));
+        add_overload "sets.intersects" (a: CelList, b: CelList) -> CelBool = b.inner().iter().any(|it| has(a, it.as_ref()));
+    }
+    Ok(())
+}
+
+fn has(list: &CelList<'_>, wanted: &dyn Val) -> bool {
+    list.inner().iter().any(|item| item.equals(wanted))
+}
+
+fn includes(list: &CelList<'_>, part: &CelList<'_>) -> bool {
+    part.inner().iter().all(|item| has(list, item.as_ref()))
+}
+
+fn patterns(env: &mut Env) -> Result<(), DeclarationError> {
+    functions! { env:
+        add_overload "@matches" (text: CelString, pattern: CelString) -> CelBool = regex(text, pattern)?.is_match(text.as_bytes());
+        add_member_overload "find" (text: CelString, pattern: CelString) -> CelString<'static> =
+            regex(text, pattern)?.find(text.as_bytes()).map_or("", |it| &text[it.range()]).to_owned();
+        add_member_overload "findAll" (text: CelString, pattern: CelString) -> CelList<'static> = find_all(text, pattern, -1)?;
+        add_member_overload "findAll" (text: CelString, pattern: CelString, most: CelInt) -> CelList<'static> =
+            find_all(text, pattern, *most.inner())?;
+    }
+    Ok(())
+}
+
+/// On ASCII, and with ASCII classes, this engine agrees with Go's.
+fn regex(text: &str, pattern: &str) -> Outcome<Regex> {
+    if !text.is_ascii() {
+        return Err(invalid("matches", text));
+    }
+    let built = RegexBuilder::new(pattern)
+        .unicode(false)
+        .nest_limit(super::DEEPEST_NESTING.into())
+        .size_limit(LARGEST_REGEX)
+        .build();
+    built.map_err(|_| invalid("matches", pattern))
+}
+
+fn find_all(text: &str, pattern: &str, most: i64) -> Outcome<Vec<Box<dyn Val>>> {
+    let regex = regex(text, pattern)?;
+    let found = regex.find_iter(text.as_bytes()).take(most.try_into().unwrap_or(usize::MAX));
+    Ok(found.map(|it| Box::new(CelString::from(text[it.range()].to_owned())) as _).collect())
+}
+
+fn invalid(function: &str, text: &str) -> ExecutionError {
+    ExecutionError::function_error(function, format!("cannot take {text:?}"))
+}

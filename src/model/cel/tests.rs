@@ -1,0 +1,152 @@
+use super::*;
+use crate::testing::yaml;
+
+fn device(uuid: usize) -> Device {
+    yaml(&format!(
+        "{{name: gpu-0, capacity: {{memory: {{value: 40Gi}}}}, attributes: {{model: {{string: a100}}, cores: {{int: 8}},
+          mig: {{bool: false}}, firmware: {{version: 1.10.0-rc.2+b7}}, pci.io/root: {{string: p0}}, uuid: {{string: u{uuid}}},
+          lanes: {{ints: [1, 2]}}}}}}"
+    ))
+}
+
+/// `A` and `C` stand for the driver's attributes and capacity.
+fn selector(expression: &str) -> Arc<Selector> {
+    let spelled = expression
+        .replace("A.", "device.attributes['gpu.io'].")
+        .replace("C.", "device.capacity['gpu.io'].");
+    Selectors::default().get(&spelled.into())
+}
+
+fn run(expression: &str) -> Result<bool, Fault> {
+    selector(expression).matches(&"gpu.io".into(), &device(0))
+}
+
+#[test]
+fn the_library_follows_kubernetes() {
+    for expression in [
+        "device.driver == 'gpu.io' && !device.allowMultipleAllocations",
+        "A.model in ['a100', 'h100'] && A.cores > 7.5 && !A.mig",
+        "device.attributes['pci.io'].root == 'p0' && !has(A.root)",
+        "!has(device.attributes['other.io'].model) && !('model' in device.attributes['other.io'])",
+        "A.?tier.orValue('slow') == 'slow' && device.attributes['gpu.io'][?'cores'].hasValue()",
+        "cel.bind(gpu, device.attributes['gpu.io'], cel.bind(n, gpu.cores, n * n == 64))",
+        "A.tier == 'fast' || true",
+        "!(A.tier == 'fast' && false)",
+        "[0, 1].exists(n, 1 / n == 1) && [1, 2, 3].filter(n, n > 1).map(n, n * 2) == [4, 6]",
+        "C.memory == quantity('40960Mi') && C.memory.isGreaterThan(quantity('42G'))",
+        "C.memory.compareTo(quantity('43G')) == -1 && sign(C.memory.sub(quantity('41Gi'))) == -1",
+        "C.memory.add(1).asInteger() == 42949672961 && !quantity('1500m').isInteger() && !isQuantity('1K')",
+        "quantity('1500m').asApproximateFloat() == 1.5",
+        "A.firmware == semver('1.10.0-rc.2') && A.firmware.isLessThan(semver('1.10.0-rc.10'))",
+        "A.firmware.minor() == 10 && A.firmware.isGreaterThan(semver('1.9.0')) && '1.10.0' != A.firmware",
+        "semver('v01.2', true) == semver('1.2.0') && isSemver('1.00.0-a', true) && !isSemver('v1.2.0')",
+        r"A.model.matches('^a\\d+$') && A.model.find('[0-9]+') == '100' && A.model.findAll('0').size() == 2",
+        "A.model.upperAscii().startsWith('A1') && sets.intersects([A.model], ['a100']) && !sets.contains([1], [1, 2])",
+        "type(A.cores) == int && optional.of(1).value() == 1",
+    ] {
+        assert_eq!(run(expression), Ok(true), "{expression}");
+    }
+}
+
+#[test]
+fn runtime_errors_have_the_schedulers_words() {
+    for (expression, text) in [
+        ("A.tier == 'fast'", "no such key: tier"),
+        ("device.attributes['other.io'].model == 'a100'", "no such key: model"),
+        ("A.first || A.second", "no such key: first"),
+        ("A.model > 1", "no such overload"),
+        ("A.firmware == '1.10.0'", "no such overload"),
+        ("A.cores / 0 == 1", "division by zero"),
+        ("A.cores * 9223372036854775807 > 0", "integer overflow"),
+    ] {
+        assert_eq!(run(expression), Err(Fault::Runtime(text.into())), "{expression}");
+    }
+}
+
+#[test]
+fn what_cannot_be_evaluated_is_unknown() {
+    for expression in [
+        "",
+        "A.model ==",
+        "ip('10.0.0.1').family() == 4",
+        "A.tier == 1 || [1, 2].sum() == 3",
+        "[1].indexOf(1) == 0",
+        "A.lanes == 1",
+        "'é'.matches('.')",
+        "Pod{name: 1} == 1",
+        "nothing",
+    ] {
+        assert!(matches!(run(expression), Err(Fault::Unknown(_))), "{expression}");
+    }
+}
+
+#[test]
+fn hostile_expressions_end_as_unknown() {
+    let nest = |times, wrap: fn(String) -> String, core: &str| {
+        (0..times).fold(core.to_owned(), |inner, _| wrap(inner))
+    };
+    for expression in [
+        nest(12, |it| format!("[0,1,2,3,4,5,6,7,8,9].all(n, {it})"), "true"),
+        nest(12, |it| format!("([0,1,2,3,4,5,6,7,8,9].exists(n, {it}) || false)"), "1 / 0 == 1"),
+        format!(
+            "cel.bind(s, 'aaaaaaaa', {})",
+            nest(12, |it| format!("cel.bind(s, s+s+s+s+s+s+s+s, {it})"), "s == ''")
+        ),
+        format!(
+            "cel.bind(s, [1], {})",
+            nest(12, |it| format!("cel.bind(s, [s,s,s,s,s,s,s,s], {it})"), "s == []")
+        ),
+        format!(
+            "cel.bind(s, 'aaaaaaaa', {})",
+            nest(8, |it| format!("cel.bind(s, s.replace('', s), {it})"), "s == ''")
+        ),
+        "'a'.matches('((a{100}){100}){100}')".to_owned(),
+        "'%.999999999f'.format([1.0]) == ''".to_owned(),
+        nest(4000, |it| format!("({it})"), "true"),
+        nest(4000, |it| format!("[{it}]"), "true"),
+        nest(4000, |it| format!("{it}+1"), "1"),
+        nest(4000, |it| format!("{it}.a"), "device"),
+        nest(1000, |it| format!("true?1:{it}"), "1"),
+        "[".repeat(10_000),
+        "true || ".repeat(2000) + "true",
+    ] {
+        assert!(matches!(run(&expression), Err(Fault::Unknown(_))), "{expression:.80}");
+    }
+}
+
+#[test]
+fn the_deepest_nesting_that_is_allowed_fits_a_small_stack() {
+    let calls = (0..29).fold("1".to_owned(), |inner, _| format!("int({inner})"));
+    assert_eq!(run(&format!("{calls} == 1")), Ok(true));
+}
+
+#[test]
+fn a_cycle_has_one_allowance_for_all_devices() {
+    let costly = selector("[0,1,2,3,4,5,6,7,8,9].all(n, A.uuid != '')");
+    assert_eq!(costly.matches(&"gpu.io".into(), &device(1)), Ok(true));
+    costly.fuel.store(100, Relaxed);
+    assert!(matches!(costly.matches(&"gpu.io".into(), &device(2)), Err(Fault::Unknown(_))));
+}
+
+#[test]
+fn devices_that_agree_on_what_is_read_share_an_evaluation() {
+    for (expression, evaluations) in [
+        ("A.model == 'a100' && C.memory == quantity('1')", 1),
+        ("cel.bind(a, device.attributes['gpu.io'], has(a.model) && 'cores' in a)", 1),
+        ("A.uuid == 'u1'", 3),
+        ("device.attributes['gpu.io']['uu' + 'id'] == 'u1'", 3),
+        ("device.attributes['gpu.io'].exists(key, key == 'uuid')", 3),
+        ("'pci.io' in device.attributes", 3),
+    ] {
+        let selector = selector(expression);
+        (0..3).for_each(|uuid| _ = selector.matches(&"gpu.io".into(), &device(uuid)));
+        assert_eq!(selector.answers.lock().unwrap().len(), evaluations, "{expression}");
+    }
+}
+
+#[test]
+fn it_shows_the_values_that_it_reads() {
+    let inputs = selector("A.model == 'x' && A.tier == 1 && C.memory == quantity('1')")
+        .inputs(&"gpu.io".into(), &device(0));
+    assert_eq!(inputs, ["model \"a100\"", "no tier", "memory 40Gi"]);
+}

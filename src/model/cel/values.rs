@@ -1,0 +1,192 @@
+//! The `device` variable, and the types that Kubernetes adds to CEL.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    sync::Arc,
+};
+
+use cel::{
+    ExecutionError,
+    common::{
+        traits::{Container, Indexer, Iterable, Sizer},
+        types::{CelBool, CelInt, CelMap, CelMapKey, CelString, MAP_TYPE, Type},
+        value::{CowVal, StaticVal, Val},
+    },
+};
+use smallvec::SmallVec;
+
+use super::{Fault, Reads};
+use crate::model::{
+    Quantity, Text,
+    device::{Attribute, Device},
+};
+
+pub const DEVICE: &str = "device";
+
+/// Makes a `Clone + PartialEq` type a CEL value that only its own functions handle.
+macro_rules! opaque {
+    ($kind:ty, $name:literal) => {
+        impl StaticVal for $kind {}
+
+        impl Val for $kind {
+            fn get_type(&self) -> &Type {
+                Self::cel_type()
+            }
+
+            fn cel_type() -> &'static Type {
+                static TYPE: Type = Type::new_unspecified_type($name);
+                &TYPE
+            }
+
+            fn equals(&self, other: &dyn Val) -> bool {
+                other.downcast_ref::<Self>() == Some(self)
+            }
+
+            fn clone_as_boxed<'v>(&self) -> Box<dyn Val + 'v> {
+                Box::new(self.clone())
+            }
+
+            fn as_any(&self) -> Option<&dyn std::any::Any> {
+                Some(self)
+            }
+        }
+    };
+}
+pub(super) use opaque;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Amount(pub Quantity);
+opaque!(Amount, "kubernetes.Quantity");
+
+/// Without its build suffix, which no comparison reads.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Semver(pub semver::Version);
+opaque!(Semver, "kubernetes.Semver");
+
+impl Semver {
+    pub fn parse(text: &str) -> Option<Self> {
+        let version = semver::Version::parse(text).ok()?;
+        Some(Self(semver::Version { build: semver::BuildMetadata::EMPTY, ..version }))
+    }
+}
+
+/// What one expression can see of a device.
+#[derive(PartialEq, Eq, Hash)]
+pub struct Description {
+    driver: Text,
+    is_shareable: bool,
+    attributes: SmallVec<[(Text, Attribute); 2]>,
+    capacity: SmallVec<[(Text, Quantity); 1]>,
+}
+
+impl Description {
+    pub fn new(driver: &Text, device: &Device, reads: &Reads) -> Self {
+        let attributes = device.attributes.iter().filter(|(key, _)| reads.includes(key));
+        let capacity = device.capacity.iter().filter(|(key, _)| reads.includes(key));
+        Self {
+            driver: driver.clone(),
+            is_shareable: device.allow_multiple_allocations,
+            attributes: attributes.map(|(key, value)| (key.clone(), value.clone())).collect(),
+            capacity: capacity.map(|(key, it)| (key.clone(), it.value)).collect(),
+        }
+    }
+
+    pub fn to_cel(&self) -> Result<CelMap<'static>, Fault> {
+        let attributes = self.attributes.iter().map(|(key, value)| {
+            let unreadable = || Fault::unknown(format!("it reads {key}, which is {value}"));
+            Ok((key, attribute(value).ok_or_else(unreadable)?))
+        });
+        let attributes: Vec<_> = attributes.collect::<Result<_, _>>()?;
+        let capacity = self.capacity.iter().map(|(key, value)| (key, boxed(Amount(*value))));
+        Ok(map([
+            ("driver", boxed(CelString::from(self.driver.to_string()))),
+            ("allowMultipleAllocations", boxed(CelBool::from(self.is_shareable))),
+            ("attributes", boxed(Domains::new(&self.driver, attributes))),
+            ("capacity", boxed(Domains::new(&self.driver, capacity))),
+        ]))
+    }
+}
+
+fn attribute(attribute: &Attribute) -> Option<Box<dyn Val>> {
+    Some(match attribute {
+        Attribute { int: Some(number), .. } => boxed(CelInt::from(*number)),
+        Attribute { bool: Some(truth), .. } => boxed(CelBool::from(*truth)),
+        Attribute { string: Some(text), .. } => boxed(CelString::from(text.to_string())),
+        Attribute { version, .. } => boxed(Semver::parse(version.as_ref()?)?),
+    })
+}
+
+fn boxed(value: impl Val + 'static) -> Box<dyn Val> {
+    Box::new(value)
+}
+
+fn map<'k>(entries: impl IntoIterator<Item = (&'k str, Box<dyn Val>)>) -> CelMap<'static> {
+    let entries = entries.into_iter().map(|(key, value)| (CelMapKey::from(key.to_owned()), value));
+    entries.collect::<HashMap<_, _>>().into()
+}
+
+/// A map of maps, in which an unknown domain is an empty one.
+#[derive(Clone, Debug)]
+struct Domains(Arc<CelMap<'static>>);
+
+impl Domains {
+    fn new<'k>(
+        driver: &'k str,
+        values: impl IntoIterator<Item = (&'k Text, Box<dyn Val>)>,
+    ) -> Self {
+        let mut domains = BTreeMap::<_, Vec<_>>::new();
+        for (key, value) in values {
+            let (domain, id) = key.split_once('/').unwrap_or((driver, key));
+            domains.entry(domain).or_default().push((id, value));
+        }
+        Self(Arc::new(map(domains.into_iter().map(|(domain, ids)| (domain, boxed(map(ids)))))))
+    }
+}
+
+impl Val for Domains {
+    fn get_type(&self) -> &Type {
+        Self::cel_type()
+    }
+
+    fn cel_type() -> &'static Type {
+        &MAP_TYPE
+    }
+
+    fn as_indexer<'b, 'v>(&'b self) -> Option<&'b (dyn Indexer + 'v)> {
+        Some(self)
+    }
+
+    fn as_iterable<'b, 'v>(&'b self) -> Option<&'b (dyn Iterable + 'v)> {
+        self.0.as_iterable()
+    }
+
+    fn as_container(&self) -> Option<&dyn Container> {
+        self.0.as_container()
+    }
+
+    fn as_sizer(&self) -> Option<&dyn Sizer> {
+        self.0.as_sizer()
+    }
+
+    fn equals(&self, other: &dyn Val) -> bool {
+        other.equals(self.0.as_ref())
+    }
+
+    fn clone_as_boxed<'v>(&self) -> Box<dyn Val + 'v> {
+        Box::new(self.clone())
+    }
+}
+
+impl Indexer for Domains {
+    fn get<'b, 'v>(&'b self, domain: &dyn Val) -> Result<CowVal<'b, 'v>, ExecutionError>
+    where
+        Self: 'v,
+    {
+        Ok(Indexer::get(self.0.as_ref(), domain)
+            .unwrap_or_else(|_| CowVal::owned(CelMap::default())))
+    }
+
+    fn steal<'v>(self: Box<Self>, domain: &dyn Val) -> Result<Box<dyn Val + 'v>, ExecutionError> {
+        self.get(domain).map(CowVal::into_owned)
+    }
+}

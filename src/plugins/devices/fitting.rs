@@ -1,0 +1,135 @@
+//! Whether one device suits one request, apart from whatever else the pod takes.
+
+use std::cell::OnceCell;
+
+use super::{
+    demand::{Choice, Demand},
+    sharing::{self, Counters, Lack},
+    supply::{Inventory, Offer, Supply},
+};
+use crate::{
+    cluster::NodeInfo,
+    model::{Meta, Taint, cel::Fault},
+    release::{Behaviour, Gate, Release},
+};
+
+/// Why a device is passed over.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Miss<'a> {
+    /// This one of the choice's selectors is false.
+    Selector(usize),
+    Fault(usize, Fault),
+    OtherNode,
+    GateOff(Gate),
+    BrokenPool,
+    Held,
+    Lacks(Lack<'a>),
+    Taint(&'a Taint),
+}
+
+/// A pod's demand beside one node's supply.
+pub struct Fitting<'a> {
+    pub demand: &'a Demand,
+    pub supply: Supply<'a>,
+    pub release: &'a Release,
+    inventory: &'a Inventory<'a>,
+    node: &'a Meta,
+    /// For each offer that is the first to draw on its counters.
+    counters: Vec<OnceCell<Counters<'a>>>,
+}
+
+impl<'a> Fitting<'a> {
+    pub fn new(demand: &'a Demand, inventory: &'a Inventory<'a>, node: &'a NodeInfo) -> Self {
+        let supply = inventory.supply(node);
+        let counters = supply.offers.iter().map(|_| OnceCell::new()).collect();
+        Self {
+            demand,
+            supply,
+            release: inventory.cluster.release(),
+            inventory,
+            node: &node.node.metadata,
+            counters,
+        }
+    }
+
+    /// Whether the device is of the kind that the choice asks for.
+    pub fn selects(&self, choice: &Choice, offer: &Offer<'a>) -> Result<(), Miss<'a>> {
+        let gate = Gate::DRADeviceBindingConditions;
+        if !offer.device.binding_conditions.is_empty() && !self.release.gate(gate) {
+            return Err(Miss::GateOff(gate));
+        }
+        for (index, selector) in choice.selectors.iter().enumerate() {
+            match selector.matches(offer.driver(), offer.device) {
+                Ok(true) => {}
+                Ok(false) => return Err(Miss::Selector(index)),
+                Err(fault) => return Err(Miss::Fault(index, fault)),
+            }
+        }
+        if self.is_elsewhere(offer) { Err(Miss::OtherNode) } else { Ok(()) }
+    }
+
+    /// Whether its slice reaches the node only with other devices.
+    pub fn is_elsewhere(&self, offer: &Offer<'a>) -> bool {
+        let slice = &offer.slice.spec;
+        slice.per_device_node_selection && !slice.offers(offer.device, self.node)
+    }
+
+    /// Whether the search looks at the device at all.
+    pub fn is_open(&self, choice: &Choice, offer: &Offer<'a>) -> Result<(), Miss<'a>> {
+        let pool = &self.supply.pools[offer.pool];
+        if pool.invalidity.is_some()
+            || pool.is_incomplete && self.release.has(Behaviour::PoolsAreClusterWide)
+        {
+            Err(Miss::BrokenPool)
+        } else if !choice.spec.admin_access
+            && offer.holds.iter().any(|it| sharing::is_exclusive(it, self.release))
+        {
+            Err(Miss::Held)
+        } else {
+            Ok(())
+        }
+    }
+
+    pub fn has_capacity(&self, choice: &Choice, offer: &Offer<'a>) -> Result<(), Miss<'a>> {
+        if !self.release.gate(Gate::DRAConsumableCapacity) {
+            return Ok(());
+        }
+        sharing::check_capacity(&choice.spec, offer, std::iter::empty()).map_err(Miss::Lacks)
+    }
+
+    /// Whether the device's counters and taints let the choice have it.
+    pub fn is_usable(&self, choice: &Choice, offer: &Offer<'a>) -> Result<(), Miss<'a>> {
+        if !offer.device.consumes_counters.is_empty()
+            && !self.release.gate(Gate::DRAPartitionableDevices)
+        {
+            return Err(Miss::GateOff(Gate::DRAPartitionableDevices));
+        }
+        if let Some(counters) = self.counters(offer) {
+            counters.check(offer.device, std::iter::empty()).map_err(Miss::Lacks)?;
+        }
+        let blocks = |taint: &&Taint| {
+            self.release.gate(Gate::DRADeviceTaints)
+                && taint.blocks_scheduling()
+                && !choice.spec.tolerations.iter().any(|it| it.tolerates(taint, false))
+        };
+        self.inventory.taints(offer).find(blocks).map_or(Ok(()), |taint| Err(Miss::Taint(taint)))
+    }
+
+    /// The counters that taking the device would draw on. A shared one in use has drawn already.
+    pub fn counters(&self, offer: &Offer<'a>) -> Option<&Counters<'a>> {
+        let has_drawn =
+            sharing::is_shareable(offer.device, self.release) && !offer.holds.is_empty();
+        if offer.device.consumes_counters.is_empty() || has_drawn {
+            return None;
+        }
+        let scope = Counters::scope(offer, self.release);
+        let draws = |it: &Offer<'a>| {
+            !it.device.consumes_counters.is_empty() && Counters::scope(it, self.release) == scope
+        };
+        let (first, cell) =
+            self.supply.offers.iter().zip(&self.counters).find(|(it, _)| draws(it))?;
+        Some(
+            cell.get_or_init(|| Counters::new(&self.supply.pools[first.pool], first, self.release)),
+        )
+    }
+}

@@ -52,8 +52,8 @@ pub mod workload;
 mod written;
 
 pub use self::{
-    affinity::*, caveat::*, event::*, footprint::*, map::*, meta::*, node::*,
-    object::*, pod::*, pod_spec::*, quantity::*, resources::*, selector::*, taint::*, text::*,
+    affinity::*, caveat::*, event::*, footprint::*, map::*, meta::*, node::*, object::*, pod::*,
+    pod_spec::*, quantity::*, resources::*, selector::*, taint::*, text::*,
 };
 pub(crate) use {api_enums, api_structs};
 

@@ -1,14 +1,16 @@
 //! What follows a cycle: the placement, the evictions, or the wait for a change.
 
 use itertools::Itertools;
+use schemars::JsonSchema;
+use serde::Serialize;
 
 use super::{Candidate, Cycle, Outcome, Point, Slot};
 use crate::{model::Text, release::Gate};
 
 /// What gets a pod that was not placed its next attempt.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct Wake {
-    /// `None` for what the queue does by itself.
+    /// Null for what the queue does by itself.
     pub plugin: Option<String>,
     pub events: Vec<&'static str>,
 }
@@ -36,7 +38,8 @@ impl Cycle {
             && match self.outcome() {
                 Outcome::Error => true,
                 Outcome::Unschedulable => {
-                    !self.binding.calls.is_empty() || self.preemption.is_some()
+                    !self.binding.calls.is_empty()
+                        || self.preemption.as_ref().is_some_and(|it| it.is_fruitless)
                 }
                 _ => false,
             }

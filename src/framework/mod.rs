@@ -24,6 +24,8 @@ mod remedy;
 mod scheduler;
 mod scoring;
 mod status;
+#[cfg(test)]
+mod tests;
 mod trace;
 
 pub use self::{

@@ -75,4 +75,25 @@ impl Point {
         Self::Bind,
         Self::PostBind,
     ];
+
+    /// One sentence, for a step at which no plugin can speak for itself.
+    pub(crate) fn purpose(self) -> &'static str {
+        match self {
+            Self::PreEnqueue => "PreEnqueue can keep a pod out of the queue.",
+            Self::QueueSort => "QueueSort decides which pod is tried next.",
+            Self::PreFilter => "PreFilter works once per pod, and can skip, reject or narrow.",
+            Self::Filter => "A node is dropped by the first filter that it fails.",
+            Self::PostFilter => "PostFilter can make room when no node is left.",
+            Self::PreScore => "PreScore works once per pod, and can skip a score.",
+            Self::Score => "Score gives each feasible node a raw number.",
+            Self::NormalizeScore => "Scores are brought to 0 to 100, weighted and added up.",
+            Self::Select => "The highest total wins.",
+            Self::Reserve => "Reserve claims what the pod needs on the chosen node.",
+            Self::Permit => "Permit can allow, reject or hold the pod.",
+            Self::PreBind => "PreBind does what must precede the binding.",
+            Self::Bind => "Bind writes the node's name into the pod.",
+            Self::PostBind => "PostBind only hears of the binding.",
+            Self::Unreserve => "After a failure, every Reserve is undone in reverse order.",
+        }
+    }
 }

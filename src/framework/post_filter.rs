@@ -80,6 +80,8 @@ pub struct Preemption {
     pub obstacles: Vec<(NodeId, Obstacle)>,
     /// How many candidates the real scheduler stops at, if that is fewer than there are.
     pub sample: Option<usize>,
+    /// The search ran and found nothing, so the pod loses any nomination.
+    pub is_fruitless: bool,
     /// Why the first candidate wins, or why there is none.
     pub evidence: Evidence,
 }

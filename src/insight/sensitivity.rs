@@ -80,3 +80,58 @@ fn run_with(scheduler: &Scheduler, cycle: &Cycle, tipping: &Tipping) -> Cycle {
     scheduler.profiles.push(Arc::new(profile));
     scheduler.run(&cycle.cluster, &cycle.pod, &Decisions::default())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing;
+
+    const OBJECTS: &str = "
+- {kind: Node, metadata: {name: node-1}, status: {allocatable: {cpu: 2, memory: 2Gi, pods: 9}}}
+- {kind: Node, metadata: {name: node-2}, status: {allocatable: {cpu: 4, memory: 4Gi, pods: 9}}}
+- {kind: Node, metadata: {name: node-3}, status: {allocatable: {cpu: 1, memory: 1Gi, pods: 9}}}
+- {kind: Pod, metadata: {name: web-1}, spec: {containers: [{resources: {requests: {cpu: 1, memory: 1Gi}}}]}}
+";
+
+    /// Fit scores the nodes 50, 75 and 0, and NodeNumber 10, 0 and 0.
+    fn tipping(node: &str, number_weight: i64) -> Option<String> {
+        let cluster = testing::cluster("1.34", OBJECTS);
+        let mut scheduler =
+            testing::scheduler(&cluster, &[("NodeResourcesFit", "{}"), ("NodeNumber", "{}")]);
+        let profile = Arc::make_mut(&mut scheduler.profiles[0]);
+        profile.points.get_mut(&Point::Score).unwrap()[1].weight = number_weight;
+        let cycle =
+            scheduler.run(&cluster, &testing::pod(&cluster, "web-1"), &Decisions::default());
+        sensitivity(&scheduler, &cycle, cycle.id(node)).map(|it| it.to_string())
+    }
+
+    #[test]
+    fn the_smallest_change_is_found_in_either_direction() {
+        assert_eq!(tipping("node-1", 1).unwrap(), "node-1 wins if NodeNumber weighs 3 or more.");
+        assert_eq!(
+            tipping("node-2", 10).unwrap(),
+            "node-2 wins if NodeResourcesFit weighs 5 or more."
+        );
+        let cluster = testing::cluster("1.34", OBJECTS);
+        let cycle =
+            testing::judge(&cluster, "web-1", &[("NodeResourcesFit", "{}"), ("NodeNumber", "{}")]);
+        let row = cycle.scores.row(cycle.id("node-2")).unwrap();
+        assert_eq!(
+            winning_weights(&cycle.scores.totals, &cycle.scores.columns[1], row),
+            Some(1..=2)
+        );
+    }
+
+    #[test]
+    fn a_tie_is_not_a_win() {
+        assert_eq!(
+            tipping("node-2", 5).unwrap(),
+            "node-2 wins if NodeResourcesFit weighs 3 or more."
+        );
+    }
+
+    #[test]
+    fn the_winner_and_a_node_that_is_nowhere_better_have_no_answer() {
+        assert_eq!((tipping("node-2", 1), tipping("node-3", 1)), (None, None));
+    }
+}

@@ -195,3 +195,52 @@ fn fates(
     });
     fates.collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing;
+
+    const OBJECTS: &str = "
+- {kind: Node, metadata: {name: node-1}}
+- {kind: Node, metadata: {name: node-2}}
+- {kind: Node, metadata: {name: node-3}}
+- {kind: Pod, metadata: {name: web-1}}
+- {kind: Pod, metadata: {name: web-2}}
+- {kind: Pod, metadata: {name: web-x}}
+";
+    const PLAIN: (&str, &str) = ("NodeNumber", "{}");
+    const REVERSED: (&str, &str) = ("NodeNumber", "{reverse: true}");
+
+    #[test]
+    fn ranks_and_verdicts_are_compared_by_node() {
+        let cluster = testing::cluster("1.34", OBJECTS);
+        let without_third = ("FakeFilter", "{failedNodeReturnCodeMap: {node-3: Unschedulable}}");
+        let edited = testing::judge(&cluster, "web-1", &[REVERSED, without_third]);
+        let shift = Shift::between(&testing::judge(&cluster, "web-1", &[PLAIN]), &edited);
+        assert_eq!(shift.summary(), "node-1 → node-2 · 2 ranks moved · 1 verdict flipped");
+        let nodes = ["node-1", "node-2", "node-3"].map(|name| edited.id(name));
+        assert_eq!(nodes.map(|node| shift.rise(node)), [-1, 1, 0]);
+        assert_eq!(nodes.map(|node| shift.is_flipped("FakeFilter", node)), [false, false, true]);
+        assert_eq!(Shift::between(&edited, &edited).summary(), "still node-2");
+    }
+
+    #[test]
+    fn every_pending_pod_is_counted() {
+        let cluster = testing::cluster("1.34", OBJECTS);
+        let (baseline, pods) =
+            (testing::scheduler(&cluster, &[PLAIN]), cluster.pending().cloned().collect_vec());
+        let summary = |plugin, is_wanted| {
+            let edited = testing::scheduler(&cluster, &[plugin]);
+            let shift =
+                QueueShift::between((&baseline, &cluster), (&edited, &cluster), &pods, &|| {
+                    is_wanted
+                });
+            shift.map(|it| it.summary())
+        };
+        assert_eq!(summary(REVERSED, true).unwrap(), "2 of 3 pending pods land elsewhere");
+        let rejected = summary(("FalseFilter", "{}"), true).unwrap();
+        assert_eq!(rejected, "0 of 3 pending pods land elsewhere, 3 no longer fit");
+        assert_eq!(summary(REVERSED, false), None);
+    }
+}

@@ -9,7 +9,7 @@ use crate::{
 
 /// A cycle with its steps.
 #[derive(Debug)]
-pub(super) struct Traced {
+pub struct Traced {
     pub cycle: Arc<Cycle>,
     pub steps: Vec<Step>,
     /// For each node, the step at which it leaves the running.
@@ -17,13 +17,13 @@ pub(super) struct Traced {
 }
 
 impl Traced {
-    pub fn new(cycle: Cycle) -> Self {
+    pub fn new(cycle: Arc<Cycle>) -> Self {
         let steps = cycle.steps();
         let mut exits = vec![None; cycle.cluster.nodes().len()];
         for (index, step) in steps.iter().enumerate() {
             step.dropped.iter().for_each(|&node| exits[node] = Some(index));
         }
-        Self { cycle: Arc::new(cycle), steps, exits }
+        Self { cycle, steps, exits }
     }
 
     pub fn as_of(&self, position: usize) -> AsOf<'_> {

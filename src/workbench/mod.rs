@@ -7,4 +7,4 @@ mod stepper;
 mod what_if;
 mod world;
 
-pub use self::{as_of::AsOf, history::History, simulation::*, stepper::*, what_if::*, world::*};
+pub use self::{as_of::*, history::History, simulation::*, stepper::*, what_if::*, world::*};

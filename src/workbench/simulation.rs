@@ -86,10 +86,6 @@ impl Simulation {
         self.decisions.entry(pod).or_default()
     }
 
-    pub fn scheduler(&self) -> &Scheduler {
-        &self.scheduler
-    }
-
     /// The pods still to be tried, the next one first.
     pub fn queue(&self) -> impl ExactSizeIterator<Item = &Arc<Pod>> {
         self.queue.iter()

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use super::{AsOf, Simulation, as_of::Traced};
+use super::{AsOf, Simulation, Traced};
 use crate::{
     cluster::Cluster,
-    framework::{Cycle, Decisions, Point, Question, Scheduler, Step, WaitAnswer},
+    framework::{Cycle, Decisions, Point, Question, Step, WaitAnswer},
     insight::Fate,
     model::{Key, Pod, Text},
 };
@@ -60,7 +60,7 @@ pub struct Stepper {
 struct Current {
     before: Simulation,
     after: Simulation,
-    traced: Traced,
+    traced: Arc<Traced>,
 }
 
 impl Current {
@@ -68,7 +68,7 @@ impl Current {
         let mut after = before.clone();
         let key = after.queue().next()?.key();
         *after.decisions_for(key.clone()) = decisions.get(&key).cloned().unwrap_or_default();
-        let traced = Traced::new(after.next()?);
+        let traced = Arc::new(Traced::new(Arc::new(after.next()?)));
         after.cluster();
         Some(Arc::new(Self { before, after, traced }))
     }
@@ -100,6 +100,10 @@ impl Stepper {
     /// The whole cycle, with what lies past the cursor. See [`Stepper::as_of`].
     pub fn cycle(&self) -> &Arc<Cycle> {
         &self.current.traced.cycle
+    }
+
+    pub fn traced(&self) -> &Arc<Traced> {
+        &self.current.traced
     }
 
     pub fn steps(&self) -> &[Step] {
@@ -150,10 +154,6 @@ impl Stepper {
         self.current.after.queue()
     }
 
-    pub fn scheduler(&self) -> &Scheduler {
-        self.current.before.scheduler()
-    }
-
     pub fn is_at_end_of_cycle(&self) -> bool {
         self.reached().all(|index| index <= self.position)
     }
@@ -184,11 +184,13 @@ impl Stepper {
         true
     }
 
-    /// Goes to a step of this cycle, if it is reached.
-    pub fn go_to(&mut self, position: usize) {
-        if self.steps().get(position).is_some_and(Step::is_reached) {
+    /// Goes to a step of this cycle. False if the cycle does not reach it.
+    pub fn go_to(&mut self, position: usize) -> bool {
+        let is_reached = self.steps().get(position).is_some_and(Step::is_reached);
+        if is_reached {
             self.position = position;
         }
+        is_reached
     }
 
     /// Goes forward until `goal` is met, or `cycles` more have begun.
@@ -231,10 +233,6 @@ impl Stepper {
             self.position = self.steps().iter().rposition(is_answer).unwrap_or(self.position);
         }
         waits
-    }
-
-    pub fn decisions(&self) -> Decisions {
-        self.decisions.get(&self.cycle().pod.key()).cloned().unwrap_or_default()
     }
 
     fn decide(&mut self, change: impl FnOnce(&mut Decisions)) {
@@ -298,3 +296,6 @@ impl Stepper {
         true
     }
 }
+
+#[cfg(test)]
+mod tests;

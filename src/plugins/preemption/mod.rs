@@ -99,7 +99,9 @@ impl Plugin for DefaultPreemption {
                 Preemption { evidence: why_none(cx, &obstacles), ..Preemption::default() },
             ),
         };
-        PostFilter { status, preemption: Some(Preemption { obstacles, sample, ..found }) }
+        let is_fruitless = status.code() == Code::Unschedulable;
+        let found = Preemption { obstacles, sample, is_fruitless, ..found };
+        PostFilter { status, preemption: Some(found) }
     }
 
     fn needs(&self, kind: Kind, point: Point, cx: Context<'_>) -> bool {

@@ -22,13 +22,10 @@ pub fn timeline<'a>(cluster: &'a Cluster, pod: &'a Pod) -> Vec<&'a Event> {
 
 /// A warning if the scheduler's lease had run out by `now`. A lease without a time is being renewed.
 pub fn scheduler_silence(cluster: &Cluster, now: Time) -> Option<Caveat> {
-    const USUAL_SECONDS: i64 = 15;
-    // A standby takes over within one more term, and clocks differ.
-    const GRACE_TERMS: i64 = 3;
     let lease =
         &cluster.get::<Lease>(&Key::new(&"kube-system".into(), &"kube-scheduler".into()))?.spec;
     let renewed = lease.renew_time?;
-    let limit = lease.lease_duration_seconds.max(USUAL_SECONDS).saturating_mul(GRACE_TERMS);
+    let limit = lease.grace_seconds();
     let silent = now.as_second() - renewed.as_second();
     let text = format!(
         "The scheduler itself may be down: its lease was last renewed at {renewed:.0}, over {} ago. No pod is placed until it is back.",

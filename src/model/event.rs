@@ -44,6 +44,17 @@ api_structs! {
     }
 }
 
+impl LeaseSpec {
+    /// How long renewals may pause before the holder is taken to be down.
+    pub fn grace_seconds(&self) -> i64 {
+        const USUAL_SECONDS: i64 = 15;
+        // A standby takes over within one more term, and clocks differ.
+        const TERMS: i64 = 3;
+        let term = Some(self.lease_duration_seconds).filter(|&it| it > 0).unwrap_or(USUAL_SECONDS);
+        term.min(i32::MAX.into()) * TERMS
+    }
+}
+
 impl Event {
     pub fn reporter(&self) -> &Text {
         self.reporting_component.if_set().unwrap_or(&self.source.component)

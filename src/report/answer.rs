@@ -7,7 +7,10 @@ use std::{
 
 use crate::{
     framework::{Cycle, Decisions},
-    insight::Diagnosis,
+    insight::{
+        Diagnosis,
+        agreement::{Comparison, compare_message},
+    },
     model::{Pod, Text},
     workbench::World,
 };
@@ -26,6 +29,8 @@ pub struct Extent {
 pub struct Answer {
     pub cycle: Cycle,
     pub diagnosis: Diagnosis,
+    /// Against the real scheduler's message, where there is one and nothing is hypothetical.
+    pub agreement: Option<Comparison>,
     /// How long the cycle took, where it was timed.
     pub took: Option<Duration>,
 }
@@ -36,11 +41,12 @@ impl Answer {
         let started = Instant::now();
         let cycle = world.scheduler.run(&world.cluster, pod, &Decisions::default());
         let took = extent.timings.then(|| started.elapsed());
-        Self { took, ..Self::of(cycle) }
+        let agreement = world.hypothetical.is_empty().then(|| compare_message(&cycle)).flatten();
+        Self { took, agreement, ..Self::of(cycle) }
     }
 
     pub fn of(cycle: Cycle) -> Self {
-        Self { diagnosis: Diagnosis::of(&cycle), cycle, took: None }
+        Self { diagnosis: Diagnosis::of(&cycle), cycle, agreement: None, took: None }
     }
 
     /// The first nodes of the ranking, and the one that was asked about.

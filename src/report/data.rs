@@ -12,8 +12,8 @@ use super::{Answer, Extent};
 use crate::{
     cluster::NodeId,
     framework::{Code, Cycle, Outcome, Standing},
-    insight,
-    model::{Caveat, Pod},
+    insight::{self, agreement::Comparison},
+    model::{Caveat, ConditionKind, Pod},
     workbench::World,
 };
 
@@ -53,7 +53,8 @@ impl Report {
         } else {
             let mut firsts = IndexMap::new();
             let shapes = pods.iter().map(|pod| {
-                let entry = firsts.entry(world.scheduler.shape(pod));
+                let reported = pod.condition(ConditionKind::PodScheduled).map(|it| &it.message);
+                let entry = firsts.entry((world.scheduler.shape(pod), reported));
                 let index = entry.index();
                 entry.or_insert(pod);
                 index
@@ -130,6 +131,9 @@ pub struct Verdict {
     best: Vec<String>,
     /// kube-scheduler's own failure text.
     message: Option<String>,
+    /// Whether the message that kube-scheduler left on the pod is the same. Absent if it left none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    agreement: Option<Comparison>,
     /// The nodes on which preemption would work, best first.
     candidates: Vec<CandidateReport>,
     /// With `--timings`: the whole cycle, computed afresh.
@@ -171,6 +175,7 @@ impl Verdict {
             caveats: diagnosis.caveats.clone(),
             best: cycle.best.iter().copied().map(name).collect(),
             message: cycle.message.clone(),
+            agreement: answer.agreement.clone(),
             candidates: candidates.collect(),
             cycle_microseconds: answer.took.map(|took| took.as_micros() as u64),
             node_count: cycle.cluster.nodes().len(),

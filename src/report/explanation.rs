@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::{Answer, Extent, Page, Span, Tone, tables};
 use crate::{
     framework::Outcome,
-    insight::{self, Group, Triage},
+    insight::{self, Group, Triage, agreement::Agreement},
     model::{Caveat, CaveatCode, ConditionKind, Pod, Time, words},
     workbench::World,
 };
@@ -168,6 +168,15 @@ impl Page {
                 "kube-scheduler would say: "
             };
             self.sentence(2, [Tone::Faint.on(label), Tone::Plain.on(message)]);
+        }
+        let doubt = answer.agreement.as_ref().filter(|it| it.result != Agreement::Agrees);
+        if let Some((doubt, reported)) = doubt.zip(reported) {
+            self.sentence(2, [Tone::Faint.on("kube-scheduler said: "), Tone::Plain.on(reported)]);
+            if doubt.result == Agreement::Disagrees {
+                self.sentence(2, [Tone::Warning.on("Disagreement: "), Tone::Plain.on(&doubt.text)]);
+            } else {
+                self.sentence(2, [Tone::Faint.on(&doubt.text)]);
+            }
         }
         for event in events {
             let time = event.last_seen().map(|time| format!("{time:.0} ")).unwrap_or_default();

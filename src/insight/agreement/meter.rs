@@ -4,7 +4,7 @@ use std::{fmt, sync::Arc};
 
 use indexmap::IndexMap;
 
-use super::{Agreement, Comparison, compare_message, compare_placement, rejection};
+use super::{Agreement, Comparison, compare_placement, compare_rejection, rejection};
 use crate::{
     cluster::Cluster,
     framework::{Decisions, Scheduler},
@@ -73,7 +73,7 @@ impl Referee {
         for (pod, theirs) in cluster.pending().filter_map(|pod| Some((pod, rejection(pod)?))) {
             if self.seen.get(&pod.key()) != Some(&theirs.message) && self.may_run(now) {
                 let cycle = scheduler.run(cluster, pod, &Decisions::default());
-                self.meter.record(pod, &theirs.message, compare_message(&cycle));
+                self.meter.record(pod, &theirs.message, compare_rejection(&cycle, theirs));
             }
             seen.insert(pod.key(), theirs.message.clone());
         }

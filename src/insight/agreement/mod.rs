@@ -46,11 +46,12 @@ fn rejection(pod: &Pod) -> Option<&Condition> {
         .filter(|it| it.reason == "Unschedulable" || it.reason == "SchedulerError")
 }
 
-/// Compares the pod's `PodScheduled` message with the cycle's.
-pub fn compare_message(cycle: &Cycle) -> Comparison {
-    let Some(theirs) = rejection(&cycle.pod) else {
-        return Agreement::NotComparable.since("kube-scheduler has not rejected this pod.");
-    };
+/// Compares the pod's `PodScheduled` message with the cycle's, if the scheduler has rejected it.
+pub fn compare_message(cycle: &Cycle) -> Option<Comparison> {
+    rejection(&cycle.pod).map(|theirs| compare_rejection(cycle, theirs))
+}
+
+fn compare_rejection(cycle: &Cycle, theirs: &Condition) -> Comparison {
     if cycle.message.as_deref() == Some(theirs.message.as_str()) {
         return Agreement::Agrees.since("kube-scheduler's own message is the same.");
     }

@@ -30,7 +30,7 @@ fn with_pod(cpu: u32, message: &str, more: &str) -> Cluster {
 }
 
 fn message(cpu: u32, theirs: &str, more: &str) -> Comparison {
-    compare_message(&judge(&with_pod(cpu, theirs, more), "p", FIT))
+    compare_message(&judge(&with_pod(cpu, theirs, more), "p", FIT)).unwrap()
 }
 
 #[track_caller]
@@ -84,7 +84,7 @@ fn what_whynode_cannot_tell_is_not_compared() {
     let mut cluster = with_pod(4, SHORT_OF_CPU, "");
     cluster.set_gap(Kind::Pod, Some("you may not list pods"));
     let cycle = judge(&cluster, "p", FIT);
-    expect(compare_message(&cycle), Agreement::NotComparable, "cannot tell");
+    expect(compare_message(&cycle).unwrap(), Agreement::NotComparable, "cannot tell");
     expect(
         compare_placement(&cycle, &"large".into(), false),
         Agreement::NotComparable,

@@ -12,14 +12,14 @@ use crate::model::{Lease, Object, Time};
 #[derive(Default)]
 pub(super) struct Heartbeat {
     last: Option<Arc<Lease>>,
-    /// When the lease runs out, unless it is renewed.
+    /// When the grace is over, unless the lease is renewed.
     pub deadline: Option<Instant>,
 }
 
 impl Heartbeat {
     /// The lease as it is to be stored.
     pub fn beat(&mut self, lease: Arc<Lease>) -> Object {
-        let seconds = lease.spec.lease_duration_seconds.clamp(1, 3600);
+        let seconds = lease.spec.grace_seconds();
         // Seeing it change needs no clock, and the scheduler's may differ from ours.
         let is_renewed =
             self.last.as_ref().is_some_and(|last| last.spec.renew_time != lease.spec.renew_time);
@@ -27,7 +27,7 @@ impl Heartbeat {
         let is_running = is_renewed || age.is_some_and(|age| age <= seconds);
         self.last = Some(lease.clone());
         self.deadline =
-            is_running.then(|| Instant::now() + Duration::from_secs(seconds.unsigned_abs()));
+            is_running.then(|| Instant::now() + Duration::from_secs(seconds.unsigned_abs() + 1));
         let mut stored = Lease::clone(&lease);
         stored.spec.renew_time.take_if(|_| is_running);
         stored.into()

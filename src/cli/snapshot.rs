@@ -1,0 +1,60 @@
+//! `whynode snapshot`.
+
+use std::{
+    io::{self, IsTerminal, Write},
+    path::Path,
+};
+
+use super::{Exit, Failure, inputs::Inputs};
+use crate::{
+    model::{Kind, words},
+    source::{Loaded, redact::redact, snapshot},
+    workbench::Setup,
+};
+
+const MOST_NAMED: usize = 5;
+
+pub fn run(inputs: &Inputs, file: &Path, redacts: bool) -> Result<Exit, Failure> {
+    let is_stdout = file == Path::new("-");
+    if is_stdout && io::stdout().is_terminal() {
+        return Err(Failure::Usage("a snapshot is compressed; name a file, or redirect the output".into()));
+    }
+    let (mut loaded, mut notes) = (inputs.setup.for_snapshot(&inputs.loaded), Vec::new());
+    notes.extend(loaded.caveats.iter().map(|caveat| caveat.text.clone()));
+    if !inputs.world.hypothetical.is_empty() {
+        notes.push(format!("Not saved, being hypothetical: {}.", inputs.world.hypothetical.join(" ")));
+    }
+    let exit = if redacts { redact_checked(&mut loaded, &inputs.setup, &mut notes)? } else { Exit::Fits };
+
+    let wanted = inputs.setup.wanted();
+    if is_stdout {
+        snapshot::write(&mut io::stdout().lock(), &loaded, &wanted)?;
+    } else {
+        snapshot::save(file, &loaded, &wanted)?;
+        let [nodes, pods] = [(Kind::Node, "node"), (Kind::Pod, "pod")]
+            .map(|(kind, noun)| words::count(loaded.cluster.count(kind), noun));
+        let how = if redacts { ", redacted," } else { "" };
+        notes.insert(0, format!("Saved {nodes} and {pods}{how} to {}.", file.display()));
+    }
+    for note in notes {
+        _ = writeln!(io::stderr(), "{}", words::printable(&note));
+    }
+    Ok(exit)
+}
+
+/// Redacts, and then makes sure that the answers are the same.
+fn redact_checked(loaded: &mut Loaded, setup: &Setup, notes: &mut Vec<String>) -> Result<Exit, Failure> {
+    let redacted = redact(loaded).map_err(io::Error::from)?;
+    if !redacted.kept.is_empty() {
+        let kept = words::list(redacted.kept.iter().map(|text| format!("{text:?}")), usize::MAX);
+        notes.push(format!("Kept, because the scheduler reads the text itself: {kept}."));
+    }
+    let plain = Setup::new(setup.registry.clone());
+    let changed = plain.world(loaded)?.answers_changed_in(&plain.world(&redacted.loaded)?);
+    *loaded = redacted.loaded;
+    if changed.is_empty() {
+        return Ok(Exit::Fits);
+    }
+    notes.push(format!("Redaction changed the answer for {}.", words::list(changed, MOST_NAMED)));
+    Ok(Exit::CannotTell)
+}

@@ -86,6 +86,8 @@ pub enum Problem {
     Template,
     #[error("expected Kubernetes objects as YAML or JSON. To save a cluster, run: {DumpCommand}")]
     NotObjects,
+    #[error("{0}")]
+    Mangled(&'static str),
     #[error("this has no `kind`, so it is not a Kubernetes object")]
     NoKind,
     #[error("the list has no `kind`, which kubectl writes last: the file looks cut off")]

@@ -3,6 +3,7 @@
 mod collector;
 mod document;
 mod error;
+mod head;
 mod input;
 mod partial;
 mod sections;

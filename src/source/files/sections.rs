@@ -55,6 +55,9 @@ impl<'a> Sections<'a> {
             }
             let content = self.piece[self.taken..].trim_ascii_start();
             in_comment |= matches!(content, [b'#' | b'%', ..]);
+            if in_comment && content.trim_ascii_end().contains(&b'\r') {
+                return Err(Problem::Mangled("lines end in a bare carriage return; save the file with LF or CRLF"));
+            }
             if !content.is_empty() && !in_comment {
                 self.ended = false;
                 self.starts_with_first_key = self.piece.starts_with(FIRST_KEY);

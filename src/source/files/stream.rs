@@ -16,7 +16,7 @@ use serde_saphyr::Spanned;
 use tempfile::SpooledTempFile;
 
 use super::{
-    Document, FileError, LARGEST_OBJECT, Place, Problem, error::json_cause, input::Input,
+    Document, FileError, LARGEST_OBJECT, Place, Problem, error::json_cause, head::{damage_from_pasting, is_json, output_for_people}, input::Input,
     sections::Sections, yaml,
 };
 
@@ -89,7 +89,13 @@ impl Walk<'_> {
         let Err((line, column, problem)) = failure else { return Ok(()) };
         let line = self.lines_before + line.max(1);
         let problem = if sections.has_template_near(line) { Problem::Template } else { problem };
-        Err(self.stopped.take().unwrap_or(self.start.at_column(line, column.max(1)).error(problem)))
+        let mut error = self.stopped.take().unwrap_or(self.start.at_column(line, column.max(1)).error(problem));
+        if matches!(error.problem, Problem::NotObjects | Problem::NoKind | Problem::Syntax { .. })
+            && let Some(cause) = damage_from_pasting(&head)
+        {
+            error.problem = Problem::Mangled(cause);
+        }
+        Err(error)
     }
 
     fn json(&mut self, text: impl Read) -> Result<(), (u64, u64, Problem)> {
@@ -288,25 +294,5 @@ impl<'de, F: Fragment> Visitor<'de> for Items<'_, '_, F> {
                 .map_err(|error| self.0.stop::<A::Error>(error))?;
         }
         Ok(())
-    }
-}
-
-/// YAML can open with a bracket too, but seldom goes on with a quoted key.
-fn is_json(head: &str) -> bool {
-    let rest = head.trim_start_matches(['[', '{', ']', '}', ' ', '\t', '\r', '\n']);
-    head.trim_start().starts_with(['[', '{']) && (rest.is_empty() || rest.starts_with('"'))
-}
-
-/// Recognizes what kubectl prints without `-o yaml`.
-fn output_for_people(head: &str) -> Option<Problem> {
-    let first = head.lines().next()?;
-    let is_heading =
-        |word: &str| word.chars().all(|c| c.is_ascii_uppercase() || "-()%".contains(c));
-    if first.starts_with("Name:  ") || first.starts_with("Name:\t") {
-        Some(Problem::Description)
-    } else if first.contains("NAME ") && first.split_whitespace().take(2).all(is_heading) {
-        Some(Problem::Table)
-    } else {
-        None
     }
 }

@@ -11,6 +11,7 @@ mod input;
 mod merge;
 mod policy;
 mod presets;
+mod recipe;
 mod stand_in;
 #[cfg(test)]
 mod tests;
@@ -23,7 +24,7 @@ use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-pub use self::{build::Built, edit::Edit, export::Export};
+pub use self::{build::Built, edit::Edit, export::Export, recipe::Recipe};
 use self::{document::Document, policy::Legacy};
 use crate::{framework::Registry, release::Release};
 
@@ -46,6 +47,7 @@ pub struct Config {
     provenance: Provenance,
     place: String,
     body: Body,
+    recipe: Recipe,
     /// What an answer under this config cannot vouch for.
     notices: Vec<String>,
 }
@@ -91,6 +93,7 @@ impl Config {
     pub fn parse(text: &str, place: &str, registry: &Registry) -> Result<Self, ConfigError> {
         let invalid = |problems| ConfigError::Invalid { place: place.into(), problems };
         let found = input::find(text).map_err(|problem| invalid(vec![problem]))?;
+        let recipe = Recipe::of(&found);
         let body = if found["kind"] == "Policy" {
             Body::Legacy(Box::new(Legacy::from_policy(found, registry).map_err(invalid)?))
         } else {
@@ -98,7 +101,7 @@ impl Config {
                 input::document(found).map_err(|problem| invalid(vec![problem]))?,
             ))
         };
-        Ok(Self::new(Provenance::Read, place, body))
+        Ok(Self { recipe, ..Self::new(Provenance::Read, place, body) })
     }
 
     /// The preset that a platform is known to run, and how the platform was recognized.
@@ -112,6 +115,10 @@ impl Config {
         self.provenance
     }
 
+    pub fn recipe(&self) -> &Recipe {
+        &self.recipe
+    }
+
     /// A file's name, or a phrase such as `the preset aks`.
     pub fn place(&self) -> &str {
         &self.place
@@ -122,7 +129,7 @@ impl Config {
             Body::Legacy(legacy) => legacy.notices.clone(),
             _ => Vec::new(),
         };
-        Self { provenance, place: place.into(), body, notices }
+        Self { provenance, place: place.into(), body, recipe: Recipe::Defaults, notices }
     }
 
     /// `registry`, with the plugins that only this config has.

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{
-    Body, Config, ConfigError, Provenance,
+    Body, Config, ConfigError, Provenance, Recipe,
     document::{ALL, Document, Entry, ProfileSpec, key},
     policy::Legacy,
 };
@@ -46,6 +46,10 @@ const PRESETS: [Preset; 7] = [
 impl Config {
     /// A platform's config or an algorithm provider, by name in any case.
     pub fn preset(name: &str, registry: &Registry) -> Result<Self, ConfigError> {
+        Ok(Self { recipe: Recipe::Preset(name.to_owned()), ..Self::find_preset(name, registry)? })
+    }
+
+    fn find_preset(name: &str, registry: &Registry) -> Result<Self, ConfigError> {
         if let Some(provider) = registry.providers().find(|it| it.name().eq_ignore_ascii_case(name))
         {
             let legacy = Box::new(Legacy::from_provider(provider, registry));

@@ -56,7 +56,9 @@ impl<'a> Sections<'a> {
             let content = self.piece[self.taken..].trim_ascii_start();
             in_comment |= matches!(content, [b'#' | b'%', ..]);
             if in_comment && content.trim_ascii_end().contains(&b'\r') {
-                return Err(Problem::Mangled("lines end in a bare carriage return; save the file with LF or CRLF"));
+                return Err(Problem::Mangled(
+                    "lines end in a bare carriage return; save the file with LF or CRLF",
+                ));
             }
             if !content.is_empty() && !in_comment {
                 self.ended = false;

@@ -16,8 +16,12 @@ use serde_saphyr::Spanned;
 use tempfile::SpooledTempFile;
 
 use super::{
-    Document, FileError, LARGEST_OBJECT, Place, Problem, error::json_cause, head::{damage_from_pasting, is_json, output_for_people}, input::Input,
-    sections::Sections, yaml,
+    Document, FileError, LARGEST_OBJECT, Place, Problem,
+    error::json_cause,
+    head::{damage_from_pasting, is_json, output_for_people},
+    input::Input,
+    sections::Sections,
+    yaml,
 };
 
 /// Enough of a section to tell what it is.
@@ -89,7 +93,8 @@ impl Walk<'_> {
         let Err((line, column, problem)) = failure else { return Ok(()) };
         let line = self.lines_before + line.max(1);
         let problem = if sections.has_template_near(line) { Problem::Template } else { problem };
-        let mut error = self.stopped.take().unwrap_or(self.start.at_column(line, column.max(1)).error(problem));
+        let mut error =
+            self.stopped.take().unwrap_or(self.start.at_column(line, column.max(1)).error(problem));
         if matches!(error.problem, Problem::NotObjects | Problem::NoKind | Problem::Syntax { .. })
             && let Some(cause) = damage_from_pasting(&head)
         {

@@ -157,7 +157,10 @@ fn what_cannot_be_used_says_why() {
         ("{{- if .Values.on }}\nkind: Pod\n{{- end }}\n", "has not been rendered"),
         ("kind: Pod\nmetadata:\n  name: {{ .Release.Name }}\n", "has not been rendered"),
         ("kind: Pod\nmetadata:\n  name: \"{{ .Release.Name }}\"\n", "has not been rendered"),
-        (&format!("# a comment\n{CLEAN}").replace('\n', "\r"), "f: lines end in a bare carriage return"),
+        (
+            &format!("# a comment\n{CLEAN}").replace('\n', "\r"),
+            "f: lines end in a bare carriage return",
+        ),
         (&CLEAN.replace(": ", ":\u{a0}"), "no-break spaces"),
         ("```yaml\nkind: Pod\n```\n", "Markdown fence"),
         ("// nodes\n{}", "a // comment"),

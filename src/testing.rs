@@ -1,5 +1,7 @@
 //! Small clusters for unit tests, written as YAML.
 
+mod consistency;
+
 use std::sync::Arc;
 
 use serde_json::Value;

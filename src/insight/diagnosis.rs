@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     cluster::NodeId,
-    framework::{Code, Cycle, Inspector, Outcome, Shortcut},
+    framework::{Code, Cycle, Inspector, Obstacle, Outcome, Shortcut},
     model::{Caveat, CaveatCode, PreemptionPolicy, Text, words},
 };
 
@@ -162,7 +162,15 @@ impl Narrator<'_, '_> {
             return ("Unschedulable. The cluster has no nodes.".to_owned(), Vec::new());
         };
         let (all, left) = (cycle.cluster.nodes().len(), last.dropped.len());
-        let filters = words::list(earlier.iter().map(|stage| &stage.plugin), 3);
+        let topic = |stage: &Stage| {
+            Some(cycle.filtering.column(&stage.plugin)?.slot.registration().topic())
+        };
+        let topics = earlier.iter().filter_map(topic).unique().collect_vec();
+        let filters = format!(
+            "the {} check{}",
+            words::list(&topics, 4),
+            if topics.len() == 1 { "" } else { "s" }
+        );
         let narrowed = match left {
             _ if earlier.is_empty() => String::new(),
             1 => format!(
@@ -178,7 +186,9 @@ impl Narrator<'_, '_> {
                 || cycle.pod.spec.preemption_policy == Some(PreemptionPolicy::Never);
             if holds_back {
                 details.insert(0, found.evidence.headline.clone());
-            } else if !found.obstacles.is_empty() || cycle.pod.priority() > 0 {
+            } else if cycle.pod.priority() > 0
+                || found.obstacles.iter().any(|(_, it)| !matches!(it, Obstacle::NoVictims))
+            {
                 details.push(found.evidence.headline.clone());
             }
         }

@@ -20,23 +20,23 @@ pub struct Stage {
 
 /// The filters that reject any node: first what the pod asked for, then what nothing can change,
 /// then what depends on other pods. The last one to drop a node is then the reason that matters.
+///
+/// The scheduler runs its cheapest filters first, and those are also the easiest to lift, so the
+/// middle group goes backwards: a volume's zone narrows the nodes before a cordon rejects them.
 fn telling_order(cycle: &Cycle) -> Vec<&FilterColumn> {
     let rejecting = cycle
         .filtering
         .columns
         .iter()
         .filter(|column| column.statuses().any(|it| it.code().stops()));
+    let (late, mut early): (Vec<_>, Vec<_>) = rejecting
+        .partition(|column| column.statuses().any(|status| status.code() == Code::Unschedulable));
+    early.reverse();
     let is_barring = |column: &FilterColumn| {
         cycle.filtering.barred.as_ref().is_some_and(|it| it.plugin == column.slot.name())
     };
-    let can_change = |column: &FilterColumn| {
-        column.statuses().any(|status| status.code() == Code::Unschedulable)
-    };
-    rejecting
-        .sorted_by_key(|it| {
-            (!is_barring(it), !it.slot.registration().states_intent, can_change(it))
-        })
-        .collect()
+    let all = early.into_iter().chain(late);
+    all.sorted_by_key(|it| (!is_barring(it), !it.slot.registration().states_intent)).collect()
 }
 
 /// With `nodes` in the order of [`ranking`], so is each stage's `dropped`.

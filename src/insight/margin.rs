@@ -44,9 +44,14 @@ impl Margin {
         &self.parts[..needed.map_or(0, |last| last + 1)]
     }
 
-    /// `ImageLocality decides it`
+    /// `ImageLocality decides it`, or that it `counts most` where the winner would win without it.
     pub fn decision(&self) -> String {
         let deciders = self.deciders();
+        if let [(plugin, points)] = deciders
+            && *points < self.lead
+        {
+            return format!("{plugin} counts most");
+        }
         let verb = if deciders.len() == 1 { "decides" } else { "decide" };
         format!("{} {verb} it", words::list(deciders.iter().map(|(plugin, _)| plugin), 3))
     }

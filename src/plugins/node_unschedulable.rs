@@ -6,7 +6,7 @@ use crate::{
         Action, Context, Evidence, Filter, NoArgs, Plugin, Point, PreFilter, Registration, Remedy,
         Status,
     },
-    model::{Taint, Toleration, words},
+    model::{NodeRule, Taint, Toleration, words},
 };
 
 pub fn registration() -> Registration {
@@ -29,8 +29,11 @@ impl Plugin for NodeUnschedulable {
     }
 
     fn notices(&self, cx: Context<'_>) -> Vec<String> {
-        let cordoned =
-            cx.cluster.nodes().filter(|node| node.node.spec.unschedulable).map(NodeInfo::name);
+        let rule = NodeRule::of(&cx.pod.spec);
+        let is_at_risk = |node: &&NodeInfo| {
+            node.node.spec.unschedulable && rule.matches(&node.name, &node.labels)
+        };
+        let cordoned = cx.cluster.nodes().filter(is_at_risk).map(NodeInfo::name);
         let notice = cordon_toleration(cx).filter(|it| it.key.is_empty()).zip(cordoned.min()).map(|(_, node)| {
             format!("A toleration without a key tolerates every taint, cordons too: the pod can land on {node}, which is cordoned.")
         });

@@ -55,10 +55,10 @@ pub fn nodes(page: &mut Page, answer: &Answer, extent: &Extent) {
     }
     let more = diagnosis.ranking.len() - listed.len();
     if more > 0 {
-        let never = if unwanted.is_empty() {
-            String::new()
-        } else {
-            format!(", {} of which the pod never asked for", unwanted.len())
+        let never = match unwanted.len() {
+            0 => String::new(),
+            count if count >= more => " that the pod never asked for".to_owned(),
+            count => format!(", {count} of which the pod never asked for"),
         };
         page.sentence(
             2,

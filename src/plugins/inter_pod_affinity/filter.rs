@@ -173,7 +173,11 @@ impl Filter for Neighbours<'_> {
     }
 
     fn distance(&self, node: &NodeInfo) -> f64 {
-        if self.conflict(node) == Some(Conflict::Lonely) { 1.5 } else { 0.5 }
+        match self.conflict(node) {
+            _ if self.attracting.iter().any(|term| !node.labels.contains(term.key())) => 2.0,
+            Some(Conflict::Lonely) => 1.5,
+            _ => 0.5,
+        }
     }
 
     fn culprit(&self, nodes: &[&NodeInfo]) -> Option<String> {

@@ -34,7 +34,7 @@ pub fn registration() -> Registration {
         .arg(ArgSpec::new(SHAPE, ArgKind::Shape, "the score at each utilization, for RequestedToCapacityRatio"))
         .arg(ArgSpec::list("ignoredResources", "extended resources that the filter does not check"))
         .arg(ArgSpec::list("ignoredResourceGroups", "prefixes of extended resources that the filter does not check"))
-        .about_topic("pod slots")
+        .about_topic("capacity")
         .reversed_by(reversed)
         .amended_by(amended)
         .reads([Kind::Pod])

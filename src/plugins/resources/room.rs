@@ -139,6 +139,18 @@ impl<'a> Room<'a> {
     }
 }
 
+/// Free devices of the same vendor, which look like room and are not.
+fn other_devices(wanted: &Resource, nodes: &[&NodeInfo]) -> Option<String> {
+    let (vendor, _) = wanted.name().split_once('/')?;
+    let is_sibling = |name: &str| name != wanted.name() && name.split('/').next() == Some(vendor);
+    let free = nodes.iter().flat_map(|node| {
+        let names = node.allocatable.scalars.keys().filter(|name| is_sibling(name));
+        names.filter(|&name| node.free(&Resource::Scalar(name.clone())) > 0)
+    });
+    let names = words::list(free.unique().sorted(), 3);
+    (!names.is_empty()).then(|| format!(" What is free there counts as other resources: {names}."))
+}
+
 impl Filter for Room<'_> {
     fn check(&self, node: &NodeInfo) -> Status {
         let mut status = if Self::slots_short(node) > 0 {
@@ -207,7 +219,12 @@ impl Filter for Room<'_> {
         let share = |need: &Need| {
             let beyond_reach = u8::from(need.is_oversized(node))
                 + u8::from(node.allocatable.get(&need.resource) == 0);
-            need.shortfall(node) as f64 / need.amount as f64 + f64::from(beyond_reach)
+            // Room that is only promised to a nominated pod makes for the nearest miss. Those come last.
+            let nominees = node.residents().iter().rev().take_while(|it| !it.pod.is_placed());
+            let promised: f64 =
+                nominees.map(|it| it.footprint.request.get(&need.resource) as f64).sum();
+            (need.shortfall(node) as f64 - promised).max(0.0) / need.amount as f64
+                + f64::from(beyond_reach)
         };
         self.short(node).map(share).sum::<f64>()
             + if Self::slots_short(node) > 0 { 0.1 } else { 0.0 }
@@ -234,15 +251,16 @@ impl Filter for Room<'_> {
         let free =
             nodes.iter().fold(0, |sum: i64, node| sum.saturating_add(node.free(resource).max(0)));
         let state = if free >= need.amount {
-            format!("; {} is free in all, but in pieces", need.show(free))
+            format!("; the {} free in all is in smaller pieces", need.show(free))
         } else {
             String::new()
         };
         let (short, holders) =
             (need.show(need.shortfall(nearest)), words::list(need.holders(nearest), 1));
         let holders = if holders.is_empty() { holders } else { format!(", held by {holders}") };
+        let others = other_devices(resource, nodes).unwrap_or_default();
         Some(format!(
-            "None has {wanted} free{state}. Closest: {}, {short} short{holders}.",
+            "None has {wanted} free{state}. Closest: {}, {short} short{holders}.{others}",
             nearest.name
         ))
     }

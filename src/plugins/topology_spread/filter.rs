@@ -126,6 +126,14 @@ impl<'a> Skews<'a> {
         Some(format!("{pod} is terminating and does not count"))
     }
 
+    fn label_sentence(&self, index: usize, node: &NodeInfo) -> String {
+        format!(
+            "{} has no label {}, which the pod spreads over.",
+            node.name,
+            self.rules[index].key()
+        )
+    }
+
     fn skew_sentence(&self, index: usize, domain: &Text) -> String {
         let (rule, domains) = (&self.rules[index], &self.domains[index]);
         let (count, minimum) = domains.count_and_minimum(domain, 0);
@@ -238,11 +246,7 @@ impl Filter for Skews<'_> {
     fn explain(&self, node: &NodeInfo) -> Option<Evidence> {
         let mut evidence = Evidence::new(match self.broken(node, |_| 0) {
             None => format!("On {} the pod keeps within every maxSkew.", node.name),
-            Some((index, None)) => format!(
-                "{} has no label {}, which the pod spreads over.",
-                node.name,
-                self.rules[index].key()
-            ),
+            Some((index, None)) => self.label_sentence(index, node),
             Some((index, Some(domain))) => self.skew_sentence(index, domain),
         });
         for (index, (rule, domains)) in self.rules.iter().zip(&self.domains).enumerate() {
@@ -279,8 +283,17 @@ impl Filter for Skews<'_> {
         let skewed = broken
             .filter_map(|(index, domain)| Some((index, domain?)))
             .unique_by(|(index, _)| *index);
-        Some(skewed.take(2).map(|(index, domain)| self.skew_sentence(index, domain)).join(" "))
-            .filter(|it| !it.is_empty())
+        let unlabelled = nodes.iter().find_map(|node| match self.broken(node, |_| 0)? {
+            (index, None) => Some(self.label_sentence(index, node)),
+            _ => None,
+        });
+        Some(
+            skewed
+                .take(2)
+                .map(|(index, domain)| self.skew_sentence(index, domain))
+                .chain(unlabelled)
+                .join(" "),
+        )
     }
 
     fn remedies(&self, node: &NodeInfo) -> Vec<Remedy> {

@@ -55,8 +55,6 @@ behaviours! {
     PreBindRejectionIsFitError: v(31)..v(33),
 
     // Preemption
-    /// Nodes that a PreFilter left out are still tried.
-    PreemptionTriesLeftOutNodes: patch(30, 3)..v(31),
     /// Victims are sorted by importance, whichever budgets they violate.
     VictimsAreSortedAgain: patch(30, 7)..v(31); patch(31, 3)..,
 

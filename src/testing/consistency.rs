@@ -54,8 +54,8 @@ fn disturb(original: &Cluster, disturbances: &[Disturbance]) -> Cluster {
     let (pods, nodes): (Vec<_>, Vec<_>) =
         (original.all::<Pod>().collect(), original.all::<Node>().collect());
     let (pod, node) = (
-        |index: &Index| Pod::clone(index.get(&pods)),
-        |index: &Index| Node::clone(index.get(&nodes)),
+        |index: &Index| Pod::clone(pods[index.index(pods.len())]),
+        |index: &Index| Node::clone(nodes[index.index(nodes.len())]),
     );
     let mut cluster = original.clone();
     for disturbance in disturbances {

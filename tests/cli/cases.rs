@@ -59,6 +59,9 @@ fn the_first_three_lines_name_the_cause() {
 #[test]
 fn every_case_has_its_cause_listed() {
     let folders = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cases")).unwrap();
-    let names = folders.map(|folder| folder.unwrap().file_name().into_string().unwrap()).sorted().collect_vec();
+    let names = folders
+        .map(|folder| folder.unwrap().file_name().into_string().unwrap())
+        .sorted()
+        .collect_vec();
     assert_eq!(names, CAUSES.iter().map(|(name, ..)| *name).dedup().collect_vec());
 }

@@ -8,7 +8,12 @@ use crate::support::{Run, case, run, whynode};
 
 fn pods(arguments: &str) -> Vec<String> {
     let report = run(&format!("explain --demo -o json --top 0 {arguments}")).json();
-    report["pods"].as_array().unwrap().iter().map(|pod| pod["pod"].as_str().unwrap().to_owned()).collect()
+    report["pods"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|pod| pod["pod"].as_str().unwrap().to_owned())
+        .collect()
 }
 
 fn from_stdin(arguments: &[&str], cluster: &str) -> Run {
@@ -46,14 +51,24 @@ fn targets_and_scope_choose_the_pods() {
 
 #[test]
 fn a_near_miss_gets_the_nearest_pod_or_command() {
-    assert_eq!(run("explain --demo web-33").err, "error: there is no pod/web-33. The nearest is shop/pod/web-3\n");
-    assert_eq!(run("--demo explian").err, "error: there is no pod/explian. The nearest command is explain\n");
+    assert_eq!(
+        run("explain --demo web-33").err,
+        "error: there is no pod/web-33. The nearest is shop/pod/web-3\n"
+    );
+    assert_eq!(
+        run("--demo explian").err,
+        "error: there is no pod/explian. The nearest command is explain\n"
+    );
 }
 
 #[test]
 fn an_empty_scope_says_how_many_wait_elsewhere() {
     let out = run("explain --demo -n kube-system").out;
-    assert!(out.contains("No pod waits for a node in the namespace kube-system") && out.contains("The scope leaves out"), "{out}");
+    assert!(
+        out.contains("No pod waits for a node in the namespace kube-system")
+            && out.contains("The scope leaves out"),
+        "{out}"
+    );
 }
 
 #[test]
@@ -64,20 +79,42 @@ fn without_a_kubeconfig_only_a_bare_whynode_opens_the_demo() {
 
 #[test]
 fn json_has_the_promised_fields_and_yaml_the_same() {
-    let arguments = format!("explain sidecar-first {} --kube-version 1.33", case("sidecar-order-changes-request"));
+    let arguments = format!(
+        "explain sidecar-first {} --kube-version 1.33",
+        case("sidecar-order-changes-request")
+    );
     let report = run(&format!("{arguments} -o json")).json();
-    assert_eq!((&report["version"], &report["kubernetes"], &report["config"]), (&json!(1), &json!("1.33.4"), &json!("assumed")));
+    assert_eq!(
+        (&report["version"], &report["kubernetes"], &report["config"]),
+        (&json!(1), &json!("1.33.4"), &json!("assumed"))
+    );
     let (pod, node) = (&report["pods"][0], &report["pods"][0]["nodes"][0]);
-    assert_eq!((&pod["outcome"], &pod["nodeCount"], &pod["feasibleCount"]), (&json!("unschedulable"), &json!(2), &json!(0)));
-    assert_eq!((&node["name"], &node["rejectedBy"], &node["total"]), (&json!("node-a"), &json!("NodeResourcesFit"), &json!(null)));
-    assert_eq!(node["filters"]["NodeResourcesFit"], json!({"status": "Unschedulable", "reasons": ["Insufficient cpu"]}));
+    assert_eq!(
+        (&pod["outcome"], &pod["nodeCount"], &pod["feasibleCount"]),
+        (&json!("unschedulable"), &json!(2), &json!(0))
+    );
+    assert_eq!(
+        (&node["name"], &node["rejectedBy"], &node["total"]),
+        (&json!("node-a"), &json!("NodeResourcesFit"), &json!(null))
+    );
+    assert_eq!(
+        node["filters"]["NodeResourcesFit"],
+        json!({"status": "Unschedulable", "reasons": ["Insufficient cpu"]})
+    );
     assert_eq!(node["filters"]["NodeAffinity"], json!({"status": "Skip", "reasons": []}));
-    assert_eq!(serde_saphyr::from_str::<serde_json::Value>(&run(&format!("{arguments} -o yaml")).out).unwrap(), report);
+    assert_eq!(
+        serde_saphyr::from_str::<serde_json::Value>(&run(&format!("{arguments} -o yaml")).out)
+            .unwrap(),
+        report
+    );
 }
 
 #[test]
 fn the_same_input_gives_the_same_bytes() {
-    assert_eq!(run("explain --demo -o json --top all").out, run("explain --demo -o json --top all").out);
+    assert_eq!(
+        run("explain --demo -o json --top all").out,
+        run("explain --demo -o json --top all").out
+    );
 }
 
 #[test]
@@ -85,20 +122,41 @@ fn a_placed_pod_is_judged_without_itself() {
     let report = run(&format!("explain web-1 -o json {}", case("daemon-pod-on-full-node"))).json();
     let pod = &report["pods"][0];
     assert!(pod["summary"].as_str().unwrap().starts_with("Placed on node-a"), "{pod}");
-    assert_eq!((&pod["feasibleCount"], &pod["caveats"][0]["code"]), (&json!(2), &json!("already-placed")));
+    assert_eq!(
+        (&pod["feasibleCount"], &pod["caveats"][0]["code"]),
+        (&json!(2), &json!("already-placed"))
+    );
 }
 
 #[test]
 fn why_not_names_the_filter_or_the_points() {
-    assert!(run("explain --demo web-3 --node data-3").out.contains("data-3 is rejected by NodeUnschedulable and TaintToleration."));
+    assert!(
+        run("explain --demo web-3 --node data-3")
+            .out
+            .contains("data-3 is rejected by NodeUnschedulable and TaintToleration.")
+    );
     assert!(run("explain --demo web-3 --node general-2").out.contains("general-2 fits, but is"));
 }
 
 #[test]
 fn a_name_in_two_namespaces_is_an_error_that_lists_them() {
-    let pod = |namespace| format!("{{apiVersion: v1, kind: Pod, metadata: {{name: web, namespace: {namespace}}}}}\n---\n");
-    let answer = from_stdin(&["web"], &format!("{}{}{{apiVersion: v1, kind: Node, metadata: {{name: a}}}}", pod("one"), pod("two")));
-    assert_eq!((answer.code, answer.err.as_str()), (2, "error: pod/web is in several namespaces: one, two. Choose one with -n\n"));
+    let pod = |namespace| {
+        format!(
+            "{{apiVersion: v1, kind: Pod, metadata: {{name: web, namespace: {namespace}}}}}\n---\n"
+        )
+    };
+    let answer = from_stdin(
+        &["web"],
+        &format!(
+            "{}{}{{apiVersion: v1, kind: Node, metadata: {{name: a}}}}",
+            pod("one"),
+            pod("two")
+        ),
+    );
+    assert_eq!(
+        (answer.code, answer.err.as_str()),
+        (2, "error: pod/web is in several namespaces: one, two. Choose one with -n\n")
+    );
 }
 
 #[test]
@@ -108,14 +166,25 @@ fn escape_sequences_from_the_cluster_stay_text_in_every_format() {
     let pod = json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": hostile}});
     for format in ["text", "json", "yaml"] {
         let out = from_stdin(&["-o", format], &format!("{node}{pod}")).out;
-        assert!(out.contains("[2J") && !out.contains(['\u{1b}', '\u{9b}', '\u{7f}', '\u{202e}']), "{format}: {out:?}");
+        assert!(
+            out.contains("[2J") && !out.contains(['\u{1b}', '\u{9b}', '\u{7f}', '\u{202e}']),
+            "{format}: {out:?}"
+        );
     }
-    assert_eq!(from_stdin(&["-o", "json"], &format!("{node}{pod}")).json()["pods"][0]["nodes"][0]["name"], hostile);
+    assert_eq!(
+        from_stdin(&["-o", "json"], &format!("{node}{pod}")).json()["pods"][0]["nodes"][0]["name"],
+        hostile
+    );
 }
 
 #[test]
 fn a_closed_pipe_is_quiet_and_keeps_the_exit_code() {
-    let mut child = whynode().args(["explain", "--demo", "-o", "json"]).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut child = whynode()
+        .args(["explain", "--demo", "-o", "json"])
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
     drop(child.stdout.take());
     let output = child.wait_with_output().unwrap();
     assert_eq!((output.status.code(), output.stderr.as_slice()), (Some(1), &[][..]));

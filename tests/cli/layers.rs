@@ -5,18 +5,46 @@ use std::path::{Path, PathBuf};
 use itertools::Itertools;
 
 /// A module may import only from those before it.
-const LAYERS: [&str; 12] =
-    ["release", "model", "cluster", "framework", "plugins", "config", "insight", "source", "workbench", "report", "tui", "cli"];
+const LAYERS: [&str; 12] = [
+    "release",
+    "model",
+    "cluster",
+    "framework",
+    "plugins",
+    "config",
+    "insight",
+    "source",
+    "workbench",
+    "report",
+    "tui",
+    "cli",
+];
 
 /// What a module must not import although it comes earlier. `*` is every module.
-const BLIND: [(&str, &str); 5] =
-    [("*", "plugins"), ("source", "framework"), ("source", "config"), ("source", "insight"), ("insight", "config")];
+const BLIND: [(&str, &str); 5] = [
+    ("*", "plugins"),
+    ("source", "framework"),
+    ("source", "config"),
+    ("source", "insight"),
+    ("insight", "config"),
+];
 
 fn sources(folder: &Path) -> Vec<PathBuf> {
     let entries = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
     let is_code = |path: &Path| path.extension().is_some_and(|it| it == "rs");
-    let is_test = |path: &Path| path.file_stem().is_some_and(|stem| stem.to_string_lossy().ends_with("tests"));
-    entries.filter(|path| !is_test(path)).flat_map(|path| if path.is_dir() { sources(&path) } else { Vec::from_iter(is_code(&path).then_some(path)) }).collect()
+    let is_test = |path: &Path| {
+        path.file_stem().is_some_and(|stem| stem.to_string_lossy().ends_with("tests"))
+    };
+    entries
+        .filter(|path| !is_test(path))
+        .flat_map(|path| {
+            if path.is_dir() {
+                sources(&path)
+            } else {
+                Vec::from_iter(is_code(&path).then_some(path))
+            }
+        })
+        .collect()
 }
 
 /// The top-level modules named by `crate::a::…` and `crate::{a::…, b::…}`, outside the tests.
@@ -31,13 +59,19 @@ fn imports(code: &str) -> Vec<&str> {
         });
         items.collect()
     });
-    let first_word = |path| str::trim_start(path).split(|c: char| !c.is_alphanumeric() && c != '_').next();
+    let first_word =
+        |path| str::trim_start(path).split(|c: char| !c.is_alphanumeric() && c != '_').next();
     paths.filter_map(first_word).filter(|name| LAYERS.contains(name)).unique().collect()
 }
 
 #[test]
 fn both_spellings_of_an_import_are_found() {
-    assert_eq!(imports("use crate::{\n    model::{a, cli},\n    tui::b,\n};\nfn f() { crate::report::c() }"), ["model", "tui", "report"]);
+    assert_eq!(
+        imports(
+            "use crate::{\n    model::{a, cli},\n    tui::b,\n};\nfn f() { crate::report::c() }"
+        ),
+        ["model", "tui", "report"]
+    );
 }
 
 #[test]
@@ -47,9 +81,17 @@ fn a_module_imports_only_from_those_above_it() {
         for file in sources(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src").join(layer)) {
             let code = std::fs::read_to_string(&file).unwrap();
             let is_barred = |import: &&str| {
-                *import != layer && (!LAYERS[..index].contains(import) || BLIND.contains(&(layer, import)) || BLIND.contains(&("*", import)))
+                *import != layer
+                    && (!LAYERS[..index].contains(import)
+                        || BLIND.contains(&(layer, import))
+                        || BLIND.contains(&("*", import)))
             };
-            breaches.extend(imports(&code).into_iter().filter(is_barred).map(|import| format!("{} imports {import}", file.display())));
+            breaches.extend(
+                imports(&code)
+                    .into_iter()
+                    .filter(is_barred)
+                    .map(|import| format!("{} imports {import}", file.display())),
+            );
         }
     }
     assert_eq!(breaches, [""; 0]);

@@ -2,4 +2,7 @@
 
 #![allow(clippy::unwrap_used, reason = "a failed unwrap is a failed test")]
 
+mod cases;
+mod explain;
+mod layers;
 mod support;

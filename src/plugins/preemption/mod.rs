@@ -13,10 +13,9 @@ use crate::{
     cluster::NodeId,
     framework::{
         ArgError, ArgSpec, Attempt, Code, Context, Evidence, Obstacle, Plugin, Point, PostFilter,
-        Preemption, Registration, Standing, Status, fit_error,
+        Preemption, Registration, Status, fit_error,
     },
     model::{ConditionKind, Kind, Pod, PreemptionPolicy, Truth, words},
-    release::Behaviour,
 };
 
 const NO_VICTIMS: &str = "No preemption victims found for incoming pod";
@@ -118,13 +117,7 @@ impl Plugin for DefaultPreemption {
 }
 
 fn might_help(attempt: &Attempt<'_>, node: NodeId) -> bool {
-    match attempt.filtering.standing(node) {
-        Standing::LeftOut(_) => attempt.cx.release().has(Behaviour::PreemptionTriesLeftOutNodes),
-        _ => attempt
-            .filtering
-            .rejection(node)
-            .is_some_and(|it| it.status.code() == Code::Unschedulable),
-    }
+    attempt.filtering.rejection(node).is_some_and(|it| it.status.code() == Code::Unschedulable)
 }
 
 /// The scheduler's reason not to try at all, and the same in plain words.

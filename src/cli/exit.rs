@@ -7,6 +7,7 @@ use crate::{
     framework::Outcome,
     release::GateError,
     source::{files::FileError, live::LiveError},
+    tui,
     workbench::WorldError,
 };
 
@@ -61,6 +62,8 @@ pub enum Failure {
     World(#[from] WorldError),
     #[error(transparent)]
     Live(#[from] LiveError),
+    #[error(transparent)]
+    Ui(#[from] tui::Failure),
     #[error("cannot write the output: {0}")]
     Output(#[from] io::Error),
 }
@@ -69,7 +72,8 @@ impl Failure {
     pub fn exit(&self) -> Exit {
         match self {
             Self::Live(error) if !error.is_usage() => Exit::Unreachable,
-            Self::Output(_) => Exit::Internal,
+            Self::Ui(tui::Failure::Cluster(_)) => Exit::Unreachable,
+            Self::Output(_) | Self::Ui(tui::Failure::Terminal(_)) => Exit::Internal,
             _ => Exit::Usage,
         }
     }

@@ -4,7 +4,9 @@ use std::path::PathBuf;
 
 use clap::{Args, ColorChoice, Parser, Subcommand};
 
-use super::{cluster_flags::ClusterFlags, scheduler_flags::SchedulerFlags, target::Target};
+use super::{
+    cluster_flags::ClusterFlags, scheduler_flags::SchedulerFlags, target::Target, ui::UiFlags,
+};
 use crate::{
     model::LabelSelector,
     release::{GateSetting, Version},
@@ -51,6 +53,8 @@ pub struct Flags {
     pub scope: ScopeFlags,
     #[command(flatten, next_help_heading = "Output")]
     pub output: OutputFlags,
+    #[command(flatten, next_help_heading = "Output")]
+    pub ui: UiFlags,
     #[command(flatten, next_help_heading = "Scheduler")]
     pub release: ReleaseFlags,
     #[command(flatten)]

@@ -7,10 +7,10 @@ use itertools::Itertools;
 use super::{Failure, flags::Flags, output::show_progress, target::Target};
 use crate::{
     framework::Registry,
-    model::{Caveat, CaveatCode, LabelSelector, Pod, Text, words},
+    model::{Caveat, CaveatCode, Pod, Text, words},
     release::ReleaseChoice,
     source::{Loaded, demo, files, live::Connection},
-    workbench::{Setup, World},
+    workbench::{Scope, Setup, World},
 };
 
 /// Where the cluster comes from. A live one has been logged in to, and not yet read.
@@ -32,20 +32,6 @@ impl Source {
                 loaded?
             }
         })
-    }
-}
-
-/// The pods that `-n`, `-A` and `-l` choose.
-#[derive(Clone, Debug, Default)]
-pub struct Scope {
-    pub namespace: Option<Text>,
-    pub selector: Option<LabelSelector>,
-}
-
-impl Scope {
-    pub fn has(&self, pod: &Pod) -> bool {
-        self.namespace.as_ref().is_none_or(|namespace| *namespace == pod.metadata.namespace)
-            && self.selector.as_ref().is_none_or(|selector| selector.matches(&pod.metadata.labels))
     }
 }
 

@@ -9,6 +9,7 @@ mod inputs;
 mod output;
 mod scheduler_flags;
 mod target;
+mod ui;
 mod what_if_flags;
 
 use std::{panic::AssertUnwindSafe, process::ExitCode, sync::Arc};
@@ -49,9 +50,13 @@ fn dispatch(
     if let (Some(target), Some(_)) = (&target, &command) {
         return Err(Failure::Usage(format!("put {target} after the command")));
     }
+    flags.ui.start_log()?;
     match command {
         None => {
             let (setup, source) = (flags.setup(registry)?, flags.source(target.is_none())?);
+            if ui::is_wanted(&flags) {
+                return ui::run(&flags, setup, source, target);
+            }
             explain::run(
                 Inputs::new(&flags, setup, &source, flags.scope(None))?,
                 target.as_slice(),

@@ -1,6 +1,6 @@
 //! The flags that choose a scheduler config and tune it.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches};
 use itertools::Itertools;
@@ -32,17 +32,25 @@ pub struct SchedulerFlags {
 impl SchedulerFlags {
     /// `None` leaves the choice to the cluster's source.
     pub fn config(&self, registry: &Registry) -> Result<Option<Config>, ConfigError> {
-        let Some(path) = &self.scheduler_config else {
-            return self.preset.as_ref().map(|name| Config::preset(name, registry)).transpose();
-        };
-        let unreadable = |error: FileError| ConfigError::Unreadable(error.to_string());
-        let text = read_text(path).map_err(unreadable)?;
-        Config::parse(&text, &path.display().to_string(), registry).map(Some)
+        choose_config(self.scheduler_config.as_deref(), self.preset.as_deref(), registry)
     }
 
     pub fn edits(&self) -> Vec<Edit> {
         self.tuning.0.clone()
     }
+}
+
+pub fn choose_config(
+    file: Option<&Path>,
+    preset: Option<&str>,
+    registry: &Registry,
+) -> Result<Option<Config>, ConfigError> {
+    let Some(path) = file else {
+        return preset.map(|name| Config::preset(name, registry)).transpose();
+    };
+    let unreadable = |error: FileError| ConfigError::Unreadable(error.to_string());
+    let text = read_text(path).map_err(unreadable)?;
+    Config::parse(&text, &path.display().to_string(), registry).map(Some)
 }
 
 /// The tuning flags in the order typed, which a derived parser would lose.

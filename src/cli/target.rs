@@ -5,7 +5,8 @@ use std::{str::FromStr, sync::Arc};
 use clap::Subcommand;
 use itertools::Itertools;
 
-use super::{Failure, flags::Command, inputs::Scope};
+use super::{Failure, flags::Command};
+use crate::workbench::Scope;
 use crate::{
     cluster::Cluster,
     model::{Key, Kind, Pod, Text, words},

@@ -2,9 +2,14 @@
 
 mod as_of;
 mod history;
+mod scope;
 mod simulation;
 mod stepper;
 mod what_if;
+mod worker;
 mod world;
 
-pub use self::{as_of::*, history::History, simulation::*, stepper::*, what_if::*, world::*};
+pub use self::{
+    as_of::*, history::History, scope::Scope, simulation::*, stepper::*, what_if::*, worker::*,
+    world::*,
+};

@@ -59,6 +59,19 @@ impl Setup {
         Self { registry, release: ReleaseChoice::default(), config: None, edits: Vec::new() }
     }
 
+    /// The same without anything hypothetical.
+    pub fn baseline(&self) -> Self {
+        Self {
+            release: self.release.clone(),
+            config: self.config.clone(),
+            ..Self::new(self.registry.clone())
+        }
+    }
+
+    pub fn is_hypothetical(&self) -> bool {
+        !self.edits.is_empty()
+    }
+
     /// What every registered plugin reads, since any can be turned on later.
     pub fn wanted(&self) -> Wanted {
         let kinds = self

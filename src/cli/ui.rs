@@ -1,0 +1,172 @@
+//! The terminal UI, and the flags that only it takes.
+
+use std::{
+    env,
+    fs::File,
+    io::{self, IsTerminal},
+    path::PathBuf,
+    sync::Arc,
+};
+
+use clap::{Args, ColorChoice};
+use tracing::Level;
+use tracing_subscriber::{filter::Targets, prelude::*};
+
+use super::{Exit, Failure, flags::Flags, inputs::Source, target::Target};
+use crate::{
+    cluster::Cluster,
+    config::{Config, ConfigError},
+    model::{Key, Pod, words},
+    report::Format,
+    source::{
+        demo,
+        live::{ClusterOptions, Connection},
+    },
+    tui::{self, Contexts, Session, Settings, Theme},
+    workbench::{Scope, Setup},
+};
+
+#[derive(Args)]
+pub struct UiFlags {
+    /// The UI's theme: default, dark, light, high-contrast, colorblind, catppuccin, dracula,
+    /// gruvbox, nord, solarized, or a file
+    #[arg(long, global = true, value_name = "NAME|FILE")]
+    theme: Option<String>,
+    /// Draw the UI with ASCII characters only
+    #[arg(long, global = true)]
+    ascii: bool,
+    /// Append a log of the connection to this file
+    #[arg(long, global = true, value_name = "FILE")]
+    log_file: Option<PathBuf>,
+}
+
+impl UiFlags {
+    /// Only whynode's own lines are kept, since the client library's can quote a whole pod.
+    pub fn start_log(&self) -> Result<(), Failure> {
+        let Some(path) = &self.log_file else { return Ok(()) };
+        let file = File::options().create(true).append(true).open(path);
+        let file = file
+            .map_err(|error| Failure::Usage(format!("--log-file {}: {error}", path.display())))?;
+        let lines = tracing_subscriber::fmt::layer().with_writer(Arc::new(file));
+        let own = Targets::new().with_target(env!("CARGO_CRATE_NAME"), Level::DEBUG);
+        // The program that embeds whynode may have a subscriber of its own.
+        _ = tracing_subscriber::registry().with(lines).with(own).try_init();
+        tracing::info!(version = env!("CARGO_PKG_VERSION"), "started");
+        Ok(())
+    }
+}
+
+/// Whether there is a screen to draw on, and nothing else was asked for.
+pub fn is_wanted(flags: &Flags) -> bool {
+    io::stdout().is_terminal()
+        && env::var_os("TERM").is_none_or(|term| term != "dumb")
+        && flags.output.output == Format::Text
+}
+
+pub fn run(
+    flags: &Flags,
+    setup: Setup,
+    source: Source,
+    target: Option<Target>,
+) -> Result<Exit, Failure> {
+    let mut settings = Settings::load().map_err(Failure::Usage)?;
+    settings.ascii |= flags.ui.ascii;
+    let theme = flags.ui.theme.as_deref().or(settings.theme.as_deref()).unwrap_or("default");
+    let theme = Theme::load(theme).map_err(Failure::Usage)?;
+    let has_color = match flags.output.color {
+        ColorChoice::Auto => None,
+        choice => Some(choice == ColorChoice::Always),
+    };
+    let kubeconfig = Kubeconfig {
+        options: flags.cluster.options(flags.scope.namespace.as_deref()),
+        // A config given by flag describes the first cluster only.
+        setup: Setup { config: None, ..setup.baseline() },
+        settings: settings.clone(),
+    };
+    let session = session(source, setup, flags.scope(None), target, &settings)?;
+    tui::run(session, Arc::new(kubeconfig), &settings, &theme, has_color)?;
+    Ok(Exit::Fits)
+}
+
+fn session(
+    source: Source,
+    mut setup: Setup,
+    scope: Scope,
+    target: Option<Target>,
+    settings: &Settings,
+) -> Result<Session, Failure> {
+    setup.config = setup
+        .config
+        .take()
+        .map_or_else(|| remembered_config(&source, &setup, settings), |it| Ok(Some(it)))?;
+    let (is_demo, has_target, own_scope) =
+        (matches!(source, Source::Demo), target.is_some(), scope.clone());
+    let start = move |cluster: &Cluster| match target {
+        Some(target) => target
+            .pods(cluster, &own_scope)
+            .map(|pods| pods.into_iter().next())
+            .map_err(|it| it.to_string()),
+        None => {
+            let first = cluster.get::<Pod>(&Key::new(&demo::START.0.into(), &demo::START.1.into()));
+            Ok(first.filter(|pod| is_demo && own_scope.has(pod)).cloned())
+        }
+    };
+    let source = match source {
+        Source::Live(connection) => tui::Source::Live(connection),
+        still => {
+            let name = match &still {
+                Source::Files(paths) => words::list(
+                    paths.iter().map(|it| it.file_name().unwrap_or(it.as_os_str()).display()),
+                    2,
+                ),
+                _ => "the demo".to_owned(),
+            };
+            let setup = setup.clone();
+            tui::Source::Still(
+                name,
+                Box::new(move || still.load(&setup).map_err(|it| it.to_string())),
+            )
+        }
+    };
+    Ok(Session { source, setup, scope, start: Box::new(start), has_target })
+}
+
+/// The config that the settings file gives for a live cluster's context.
+pub fn remembered_config(
+    source: &Source,
+    setup: &Setup,
+    settings: &Settings,
+) -> Result<Option<Config>, ConfigError> {
+    let Source::Live(connection) = source else { return Ok(None) };
+    let Some(own) = settings.contexts.get(&connection.context()) else { return Ok(None) };
+    super::scheduler_flags::choose_config(
+        own.scheduler_config.as_deref(),
+        own.preset.as_deref(),
+        &setup.registry,
+    )
+}
+
+struct Kubeconfig {
+    options: ClusterOptions,
+    setup: Setup,
+    settings: Settings,
+}
+
+impl Contexts for Kubeconfig {
+    fn names(&self) -> Result<Vec<String>, String> {
+        self.options.contexts().map_err(|error| error.to_string())
+    }
+
+    fn open(&self, name: &str) -> Result<Session, String> {
+        let connection =
+            Connection::open_context(&self.options, name).map_err(|error| error.to_string())?;
+        session(
+            Source::Live(connection.into()),
+            self.setup.clone(),
+            Scope::default(),
+            None,
+            &self.settings,
+        )
+        .map_err(|error| error.to_string())
+    }
+}

@@ -1,0 +1,138 @@
+//! What the worker derives for the selected pod.
+
+use std::sync::Arc;
+
+use crate::{
+    framework::{Cycle, Decisions},
+    insight::{
+        Diagnosis, Shift,
+        agreement::{Comparison, compare_message, compare_placement},
+        timeline,
+    },
+    model::{Event, Pod, Text},
+    source::{Loaded, live::Placement},
+    workbench::{AsOf, History, Same, Setup, Stepper, World},
+};
+
+/// One state of the cluster, with and without what is hypothetical.
+pub struct Worlds {
+    pub edited: Arc<World>,
+    /// The same as `edited` where nothing is hypothetical.
+    pub baseline: Arc<World>,
+}
+
+impl Worlds {
+    pub fn of(loaded: &Loaded, setups: [Same<Setup>; 2]) -> Result<Self, String> {
+        let [baseline, edited] = &setups;
+        let build =
+            |setup: &Setup| setup.world(loaded).map(Arc::new).map_err(|error| error.to_string());
+        let world = build(edited)?;
+        let baseline = if world.hypothetical.is_empty() { world.clone() } else { build(baseline)? };
+        Ok(Self { edited: world, baseline })
+    }
+
+    pub fn is_hypothetical(&self) -> bool {
+        !self.edited.hypothetical.is_empty()
+    }
+}
+
+/// The baseline and the edited setup.
+pub fn setups(history: &History<Same<Setup>>) -> [Same<Setup>; 2] {
+    [history.baseline().clone(), history.current().clone()]
+}
+
+/// Which cycle to explain.
+#[derive(Clone, PartialEq)]
+pub enum Question {
+    /// A pod against the cluster as it is.
+    Pod(Same<Pod>),
+    /// A pod that was seen being placed.
+    Bind(Same<Placement>),
+    Stepped(Same<Cycle>),
+}
+
+pub struct Answer {
+    pub worlds: Arc<Worlds>,
+    pub cycle: Arc<Cycle>,
+    pub diagnosis: Diagnosis,
+    /// The node that the pod is on.
+    pub node: Option<Text>,
+    pub is_gone: bool,
+    /// Oldest first.
+    pub events: Vec<Event>,
+    /// Against the baseline, where something is hypothetical.
+    pub shift: Option<Shift>,
+    /// The baseline against kube-scheduler.
+    pub agreement: Option<Comparison>,
+}
+
+impl Answer {
+    pub fn of(worlds: Arc<Worlds>, question: &Question) -> Self {
+        let (edited, baseline) = (&worlds.edited, &worlds.baseline);
+        let judge = |world: &World, cluster, pod| {
+            Arc::new(world.scheduler.run(cluster, pod, &Decisions::default()))
+        };
+        let (cycle, original) = match question {
+            Question::Stepped(cycle) => (cycle.0.clone(), Some((&cycle.cluster, &cycle.pod))),
+            Question::Bind(bind) => {
+                (judge(edited, &bind.before, &bind.pod), Some((&bind.before, &bind.pod)))
+            }
+            Question::Pod(pod) => {
+                let original =
+                    baseline.cluster.get::<Pod>(&pod.key()).map(|pod| (&baseline.cluster, pod));
+                (judge(edited, &edited.cluster, &pod.0), original)
+            }
+        };
+        let real = match worlds.is_hypothetical() {
+            true => original.map(|(cluster, pod)| judge(baseline, cluster, pod)),
+            false => Some(cycle.clone()),
+        };
+        let agreement = real.as_ref().and_then(|real| match question {
+            Question::Bind(bind) => Some(compare_placement(real, &bind.node, bind.crowded)),
+            Question::Pod(pod) if !pod.is_placed() => compare_message(real),
+            _ => None,
+        });
+        let (diagnosis, node) = match question {
+            Question::Bind(bind) => {
+                (Diagnosis::at_bind(&cycle, &bind.node), Some(bind.node.clone()))
+            }
+            _ => (Diagnosis::of(&cycle), cycle.taken_from.clone()),
+        };
+        Self {
+            diagnosis,
+            node,
+            is_gone: edited.cluster.get::<Pod>(&cycle.pod.key()).is_none(),
+            events: timeline(&edited.cluster, &cycle.pod).into_iter().cloned().collect(),
+            shift: real
+                .filter(|_| worlds.is_hypothetical())
+                .map(|real| Shift::between(&real, &cycle)),
+            agreement,
+            cycle,
+            worlds: worlds.clone(),
+        }
+    }
+}
+
+/// An answer, as far as stepping has come in it.
+#[derive(Clone)]
+pub struct Moment {
+    pub answer: Same<Answer>,
+    pub stepper: Option<Stepper>,
+}
+
+impl Moment {
+    pub fn cycle(&self) -> &Cycle {
+        &self.answer.cycle
+    }
+
+    pub fn as_of(&self) -> Option<AsOf<'_>> {
+        self.stepper.as_ref().map(Stepper::as_of)
+    }
+}
+
+impl PartialEq for Moment {
+    fn eq(&self, other: &Self) -> bool {
+        let position = |moment: &Self| moment.stepper.as_ref().map(Stepper::position);
+        self.answer == other.answer && position(self) == position(other)
+    }
+}

@@ -1,0 +1,230 @@
+//! The header, its banners, and the bar of hints.
+
+use itertools::Itertools;
+use ratatui::{
+    layout::Rect,
+    style::Style,
+    text::{Line, Span},
+};
+
+use super::{
+    action::Action,
+    app::{App, Panel},
+    desk::{Desk, Toast},
+    screen::Target,
+    theme::Theme,
+    views::Hint,
+    widgets::{Canvas, hang, plain, shorten, span, width_of},
+};
+use crate::{
+    config::Provenance,
+    model::{CaveatCode, Time, words},
+    source::{Origin, live::Health},
+};
+
+/// A part of the header. Where room is short, the highest rank goes first.
+type Part = (u8, Span<'static>);
+
+pub fn header(desk: &Desk, canvas: &Canvas<'_>, width: u16) -> Vec<Line<'static>> {
+    let theme = canvas.theme;
+    let is_demo = desk.loaded().is_some_and(|loaded| loaded.origin == Origin::Demo);
+    let mut spans = vec![span(" whynode ", theme.accent.bold())];
+    spans.extend(is_demo.then(|| badge("DEMO", theme.warning)));
+    let room = usize::from(width).saturating_sub(spans.iter().map(Span::width).sum::<usize>() + 1);
+
+    let name = match is_demo {
+        true => span("a built-in cluster", theme.warning),
+        false => span(shorten(&desk.watch.name, width / 4), Style::new().bold()),
+    };
+    let mut parts = vec![(if is_demo { 6 } else { 0 }, name)];
+    parts.extend(freshness(desk, theme).filter(|_| !is_demo).map(|state| (0, state)));
+    parts.extend(facts(desk, canvas));
+    while parts.iter().map(|(_, part)| part.width() + 3).sum::<usize>() > room + 3
+        && let Some(least) = parts.iter().position_max_by_key(|(rank, _)| *rank)
+    {
+        parts.remove(least);
+    }
+    spans.push(plain(" "));
+    spans.extend(Itertools::intersperse(
+        parts.into_iter().map(|(_, part)| part),
+        span(" · ", theme.muted),
+    ));
+    std::iter::once(spans.into()).chain(banners(desk, canvas, width)).collect()
+}
+
+fn badge(text: &str, style: Style) -> Span<'static> {
+    span(format!(" {text} "), style.bold().reversed())
+}
+
+fn age(desk: &Desk, since: Time) -> String {
+    words::age(desk.now.as_second() - since.as_second())
+}
+
+fn freshness(desk: &Desk, theme: &Theme) -> Option<Span<'static>> {
+    Some(match desk.watch.health() {
+        None => span(format!("saved {} ago", age(desk, desk.loaded()?.taken?)), theme.muted),
+        Some(Health::Failed { .. }) => span("✗ disconnected", theme.bad.bold()),
+        Some(Health::Retrying { .. }) if desk.watch.is_loading() => {
+            span("✗ retrying", theme.bad.bold())
+        }
+        Some(Health::Retrying { since, .. }) => {
+            span(format!("✗ data {} old", age(desk, *since)), theme.bad.bold())
+        }
+        Some(Health::Loading) => span("○ loading", theme.warning),
+        Some(Health::Live) if desk.stepper.is_some() => span("○ frozen", theme.hypothetical),
+        Some(Health::Live) => span("● live", theme.good),
+    })
+}
+
+fn facts(desk: &Desk, canvas: &Canvas<'_>) -> Vec<Part> {
+    let theme = canvas.theme;
+    if let Some(progress) = desk.watch.progress() {
+        return vec![(1, plain(progress.to_string().split(';').next().unwrap_or_default()))];
+    }
+    let Some(world) = desk.world() else { return Vec::new() };
+    let provenance = world.config.provenance();
+    let profile =
+        desk.answer().map(|answer| &answer.cycle.profile).or(world.scheduler.profiles.first());
+    let mut parts = vec![
+        (
+            5,
+            plain(format!(
+                "v{}",
+                world.cluster.release().version().to_string().trim_start_matches('v')
+            )),
+        ),
+        (4, plain(words::count(world.cluster.nodes().len(), "node"))),
+    ];
+    parts.extend(profile.map(|profile| (7, plain(profile.name.as_str()))));
+    parts.push((
+        2,
+        span(
+            format!("config {provenance}"),
+            if provenance == Provenance::Read { Style::new() } else { theme.muted },
+        ),
+    ));
+    parts.extend(desk.watch.meter().filter(|meter| meter.score().1 > 0).map(|meter| {
+        let (agreeing, compared) = meter.score();
+        (
+            1,
+            span(
+                meter.to_string(),
+                if agreeing == compared { theme.good } else { theme.bad.bold() },
+            ),
+        )
+    }));
+    let caveats = world
+        .caveats
+        .iter()
+        .filter(|it| !matches!(it.code, CaveatCode::Demo | CaveatCode::Tuning))
+        .count();
+    let note = format!("{} ({})", words::count(caveats, "caveat"), canvas.keys.key(Action::Trust));
+    parts.extend((caveats > 0).then(|| (3, span(note, theme.warning))));
+    parts
+}
+
+/// What must not be overlooked, a line or two each.
+fn banners(desk: &Desk, canvas: &Canvas<'_>, width: u16) -> Vec<Line<'static>> {
+    let (theme, mut lines) = (canvas.theme, Vec::new());
+    let mut add = |label, text: &str, style, keys: &[Hint]| {
+        let keys = keys
+            .iter()
+            .flat_map(|&(action, label)| {
+                [plain("  ")].into_iter().chain(canvas.hint(action, label))
+            })
+            .collect_vec();
+        let room = width.saturating_sub(keys.iter().map(Span::width).sum::<usize>() as u16 + 1);
+        let mut own = hang(vec![plain(" "), badge(label, style), plain(" ")], text, room, style);
+        let is_cut = own.len() > 2;
+        own.truncate(2);
+        if let Some(last) = own.last_mut() {
+            last.spans.extend(is_cut.then(|| span("…", style)).into_iter().chain(keys));
+        }
+        lines.extend(own);
+    };
+    match desk.watch.health() {
+        Some(Health::Retrying { cause, .. }) => add("RETRYING", cause, theme.bad, &[]),
+        Some(Health::Failed { cause }) => add("FAILED", cause, theme.bad, &[]),
+        _ => {}
+    }
+    if let Some(world) = desk.world() {
+        if let Some(silence) =
+            world.caveats.iter().find(|it| it.code == CaveatCode::SchedulerSilent)
+        {
+            add("SCHEDULER", &silence.text, theme.bad, &[]);
+        }
+        if !world.hypothetical.is_empty() {
+            add(
+                "HYPOTHETICAL",
+                &world.hypothetical.join(" "),
+                theme.hypothetical,
+                &[(Action::Undo, "undo"), (Action::Reset, "reset")],
+            );
+        }
+    }
+    if let Some(stepper) = &desk.stepper {
+        let step = stepper.step();
+        let place = format!(
+            "cycle {} · {} {}",
+            stepper.endings().len() + 1,
+            step.point,
+            step.plugin().unwrap_or_default()
+        );
+        add("STEPPING", place.trim_end(), theme.hypothetical, &[(Action::Live, "stop")]);
+    }
+    lines
+}
+
+pub fn toast(desk: &Desk, canvas: &Canvas<'_>, width: u16) -> Vec<Line<'static>> {
+    let lines = |toast: &Toast| {
+        hang(vec![plain(" ")], &toast.text, width, canvas.theme.tone(toast.tone).bold())
+    };
+    desk.toast.as_ref().map(lines).unwrap_or_default()
+}
+
+/// As many as fit, and always the way to the rest.
+pub fn hints(app: &mut App, canvas: &mut Canvas<'_>, area: Rect) {
+    let is_placeable = app.desk.answer().is_some_and(|answer| answer.cycle.landing().is_some());
+    let own: Vec<Hint> = match app.focus {
+        Panel::Pods => {
+            let next =
+                if is_placeable { (Action::Reverse, "reverse") } else { (Action::Fixes, "fixes") };
+            let fold = app.pods.can_fold().then_some((Action::Fold, "fold"));
+            let usual = [
+                (Action::Open, "open"),
+                next,
+                (Action::Find, "find"),
+                (Action::StepForward, "step"),
+            ];
+            usual
+                .into_iter()
+                .chain(fold)
+                .chain([(Action::WhatIf, "what-if"), (Action::Namespace, "namespace")])
+                .collect()
+        }
+        Panel::View => [(Action::Back, "pods")]
+            .into_iter()
+            .chain(app.views.get(app.tab).hints(&app.desk))
+            .collect(),
+        Panel::Evidence => {
+            vec![(Action::Back, "back"), (Action::Open, "enlarge"), (Action::Copy, "copy")]
+        }
+    };
+    let last = [(Action::Help, "help"), (Action::Quit, "quit")];
+    let width = |&(action, label): &Hint| width_of(&canvas.keys.key(action)) + width_of(label) + 3;
+    let mut room = area.width.saturating_sub(last.iter().map(width).sum());
+    let all = own
+        .into_iter()
+        .chain([(Action::Find, "find"), (Action::NextPanel, "panel")])
+        .unique_by(|(action, _)| *action);
+    let fitting =
+        all.take_while(|hint| room.checked_sub(width(hint)).map(|left| room = left).is_some());
+    let shown = fitting.chain(last).map(|hint| (hint, width(&hint))).collect_vec();
+    let mut x = area.x + 1;
+    for ((action, label), width) in shown {
+        let place = Rect { x, width, ..area }.intersection(area);
+        canvas.line(place, Vec::from(canvas.hint(action, label)));
+        app.places.add(place, Target::Action(action));
+        x = x.saturating_add(width);
+    }
+}

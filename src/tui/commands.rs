@@ -1,0 +1,237 @@
+//! The actions that mean the same in every panel.
+
+use std::{path::PathBuf, sync::Arc};
+
+use itertools::Itertools;
+
+use super::{
+    action::Action,
+    app::{App, Panel},
+    desk::Effect,
+    overlay::{Choice, Overlay},
+    pages,
+    theme::{Theme, Tone},
+    views::Tab,
+    widgets::Page,
+};
+use crate::{
+    cluster::Cluster,
+    model::{Key, Kind, Pod, Text, words},
+    source::snapshot,
+};
+
+/// Saves a snapshot, and returns what to say of it.
+pub type Saver = Arc<dyn Fn() -> Result<String, String> + Send + Sync>;
+
+impl App {
+    pub(super) fn command(&mut self, action: Action) {
+        if let Some(tab) = Tab::ALL.into_iter().find(|tab| tab.action() == action) {
+            return self.show(tab);
+        }
+        match action {
+            Action::NextPanel
+            | Action::PreviousPanel
+            | Action::Left
+            | Action::Right
+            | Action::Back => self.move_focus(action),
+            Action::Open if self.focus == Panel::Pods => self.focus = Panel::View,
+            Action::Open => {
+                self.page().into_iter().for_each(|page| self.desk.open(Overlay::pager(page)))
+            }
+            Action::NextPod => _ = self.pods.act(Action::Down, &mut self.desk),
+            Action::PreviousPod => _ = self.pods.act(Action::Up, &mut self.desk),
+            Action::Find => self.find(),
+            Action::Details => self.read(pages::details(&self.desk)),
+            Action::Trust => self.read(pages::trust(&self.desk)),
+            Action::Yaml => self.read(self.desk.pod().map(|pod| pages::yaml(pod))),
+
+            Action::StepForward
+            | Action::StepBack
+            | Action::PointForward
+            | Action::PointBack
+            | Action::CycleForward
+            | Action::CycleBack
+            | Action::Play
+            | Action::RunUntil
+            | Action::Live => self.step(action),
+            Action::Reverse | Action::WeightUp | Action::WeightDown | Action::Toggle => {
+                self.tune(action)
+            }
+            Action::Undo | Action::Redo | Action::Reset => self.desk.travel(action),
+            Action::WhatIf | Action::EditPod => {
+                _ = self.views.get(Tab::Fixes).act(action, &mut self.desk)
+            }
+            Action::Export => _ = self.views.get(Tab::Plugins).act(action, &mut self.desk),
+
+            Action::Copy => self.copy(),
+            Action::Snapshot => self.ask_for_snapshot(),
+            Action::Namespace => self.choose_namespace(),
+            Action::Context => self.desk.effects.push(Effect::ChooseContext),
+            Action::Theme => self.next_theme(),
+            Action::Help => self.desk.open(Overlay::help()),
+            Action::Suspend => self.desk.effects.push(Effect::Suspend),
+            Action::Quit => self.desk.effects.push(Effect::Quit),
+            _ => {}
+        }
+    }
+
+    fn move_focus(&mut self, action: Action) {
+        let last = if self.page().is_some() { Panel::Evidence } else { Panel::View };
+        self.focus = match (action, self.focus) {
+            (Action::NextPanel, panel) if panel == last => Panel::Pods,
+            (Action::NextPanel | Action::Right, Panel::Pods) => Panel::View,
+            (Action::NextPanel, _) | (Action::PreviousPanel, Panel::Pods) => last,
+            (Action::Right, panel) => panel,
+            (_, Panel::Evidence) => Panel::View,
+            _ => Panel::Pods,
+        };
+    }
+
+    /// The first step opens the Cycle view. After that, any view can be stepped through.
+    fn step(&mut self, action: Action) {
+        if self.desk.stepper.is_none() && action != Action::Live {
+            self.show(Tab::Cycle);
+        }
+        self.views.get(Tab::Cycle).act(action, &mut self.desk);
+    }
+
+    fn read(&mut self, page: Option<Page>) {
+        match page {
+            Some(page) => self.desk.open(Overlay::pager(page.into())),
+            None => self.desk.say(Tone::Muted, "There is nothing to show yet."),
+        }
+    }
+
+    fn copy(&mut self) {
+        let text = match self.focus {
+            Panel::Pods => self
+                .desk
+                .answer()
+                .map(|it| format!("{}: {}", it.cycle.pod.key(), it.diagnosis.summary)),
+            Panel::View | Panel::Evidence => self.page().map(|page| page.to_copy()),
+        };
+        match text {
+            Some(text) => self.desk.copy(text),
+            None => self.desk.say(Tone::Muted, "There is nothing to copy here."),
+        }
+    }
+
+    fn cluster(&self) -> Cluster {
+        self.desk.world().map(|world| world.cluster.clone()).unwrap_or_default()
+    }
+
+    fn find(&mut self) {
+        let cluster = self.cluster();
+        let choices = move || {
+            let nodes = cluster.objects_of(Kind::Node).map(|node| Choice::new(node.key(), "node"));
+            let pending = cluster.pending().map(|pod| Choice::new(pod.key(), "pending"));
+            let placed = cluster.all::<Pod>().filter(|pod| pod.is_placed());
+            pending
+                .chain(nodes)
+                .chain(placed.map(|pod| Choice::new(pod.key(), &pod.node_name)))
+                .collect()
+        };
+        self.desk.open(Overlay::lazy_picker("Find a pod or a node", choices, |app, _, choice| {
+            app.go_to(&choice.label)
+        }));
+    }
+
+    /// Selects `namespace/pod`, or puts the cursor on a node.
+    pub fn go_to(&mut self, name: &str) {
+        let Some((namespace, pod)) = name.split_once('/') else {
+            return self.show_node(name.into());
+        };
+        match self.cluster().get::<Pod>(&Key::new(&namespace.into(), &pod.into())) {
+            Some(pod) => self.explain(pod),
+            None => self.desk.say(Tone::Warning, format!("{name} is gone.")),
+        }
+    }
+
+    fn show_node(&mut self, node: Text) {
+        let is_scored = self.desk.answer().map(|answer| {
+            answer
+                .cycle
+                .cluster
+                .node_id(&node)
+                .is_some_and(|id| answer.cycle.scores.row(id).is_some())
+        });
+        self.tab = match is_scored {
+            Some(true) if self.tab != Tab::Nodes => Tab::Scores,
+            Some(false) if self.tab != Tab::Nodes => Tab::Filters,
+            _ => Tab::Nodes,
+        };
+        self.views.get(self.tab).leave_plugin();
+        (self.desk.node, self.focus) = (Some(node), Panel::View);
+    }
+
+    fn choose_namespace(&mut self) {
+        let cluster = self.cluster();
+        let choices = move || {
+            let waiting = cluster.pending().counts_by(|pod| &pod.metadata.namespace);
+            let names =
+                cluster.inhabited_namespaces().chain(waiting.keys().copied()).sorted().dedup();
+            let note = |count: Option<&usize>| {
+                count.map(|count| format!("{count} pending")).unwrap_or_default()
+            };
+            let all = Choice::new("all namespaces", note(Some(&cluster.pending().len())));
+            std::iter::once(all)
+                .chain(names.map(|name| Choice::new(name, note(waiting.get(name)))))
+                .collect()
+        };
+        self.desk.open(Overlay::lazy_picker("Namespace", choices, |app, index, choice| {
+            app.desk.scope.namespace = (index > 0).then(|| choice.label.as_str().into());
+            app.desk.deselect();
+            app.focus = Panel::Pods;
+        }));
+    }
+
+    fn next_theme(&mut self) {
+        let after = Theme::names().skip_while(|name| *name != self.look.theme.name).skip(1);
+        if let Some(theme) = after.chain(Theme::names()).find_map(|name| Theme::built_in(name).ok())
+        {
+            self.look.wear(&theme);
+            self.desk.say(
+                Tone::Plain,
+                format!(
+                    "Theme: {0}. To keep it, put theme = \"{0}\" in the settings file.",
+                    theme.name
+                ),
+            );
+        }
+    }
+
+    fn ask_for_snapshot(&mut self) {
+        if self.desk.watch.is_loading() {
+            return self.desk.say(Tone::Warning, "The cluster has not loaded yet.");
+        }
+        let name = format!("whynode-{}.json.gz", self.desk.now.strftime("%Y%m%d-%H%M%S"));
+        let help = "It holds the cluster's real names, and nothing hypothetical. `whynode snapshot --redact` replaces them.";
+        self.desk.open(Overlay::prompt("Save a snapshot as", help, name, |app, name| {
+            let (path, setup) = (PathBuf::from(name), app.desk.setup().baseline());
+            if name.is_empty() || name == "-" || path.exists() {
+                return Err("Give the name of a file that does not exist yet.".to_owned());
+            }
+            let loaded = app.desk.loaded().ok_or("The cluster has not loaded yet.")?.clone();
+            let saver: Saver = Arc::new(move || {
+                snapshot::save(&path, &loaded, &setup.wanted())
+                    .map_err(|error| error.to_string())?;
+                let objects = words::count(loaded.cluster.objects().count(), "object");
+                Ok(format!("Saved {objects}. Open them with whynode --from {}", path.display()))
+            });
+            app.to_save = Some((app.to_save.as_ref().map_or(0, |(number, _)| number + 1), saver));
+            app.desk.say(Tone::Plain, "Saving…");
+            Ok(())
+        }));
+    }
+
+    pub(super) fn sync_saving(&mut self) {
+        let Some((number, saver)) = self.to_save.clone() else { return };
+        if self.saving.sync(&self.desk.worker, number, move |_| saver()) {
+            match self.saving.latest().map(|result| result.as_ref().clone()) {
+                Some(Ok(report)) => self.desk.say(Tone::Good, report),
+                Some(Err(cause)) => self.desk.say(Tone::Bad, cause),
+                None => {}
+            }
+        }
+    }
+}

@@ -1,0 +1,256 @@
+//! What every panel shares: the cluster, the selected pod's answer, and the means to change them.
+
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use super::{
+    action::Action,
+    answer::{Answer, Moment, Question, Worlds, setups},
+    app::App,
+    keymap::Keymap,
+    overlay::Overlay,
+    theme::Tone,
+    watch::Watch,
+};
+use crate::{
+    model::{Pod, Text, Time},
+    source::Loaded,
+    workbench::{History, Lane, Memo, Same, Scope, Setup, Stepper, Worker, World},
+};
+
+/// Gets the text as the user's editor left it.
+pub type OnEdited = Box<dyn FnOnce(&mut App, String)>;
+
+/// What only the owner of the terminal can do.
+pub enum Effect {
+    Quit,
+    /// The input turns out to be unusable.
+    Fail(String),
+    Suspend,
+    Copy(String),
+    /// Opens YAML in the user's editor.
+    Edit(String, OnEdited),
+    ChooseContext,
+    SwitchContext(String),
+}
+
+pub struct Toast {
+    pub tone: Tone,
+    pub text: String,
+    until: Instant,
+}
+
+type WorldKey = (Same<Loaded>, [Same<Setup>; 2]);
+
+pub struct Desk {
+    pub worker: Worker,
+    pub keys: Keymap,
+    pub scope: Scope,
+    pub watch: Watch,
+    /// The wall clock.
+    pub now: Time,
+    /// The node under the cursor, which the views share. Selecting another pod clears it.
+    pub node: Option<Text>,
+    /// While there is one the cluster is frozen, and every view shows its cycle as of its step.
+    pub stepper: Option<Stepper>,
+    pub overlay: Option<Overlay>,
+    pub toast: Option<Toast>,
+    pub effects: Vec<Effect>,
+    /// When to sync again even if nothing happens.
+    pub alarm: Option<Instant>,
+
+    loaded: Option<Arc<Loaded>>,
+    /// Whether the first lists had come in by `loaded`.
+    is_whole: bool,
+    history: History<Same<Setup>>,
+    /// What to return to if the current setup cannot be built.
+    sound_history: History<Same<Setup>>,
+    building: Memo<WorldKey, Result<Arc<Worlds>, String>>,
+    worlds: Option<Arc<Worlds>>,
+    pod: Option<Arc<Pod>>,
+    answer: Memo<(Same<Worlds>, Question), Answer>,
+}
+
+impl Desk {
+    pub fn new(worker: Worker, keys: Keymap, setup: Setup, scope: Scope, watch: Watch) -> Self {
+        let mut history = History::new(Same(Arc::new(setup.baseline())));
+        if setup.is_hypothetical() {
+            history.push(Same(Arc::new(setup)));
+        }
+        Self {
+            worker,
+            keys,
+            scope,
+            watch,
+            now: Time::now(),
+            node: None,
+            stepper: None,
+            overlay: None,
+            toast: None,
+            effects: Vec::new(),
+            alarm: None,
+            loaded: None,
+            is_whole: false,
+            sound_history: history.clone(),
+            history,
+            building: Memo::new(Lane::Urgent),
+            worlds: None,
+            pod: None,
+            answer: Memo::new(Lane::Urgent),
+        }
+    }
+
+    /// The cluster on screen, without what-ifs.
+    pub fn loaded(&self) -> Option<&Arc<Loaded>> {
+        self.loaded.as_ref()
+    }
+
+    pub fn worlds(&self) -> Option<&Arc<Worlds>> {
+        self.worlds.as_ref()
+    }
+
+    /// The cluster and the scheduler with every edit and what-if applied.
+    pub fn world(&self) -> Option<&Arc<World>> {
+        self.worlds().map(|worlds| &worlds.edited)
+    }
+
+    /// Whether the world is built from the last key, and from a cluster that has loaded in full.
+    pub fn is_current(&self) -> bool {
+        self.building.fresh().is_some() && self.is_whole
+    }
+
+    pub fn setup(&self) -> &Setup {
+        self.history.current()
+    }
+
+    pub fn pod(&self) -> Option<&Arc<Pod>> {
+        self.pod.as_ref()
+    }
+
+    /// For an instant after a key, this is still the previous one.
+    pub fn answer(&self) -> Option<&Arc<Answer>> {
+        self.answer.latest()
+    }
+
+    pub fn moment(&self) -> Option<Moment> {
+        let answer = self.answer()?;
+        let stepper = self.stepper.as_ref().filter(|it| Arc::ptr_eq(it.cycle(), &answer.cycle));
+        Some(Moment { answer: Same::of(answer), stepper: stepper.cloned() })
+    }
+
+    /// What ages count up to: now, or when a file was saved.
+    pub fn data_time(&self) -> Time {
+        let taken = self.loaded().and_then(|loaded| loaded.taken);
+        taken.filter(|_| self.watch.health().is_none()).unwrap_or(self.now)
+    }
+
+    /// Choosing another pod ends stepping.
+    pub fn select(&mut self, pod: &Arc<Pod>) {
+        if self.pod.as_ref().is_none_or(|current| !current.is(pod)) {
+            (self.pod, self.stepper) = (Some(pod.clone()), None);
+        }
+    }
+
+    pub fn deselect(&mut self) {
+        (self.pod, self.stepper) = (None, None);
+    }
+
+    /// One step that can be undone. If its world cannot be built, it is taken back and the cause shown.
+    pub fn change(&mut self, change: impl FnOnce(&mut Setup)) {
+        let mut setup = self.setup().clone();
+        change(&mut setup);
+        self.history.push(Same(Arc::new(setup)));
+    }
+
+    /// Undoes, redoes or resets.
+    pub fn travel(&mut self, action: Action) {
+        let has_moved = match action {
+            Action::Undo => self.history.undo(),
+            Action::Redo => self.history.redo(),
+            _ => self.history.reset(),
+        };
+        if !has_moved {
+            self.say(Tone::Muted, format!("There is nothing to {action}."));
+        }
+    }
+
+    /// Shows a line in place of the hints, until the next key.
+    pub fn say(&mut self, tone: Tone, text: impl Into<String>) {
+        let text = text.into();
+        let reading = Duration::from_millis(3000 + 50 * text.len() as u64);
+        self.toast = Some(Toast { tone, text, until: Instant::now() + reading });
+    }
+
+    pub fn open(&mut self, overlay: Overlay) {
+        self.overlay = Some(overlay);
+    }
+
+    pub fn copy(&mut self, text: String) {
+        self.effects.push(Effect::Copy(text));
+    }
+
+    pub fn wake_at(&mut self, instant: Instant) {
+        self.alarm = Some(self.alarm.map_or(instant, |alarm| alarm.min(instant)));
+    }
+
+    pub fn sync_world(&mut self) {
+        self.toast.take_if(|toast| toast.until <= Instant::now());
+        // A world that takes long to build must get the chance to be shown.
+        let is_idle = self.loaded.is_none() || self.building.fresh().is_some();
+        if self.stepper.is_none() && is_idle {
+            (self.loaded, self.is_whole) = (self.watch.loaded().cloned(), !self.watch.is_loading());
+        }
+        let Some(loaded) = &self.loaded else { return };
+        let key = (Same::of(loaded), setups(&self.history));
+        if !self
+            .building
+            .sync(&self.worker, key, |(loaded, setups)| Worlds::of(&loaded, setups).map(Arc::new))
+        {
+            return;
+        }
+        // The source may have moved on meanwhile.
+        self.wake_at(Instant::now());
+        match self.building.fresh().map(|built| built.as_ref().clone()) {
+            None => {}
+            Some(Ok(worlds)) => {
+                (self.worlds, self.sound_history) = (Some(worlds), self.history.clone())
+            }
+            Some(Err(cause)) => self.refuse(cause),
+        }
+    }
+
+    fn refuse(&mut self, cause: String) {
+        if self.history.current() != self.sound_history.current() {
+            self.history = self.sound_history.clone();
+        } else if !self.is_whole {
+            // A what-if may name a node that has not arrived yet.
+            return;
+        } else if self.worlds.is_none() || !self.history.undo() {
+            return self.effects.push(Effect::Fail(cause));
+        }
+        self.say(Tone::Bad, cause);
+    }
+
+    pub fn sync_answer(&mut self) {
+        let (Some(worlds), Some(pod)) = (&self.worlds, &mut self.pod) else {
+            return self.answer.clear();
+        };
+        if let Some(newer) = worlds.edited.cluster.get::<Pod>(&pod.key()) {
+            *pod = newer.clone();
+        }
+        let has_what_ifs = !worlds.edited.cluster.is_same_as(&worlds.baseline.cluster);
+        let question = match (&self.stepper, self.watch.placement_of(pod)) {
+            (Some(stepper), _) => Question::Stepped(Same::of(stepper.cycle())),
+            (None, Some(bind)) if !has_what_ifs => Question::Bind(Same::of(bind)),
+            (None, _) => Question::Pod(Same::of(pod)),
+        };
+        let previous = self.answer.latest().map(|answer| answer.cycle.pod.key());
+        let key = (Same::of(worlds), question);
+        self.answer.sync(&self.worker, key, |(worlds, question)| Answer::of(worlds.0, &question));
+        if previous != self.answer.latest().map(|answer| answer.cycle.pod.key()) {
+            self.node = None;
+        }
+    }
+}

@@ -1,0 +1,50 @@
+//! The keys in effect and the meaning of the marks, in as many columns as fit.
+
+use itertools::Itertools;
+use ratatui::text::{Line, Span};
+
+use crate::tui::{
+    action::Action,
+    glyphs,
+    widgets::{Canvas, padded, plain, span, width_of},
+};
+
+const COLUMN: u16 = 38;
+
+pub fn lines(canvas: &Canvas<'_>, width: u16) -> Vec<Line<'static>> {
+    let theme = canvas.theme;
+    let count = (width / COLUMN).clamp(1, 3);
+    let room = width / count;
+    let heading = |text: &str| vec![span(padded(text, room), theme.accent.bold())];
+    let entry = |key: Span<'static>, help: &str| {
+        let gap = 9u16.saturating_sub(width_of(&key.content)).max(1);
+        let rest = room.saturating_sub(width_of(&key.content) + gap);
+        vec![key, plain(" ".repeat(gap.into())), plain(padded(help, rest))]
+    };
+    let topics = Action::TOPICS.iter().map(|(topic, actions)| {
+        let entries = actions.iter().map(|&action| {
+            let all = canvas.keys.chords(action).join(" ");
+            let keys = if all.len() > 8 { canvas.keys.key(action) } else { all };
+            entry(span(keys, theme.warning), action.help())
+        });
+        std::iter::once(heading(topic)).chain(entries).collect_vec()
+    });
+    let marks = glyphs::legend().map(|(glyph, meaning)| entry(canvas.glyph(glyph), meaning));
+    let sections = topics.chain([std::iter::once(heading("Marks")).chain(marks).collect()]);
+
+    let mut columns = vec![Vec::new(); count.into()];
+    for section in sections {
+        if let Some(shortest) = columns.iter_mut().min_by_key(|column| column.len()) {
+            shortest.extend((!shortest.is_empty()).then(|| heading("")));
+            shortest.extend(section);
+        }
+    }
+    let height = columns.iter().map(Vec::len).max().unwrap_or(0);
+    let row = |row| {
+        columns
+            .iter()
+            .flat_map(|it: &Vec<_>| it.get(row).cloned().unwrap_or_else(|| heading("")))
+            .collect()
+    };
+    (0..height).map(row).collect()
+}

@@ -1,0 +1,90 @@
+//! A line of text to type.
+
+use crossterm::event::{Event, KeyEvent};
+use ratatui::{
+    layout::Rect,
+    style::Style,
+    widgets::{Paragraph, Widget},
+};
+use tui_input::{Input, InputRequest, backend::crossterm::EventHandler};
+
+use super::centered;
+use crate::tui::{
+    app::App,
+    widgets::{Canvas, inset, plain, span, wrap},
+};
+
+#[derive(Default)]
+pub struct Field(Input);
+
+impl Field {
+    pub fn text(&self) -> &str {
+        self.0.value()
+    }
+
+    pub fn press(&mut self, key: KeyEvent) {
+        self.0.handle_event(&Event::Key(key));
+    }
+
+    pub fn paste(&mut self, text: &str) {
+        for letter in text.chars().filter(|letter| !letter.is_control()) {
+            self.0.handle(InputRequest::InsertChar(letter));
+        }
+    }
+
+    pub fn draw(&self, canvas: &mut Canvas<'_>, area: Rect) {
+        canvas.line(area, span("›", canvas.theme.accent.bold()));
+        let line = Rect { x: area.x + 2, width: area.width.saturating_sub(2), height: 1, ..area };
+        let hidden = self.0.visual_scroll(line.width.saturating_sub(1).into());
+        Paragraph::new(plain(self.text()))
+            .scroll((0, hidden.try_into().unwrap_or(0)))
+            .render(line, canvas.buffer);
+        if let Some(cell) = line.columns().nth(self.0.visual_cursor().saturating_sub(hidden)) {
+            canvas.cursor(cell);
+        }
+    }
+}
+
+type OnSubmit = Box<dyn FnMut(&mut App, &str) -> Result<(), String>>;
+
+pub struct Prompt {
+    title: String,
+    help: String,
+    pub field: Field,
+    refusal: Option<String>,
+    on_submit: OnSubmit,
+}
+
+impl Prompt {
+    pub fn new(title: String, help: String, text: String, on_submit: OnSubmit) -> Self {
+        Self { title, help, field: Field(Input::new(text)), refusal: None, on_submit }
+    }
+
+    pub fn press(&mut self, key: KeyEvent) {
+        self.refusal = None;
+        self.field.press(key);
+    }
+
+    /// Returns whether the text was accepted.
+    pub fn submit(&mut self, app: &mut App) -> bool {
+        self.refusal = (self.on_submit)(app, self.field.text().trim()).err();
+        self.refusal.is_none()
+    }
+
+    pub fn draw(&self, canvas: &mut Canvas<'_>, screen: Rect) -> Rect {
+        let (theme, width) = (canvas.theme, screen.width.min(76));
+        let mut lines = wrap(&self.help, width.saturating_sub(4), theme.muted);
+        lines.extend(
+            self.refusal.iter().flat_map(|text| wrap(text, width.saturating_sub(4), theme.bad)),
+        );
+        let area = centered(screen, width, lines.len() + 3);
+        let inside = inset(canvas.panel(area, vec![span(&self.title, Style::new().bold())], true));
+        self.field.draw(canvas, inside);
+        canvas.lines(
+            Rect { y: inside.y + 1, height: inside.height.saturating_sub(1), ..inside },
+            lines,
+        );
+        canvas.footnote(area, vec![span("enter accept  esc cancel", theme.muted)]);
+        area
+    }
+}

@@ -1,0 +1,117 @@
+//! The pages that open over the screen.
+
+use super::{desk::Desk, theme::Tone, widgets::Page};
+use crate::{
+    framework::Evidence,
+    insight::agreement::Agreement,
+    model::{ConditionKind, Object, Pod, words},
+    source::live::Health,
+};
+
+fn section(
+    page: Page,
+    heading: &str,
+    tone: Tone,
+    texts: impl IntoIterator<Item = impl Into<String>>,
+) -> Page {
+    let mut texts = texts.into_iter().peekable();
+    let page = if texts.peek().is_some() { page.heading(heading) } else { page };
+    texts.fold(page, |page, text| page.text(tone, text))
+}
+
+/// Everything that is known of the selected pod.
+pub fn details(desk: &Desk) -> Option<Page> {
+    let answer = desk.answer()?;
+    let (cycle, diagnosis) = (&answer.cycle, &answer.diagnosis);
+    let mut verdict = Evidence::new(&diagnosis.summary);
+    for detail in &diagnosis.details {
+        verdict.fact("·", detail);
+    }
+    let mut page = Page::new(cycle.pod.key().to_string()).evidence(verdict);
+    page = section(page, "Probably not meant", Tone::Warning, &diagnosis.notices);
+    page = section(page, "Caveats", Tone::Plain, diagnosis.caveats.iter().map(|it| &it.text));
+
+    let mut messages = Evidence::default();
+    let theirs = cycle
+        .pod
+        .condition(ConditionKind::PodScheduled)
+        .map(|it| it.message.as_str())
+        .filter(|it| !it.is_empty());
+    if let Some(theirs) = theirs {
+        messages.fact("Has said", theirs);
+    }
+    if let Some(ours) = cycle.message.as_deref().filter(|&ours| Some(ours) != theirs) {
+        messages.fact("Would say", ours);
+    }
+    match &answer.agreement {
+        Some(it) if it.result != Agreement::NotComparable => {
+            _ = messages.rule(it.result == Agreement::Agrees, "Agreement", &it.text)
+        }
+        Some(it) => _ = messages.fact("Agreement", &it.text),
+        None => {}
+    }
+    if !messages.lines.is_empty() {
+        page = page.heading("kube-scheduler").evidence(messages);
+    }
+
+    let mut events = Evidence::default();
+    for event in &answer.events {
+        let age = event
+            .last_seen()
+            .map(|seen| words::age(desk.data_time().as_second() - seen.as_second()));
+        let times = if event.times_seen() > 1 {
+            format!(" (×{})", event.times_seen())
+        } else {
+            String::new()
+        };
+        events.fact(
+            format!("{:>4} {}", age.unwrap_or_default(), event.reporter()),
+            format!("{}{times}: {}", event.reason, event.message),
+        );
+    }
+    Some(if events.lines.is_empty() { page } else { page.heading("Events").evidence(events) })
+}
+
+/// What the answers rest on, and how they compare with the real scheduler's.
+pub fn trust(desk: &Desk) -> Option<Page> {
+    let world = desk.world()?;
+    let state = match desk.watch.health() {
+        None => {
+            desk.loaded()?.taken.map_or_else(String::new, |taken| format!(", as of {taken:.0}"))
+        }
+        Some(Health::Loading) => ", loading".to_owned(),
+        Some(Health::Live) => ", live".to_owned(),
+        Some(Health::Retrying { cause, since }) => format!(", as of {since:.0}. Retrying: {cause}"),
+        Some(Health::Failed { cause }) => format!(". {cause}"),
+    };
+    let mut facts = Evidence::default();
+    facts.fact("Data", format!("{}{state}", desk.watch.name));
+    facts.fact("Kubernetes", world.cluster.release().version().to_string());
+    facts.fact("Config", format!("{}: {}", world.config.provenance(), world.config.place()));
+    facts.fact("Profiles", words::list(world.scheduler.profiles.iter().map(|it| &it.name), 8));
+    let mut page = Page::new("How far to trust this").evidence(facts);
+    page =
+        section(page, "Hypothetical, and never applied", Tone::Hypothetical, &world.hypothetical);
+    page = section(page, "Caveats", Tone::Warning, world.caveats.iter().map(|it| &it.text));
+
+    let meter = desk.watch.meter().cloned().unwrap_or_default();
+    let mut comparisons = Evidence::new(match meter.score() {
+        (_, 0) => "No answer of kube-scheduler's could be compared yet.".to_owned(),
+        (agreeing, compared) => format!(
+            "whynode agrees with {agreeing} of kube-scheduler's last {}.",
+            words::count(compared, "answer")
+        ),
+    });
+    for (pod, comparison) in meter.disagreements() {
+        comparisons.rule(false, pod.to_string(), &comparison.text);
+    }
+    Some(page.heading("Agreement").evidence(comparisons))
+}
+
+pub fn yaml(pod: &Pod) -> Page {
+    let page = Page::new(format!("{}: the fields that scheduling depends on", pod.key()));
+    match serde_saphyr::to_string(&Object::from(pod.clone())) {
+        Ok(yaml) => page.code(format!("apiVersion: v1\n{yaml}")),
+        Err(error) => page.text(Tone::Bad, error.to_string()),
+    }
+}

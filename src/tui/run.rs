@@ -1,0 +1,289 @@
+//! Connects the app to a terminal and to a source.
+
+use std::{
+    io,
+    sync::{Arc, mpsc},
+    thread,
+    time::{Duration, Instant},
+};
+
+use crossterm::event::Event;
+use termprofile::{DetectorSettings, TermProfile};
+
+use super::{
+    Settings, Theme,
+    app::{App, Look},
+    desk::{Desk, Effect},
+    editor,
+    overlay::{Choice, Overlay},
+    signals::{self, Signal},
+    terminal::{Input, Terminal},
+    theme::Tone,
+    watch::Watch,
+};
+use crate::{
+    cluster::Cluster,
+    model::{Pod, Time, words},
+    source::{
+        Loaded,
+        live::{Connection, Feed, Health},
+    },
+    workbench::{Scope, Setup, Wake, Worker},
+};
+
+/// How long a frame waits for the answer that it should show.
+const PATIENCE: Duration = Duration::from_millis(12);
+/// A busy cluster is looked at no more often than this.
+const REFRESH: Duration = Duration::from_millis(200);
+/// Ages count in seconds.
+const TICK: Duration = Duration::from_secs(1);
+
+pub enum Source {
+    Live(Box<Connection>),
+    /// Files or the demo, by name. They are read after the first frame.
+    Still(String, Box<dyn FnOnce() -> Result<Loaded, String> + Send>),
+}
+
+/// Finds the pod to start on, if any, once the cluster has loaded.
+type Start = Box<dyn FnOnce(&Cluster) -> Result<Option<Arc<Pod>>, String> + Send>;
+
+/// One cluster, and what to look at in it.
+pub struct Session {
+    pub source: Source,
+    pub setup: Setup,
+    pub scope: Scope,
+    pub start: Start,
+    /// Whether the user named that pod, and so wants its diagnosis more than the list.
+    pub has_target: bool,
+}
+
+/// The kubeconfig's contexts.
+pub trait Contexts: Send + Sync {
+    fn names(&self) -> Result<Vec<String>, String>;
+    /// It may take a while, and must leave the terminal alone.
+    fn open(&self, name: &str) -> Result<Session, String>;
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Failure {
+    #[error("{0}")]
+    Input(String),
+    #[error("{0}")]
+    Cluster(String),
+    #[error("the terminal failed: {0}")]
+    Terminal(#[from] io::Error),
+}
+
+pub fn run(
+    session: Session,
+    contexts: Arc<dyn Contexts>,
+    settings: &Settings,
+    theme: &Theme,
+    has_color: Option<bool>,
+) -> Result<(), Failure> {
+    let detected = TermProfile::detect(&io::stdout(), DetectorSettings::new());
+    let colors = match has_color {
+        Some(false) => TermProfile::NoColor,
+        Some(true) => detected.max(TermProfile::Ansi16),
+        None => detected.max(TermProfile::NoColor),
+    };
+    // crossterm would obey NO_COLOR on its own, by resetting the cursor's reverse video too.
+    crossterm::style::force_color_output(true);
+    let mut terminal = Terminal::open(settings.mouse.unwrap_or(true))?;
+    let (mut session, mut look) = (session, Look::new(theme, colors, settings.ascii));
+    loop {
+        let mut visit = Visit::start(session, settings, look, terminal.waker(), contexts.clone());
+        match visit.run(&mut terminal)? {
+            Some(next) => (session, look) = (next, visit.app.look),
+            None => return Ok(()),
+        }
+    }
+}
+
+/// The time spent on one cluster.
+struct Visit {
+    app: App,
+    wake: Wake,
+    contexts: Arc<dyn Contexts>,
+    feed: Option<Feed>,
+    next_refresh: Instant,
+    start: Option<(Start, bool)>,
+    loading: Option<mpsc::Receiver<Result<Loaded, String>>>,
+    switching: Option<mpsc::Receiver<Result<Session, String>>>,
+}
+
+/// Work that blocks for long, and that nobody waits for on the way out.
+fn in_background<T: Send + 'static>(
+    wake: &Wake,
+    work: impl FnOnce() -> T + Send + 'static,
+) -> mpsc::Receiver<T> {
+    let ((sender, receiver), wake) = (mpsc::channel(), wake.clone());
+    thread::spawn(move || sender.send(work()).map(|()| wake()).is_ok());
+    receiver
+}
+
+impl Visit {
+    fn start(
+        session: Session,
+        settings: &Settings,
+        look: Look,
+        wake: Wake,
+        contexts: Arc<dyn Contexts>,
+    ) -> Self {
+        let Session { source, setup, scope, start, has_target } = session;
+        let (name, feed, loading) = match source {
+            Source::Still(name, load) => (name, None, Some(in_background(&wake, load))),
+            Source::Live(connection) => {
+                let wake = wake.clone();
+                let feed = connection.watch(setup.wanted(), setup.release.clone(), move || wake());
+                (connection.context(), Some(feed), None)
+            }
+        };
+        let desk = Desk::new(
+            Worker::start(wake.clone()),
+            settings.keys.clone(),
+            setup,
+            scope,
+            Watch::new(name),
+        );
+        Self {
+            app: App::new(desk, look),
+            wake,
+            contexts,
+            feed,
+            next_refresh: Instant::now(),
+            start: Some((start, has_target)),
+            loading,
+            switching: None,
+        }
+    }
+
+    /// Returns the session to go on with, if the user switches to one.
+    fn run(&mut self, terminal: &mut Terminal) -> Result<Option<Session>, Failure> {
+        let mut draw_by = None;
+        loop {
+            self.app.desk.now = Time::now();
+            let refresh = self.receive()?;
+            match self.switching.as_ref().and_then(|it| it.try_recv().ok()) {
+                Some(Ok(session)) => return Ok(Some(session)),
+                Some(Err(cause)) => self.app.desk.say(Tone::Bad, cause),
+                None => {}
+            }
+            self.app.sync();
+            self.go_to_start()?;
+            for effect in std::mem::take(&mut self.app.desk.effects) {
+                if let Effect::Quit = effect {
+                    return self.farewell();
+                }
+                self.carry_out(effect, terminal)?;
+                (self.wake)();
+            }
+
+            let now = Instant::now();
+            if !self.app.desk.worker.has_urgent_work()
+                || *draw_by.get_or_insert(now + PATIENCE) <= now
+            {
+                terminal.draw(|buffer| self.app.draw(buffer))?;
+                draw_by = None;
+            }
+            let deadlines = [draw_by, refresh, self.app.desk.alarm].into_iter().flatten();
+            match terminal.next(deadlines.fold(now + TICK, Instant::min))? {
+                Input::Event(Event::Resize(..)) => terminal.forget(),
+                Input::Event(event) => self.app.handle(&event),
+                Input::Signal(Signal::End) => return Ok(None),
+                Input::Signal(Signal::Suspend) => self.app.desk.effects.push(Effect::Suspend),
+                Input::Woken => {}
+            }
+        }
+    }
+
+    /// Takes in what the source has. Returns when to look again, if it is too early.
+    fn receive(&mut self) -> Result<Option<Instant>, Failure> {
+        let watch = &mut self.app.desk.watch;
+        if let Some(loaded) = self.loading.as_ref().and_then(|it| it.try_recv().ok()) {
+            watch.receive_still(loaded.map_err(Failure::Input)?);
+        }
+        let Some(feed) = &self.feed else { return Ok(None) };
+        if Instant::now() < self.next_refresh {
+            return Ok(Some(self.next_refresh));
+        }
+        let before = watch.loaded().map(Arc::as_ptr);
+        let placements = feed.take_placements();
+        watch.receive_live(feed.latest(), placements);
+        if watch.loaded().map(Arc::as_ptr) != before && !watch.is_loading() {
+            self.next_refresh = Instant::now() + REFRESH;
+        }
+        Ok(None)
+    }
+
+    fn go_to_start(&mut self) -> Result<(), Failure> {
+        let desk = &self.app.desk;
+        let Some(world) = desk.world().filter(|_| desk.is_current()) else { return Ok(()) };
+        let Some((start, has_target)) = self.start.take() else { return Ok(()) };
+        match start(&world.cluster).map_err(Failure::Input)? {
+            Some(pod) if has_target => self.app.explain(&pod),
+            Some(pod) => {
+                self.app.desk.select(&pod);
+                self.app.pods.stay();
+            }
+            None => {}
+        }
+        self.app.sync();
+        Ok(())
+    }
+
+    /// A cluster that never loaded is a failure, whose cause should outlast the screen.
+    fn farewell(&self) -> Result<Option<Session>, Failure> {
+        match self.app.desk.watch.health() {
+            Some(Health::Failed { cause } | Health::Retrying { cause, .. })
+                if self.start.is_some() =>
+            {
+                Err(Failure::Cluster(cause.clone()))
+            }
+            _ => Ok(None),
+        }
+    }
+
+    fn carry_out(&mut self, effect: Effect, terminal: &mut Terminal) -> Result<(), Failure> {
+        let desk = &mut self.app.desk;
+        match effect {
+            Effect::Quit => {}
+            Effect::Fail(cause) => return Err(Failure::Input(cause)),
+            Effect::Suspend => terminal.lend(signals::suspend)??,
+            Effect::Copy(text) => {
+                terminal.copy(&text)?;
+                desk.say(
+                    Tone::Good,
+                    format!(
+                        "Sent {} to the terminal's clipboard.",
+                        words::count(text.lines().count(), "line")
+                    ),
+                );
+            }
+            Effect::Edit(yaml, then) => match terminal.lend(|| editor::edit(&yaml))? {
+                Ok(edited) => then(&mut self.app, edited),
+                Err(cause) => desk.say(Tone::Bad, cause),
+            },
+            Effect::ChooseContext => match self.contexts.names() {
+                Ok(names) if names.is_empty() => {
+                    desk.say(Tone::Warning, "The kubeconfig has no contexts.")
+                }
+                Ok(names) => {
+                    let choices = names.iter().map(|name| {
+                        Choice::new(name, if *name == desk.watch.name { "current" } else { "" })
+                    });
+                    desk.open(Overlay::picker("Context", choices.collect(), |app, _, choice| {
+                        app.desk.effects.push(Effect::SwitchContext(choice.label.clone()));
+                    }));
+                }
+                Err(cause) => desk.say(Tone::Bad, cause),
+            },
+            Effect::SwitchContext(name) => {
+                desk.say(Tone::Plain, format!("Opening {name}…"));
+                let contexts = self.contexts.clone();
+                self.switching = Some(in_background(&self.wake, move || contexts.open(&name)));
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,183 @@
+//! The verdict on the selected pod: what to read first.
+
+use ratatui::{
+    layout::Rect,
+    style::Style,
+    text::{Line, Span},
+};
+
+use super::{
+    action::Action,
+    answer::Answer,
+    desk::Desk,
+    glyphs,
+    theme::Theme,
+    widgets::{Canvas, hang, inset, plain, span, wrap},
+};
+use crate::{
+    framework::Outcome,
+    insight::agreement::Agreement,
+    model::{CaveatCode, ConditionKind, words},
+    source::live::Health,
+};
+
+pub struct Verdict {
+    title: Vec<Span<'static>>,
+    lines: Vec<Line<'static>>,
+    /// The lines that had no room.
+    cut: usize,
+    events: usize,
+}
+
+impl Verdict {
+    /// It takes `most` lines, or as many as the summary and the funnel need.
+    pub fn of(desk: &Desk, canvas: &Canvas<'_>, area: Rect, most: u16) -> Self {
+        let (theme, width) = (canvas.theme, area.width.saturating_sub(4));
+        let Some(answer) = desk.answer() else {
+            return Self {
+                title: Vec::new(),
+                lines: wrap(&without_pod(desk), width, Style::new()),
+                cut: 0,
+                events: 0,
+            };
+        };
+        let mut lines = summary(answer, width, theme);
+        lines.truncate((area.height / 3).into());
+        lines.extend(outlook(answer, width, theme));
+        let most = lines.len().max(most.into());
+        lines.extend(remarks(answer, width, theme));
+        let cut = lines.len().saturating_sub(most);
+        lines.truncate(most);
+        // A steady height keeps the table in place from pod to pod.
+        lines.resize(most.min(lines.len().max(area.height as usize / 8 + 1)), Line::default());
+
+        let pod = &answer.cycle.pod;
+        let mut title = vec![
+            span(format!("{}/", pod.namespace()), theme.muted),
+            span(pod.name(), Style::new().bold()),
+        ];
+        title.extend(answer.is_gone.then(|| span(" no longer exists", theme.warning)));
+        title.extend(
+            desk.stepper.as_ref().map(|_| span(" as this cycle will end", theme.hypothetical)),
+        );
+        Self { title, lines, cut, events: answer.events.len() }
+    }
+
+    pub fn height(&self) -> u16 {
+        self.lines.len() as u16 + 2
+    }
+
+    pub fn draw(self, canvas: &mut Canvas<'_>, area: Rect) {
+        let inside = canvas.panel(area, self.title, false);
+        canvas.lines(inset(inside), self.lines);
+        let more = [
+            (self.cut > 0).then(|| "more".to_owned()),
+            (self.events > 0).then(|| words::count(self.events, "event")),
+        ];
+        let more = words::list(more.into_iter().flatten(), 2);
+        if !more.is_empty() {
+            canvas.footnote(area, canvas.hint(Action::Details, &more).into());
+        }
+    }
+}
+
+fn without_pod(desk: &Desk) -> String {
+    let key = |action| desk.keys.key(action);
+    match (desk.watch.health(), desk.watch.progress()) {
+        (Some(Health::Failed { .. } | Health::Retrying { .. }), Some(_)) => format!(
+            "The cluster cannot be read. Press {} for another context, or {} to quit. `whynode --demo` needs no cluster.",
+            key(Action::Context),
+            key(Action::Quit)
+        ),
+        (_, Some(progress)) => format!("Loading: {progress}."),
+        _ if desk.world().is_none() => format!("Reading {}…", desk.watch.name),
+        _ => format!(
+            "No pod is selected. Press {} to find one, or {} for another namespace.",
+            key(Action::Find),
+            key(Action::Namespace)
+        ),
+    }
+}
+
+/// The first word or sentence carries the outcome's colour.
+fn summary(answer: &Answer, width: u16, theme: &Theme) -> Vec<Line<'static>> {
+    let (mark, tone) = glyphs::of_outcome(answer.cycle.outcome());
+    let (text, style) = (&answer.diagnosis.summary, theme.tone(tone).bold());
+    let mut lines = hang(vec![span(format!("{mark} "), style)], text, width, Style::new());
+    if let Some(first) = lines.first_mut()
+        && let Some(rest) = first.spans.pop()
+    {
+        let end = [". ", ", ", ": ", "; "].iter().filter_map(|stop| rest.content.find(stop)).min();
+        let (lead, rest) = rest.content.split_at(end.map_or(rest.content.len(), |end| end + 1));
+        first.spans.extend([span(lead, style), plain(rest)]);
+    }
+    lines
+}
+
+/// The funnel, and what the edits have changed.
+fn outlook(answer: &Answer, width: u16, theme: &Theme) -> Vec<Line<'static>> {
+    let (cycle, stages) = (&answer.cycle, &answer.diagnosis.funnel);
+    let funnel = |is_short: bool| {
+        let mut spans = vec![
+            span(format!("  {}", cycle.cluster.nodes().len()), Style::new().bold()),
+            span(" nodes", theme.muted),
+        ];
+        for stage in stages {
+            let heading = cycle
+                .filtering
+                .column(&stage.plugin)
+                .filter(|_| is_short)
+                .map(|it| &it.slot.registration().heading);
+            let style = if stage.remaining == 0 { theme.bad } else { Style::new() };
+            spans.push(span(format!(" ▸ {} ", heading.unwrap_or(&stage.plugin)), theme.muted));
+            spans.push(span(stage.remaining.to_string(), style.bold()));
+        }
+        Line::from(spans)
+    };
+    let funnel = Some(funnel(false))
+        .filter(|line| line.width() <= width.into())
+        .unwrap_or_else(|| funnel(true));
+    let shift = answer.shift.iter().flat_map(|shift| {
+        remark(
+            "⇄",
+            &format!("Against the baseline: {}", shift.summary()),
+            width,
+            theme.hypothetical,
+        )
+    });
+    (!stages.is_empty()).then_some(funnel).into_iter().chain(shift).collect()
+}
+
+/// Most pressing first.
+fn remarks(answer: &Answer, width: u16, theme: &Theme) -> Vec<Line<'static>> {
+    let (diagnosis, mut lines) = (&answer.diagnosis, Vec::new());
+    let mut add = |mark, text: &str, style| lines.extend(remark(mark, text, width, style));
+    if let Some(theirs) =
+        answer.cycle.pod.condition(ConditionKind::PodScheduled).filter(|it| !it.message.is_empty())
+        && answer.cycle.outcome() == Outcome::Unknown
+    {
+        add("▸", &format!("The scheduler says: {}", theirs.message), Style::new());
+    }
+    answer
+        .agreement
+        .iter()
+        .filter(|it| it.result == Agreement::Disagrees)
+        .for_each(|it| add("!", &it.text, theme.bad));
+    diagnosis.notices.iter().for_each(|notice| add("!", notice, theme.warning));
+    for caveat in &diagnosis.caveats {
+        add(
+            "·",
+            &caveat.text,
+            if caveat.code == CaveatCode::AlreadyPlaced { theme.muted } else { theme.warning },
+        );
+    }
+    if let Some(event) = answer.events.iter().rfind(|it| !it.reporter().contains("scheduler")) {
+        add("▸", &format!("{}: {}", event.reporter(), event.message), Style::new());
+    }
+    diagnosis.details.iter().for_each(|detail| add("·", detail, theme.muted));
+    lines
+}
+
+fn remark(mark: &str, text: &str, width: u16, style: Style) -> Vec<Line<'static>> {
+    hang(vec![span(format!("{mark} "), style)], text, width, style)
+}

@@ -1,0 +1,187 @@
+//! The cells of the ranking, in as much detail as the width allows.
+
+use ratatui::{
+    style::{Modifier, Style},
+    text::Line,
+};
+
+use super::ranking::{Ranking, Row, Shown};
+use crate::tui::{
+    glyphs,
+    theme::Theme,
+    views::{cursor::Sort, name_width},
+    widgets::{Column, padded, plain, shorten, span, stack, width_of},
+};
+
+const SAME: u16 = 6;
+
+pub struct Paint<'a> {
+    ranking: &'a Ranking,
+    theme: &'a Theme,
+    rank_digits: usize,
+    name: u16,
+    /// The room for how far a node has moved against the baseline.
+    rise: usize,
+    total_digits: usize,
+    bar: u16,
+    /// Where there is no room for raw and normalized scores, only this column has them.
+    only_detailed: Option<usize>,
+}
+
+impl<'a> Paint<'a> {
+    pub fn new(ranking: &'a Ranking, theme: &'a Theme, room: u16, selected: usize) -> Self {
+        let rank_digits = ranking.rows.len().to_string().len();
+        let has_moves =
+            ranking.moment.answer.shift.as_ref().is_some_and(|shift| !shift.moves.is_empty());
+        let mut paint = Self {
+            ranking,
+            theme,
+            rank_digits,
+            name: name_width(ranking.longest_name.max(4), room * 3 / 4),
+            rise: if has_moves { rank_digits + 2 } else { 0 },
+            total_digits: ranking.highest.to_string().len().max(5),
+            bar: 0,
+            only_detailed: None,
+        };
+        let needed = |paint: &Self| {
+            paint
+                .columns(None)
+                .iter()
+                .fold(0u16, |sum, it| sum.saturating_add(it.width.unwrap_or(0) + 1))
+        };
+        let mut widest = needed(&paint);
+        if widest > room {
+            // The bar keeps its length as the cursor moves.
+            paint.only_detailed = Some(0);
+            widest = needed(&paint).saturating_add(4);
+            paint.only_detailed = Some(selected);
+        }
+        paint.bar = Some(room.saturating_sub(widest).min(30)).filter(|&bar| bar >= 5).unwrap_or(0);
+        paint
+    }
+
+    fn is_detailed(&self, position: usize) -> bool {
+        self.only_detailed.is_none_or(|selected| selected == position + 1)
+    }
+
+    pub fn columns(&self, sort: Option<&Sort>) -> Vec<Column> {
+        let name = padded(&format!("NODE{}", Sort::mark(sort, None)), self.name + 1);
+        let (rank, rise, total) = (self.rank_digits + 2, self.rise, self.total_digits);
+        let heading = format!("\n{:rank$}{name}{:rise$}{:>total$}", "", "", "TOTAL");
+        let mut columns =
+            vec![Column::left(&heading, (rank + rise + total) as u16 + self.name + 2 + self.bar)];
+        for (position, shown) in self.ranking.shown.iter().enumerate() {
+            let slot = &self.ranking.column(shown.index).slot;
+            let name = format!(
+                "{}{}",
+                shorten(&slot.registration().heading, 14),
+                Sort::mark(sort, Some(slot.name()))
+            );
+            let weight = format!("{}×{}", if shown.is_reversed { "⇄ " } else { "" }, slot.weight);
+            let (raw, points) = (shown.raw_digits, shown.point_digits);
+            let (title, below) = match self.is_detailed(position) {
+                true => (
+                    format!("{name} {weight}"),
+                    format!(" {:>raw$} norm {:>points$}", "raw", "pts"),
+                ),
+                false => (name, weight),
+            };
+            let mut column = Column::right(
+                &format!("{title}\n{below}"),
+                width_of(&title).max(points as u16 + 1),
+            );
+            column.heading[0] =
+                span(title, self.theme.series(shown.index).remove_modifier(Modifier::DIM)).into();
+            columns.push(column);
+        }
+        if !self.ranking.same.is_empty() {
+            columns.push(Column::right("Same\non all", SAME + 1));
+        }
+        columns
+    }
+
+    pub fn row(&self, row: &Row) -> Vec<Line<'static>> {
+        let mut cells = vec![self.head(row)];
+        cells.extend(
+            self.ranking
+                .shown
+                .iter()
+                .enumerate()
+                .map(|(position, shown)| self.cell(row, shown, self.is_detailed(position))),
+        );
+        cells.push(span(format!("{:+}", self.ranking.same_points()), self.theme.muted).into());
+        cells
+    }
+
+    fn head(&self, row: &Row) -> Line<'static> {
+        let (ranking, theme) = (self.ranking, self.theme);
+        let (answer, rank, total, room) =
+            (&ranking.moment.answer, self.rank_digits, self.total_digits, self.rise);
+        let name = answer.cycle.node_name(row.node);
+        let style =
+            if row.rank == 1 && row.total.is_some() { theme.good.bold() } else { Style::new() };
+        let place = match row.total {
+            Some(_) => format!("{:>rank$}{}", row.rank, if row.is_tied { "=" } else { " " }),
+            None => " ".repeat(rank + 1),
+        };
+        let rise = match answer
+            .shift
+            .as_ref()
+            .filter(|_| ranking.moment.stepper.is_none())
+            .map_or(0, |shift| shift.rise(row.node))
+        {
+            0 => plain(" ".repeat(room)),
+            up @ 1.. => span(format!("{:room$}", format!("▲{up}")), theme.good),
+            down => span(format!("{:room$}", format!("▼{}", -down)), theme.bad),
+        };
+        let mut spans = vec![
+            span(place, theme.muted),
+            span(if answer.node.as_ref() == Some(name) { "●" } else { " " }, theme.accent),
+            span(padded(name, self.name) + " ", style),
+            rise,
+            span(
+                format!(
+                    "{:>total$} ",
+                    row.total.map_or(glyphs::NOT_REACHED.0.to_owned(), |it| it.to_string())
+                ),
+                style.bold(),
+            ),
+        ];
+        // What every node gets is left out, so that the bars show the differences.
+        let counted = ranking
+            .shown
+            .iter()
+            .filter(|shown| shown.has_points && ranking.column(shown.index).counts());
+        let parts =
+            counted.map(|shown| (shown.index, ranking.column(shown.index).weighted(row.index)));
+        spans.extend(stack(
+            parts,
+            ranking.highest.saturating_sub(ranking.same_points()),
+            self.bar,
+            theme,
+        ));
+        spans.into()
+    }
+
+    fn cell(&self, row: &Row, shown: &Shown, is_detailed: bool) -> Line<'static> {
+        let (column, theme) = (self.ranking.column(shown.index), self.theme);
+        if !column.counts() {
+            let (mark, tone) = glyphs::of_code(column.status.code());
+            return span(mark, theme.tone(tone)).into();
+        }
+        let number = |is_known: bool, value: i64| {
+            if is_known { value.to_string() } else { glyphs::NOT_REACHED.0.to_owned() }
+        };
+        let (width, weighted) = (shown.point_digits, column.weighted(row.index));
+        let style = if weighted == 0 || !shown.has_points { theme.muted } else { Style::new() };
+        let points = span(format!("{:>width$}", number(shown.has_points, weighted)), style);
+        if !is_detailed {
+            return points.into();
+        }
+        let (raw, normalized) = (
+            number(shown.has_raw, column.raw[row.index]),
+            number(shown.has_points, column.normalized[row.index]),
+        );
+        vec![span(format!("{raw} {normalized:>4} "), theme.muted), points].into()
+    }
+}

@@ -1,0 +1,256 @@
+//! The ranking as a table, with the columns that decide nothing folded.
+
+use std::cmp::Reverse;
+
+use itertools::Itertools;
+
+use crate::{
+    cluster::NodeId,
+    framework::{Code, Evidence, Inspector, Point, ScoreColumn},
+    insight::{Margin, sensitivity},
+    model::{Key, Text, words},
+    tui::{
+        answer::Moment,
+        theme::Tone,
+        views::cursor::{NodeTable, Sort},
+        widgets::{Page, width_of},
+    },
+};
+
+/// How the user has arranged the table.
+#[derive(Clone, Default, PartialEq)]
+pub struct Arrangement {
+    pub is_unfolded: bool,
+    pub sort: Option<Sort>,
+    /// Never folded away, since the cursor is on it.
+    pub plugin: Option<String>,
+}
+
+pub struct Ranking {
+    pub moment: Moment,
+    pub rows: Vec<Row>,
+    pub shown: Vec<Shown>,
+    /// Indexes of the score columns that are the same on every node, or skipped.
+    pub same: Vec<usize>,
+    pub longest_name: u16,
+    pub highest: i64,
+}
+
+pub struct Row {
+    pub node: NodeId,
+    /// Its row in the cycle's scores.
+    pub index: usize,
+    /// `None` where stepping has not reached it.
+    pub total: Option<i64>,
+    /// From 1. Tied nodes share one.
+    pub rank: usize,
+    pub is_tied: bool,
+}
+
+pub struct Shown {
+    /// An index into the cycle's score columns.
+    pub index: usize,
+    pub has_raw: bool,
+    pub has_points: bool,
+    pub is_reversed: bool,
+    pub raw_digits: usize,
+    pub point_digits: usize,
+}
+
+impl Ranking {
+    pub fn of(moment: Moment, arrangement: &Arrangement) -> Self {
+        let (cycle, as_of) = (moment.cycle(), moment.as_of());
+        let scores = &cycle.scores;
+        let mut rows = scores
+            .nodes
+            .iter()
+            .enumerate()
+            .map(|(index, &node)| {
+                let total = as_of.map_or(Some(scores.totals[index]), |as_of| as_of.total(node));
+                Row { node, index, total, rank: 0, is_tied: false }
+            })
+            .collect_vec();
+        rows.sort_by_key(|row| {
+            (Reverse(row.total), Some(row.node) != cycle.chosen, cycle.node_name(row.node))
+        });
+        let mut above = 0;
+        for tied in rows.chunk_by_mut(|a, b| a.total == b.total) {
+            let count = tied.len();
+            tied.iter_mut().for_each(|row| (row.rank, row.is_tied) = (above + 1, count > 1));
+            above += count;
+        }
+        if let Some(sort) = &arrangement.sort {
+            match scores.counted().find(|column| Some(column.slot.name()) == sort.plugin.as_deref())
+            {
+                Some(column) => rows.sort_by_key(|row| Reverse(column.weighted(row.index))),
+                None => rows.sort_by_key(|row| cycle.node_name(row.node)),
+            }
+            if sort.is_reversed {
+                rows.reverse();
+            }
+        }
+
+        let baseline = moment.answer.worlds.baseline.scheduler.profile(&cycle.pod);
+        let is_reversed = |column: &ScoreColumn| {
+            let slot = &column.slot;
+            let original = baseline.and_then(|profile| profile.slot(Point::Score, slot.name()));
+            let flipped =
+                original.and_then(|it| it.registration().reversed(&it.instance.args)?.ok());
+            slot.mirrored
+                || slot.instance.args.get("reverse").is_some_and(|on| on == true)
+                || flipped.is_some_and(|args| args == slot.instance.args)
+        };
+        let is_same = |column: &ScoreColumn| {
+            let is_spared = arrangement.is_unfolded
+                || arrangement.plugin.as_deref() == Some(column.slot.name())
+                || is_reversed(column);
+            let is_level = column.counts()
+                && rows.len() > 1
+                && as_of.is_none()
+                && column.normalized.iter().all_equal();
+            !is_spared && (is_level || column.status.code() == Code::Skip)
+        };
+        let (same, shown): (Vec<_>, Vec<_>) =
+            (0..scores.columns.len()).partition(|&index| is_same(&scores.columns[index]));
+        let shown = shown
+            .into_iter()
+            .map(|index| {
+                let column = &scores.columns[index];
+                let has_run =
+                    |point| as_of.is_none_or(|as_of| as_of.has_run(point, column.slot.name()));
+                let extremes =
+                    [column.raw.iter().min(), column.raw.iter().max()].into_iter().flatten();
+                Shown {
+                    index,
+                    has_raw: has_run(Point::Score),
+                    has_points: has_run(Point::NormalizeScore),
+                    is_reversed: is_reversed(column),
+                    raw_digits: extremes.map(|raw| raw.to_string().len()).fold(3, usize::max),
+                    point_digits: column.slot.weight.saturating_mul(100).to_string().len().max(3),
+                }
+            })
+            .collect();
+        let longest_name =
+            rows.iter().map(|row| width_of(cycle.node_name(row.node))).max().unwrap_or(0);
+        let highest = scores.totals.iter().copied().max().unwrap_or(0);
+        Self { moment, rows, shown, same, longest_name, highest }
+    }
+
+    pub fn column(&self, index: usize) -> &ScoreColumn {
+        &self.moment.cycle().scores.columns[index]
+    }
+
+    /// What the folded columns give every node.
+    pub fn same_points(&self) -> i64 {
+        let columns =
+            self.same.iter().map(|&index| self.column(index)).filter(|column| column.counts());
+        columns.fold(0, |sum, column| sum.wrapping_add(column.weighted(0)))
+    }
+
+    /// The evidence for a cell.
+    pub fn page(&self, row: usize, column: usize) -> Page {
+        let (cycle, Some(row)) = (self.moment.cycle(), self.rows.get(row)) else {
+            return Page::default();
+        };
+        match column.checked_sub(1).map(|column| self.shown.get(column)) {
+            None => self.margin_page(row),
+            Some(None) => self.same_page(),
+            Some(Some(shown)) => {
+                let column = self.column(shown.index);
+                let page =
+                    Page::new(format!("{} on {}", column.slot.name(), cycle.node_name(row.node)));
+                match shown.has_raw || !column.counts() {
+                    true => page.evidence(Inspector::new(cycle).score(column, row.node)),
+                    false => page.text(Tone::Muted, "Not reached at this step."),
+                }
+            }
+        }
+    }
+
+    fn same_page(&self) -> Page {
+        let mut facts =
+            Evidence::new("These scores are the same on every node, so they decide nothing.");
+        for column in
+            self.same.iter().map(|&index| self.column(index)).sorted_by_key(|it| !it.counts())
+        {
+            facts.fact(
+                column.slot.name(),
+                match column.counts() {
+                    true => format!(
+                        "normalized {} × weight {} = {}",
+                        column.normalized[0],
+                        column.slot.weight,
+                        column.weighted(0)
+                    ),
+                    false => "skipped: nothing to score for this pod".to_owned(),
+                },
+            );
+        }
+        Page::new("The same on all").evidence(facts)
+    }
+
+    /// The winner against the selected node, or against the runner-up if the winner is selected.
+    fn margin_page(&self, row: &Row) -> Page {
+        let cycle = self.moment.cycle();
+        let name = |row: &Row| cycle.node_name(row.node);
+        if self.moment.as_of().is_some_and(|as_of| !as_of.has_reached(Point::Select)) {
+            return Page::new(name(row).as_str())
+                .text(Tone::Muted, "No node has been selected at this step.");
+        }
+        let order = |row: &&Row| (row.rank, Some(row.node) != cycle.chosen, name(row));
+        let Some((winner, second)) = self.rows.iter().k_smallest_by_key(2, order).collect_tuple()
+        else {
+            return Page::new(name(row).as_str()).text(
+                Tone::Plain,
+                "It is the only node that fits, so kube-scheduler takes it without scoring.",
+            );
+        };
+        let other = if row.node == winner.node { second } else { row };
+        let Some(margin) = Margin::between(cycle, winner.node, other.node) else {
+            return Page::default();
+        };
+        let mut page = match margin.lead {
+            0 => Page::new(format!("{} ties with {}", name(winner), name(other))).text(
+                Tone::Warning,
+                format!(
+                    "{} share first place, and kube-scheduler picks one at random.",
+                    words::count(self.rows.iter().filter(|it| it.rank == 1).count(), "node")
+                ),
+            ),
+            lead => Page::new(format!("{} beats {} by {lead}", name(winner), name(other))),
+        };
+        if let Some(tipping) =
+            sensitivity(&self.moment.answer.worlds.edited.scheduler, cycle, other.node)
+        {
+            page = page.text(Tone::Plain, tipping.to_string());
+        }
+        page.balance(margin.parts)
+    }
+}
+
+impl NodeTable for Ranking {
+    fn pod(&self) -> Key {
+        self.moment.cycle().pod.key()
+    }
+
+    fn rows(&self) -> usize {
+        self.rows.len()
+    }
+
+    fn columns(&self) -> usize {
+        1 + self.shown.len() + usize::from(!self.same.is_empty())
+    }
+
+    fn node(&self, row: usize) -> Option<&Text> {
+        self.rows.get(row).map(|row| self.moment.cycle().node_name(row.node))
+    }
+
+    fn row_of(&self, node: &Text) -> Option<usize> {
+        let node = self.moment.cycle().cluster.node_id(node)?;
+        self.rows.iter().position(|row| row.node == node)
+    }
+
+    fn plugin(&self, column: usize) -> Option<&str> {
+        self.shown.get(column.checked_sub(1)?).map(|shown| self.column(shown.index).slot.name())
+    }
+}

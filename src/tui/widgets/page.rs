@@ -1,0 +1,182 @@
+//! Prose, evidence and code: put together anywhere, laid out once the width and the theme are known.
+
+use itertools::Itertools;
+use ratatui::{layout::Rect, style::Style, text::Line};
+
+use super::{Canvas, balance, gauge, hang, inset, padded, plain, span, width_of, wrap};
+use crate::{
+    framework::{Code, Detail, Evidence, Mark},
+    tui::{
+        action::Action,
+        glyphs,
+        theme::{Theme, Tone},
+    },
+};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Page {
+    pub title: String,
+    blocks: Vec<Block>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+enum Block {
+    Heading(String),
+    Text(Tone, String),
+    Code(String),
+    Evidence(Evidence),
+    Balance(Vec<(String, i64)>),
+}
+
+impl Page {
+    pub fn new(title: impl Into<String>) -> Self {
+        Self { title: title.into(), blocks: Vec::new() }
+    }
+
+    pub fn heading(self, text: impl Into<String>) -> Self {
+        self.with(Block::Heading(text.into()))
+    }
+
+    pub fn text(self, tone: Tone, text: impl Into<String>) -> Self {
+        self.with(Block::Text(tone, text.into()))
+    }
+
+    /// A command or YAML. A page that has any is copied as that alone.
+    pub fn code(self, text: impl Into<String>) -> Self {
+        self.with(Block::Code(text.into()))
+    }
+
+    /// An empty headline is left out, which leaves a table of facts.
+    pub fn evidence(self, evidence: Evidence) -> Self {
+        self.with(Block::Evidence(evidence))
+    }
+
+    /// Gains and losses by name, as bars around an axis.
+    pub fn balance(self, parts: Vec<(String, i64)>) -> Self {
+        self.with(Block::Balance(parts))
+    }
+
+    fn with(mut self, block: Block) -> Self {
+        self.blocks.push(block);
+        self
+    }
+
+    pub fn to_copy(&self) -> String {
+        let mut code = self
+            .blocks
+            .iter()
+            .filter_map(|block| match block {
+                Block::Code(code) => Some(code.as_str()),
+                _ => None,
+            })
+            .peekable();
+        match code.peek() {
+            Some(_) => code.join("\n"),
+            None => self
+                .lines(100, &Theme::default())
+                .iter()
+                .map(|line| line.to_string().trim_end().to_owned())
+                .join("\n"),
+        }
+    }
+
+    pub fn lines(&self, width: u16, theme: &Theme) -> Vec<Line<'static>> {
+        let mut lines = Vec::new();
+        for block in &self.blocks {
+            match block {
+                Block::Heading(text) => {
+                    lines.extend((!lines.is_empty()).then(Line::default));
+                    lines.extend(wrap(text, width, theme.accent.bold()));
+                }
+                Block::Text(tone, text) => lines.extend(wrap(text, width, theme.tone(*tone))),
+                Block::Code(code) => lines.extend(wrap(code.trim_end(), width, theme.accent)),
+                Block::Evidence(evidence) => lines.extend(evidence_lines(evidence, width, theme)),
+                Block::Balance(parts) => lines.extend(balance_lines(parts, width, theme)),
+            }
+        }
+        lines
+    }
+}
+
+fn evidence_lines(evidence: &Evidence, width: u16, theme: &Theme) -> Vec<Line<'static>> {
+    let labels = evidence.lines.iter().filter_map(|detail| match detail {
+        Detail::Fact { label, .. } | Detail::Gauge { label, .. } => Some(width_of(label)),
+        Detail::Note(_) => None,
+    });
+    let label_width = labels.max().unwrap_or(0).min(width / 3);
+    let label_span = |label: &str| span(padded(label, label_width) + "  ", theme.muted);
+    let mark_span = |code| {
+        let (mark, tone) = glyphs::of_code(code);
+        span(format!("{mark} "), theme.tone(tone))
+    };
+    let mut lines = match evidence.headline.as_str() {
+        "" => Vec::new(),
+        headline => wrap(headline, width, Style::new().bold()),
+    };
+    for detail in &evidence.lines {
+        let (lead, text) = match detail {
+            Detail::Note(text) => (Vec::new(), text),
+            Detail::Fact { label, text, mark: Mark::None } => (vec![label_span(label)], text),
+            Detail::Fact { label, text, mark } => {
+                let code = if *mark == Mark::Holds { Code::Success } else { Code::Unschedulable };
+                (vec![label_span(label), mark_span(code)], text)
+            }
+            Detail::Gauge { label, used, wanted, total, text } => {
+                let bar = gauge([*used, *wanted, *total], (width / 6).min(24), theme);
+                ([vec![label_span(label)], bar, vec![plain(" ")]].concat(), text)
+            }
+        };
+        lines.extend(hang(lead, text, width, Style::new()));
+    }
+    lines
+}
+
+fn balance_lines(parts: &[(String, i64)], width: u16, theme: &Theme) -> Vec<Line<'static>> {
+    let label_width =
+        parts.iter().map(|(label, _)| width_of(label)).max().unwrap_or(0).min(width / 2);
+    let largest = parts.iter().map(|(_, points)| points.saturating_abs()).max().unwrap_or(0);
+    let half = (width.saturating_sub(label_width + 9) / 2).min(16);
+    let lines = parts.iter().map(|(label, points)| {
+        let style = if *points < 0 { theme.bad } else { theme.good };
+        let lead = vec![plain(padded(label, label_width)), span(format!(" {points:>+5} "), style)];
+        [lead, balance(*points, largest, half, theme)].concat().into()
+    });
+    lines.collect()
+}
+
+/// How far some lines are scrolled.
+#[derive(Default)]
+pub struct Scroll {
+    top: usize,
+    height: usize,
+}
+
+impl Scroll {
+    pub fn act(&mut self, action: Action) -> bool {
+        self.top = match action {
+            Action::Up => self.top.saturating_sub(1),
+            Action::Down => self.top.saturating_add(1),
+            Action::PageUp => self.top.saturating_sub(self.height),
+            Action::PageDown => self.top.saturating_add(self.height),
+            Action::First => 0,
+            Action::Last => usize::MAX,
+            _ => return false,
+        };
+        true
+    }
+
+    /// Returns how many lines are left below.
+    pub fn draw(
+        &mut self,
+        canvas: &mut Canvas<'_>,
+        area: Rect,
+        lines: Vec<Line<'static>>,
+    ) -> usize {
+        let total = lines.len();
+        self.height = area.height.into();
+        self.top = self.top.min(total.saturating_sub(self.height));
+        canvas.lines(inset(area), lines.into_iter().skip(self.top));
+        canvas.scrollbar(area, self.top, total);
+        total.saturating_sub(self.top + self.height)
+    }
+}

@@ -1,0 +1,204 @@
+//! Work off the drawing thread, where the newest request wins.
+
+use std::{
+    ops::Deref,
+    sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc},
+    thread,
+};
+
+type Task = Box<dyn FnOnce() + Send>;
+
+/// Tells the thread that draws that something is ready.
+pub type Wake = Arc<dyn Fn() + Send + Sync>;
+
+/// Each lane has a thread, so that slow work never holds up the answer to a key.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Lane {
+    /// What the next frame should show.
+    Urgent,
+    /// What may follow for the selected pod, such as its fixes.
+    Pod,
+    /// What takes every pod into account.
+    Cluster,
+}
+
+/// The threads. They end, without being waited for, once this is dropped.
+pub struct Worker {
+    /// Empty where work is done on the spot.
+    lanes: Vec<mpsc::Sender<Task>>,
+    wake: Wake,
+    urgent: Arc<()>,
+}
+
+impl Worker {
+    pub fn start(wake: Wake) -> Self {
+        let lanes = [Lane::Urgent, Lane::Pod, Lane::Cluster].map(|_| {
+            let (sender, tasks) = mpsc::channel::<Task>();
+            thread::spawn(move || tasks.into_iter().for_each(|task| task()));
+            sender
+        });
+        Self { lanes: lanes.into(), wake, urgent: Arc::default() }
+    }
+
+    /// Does everything on the spot, which makes tests deterministic.
+    #[cfg(test)]
+    pub fn inline(wake: Wake) -> Self {
+        Self { lanes: Vec::new(), wake, urgent: Arc::default() }
+    }
+
+    /// Whether a frame drawn now would be out of date in a moment.
+    pub fn has_urgent_work(&self) -> bool {
+        Arc::strong_count(&self.urgent) > 1
+    }
+
+    fn run(&self, lane: Lane, work: impl FnOnce() + Send + 'static) {
+        let (wake, ticket) =
+            (self.wake.clone(), (lane == Lane::Urgent).then(|| self.urgent.clone()));
+        let task = move || {
+            work();
+            drop(ticket);
+            wake();
+        };
+        match self.lanes.get(lane as usize) {
+            // A lane is gone only after a panic, which ends the program.
+            Some(lane) => _ = lane.send(Box::new(task)),
+            None => task(),
+        }
+    }
+}
+
+/// A value that the worker derives from a key. One request runs and at most one waits.
+pub struct Memo<K, T> {
+    lane: Lane,
+    wanted: Option<K>,
+    current: Option<(K, Arc<T>)>,
+    exchange: Arc<Mutex<Exchange<K, T>>>,
+}
+
+struct Exchange<K, T> {
+    waiting: Option<(K, Box<dyn FnOnce() -> T + Send>)>,
+    done: Option<(K, T)>,
+}
+
+impl<K: Clone + PartialEq + Send + 'static, T: Send + 'static> Memo<K, T> {
+    pub fn new(lane: Lane) -> Self {
+        let exchange = Arc::new(Mutex::new(Exchange { waiting: None, done: None }));
+        Self { lane, wanted: None, current: None, exchange }
+    }
+
+    /// Asks for `work(key)` unless that was the last request. Returns whether a new value has arrived.
+    pub fn sync(
+        &mut self,
+        worker: &Worker,
+        key: K,
+        work: impl FnOnce(K) -> T + Send + 'static,
+    ) -> bool {
+        if self.wanted.as_ref() != Some(&key) {
+            self.wanted = Some(key.clone());
+            let request = (key.clone(), Box::new(move || work(key)) as Box<_>);
+            let is_queued = lock(&self.exchange).waiting.replace(request).is_some();
+            if !is_queued {
+                let exchange = self.exchange.clone();
+                worker.run(self.lane, move || {
+                    let Some((key, work)) = lock(&exchange).waiting.take() else { return };
+                    let value = work();
+                    lock(&exchange).done = Some((key, value));
+                });
+            }
+        }
+        let Some((key, value)) = lock(&self.exchange).done.take() else { return false };
+        self.current = Some((key, Arc::new(value)));
+        true
+    }
+
+    /// The newest value, which may answer an earlier request.
+    pub fn latest(&self) -> Option<&Arc<T>> {
+        self.current.as_ref().map(|(_, value)| value)
+    }
+
+    /// The key that [`Memo::latest`] was made from.
+    pub fn latest_key(&self) -> Option<&K> {
+        self.current.as_ref().map(|(key, _)| key)
+    }
+
+    /// The value, if it answers the last request.
+    pub fn fresh(&self) -> Option<&Arc<T>> {
+        self.latest().filter(|_| self.latest_key() == self.wanted.as_ref())
+    }
+
+    /// Forgets the value and any request.
+    pub fn clear(&mut self) {
+        lock(&self.exchange).waiting = None;
+        *self = Self::new(self.lane);
+    }
+}
+
+impl<K: Clone + PartialEq + Send + 'static, T: Send + 'static> Default for Memo<K, T> {
+    fn default() -> Self {
+        Self::new(Lane::Urgent)
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// A part of a key that is equal only to itself, however large it is.
+pub struct Same<T>(pub Arc<T>);
+
+impl<T> Same<T> {
+    pub fn of(value: &Arc<T>) -> Self {
+        Self(value.clone())
+    }
+}
+
+impl<T> Clone for Same<T> {
+    fn clone(&self) -> Self {
+        Self::of(&self.0)
+    }
+}
+
+impl<T> PartialEq for Same<T> {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl<T> Deref for Same<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.0
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn requests_made_while_one_runs_cost_one_further_run() {
+        let (woken, wakes) = mpsc::channel();
+        let worker = Worker::start(Arc::new(move || _ = woken.send(())));
+        let ((started, starts), (release, gate)) = (mpsc::channel(), mpsc::channel());
+        let mut memo = Memo::new(Lane::Urgent);
+        let first = started.clone();
+        memo.sync(&worker, 0, move |key| {
+            first.send(key).unwrap();
+            gate.recv().unwrap()
+        });
+        assert_eq!(starts.recv(), Ok(0));
+        for key in 1..=100 {
+            let started = started.clone();
+            memo.sync(&worker, key, move |key| started.send(key).map(|()| key * 2).unwrap());
+        }
+        assert!(worker.has_urgent_work() && memo.fresh().is_none());
+
+        release.send(0).unwrap();
+        wakes.iter().take(2).for_each(drop);
+        assert!(memo.sync(&worker, 100, |_| unreachable!()));
+        assert_eq!(memo.fresh().map(|value| **value), Some(200));
+        assert_eq!(starts.try_iter().collect::<Vec<_>>(), [100]);
+        assert!(!worker.has_urgent_work());
+    }
+}

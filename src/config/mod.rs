@@ -24,7 +24,7 @@ use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-pub use self::{build::Built, edit::Edit, export::Export, recipe::Recipe};
+pub use self::{build::Built, edit::Edit, export::Export, recipe::Recipe, tuning::from_shorthand};
 use self::{document::Document, policy::Legacy};
 use crate::{framework::Registry, release::Release};
 

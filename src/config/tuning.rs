@@ -240,7 +240,7 @@ impl Tuner<'_> {
 }
 
 /// Lists as they are typed in a flag: `a,b`, `cpu=2,memory=1` and `0=0,100=10`.
-fn from_shorthand(kind: &ArgKind, value: &Value) -> Option<Value> {
+pub fn from_shorthand(kind: &ArgKind, value: &Value) -> Option<Value> {
     let items = value.as_str()?.split(',').map(str::trim).filter(|item| !item.is_empty());
     let number = |text: &str| text.trim().parse::<i64>().ok();
     let spell_out = |item: &str| match (kind, item.split_once('=')) {

@@ -202,10 +202,11 @@ pub fn hints(app: &mut App, canvas: &mut Canvas<'_>, area: Rect) {
                 .chain([(Action::WhatIf, "what-if"), (Action::Namespace, "namespace")])
                 .collect()
         }
-        Panel::View => [(Action::Back, "pods")]
-            .into_iter()
-            .chain(app.views.get(app.tab).hints(&app.desk))
-            .collect(),
+        Panel::View => {
+            let own = app.views.get(app.tab).hints(&app.desk);
+            let back = own.iter().copied().find(|(action, _)| *action == Action::Back);
+            back.or(Some((Action::Back, "pods"))).into_iter().chain(own).collect()
+        }
         Panel::Evidence => {
             vec![(Action::Back, "back"), (Action::Open, "enlarge"), (Action::Copy, "copy")]
         }

@@ -61,7 +61,7 @@ impl Desk {
     }
 
     /// The selected pod's profile after the last key, which the answer may not show yet.
-    fn profile(&self) -> Option<Arc<Profile>> {
+    pub fn profile(&self) -> Option<Arc<Profile>> {
         let scheduler = self.scheduler_under(&self.setup().edits).ok()?;
         self.pod().and_then(|pod| scheduler.profile(pod)).or(scheduler.profiles.first()).cloned()
     }

@@ -22,11 +22,14 @@ use crate::{
         theme::Theme,
         widgets::{Canvas, Column, Grid, Page, gauge, plain, shorten, span},
     },
-    workbench::{Lane, Memo, Same, World},
+    workbench::{Lane, Memo, Same, Traced, World},
 };
 
 /// A group by its index, or one of its nodes.
 type Row = (usize, Option<NodeId>);
+
+/// Where stepping stands.
+type Step = (Same<Traced>, usize);
 
 pub struct NodesView {
     grid: Grid,
@@ -36,7 +39,7 @@ pub struct NodesView {
     /// The group under the cursor, and the desk's node when it got there.
     on_group: Option<(String, Option<Text>)>,
     rows: Vec<Row>,
-    usage: Memo<(Same<World>, Option<usize>), Usage>,
+    usage: Memo<(Same<World>, Option<Step>, Option<usize>), Usage>,
     page: Memo<(Same<Usage>, Row), Page>,
 }
 
@@ -163,9 +166,15 @@ impl View for NodesView {
             self.usage.clear();
             return self.page.clear();
         };
-        self.usage.sync(&desk.worker, (Same::of(world), self.fullest_by), |(world, by)| {
-            Usage::of(world.cluster.clone(), by)
-        });
+        let stepper = desk.stepper.clone();
+        let step = stepper.as_ref().map(|it| (Same::of(it.traced()), it.position()));
+        self.usage.sync(
+            &desk.worker,
+            (Same::of(world), step, self.fullest_by),
+            |(world, _, by)| {
+                Usage::of(stepper.map_or_else(|| world.cluster.clone(), |it| it.cluster()), by)
+            },
+        );
         let Some(usage) = self.usage.latest().cloned() else { return };
         self.locate(&usage, desk);
         let Some(&row) = self.rows.get(self.grid.row) else { return self.page.clear() };

@@ -1,0 +1,258 @@
+//! The Cycle view: a pod's way through every extension point, and stepping along it.
+
+mod ask;
+mod evidence;
+mod layout;
+mod walk;
+
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use ratatui::layout::{Position, Rect};
+
+use self::walk::{Order, Walk};
+use super::{Hint, View};
+use crate::{
+    framework::{Cycle, Point, Question, Step},
+    tui::{
+        action::Action,
+        desk::Desk,
+        theme::Tone,
+        widgets::{Canvas, Grid, Page},
+    },
+    workbench::{Memo, Same, Stepper, Stride, Traced},
+};
+
+const PLAY_INTERVAL: Duration = Duration::from_millis(350);
+
+#[derive(Default)]
+pub struct CycleView {
+    grid: Grid,
+    walk: Option<Walk>,
+    /// When to take the next step, while playing.
+    beat: Option<Instant>,
+    /// The selected pod's whole cycle, for when nobody steps.
+    whole: Memo<Same<Cycle>, Traced>,
+    shown: Option<Arc<Traced>>,
+    page: Memo<(Same<Traced>, usize), Page>,
+}
+
+impl CycleView {
+    fn step(&self) -> Option<&Step> {
+        self.shown.as_ref()?.steps.get(self.grid.row)
+    }
+
+    /// Starts from the selected pod, if stepping has not begun.
+    fn walk(&mut self, desk: &Desk) -> Option<&mut Walk> {
+        if self.walk.is_none() {
+            self.walk = Walk::new(desk, desk.pod().cloned());
+        }
+        self.walk.as_mut()
+    }
+
+    fn order(&mut self, desk: &Desk, order: Order) {
+        self.beat = None;
+        if let Some(walk) = self.walk(desk) {
+            walk.order(order);
+        }
+    }
+
+    fn play(&mut self, desk: &mut Desk) {
+        let (Some(walk), Some(stepper), Some(beat)) =
+            (&mut self.walk, &desk.stepper, &mut self.beat)
+        else {
+            return;
+        };
+        if *beat <= Instant::now() {
+            *beat = Instant::now() + PLAY_INTERVAL;
+            if walk.is_idle() {
+                walk.order(Order::Forward(Stride::Plugin));
+            }
+            if stepper.is_at_end() {
+                self.beat = None;
+            }
+        }
+        if let Some(beat) = self.beat {
+            desk.wake_at(beat);
+        }
+    }
+
+    fn follow(&mut self, desk: &mut Desk, is_shown: bool) {
+        let was_at = (self.shown.as_ref().map(Same::of), self.grid.row);
+        if let Some(stepper) = &desk.stepper {
+            (self.shown, self.grid.row) = (Some(stepper.traced().clone()), stepper.position());
+            let is_new = was_at != (Some(Same::of(stepper.traced())), stepper.position());
+            if is_new && stepper.step().question == Some(Question::Wait) {
+                self.beat = None;
+            }
+            return;
+        }
+        let Some(cycle) = desk.answer().map(|answer| Same::of(&answer.cycle)).filter(|_| is_shown)
+        else {
+            return;
+        };
+        self.whole.sync(&desk.worker, cycle, |cycle| Traced::new(cycle.0));
+        let Some(traced) = self.whole.latest().cloned() else { return };
+        if was_at.0 != Some(Same::of(&traced)) {
+            let is_same_pod =
+                self.shown.as_ref().is_some_and(|it| it.cycle.pod.is(&traced.cycle.pod));
+            let old = self.step().filter(|_| is_same_pod).map(|step| (step.point, step.plugin()));
+            let same =
+                traced.steps.iter().position(|step| Some((step.point, step.plugin())) == old);
+            self.grid.row = same.unwrap_or_else(|| decisive_step(&traced.steps));
+            self.shown = Some(traced);
+        }
+    }
+
+    /// While stepping the cursor is the stepper, and stays within its cycle.
+    fn move_cursor(&mut self, action: Action, desk: &Desk) -> bool {
+        let (from, steps) = (self.grid.row, self.shown.as_ref().map_or(&[][..], |it| &it.steps));
+        if !self.grid.act(action, steps.len(), 1) {
+            return false;
+        }
+        if desk.stepper.is_some() {
+            let (to, is_reached) = (self.grid.row, |&index: &usize| steps[index].is_reached());
+            let onwards = (to..steps.len()).find(is_reached).filter(|_| to > from);
+            self.grid.row = onwards.or((0..=to).rfind(is_reached)).unwrap_or(0);
+            self.order(desk, Order::GoTo(self.grid.row));
+        }
+        true
+    }
+}
+
+/// The last step that takes nodes out of the running, else the last.
+fn decisive_step(steps: &[Step]) -> usize {
+    let dropping = steps.iter().rposition(|step| !step.dropped.is_empty());
+    dropping.or(steps.iter().rposition(Step::is_reached)).unwrap_or(0)
+}
+
+impl View for CycleView {
+    fn sync(&mut self, desk: &mut Desk, is_shown: bool) {
+        self.play(desk);
+        if self.walk.as_mut().is_some_and(|walk| !walk.sync(desk)) {
+            (self.walk, self.beat, self.shown) = (None, None, None);
+        }
+        // Until a move has been made, the cursor stays where the key put it.
+        if desk.stepper.is_none() || self.walk.as_ref().is_none_or(|walk| !walk.is_moving()) {
+            self.follow(desk, is_shown);
+        }
+        if let Some(traced) = self.shown.as_ref().filter(|_| is_shown) {
+            let key = (Same::of(traced), self.grid.row);
+            self.page
+                .sync(&desk.worker, key, |(traced, position)| evidence::page(&traced, position));
+        }
+    }
+
+    fn act(&mut self, action: Action, desk: &mut Desk) -> bool {
+        let is_stepping = self.walk.is_some();
+        match action {
+            Action::StepForward | Action::StepBack | Action::PointBack | Action::CycleBack
+                if !is_stepping =>
+            {
+                _ = self.walk(desk);
+            }
+            Action::CycleForward if !is_stepping => {
+                self.walk = Walk::new(desk, None);
+                self.order(desk, Order::Forward(Stride::Cycle));
+            }
+            Action::StepForward => self.order(desk, Order::Forward(Stride::Plugin)),
+            Action::StepBack => self.order(desk, Order::Back(Stride::Plugin)),
+            Action::PointForward => self.order(desk, Order::Forward(Stride::Point)),
+            Action::PointBack => self.order(desk, Order::Back(Stride::Point)),
+            Action::CycleForward => self.order(desk, Order::Forward(Stride::Cycle)),
+            Action::CycleBack => self.order(desk, Order::Back(Stride::Cycle)),
+            Action::Play if self.walk.as_mut().is_some_and(Walk::stop_search) => {}
+            Action::Play => {
+                let delay = if is_stepping { Duration::ZERO } else { PLAY_INTERVAL };
+                self.beat = self.beat.xor(self.walk(desk).map(|_| Instant::now() + delay));
+            }
+            Action::RunUntil => ask::goal(desk),
+            Action::Live if !is_stepping => desk.say(Tone::Muted, "Nothing is frozen."),
+            Action::Live => {
+                (self.walk, self.beat, self.shown, desk.stepper) = (None, None, None, None)
+            }
+            Action::Open => match (self.step().and_then(|step| step.question), &self.shown) {
+                (Some(Question::Tie), Some(traced)) => ask::tie(desk, &traced.cycle, self.grid.row),
+                (Some(Question::Wait), _) => {
+                    ask::wait(desk, self.step().map_or("", |step| &step.note))
+                }
+                _ => return false,
+            },
+            _ => return self.move_cursor(action, desk),
+        }
+        true
+    }
+
+    fn click(&mut self, at: Position, desk: &mut Desk) {
+        let rows = self.shown.as_ref().map_or(0, |traced| traced.steps.len());
+        if self.grid.click(at, rows, 1) && desk.stepper.is_some() {
+            self.order(desk, Order::GoTo(self.grid.row));
+        }
+    }
+
+    fn draw(&mut self, canvas: &mut Canvas<'_>, area: Rect, desk: &Desk) {
+        let Some(traced) = &self.shown else { return };
+        let pace = match &self.walk {
+            Some(walk) if walk.is_searching() => Some("running…"),
+            _ if self.beat.is_some() => Some("▶ playing"),
+            Some(walk)
+                if walk.starts_with_selection()
+                    && desk.stepper.as_ref().is_some_and(|it| it.endings().len() == 0) =>
+            {
+                Some("taken first, as selected")
+            }
+            _ => None,
+        };
+        let stepper = desk.stepper.as_ref().filter(|it| Arc::ptr_eq(it.traced(), traced));
+        layout::Layout { traced, stepper, cursor: self.grid.row, pace }.draw(
+            canvas,
+            area,
+            &mut self.grid,
+        );
+    }
+
+    fn page(&self) -> Option<Arc<Page>> {
+        self.shown.as_ref().and(self.page.latest()).cloned()
+    }
+
+    fn hints(&self, desk: &Desk) -> Vec<Hint> {
+        let question = self.step().and_then(|step| step.question).map(|question| match question {
+            Question::Tie => (Action::Open, "pick a tied node"),
+            Question::Wait => (Action::Open, "allow or reject"),
+        });
+        let is_running = self.beat.is_some() || self.walk.as_ref().is_some_and(Walk::is_searching);
+        let play = (Action::Play, if is_running { "pause" } else { "play" });
+        let moves = match desk.stepper.as_ref().map(Stepper::is_at_end) {
+            None => vec![
+                (Action::StepForward, "step this pod"),
+                (Action::CycleForward, "walk the queue"),
+                play,
+            ],
+            Some(true) => vec![
+                (Action::StepBack, "back"),
+                (Action::CycleBack, "previous pod"),
+                (Action::Live, "live"),
+            ],
+            Some(false) => vec![
+                (Action::StepForward, "step"),
+                (Action::StepBack, "back"),
+                (Action::Live, "live"),
+                (Action::PointForward, "point"),
+                (Action::CycleForward, "pod"),
+                play,
+            ],
+        };
+        let reverse =
+            self.step().filter(|it| matches!(it.point, Point::Score | Point::NormalizeScore));
+        let reverse = reverse.map(|_| (Action::Reverse, "reverse"));
+        let (first, rest) = moves.split_at(3);
+        let rest = rest.iter().copied().chain([(Action::RunUntil, "run until")]);
+        question.into_iter().chain(first.iter().copied()).chain(reverse).chain(rest).collect()
+    }
+
+    fn plugin(&self) -> Option<&str> {
+        self.step()?.plugin()
+    }
+}

@@ -1,0 +1,148 @@
+//! What the edits change against the baseline, for the selected pod and for all that are pending.
+
+use std::sync::{Arc, Weak};
+
+use itertools::Itertools;
+use ratatui::{style::Style, text::Line};
+
+use crate::{
+    framework::Evidence,
+    insight::QueueShift,
+    model::{Pod, words},
+    tui::{
+        answer::Worlds,
+        desk::Desk,
+        theme::Theme,
+        widgets::{Page, hang, span},
+    },
+    workbench::{Lane, Memo, Packing, Same, Simulation, World},
+};
+
+const LISTED: usize = 12;
+
+#[derive(Default)]
+pub struct Effect(Option<Comparison>);
+
+/// Work on one set of edits. It stops once this is dropped.
+struct Comparison {
+    hypothetical: Arc<Vec<String>>,
+    shift: Memo<Same<Worlds>, Option<QueueShift>>,
+    packings: Memo<Same<Worlds>, Option<(Packing, Packing)>>,
+}
+
+fn pending(world: &World) -> Vec<Arc<Pod>> {
+    world.cluster.pending().cloned().collect()
+}
+
+fn shift(worlds: &Worlds, wanted: &Weak<Vec<String>>) -> Option<QueueShift> {
+    let (baseline, edited) = (&worlds.baseline, &worlds.edited);
+    let sides = [baseline, edited].map(|world| (&world.scheduler, &world.cluster));
+    QueueShift::between(sides[0], sides[1], &pending(baseline), &|| wanted.strong_count() > 0)
+}
+
+fn packing(world: &World, wanted: &Weak<Vec<String>>) -> Option<Packing> {
+    let simulation =
+        Simulation::new(world.scheduler.clone(), world.cluster.clone(), pending(world));
+    Packing::of(simulation, &|| wanted.strong_count() > 0)
+}
+
+impl Effect {
+    pub fn sync(&mut self, desk: &Desk, is_shown: bool) {
+        let Some(worlds) = desk.worlds().filter(|it| is_shown && it.is_hypothetical()) else {
+            self.0 = None;
+            return;
+        };
+        self.0.take_if(|it| *it.hypothetical != worlds.edited.hypothetical);
+        let comparison = self.0.get_or_insert_with(|| Comparison {
+            hypothetical: Arc::new(worlds.edited.hypothetical.clone()),
+            shift: Memo::new(Lane::Pod),
+            packings: Memo::new(Lane::Pod),
+        });
+        let wanted = Arc::downgrade(&comparison.hypothetical);
+        comparison
+            .shift
+            .sync(&desk.worker, Same::of(worlds), move |worlds| shift(&worlds, &wanted));
+        let wanted = Arc::downgrade(&comparison.hypothetical);
+        comparison.packings.sync(&desk.worker, Same::of(worlds), move |worlds| {
+            packing(&worlds.baseline, &wanted).zip(packing(&worlds.edited, &wanted))
+        });
+    }
+
+    fn queue_shift(&self) -> Option<&QueueShift> {
+        self.0.as_ref()?.shift.latest()?.as_ref().as_ref()
+    }
+
+    pub fn lines(&self, theme: &Theme, width: u16) -> Vec<Line<'static>> {
+        let Some(comparison) = &self.0 else {
+            return vec![
+                span(
+                    "An edit applies to every profile, and shows here against the baseline.",
+                    theme.muted,
+                )
+                .into(),
+            ];
+        };
+        let packed = comparison.packings.latest().and_then(|it| **it).map(|(was, is)| {
+            let placed = |it: Packing| {
+                format!(
+                    "{} placed on {}",
+                    words::count(it.placed, "pod"),
+                    words::count(it.nodes, "node")
+                )
+            };
+            if was == is {
+                format!("{}, as before", placed(is))
+            } else {
+                format!("{}, was {}", placed(is), placed(was))
+            }
+        });
+        let rows =
+            [("Each alone ", self.queue_shift().map(QueueShift::summary)), ("One by one ", packed)];
+        let lines = rows.into_iter().flat_map(|(label, text)| {
+            let lead = vec![span(label, theme.hypothetical)];
+            match text {
+                Some(text) => hang(lead, &text, width, Style::new()),
+                None => hang(lead, "comparing…", width, theme.muted),
+            }
+        });
+        lines.collect()
+    }
+
+    /// Adds the ranks, verdicts and pods by name, and the edits as flags.
+    pub fn detail(&self, mut page: Page, desk: &Desk) -> Page {
+        let mut facts = Evidence::new("");
+        if let Some(shift) = desk.answer().and_then(|answer| answer.shift.as_ref()) {
+            let moves = shift.moves.iter().map(|it| format!("{} {} → {}", it.node, it.from, it.to));
+            let flips = shift.flips.iter().map(|it| {
+                format!(
+                    "{} now {} {}",
+                    it.node,
+                    if it.is_feasible { "passes" } else { "fails" },
+                    it.plugin
+                )
+            });
+            for (label, text) in
+                [("Ranks", words::list(moves, LISTED)), ("Verdicts", words::list(flips, LISTED))]
+            {
+                if !text.is_empty() {
+                    facts.fact(label, text);
+                }
+            }
+        }
+        let changed = self.queue_shift().map_or(&[][..], |shift| &shift.changed);
+        let alike = changed.iter().chunk_by(|(_, was, is)| (was, is));
+        for ((was, is), pods) in alike.into_iter().take(LISTED) {
+            facts.fact(
+                "Pods",
+                format!("{was} → {is}: {}", words::list(pods.map(|(pod, ..)| pod), 2)),
+            );
+        }
+        if !facts.lines.is_empty() {
+            page = page.heading("Against the baseline").evidence(facts);
+        }
+        match desk.setup().edits.as_slice() {
+            [] => page,
+            edits => page.heading("As flags").code(edits.iter().join(" ")),
+        }
+    }
+}

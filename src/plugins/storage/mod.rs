@@ -1,6 +1,8 @@
 //! The plugins that judge a pod's volumes.
 
 mod binding;
+#[cfg(test)]
+mod fixtures;
 mod in_tree;
 mod limits;
 mod mount;
@@ -15,3 +17,6 @@ pub fn registrations() -> Vec<Registration> {
     all.extend([binding::registration(), zone::registration()]);
     all
 }
+
+#[cfg(test)]
+mod tests;

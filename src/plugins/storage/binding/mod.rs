@@ -175,3 +175,6 @@ fn reserved(volume: &PersistentVolume, claim: &PersistentVolumeClaim) -> Persist
     });
     volume
 }
+
+#[cfg(test)]
+mod tests;

@@ -94,3 +94,6 @@ impl Plugin for Scope {
         }
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,40 @@
+"""The clusters that can be put to a scheduler: written ones, and random ones."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+from typing import NamedTuple
+
+from generate import DiskGenerator, Generator
+from plane import Object
+
+# Every fifth seed gives a cluster that is about volumes alone.
+DISKS_EVERY = 5
+
+
+class Case(NamedTuple):
+    name: str
+    items: list[Object]
+    config: Object | None
+    # The value of the scheduler's --feature-gates.
+    gates: str = ""
+
+
+def written(folder: Path) -> Case:
+    """Reads `input.yaml`, and `config.yaml` if it is there."""
+    import yaml  # Only here, so that random cases need nothing but Python.
+
+    def plain(document: Object) -> Object:
+        return json.loads(json.dumps(document, default=lambda time: time.strftime("%Y-%m-%dT%H:%M:%SZ")))
+
+    items = [plain(item) for item in yaml.safe_load_all((folder / "input.yaml").read_text()) if item]
+    config = folder / "config.yaml"
+    return Case(folder.name, items, yaml.safe_load(config.read_text()) if config.exists() else None)
+
+
+def seeded(seed: int, version: str, without: list[str]) -> Case:
+    if seed % DISKS_EVERY == 0 and "volumes" not in without:
+        generator = DiskGenerator(seed, version)
+        return Case(f"disks-{seed}", *generator.case(), generator.gates)
+    return Case(f"random-{seed}", *Generator(seed, version, without).case())

@@ -78,7 +78,7 @@ impl Profile {
     /// Whether `slot` runs at `point` although the `earlier` point that prepares it is off.
     pub(super) fn lacks_state(&self, slot: &Slot, earlier: Point) -> bool {
         let registration = slot.registration();
-        registration.needs_cycle_state
+        registration.state_from.contains(&earlier)
             && registration.runs_at(earlier)
             && self.slot(earlier, slot.name()).is_none()
     }

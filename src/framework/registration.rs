@@ -29,8 +29,8 @@ pub struct Registration {
     pub(crate) states_intent: bool,
     /// Whether a stock kube-scheduler has it.
     pub(crate) is_stock: bool,
-    /// Whether upstream's Filter and Score fail when their PreFilter or PreScore is off.
-    pub(crate) needs_cycle_state: bool,
+    /// Of PreFilter and PreScore, those without which upstream's Filter or Score fails.
+    pub(crate) state_from: &'static [Point],
     pub(crate) exists_in: fn(&Release) -> bool,
     reversal: Option<fn(&Args) -> Result<Args, ArgError>>,
     amendment: fn(&Args, &str) -> Option<Args>,
@@ -69,7 +69,7 @@ impl Registration {
             wakes: Vec::new(),
             states_intent: false,
             is_stock: false,
-            needs_cycle_state: false,
+            state_from: &[],
             exists_in: |_| true,
             reversal: None,
             amendment: |_, _| None,
@@ -152,7 +152,11 @@ impl Registration {
     }
 
     pub(crate) fn needs_cycle_state(self) -> Self {
-        Self { needs_cycle_state: true, ..self }
+        Self { state_from: &[Point::PreFilter, Point::PreScore], ..self }
+    }
+
+    pub(crate) fn needs_pre_filter_state(self) -> Self {
+        Self { state_from: &[Point::PreFilter], ..self }
     }
 
     pub(crate) fn only_in(self, exists_in: fn(&Release) -> bool) -> Self {

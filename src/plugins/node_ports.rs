@@ -6,10 +6,12 @@ use crate::{
     cluster::{NodeInfo, Resident},
     framework::{
         Context, Evidence, Filter, NoArgs, Plugin, Point, PreFilter, Registration, Remedy, Status,
+        Trial,
     },
-    model::{Kind, Port, edit, host_ports, words},
+    model::{Kind, Pod, Port, edit, host_ports, words},
 };
 
+const TAKEN: &str = "node(s) didn't have free ports for the requested pod ports";
 const ANY_ADDRESS: &str = "0.0.0.0";
 
 pub fn registration() -> Registration {
@@ -114,11 +116,13 @@ impl WantedPorts<'_> {
 impl Filter for WantedPorts<'_> {
     fn check(&self, node: &NodeInfo) -> Status {
         if self.ports.iter().any(|port| Self::holders(port, node).next().is_some()) {
-            return Status::unschedulable(
-                "node(s) didn't have free ports for the requested pod ports",
-            );
+            return Status::unschedulable(TAKEN);
         }
         Status::SUCCESS
+    }
+
+    fn trial<'a>(&'a self, _: &NodeInfo) -> Option<Box<dyn Trial + 'a>> {
+        Some(Box::new(FreedPorts { wanted: self, freed: Vec::new() }))
     }
 
     fn explain(&self, node: &NodeInfo) -> Option<Evidence> {
@@ -167,6 +171,35 @@ impl Filter for WantedPorts<'_> {
             .into_iter()
             .chain(Remedy::move_pods(holders))
             .collect()
+    }
+}
+
+/// The scheduler keeps a node's ports as a set. Where two pods that bypassed it hold the very same
+/// one, evicting either frees it.
+struct FreedPorts<'a> {
+    wanted: &'a WantedPorts<'a>,
+    freed: Vec<Port>,
+}
+
+fn is_same(a: &Port, b: &Port) -> bool {
+    clash(a, b) && is_wildcard(a) == is_wildcard(b)
+}
+
+impl Trial for FreedPorts<'_> {
+    fn adjust(&mut self, pod: &Pod, change: i64) {
+        for (_, port) in host_ports(pod, self.wanted.cx.release()) {
+            self.freed.retain(|freed| !is_same(freed, port));
+            self.freed.extend((change < 0).then(|| port.clone()));
+        }
+    }
+
+    fn check(&self, node: &NodeInfo) -> Status {
+        let mut held = node.residents().iter().flat_map(|it| it.footprint.host_ports.iter());
+        let is_taken = held.any(|held| {
+            self.wanted.ports.iter().any(|port| clash(port, held))
+                && !self.freed.iter().any(|freed| is_same(freed, held))
+        });
+        if is_taken { Status::unschedulable(TAKEN) } else { Status::SUCCESS }
     }
 }
 

@@ -5,4 +5,6 @@
 mod cases;
 mod explain;
 mod layers;
+mod recordings;
 mod support;
+mod volumes;

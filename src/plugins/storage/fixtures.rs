@@ -14,11 +14,16 @@ pub const BASE: &str = "
 
 /// With no `node`, a pending one.
 pub fn pod_with(name: &str, node: &str, volumes: &str) -> String {
-    format!("- {{kind: Pod, metadata: {{name: {name}, uid: {name}}}, spec: {{nodeName: '{node}', volumes: [{volumes}]}}}}\n")
+    format!(
+        "- {{kind: Pod, metadata: {{name: {name}, uid: {name}}}, spec: {{nodeName: '{node}', volumes: [{volumes}]}}}}\n"
+    )
 }
 
 pub fn pod(name: &str, node: &str, claims: &[&str]) -> String {
-    let volumes: Vec<_> = claims.iter().map(|it| format!("{{name: {it}, persistentVolumeClaim: {{claimName: {it}}}}}")).collect();
+    let volumes: Vec<_> = claims
+        .iter()
+        .map(|it| format!("{{name: {it}, persistentVolumeClaim: {{claimName: {it}}}}}"))
+        .collect();
     pod_with(name, node, &volumes.join(", "))
 }
 
@@ -34,11 +39,15 @@ pub fn claim(name: &str, class: &str, size: &str, meta: &str, spec: &str) -> Str
 pub fn bound(name: &str, labels: &str, spec: &str) -> String {
     let done = "annotations: {pv.kubernetes.io/bind-completed: 'yes'}";
     claim(name, "disk", "1Gi", done, &format!("volumeName: pv-{name}"))
-        + &format!("- {{kind: PersistentVolume, metadata: {{name: pv-{name}, labels: {{{labels}}}}}, spec: {{{spec}}}}}\n")
+        + &format!(
+            "- {{kind: PersistentVolume, metadata: {{name: pv-{name}, labels: {{{labels}}}}}, spec: {{{spec}}}}}\n"
+        )
 }
 
 pub fn affinity(key: &str, values: &str) -> String {
-    format!("nodeAffinity: {{required: {{nodeSelectorTerms: [{{matchExpressions: [{{key: {key}, operator: In, values: [{values}]}}]}}]}}}}")
+    format!(
+        "nodeAffinity: {{required: {{nodeSelectorTerms: [{{matchExpressions: [{{key: {key}, operator: In, values: [{values}]}}]}}]}}}}"
+    )
 }
 
 /// An Available volume of class `local`.

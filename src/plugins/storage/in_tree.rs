@@ -1,5 +1,7 @@
 //! The disk types that were built into Kubernetes, and how they map to their CSI drivers.
 
+use std::collections::BTreeSet;
+
 use itertools::Itertools;
 
 use crate::{
@@ -82,7 +84,7 @@ impl InTree {
                 None => disk.volume_id.clone(),
             }),
             Self::GcePd => {
-                let place = gce_place(labels)?;
+                let place = gce_place(labels).ok()?;
                 Some(format!("projects/UNSPECIFIED/{place}/disks/{}", disk.pd_name).into())
             }
             Self::AzureDisk => Some(disk.disk_uri.clone()),
@@ -100,6 +102,12 @@ impl InTree {
     pub fn is_listed_by(self, csi_node: &CsiNode) -> bool {
         let listed = csi_node.metadata.annotation(MIGRATED_PLUGINS);
         listed.is_some_and(|list| list.split(',').contains(self.plugin()))
+    }
+
+    /// The scheduler's error for a volume that it cannot put in its CSI driver's terms.
+    pub fn translation_fault(self, volume: &PersistentVolume) -> Option<String> {
+        let cause = (self == Self::GcePd).then(|| gce_place(&volume.metadata.labels))?.err()?;
+        Some(format!("could not translate pv: failed to get region from zones: {cause}"))
     }
 
     /// The volume's node affinity in its CSI driver's terms, where it then has one of its own.
@@ -140,16 +148,25 @@ fn rename(terms: &mut [NodeSelectorTerm], from: &Text, to: &Text) {
     rules.filter(|rule| rule.key == *from).for_each(|rule| rule.key = to.clone());
 }
 
-/// `None` for zones that are not of one region.
-fn gce_place(labels: &Map<Text>) -> Option<String> {
+/// An error, in the scheduler's words, for zones that are not of one region.
+fn gce_place(labels: &Map<Text>) -> Result<String, String> {
     let label = [&*BETA_ZONE, &*ZONE].into_iter().find_map(|key| labels.get(key)?.if_set());
     let zones = label.map_or("UNSPECIFIED", Text::as_str);
     if !zones.contains(ZONE_SEPARATOR) {
-        return Some(format!("zones/{zones}"));
+        return Ok(format!("zones/{zones}"));
     }
-    let mut regions = zones
-        .split(ZONE_SEPARATOR)
-        .map(|zone| zone.split('-').collect_tuple().map(|(area, name, _)| (area, name)));
-    let (area, name) = regions.all_equal_value().ok()??;
-    Some(format!("regions/{area}-{name}"))
+    let regions = zones.split(ZONE_SEPARATOR).map(|zone| match zone.split('-').collect_tuple() {
+        Some((area, name, _)) => Ok(format!("{area}-{name}")),
+        None => Err(format!(
+            "zone in unexpected format, expected: {{locale}}-{{region}}-{{zone}}, got: {zone}"
+        )),
+    });
+    let regions: BTreeSet<_> = regions.try_collect()?;
+    match regions.iter().exactly_one() {
+        Ok(region) => Ok(format!("regions/{region}")),
+        Err(several) => Err(format!(
+            "multiple or no regions gotten from zones, got: map[{}]",
+            several.map(|region| format!("{region}:{{}}")).format(" ")
+        )),
+    }
 }

@@ -1,10 +1,12 @@
 //! The way from a pod's volume to its claim, which every storage plugin takes.
 
+use itertools::Itertools;
+
 use crate::{
-    cluster::Cluster,
+    cluster::{Cluster, NodeInfo},
     framework::{Context, Evidence, PreFilter, Remedy, Status},
     model::{
-        Key, Kind, Pod, Text,
+        Key, Kind, NodeRule, Pod, Text,
         storage::{PersistentVolumeClaim, Volume},
         words,
     },
@@ -113,13 +115,22 @@ pub fn describe_label(key: &Text, value: Option<&Text>) -> String {
     value.map_or_else(|| format!("has no label {key}"), |value| format!("has {key}={value}"))
 }
 
-/// Names the nodes that a volume can reach, as the end of a sentence.
-pub fn describe_reach<'a>(nodes: impl Iterator<Item = &'a Text>) -> String {
-    let mut names: Vec<_> = nodes.collect();
-    names.sort();
-    match names.as_slice() {
-        [] => "no node is there".to_owned(),
-        [only] => format!("only {only} is there"),
-        _ => format!("{} nodes are there ({})", names.len(), words::list(&names, 3)),
+/// Names the nodes that a volume can reach and the pod asks for, as the end of a sentence.
+pub fn describe_reach(cx: Context<'_>, reaches: impl Fn(&NodeInfo) -> bool) -> String {
+    let rule = NodeRule::of(&cx.pod.spec);
+    let there = cx.cluster.nodes().filter(|node| reaches(node)).collect_vec();
+    let selected = there.iter().filter(|node| rule.matches(&node.name, &node.labels));
+    let selected = selected.sorted_by_key(|node| &node.name).collect_vec();
+    let names = selected.iter().map(|node| {
+        format!("{}{}", node.name, if node.node.spec.unschedulable { " (cordoned)" } else { "" })
+    });
+    let names = words::list(names, 3);
+    let count = words::count(there.len(), "node");
+    match (there.len(), selected.len()) {
+        (0, _) => "no node is there".to_owned(),
+        (_, 0) => format!("the pod's own node selection rules out the {count} there"),
+        (1, _) => format!("only {names} is there"),
+        (all, some) if all == some => format!("{names} are there"),
+        _ => format!("of the {count} there, the pod selects only {names}"),
     }
 }

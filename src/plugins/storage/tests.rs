@@ -12,7 +12,8 @@ const ZONES: &[(&str, &str)] = &[("VolumeZone", "{}")];
 
 #[test]
 fn a_pod_without_volumes_skips_every_plugin_even_if_no_storage_can_be_read() {
-    let mut cluster = cluster("1.34", &[&pod("p", "", &[]), &pod("q", "", &["c"]), &bound("c", "", "")]);
+    let mut cluster =
+        cluster("1.34", &[&pod("p", "", &[]), &pod("q", "", &["c"]), &bound("c", "", "")]);
     let registrations = super::registrations();
     let plugins: Vec<_> = registrations.iter().map(|it| (it.name(), "{}")).collect();
     for kind in registrations.iter().flat_map(|it| &it.kinds) {
@@ -38,14 +39,25 @@ fn a_bound_claim_needs_neither_classes_nor_capacities() {
 fn inline_disks_clash_unless_both_only_read() {
     let rbd = "rbd: {monitors: [m1, m2], image: i}";
     for (held, wanted, clashes) in [
-        ("awsElasticBlockStore: {volumeID: v, readOnly: true}", "awsElasticBlockStore: {volumeID: v, readOnly: true}", true),
-        ("gcePersistentDisk: {pdName: d, readOnly: true}", "gcePersistentDisk: {pdName: d, readOnly: true}", false),
+        (
+            "awsElasticBlockStore: {volumeID: v, readOnly: true}",
+            "awsElasticBlockStore: {volumeID: v, readOnly: true}",
+            true,
+        ),
+        (
+            "gcePersistentDisk: {pdName: d, readOnly: true}",
+            "gcePersistentDisk: {pdName: d, readOnly: true}",
+            false,
+        ),
         ("gcePersistentDisk: {pdName: d}", "gcePersistentDisk: {pdName: d, readOnly: true}", true),
         ("iscsi: {iqn: a}", "iscsi: {iqn: b}", false),
         (rbd, "rbd: {monitors: [m2], image: i, pool: rbd}", true),
         (rbd, "rbd: {monitors: [m3], image: i}", false),
     ] {
-        let pods = [pod_with("old", "n1", &format!("{{{held}}}")), pod_with("p", "", &format!("{{{wanted}}}"))];
+        let pods = [
+            pod_with("old", "n1", &format!("{{{held}}}")),
+            pod_with("p", "", &format!("{{{wanted}}}")),
+        ];
         let cycle = judge(&cluster("1.34", &[&pods.concat()]), "p", RESTRICTIONS);
         let expected = if clashes { Code::Unschedulable } else { Code::Success };
         assert_eq!(cycle.cell("VolumeRestrictions", "n1").code(), expected, "{wanted}");
@@ -57,7 +69,8 @@ fn inline_disks_clash_unless_both_only_read() {
 fn a_read_write_once_pod_claim_in_use_closes_every_node_until_its_holder_goes() {
     let exclusive = claim("c", "disk", "1Gi", "", "accessModes: [ReadWriteOncePod]");
     let waiting = pod("p", "", &["c"]).replace("spec: {", "spec: {priority: 1, ");
-    for (version, start) in [("1.33", "node has pod using"), ("1.34", "node(s) unavailable due to")] {
+    for (version, start) in [("1.33", "node has pod using"), ("1.34", "node(s) unavailable due to")]
+    {
         let mut cluster = cluster(version, &[&exclusive, &pod("old", "n1", &["c"]), &waiting]);
         let cycle = judge(&cluster, "p", &[RESTRICTIONS[0], ("DefaultPreemption", "{}")]);
         let (code, reason) = verdict(&cycle, "VolumeRestrictions", "n2");
@@ -82,7 +95,8 @@ fn a_missing_claim_suggests_only_an_idle_one() {
     );
     let remedies = |cycle| Inspector::new(cycle).remedies("VolumeRestrictions", 0);
     assert_eq!(remedies(&cycle)[0].summary, "Use the claim uploads for upload");
-    let in_use = judge(&cluster("1.34", &[&claims, &pod("old", "n1", &["uploads"])]), "p", RESTRICTIONS);
+    let in_use =
+        judge(&cluster("1.34", &[&claims, &pod("old", "n1", &["uploads"])]), "p", RESTRICTIONS);
     assert!(remedies(&in_use).is_empty());
 }
 
@@ -120,7 +134,8 @@ fn the_zone_check_has_its_own_words_for_a_claim_without_a_volume() {
         ("now", "", "PersistentVolume had no name"),
         ("now", "volumeName: lost", r#"persistentvolume "lost" not found"#),
     ] {
-        let cluster = cluster("1.34", &[now, &claim("c", class, "1Gi", "", spec), &pod("p", "", &["c"])]);
+        let cluster =
+            cluster("1.34", &[now, &claim("c", class, "1Gi", "", spec), &pod("p", "", &["c"])]);
         let expected = (Code::UnschedulableAndUnresolvable, reason.to_owned());
         assert_eq!(verdict(&judge(&cluster, "p", ZONES), "VolumeZone", "n1"), expected);
     }

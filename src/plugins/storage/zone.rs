@@ -193,7 +193,6 @@ impl Filter for Zones<'_> {
 
     fn culprit(&self, nodes: &[&NodeInfo]) -> Option<String> {
         let pin = self.broken_by(nodes.first()?)?;
-        let there = self.cx.cluster.nodes().filter(|node| pin.admits(node));
-        Some(format!("{}: {}.", pin.chain(), describe_reach(there.map(|node| &node.name))))
+        Some(format!("{}: {}.", pin.chain(), describe_reach(self.cx, |node| pin.admits(node))))
     }
 }

@@ -19,7 +19,7 @@ pub struct Bound<'a> {
     cluster: &'a Cluster,
     matcher: Option<NodeMatcher<'a>>,
     /// The affinity on nodes that hand this type of disk to its CSI driver.
-    translated: Option<(InTree, NodeSelector)>,
+    translated: Option<(InTree, Result<NodeSelector, String>)>,
 }
 
 impl<'a> Bound<'a> {
@@ -27,25 +27,35 @@ impl<'a> Bound<'a> {
         let volume = cluster.named::<PersistentVolume>(&claim.spec.volume_name).map(AsRef::as_ref);
         let translated = volume.and_then(|volume| {
             let (kind, _) = InTree::of_volume(volume)?;
-            Some((kind, kind.translated_affinity(volume)?))
+            let fault = kind.translation_fault(volume).map(Err);
+            Some((kind, fault.or_else(|| kind.translated_affinity(volume).map(Ok))?))
         });
         let matcher = volume.and_then(|it| it.required_affinity()).map(NodeSelector::matcher);
         Self { claim, volume, cluster, matcher, translated }
     }
 
     pub fn translated_on(&self, node: &NodeInfo) -> Option<&NodeSelector> {
-        let (kind, affinity) = self.translated.as_ref()?;
-        kind.is_listed_by(self.cluster.csi_node(&node.name)?).then_some(affinity)
+        self.translation_on(node)?.as_ref().ok()
+    }
+
+    pub fn fault_on(&self, node: &NodeInfo) -> Option<&String> {
+        self.translation_on(node)?.as_ref().err()
+    }
+
+    fn translation_on(&self, node: &NodeInfo) -> Option<&Result<NodeSelector, String>> {
+        let (kind, translation) = self.translated.as_ref()?;
+        kind.is_listed_by(self.cluster.csi_node(&node.name)?).then_some(translation)
     }
 
     pub fn affinity_on(&self, node: &NodeInfo) -> Option<&NodeSelector> {
         self.translated_on(node).or_else(|| self.volume?.required_affinity())
     }
 
-    /// False too if the volume is gone.
+    /// False too if the volume is gone, or cannot be translated.
     pub fn reaches(&self, node: &NodeInfo) -> bool {
-        match (self.translated_on(node), &self.matcher) {
-            (Some(translated), _) => translated.matcher().matches(None, &node.labels),
+        match (self.translation_on(node), &self.matcher) {
+            (Some(Ok(translated)), _) => translated.matcher().matches(None, &node.labels),
+            (Some(Err(_)), _) => false,
             (None, Some(matcher)) => matcher.matches(None, &node.labels),
             (None, None) => self.volume.is_some(),
         }

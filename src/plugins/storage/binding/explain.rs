@@ -79,13 +79,12 @@ impl Filter for Claims<'_> {
     fn culprit(&self, nodes: &[&NodeInfo]) -> Option<String> {
         let nearest = nodes.first()?;
         let plan = self.plan(nearest);
-        if let Some(bound) = plan.stranded {
+        if let Some(bound) = plan.stranded.filter(|bound| bound.fault_on(nearest).is_none()) {
             let (claim, volume) = (&bound.claim.metadata.name, &bound.claim.spec.volume_name);
-            let there = self.cx.cluster.nodes().filter(|node| bound.reaches(node));
             return Some(format!(
                 "Claim {claim} is bound to volume {volume}, which needs {}: {}.",
                 bound.affinity_on(nearest)?,
-                describe_reach(there.map(|node| &node.name))
+                describe_reach(self.cx, |node| bound.reaches(node))
             ));
         }
         let (delayed, fate) = plan.unmet()?;
@@ -93,7 +92,7 @@ impl Filter for Claims<'_> {
         match fate {
             Fate::NoProvisioner => Some(self.no_volume(delayed, nodes)),
             Fate::NoCapacity if nodes.len() > 1 => Some(format!(
-                "{need}, which none of {} nodes has room for. Closest: {}.",
+                "{need}, which none of the {} nodes has room for. Closest: {}.",
                 nodes.len(),
                 shortage(delayed, nearest)
             )),
@@ -184,7 +183,7 @@ impl Claims<'_> {
         let (need, supply) = (need(delayed), &delayed.supply);
         let place = match nodes {
             [only] => only.name.to_string(),
-            _ => format!("{} nodes", nodes.len()),
+            _ => format!("those {} nodes", nodes.len()),
         };
         if let Some(volume) = supply.reserved {
             return format!("{need}, and the volume reserved for it is {}.", self.located(volume));

@@ -60,7 +60,7 @@ pub fn registration() -> Registration {
             "a CSI driver changes",
             "a node is added or its labels change",
         ])
-        .needs_cycle_state()
+        .needs_pre_filter_state()
         .stock()
 }
 

@@ -50,7 +50,8 @@ pub struct Plan<'p, 'a> {
 impl<'a> Claims<'a> {
     pub fn plan(&self, node: &NodeInfo) -> Plan<'_, 'a> {
         let stranded = self.bound.iter().find(|bound| !bound.reaches(node));
-        let mut plan = Plan { stranded, fates: SmallVec::new(), fault: None };
+        let fault = stranded.and_then(|bound| bound.fault_on(node)).cloned();
+        let mut plan = Plan { stranded, fates: SmallVec::new(), fault };
         let is_elsewhere =
             |it: &&Delayed<'_>| it.claim.selected_node().is_some_and(|it| node.name != it);
         if let Some(delayed) = self.delayed.iter().find(is_elsewhere) {

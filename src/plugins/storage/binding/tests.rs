@@ -7,7 +7,8 @@ use crate::{
 
 const NAME: &str = "VolumeBinding";
 const NOTHING_TO_BIND: &str = "node(s) didn't find available persistent volumes to bind";
-const TRACKED: &str = "- {kind: CSIDriver, metadata: {name: csi.example.com}, spec: {storageCapacity: true}}\n";
+const TRACKED: &str =
+    "- {kind: CSIDriver, metadata: {name: csi.example.com}, spec: {storageCapacity: true}}\n";
 
 fn run(cluster: &Cluster) -> Cycle {
     judge(cluster, "p", &[(NAME, "{}")])
@@ -30,7 +31,8 @@ fn capacity(zone: &str, sizes: &str) -> String {
 fn a_pending_pods_ephemeral_volume_needs_a_claim_of_its_own() {
     let pod = pod_with("p", "", "{name: tmp, ephemeral: {}}");
     let owned_by = |uid: &str| {
-        let owner = format!("ownerReferences: [{{kind: Pod, name: p, uid: {uid}, controller: true}}]");
+        let owner =
+            format!("ownerReferences: [{{kind: Pod, name: p, uid: {uid}, controller: true}}]");
         run(&cluster("1.34", &[&pod, &claim("p-tmp", "disk", "1Gi", &owner, "")]))
     };
     assert_eq!(
@@ -38,8 +40,16 @@ fn a_pending_pods_ephemeral_volume_needs_a_claim_of_its_own() {
         r#"waiting for ephemeral volume controller to create the persistentvolumeclaim "p-tmp""#
     );
     let stale = owned_by("earlier");
-    assert_eq!(rejection(&stale, "n1"), "PVC default/p-tmp was not created for pod default/p (pod is not owner)");
-    assert!(stale.cell_evidence(NAME, "n1").headline.ends_with("belongs to an earlier pod of this name."));
+    assert_eq!(
+        rejection(&stale, "n1"),
+        "PVC default/p-tmp was not created for pod default/p (pod is not owner)"
+    );
+    assert!(
+        stale
+            .cell_evidence(NAME, "n1")
+            .headline
+            .ends_with("belongs to an earlier pod of this name.")
+    );
     assert_eq!(owned_by("p").outcome(), Outcome::Schedulable);
 }
 
@@ -48,21 +58,40 @@ fn an_unbound_claim_that_does_not_wait_for_its_pod_says_why() {
     for (class, spec, cause) in [
         ("dsik", "", "its storage class dsik does not exist (the nearest is disk)"),
         ("", "", "it has no storage class, so it waits for a volume that someone creates"),
-        ("disk", "volumeName: v", "it names volume v, but has no pv.kubernetes.io/bind-completed annotation"),
+        (
+            "disk",
+            "volumeName: v",
+            "it names volume v, but has no pv.kubernetes.io/bind-completed annotation",
+        ),
     ] {
-        let cycle = run(&cluster("1.34", &[&claim("c", class, "1Gi", "", spec), &pod("p", "", &["c"])]));
+        let cycle =
+            run(&cluster("1.34", &[&claim("c", class, "1Gi", "", spec), &pod("p", "", &["c"])]));
         assert_eq!(rejection(&cycle, "n1"), "pod has unbound immediate PersistentVolumeClaims");
-        assert_eq!(cycle.cell_evidence(NAME, "n1").headline, format!("Claim c is not bound: {cause}."));
+        assert_eq!(
+            cycle.cell_evidence(NAME, "n1").headline,
+            format!("Claim c is not bound: {cause}.")
+        );
     }
 }
 
 #[test]
 fn a_bound_and_a_delayed_claim_each_give_a_reason() {
-    let parts = [bound("b", "", &affinity(ZONE, "a")), claim("d", "local", "1Gi", "", ""), pod("p", "", &["d", "b"])].concat();
+    let parts = [
+        bound("b", "", &affinity(ZONE, "a")),
+        claim("d", "local", "1Gi", "", ""),
+        pod("p", "", &["d", "b"]),
+    ]
+    .concat();
     let old = run(&cluster("1.32", &[&parts]));
-    assert_eq!(rejection(&old, "n2"), format!("node(s) had volume node affinity conflict, {NOTHING_TO_BIND}"));
+    assert_eq!(
+        rejection(&old, "n2"),
+        format!("node(s) had volume node affinity conflict, {NOTHING_TO_BIND}")
+    );
     let cycle = run(&cluster("1.33", &[&parts]));
-    assert!(rejection(&cycle, "n2").starts_with("node(s) didn't match PersistentVolume's node affinity, "));
+    assert!(
+        rejection(&cycle, "n2")
+            .starts_with("node(s) didn't match PersistentVolume's node affinity, ")
+    );
     assert_eq!(
         cycle.cell_evidence(NAME, "n2").headline,
         format!("Claim b is bound to volume pv-b, which needs {ZONE}=a, and n2 has {ZONE}=b.")
@@ -71,10 +100,17 @@ fn a_bound_and_a_delayed_claim_each_give_a_reason() {
 
 #[test]
 fn local_volumes_narrow_until_the_fix_of_each_minor() {
-    let parts = [bound("b", "", &affinity("kubernetes.io/hostname", "n1")), pod("p", "", &["b"])].concat();
-    for (version, narrows) in [("1.30.6", true), ("1.30.7", false), ("1.31.2", true), ("1.31.3", false)] {
+    let parts =
+        [bound("b", "", &affinity("kubernetes.io/hostname", "n1")), pod("p", "", &["b"])].concat();
+    for (version, narrows) in
+        [("1.30.6", true), ("1.30.7", false), ("1.31.2", true), ("1.31.3", false)]
+    {
         let cycle = run(&cluster(version, &[&parts]));
-        assert_eq!(matches!(cycle.filtering.standing(cycle.id("n2")), Standing::LeftOut(_)), narrows, "{version}");
+        assert_eq!(
+            matches!(cycle.filtering.standing(cycle.id("n2")), Standing::LeftOut(_)),
+            narrows,
+            "{version}"
+        );
     }
 }
 
@@ -85,19 +121,40 @@ fn a_migrated_disk_is_matched_by_its_drivers_zone_label() {
                     {storage.alpha.kubernetes.io/migrated-plugins: kubernetes.io/gce-pd}}}\n";
     let cycle = run(&cluster("1.34", &[&volume, migrated, &pod("p", "", &["b"])]));
     assert_eq!(cycle.best_names(), ["n2"]);
-    assert!(cycle.cell_evidence(NAME, "n1").headline.ends_with("n1 has no label topology.gke.io/zone."));
+    assert!(
+        cycle.cell_evidence(NAME, "n1").headline.ends_with("n1 has no label topology.gke.io/zone.")
+    );
+}
+
+#[test]
+fn a_regional_disk_must_have_zones_of_one_region() {
+    let migrated = "- {kind: CSINode, metadata: {name: n1, annotations: \
+                    {storage.alpha.kubernetes.io/migrated-plugins: kubernetes.io/gce-pd}}}\n";
+    let code = |zones| {
+        let volume = bound("b", &format!("{ZONE}: {zones}"), "gcePersistentDisk: {pdName: d}");
+        run(&cluster("1.34", &[&volume, migrated, &pod("p", "", &["b"])])).cell(NAME, "n1").code()
+    };
+    assert_eq!(code("us-east1-b__us-east1-c"), Code::UnschedulableAndUnresolvable);
+    assert_eq!([code("us-east1-b__us-west1-a"), code("a__b")], [Code::Error; 2]);
 }
 
 #[test]
 fn the_smallest_claim_takes_the_smallest_volume_and_later_pods_find_them_taken() {
-    let volumes = [local("huge", "n1", "50Gi", ""), local("small", "n1", "10Gi", ""), local("lone", "n2", "50Gi", "")];
+    let volumes = [
+        local("huge", "n1", "50Gi", ""),
+        local("small", "n1", "10Gi", ""),
+        local("lone", "n2", "50Gi", ""),
+    ];
     let claims = ["big", "little", "later"].into_iter().zip(["9Gi", "1Gi", "1Gi"]);
     let claims: String = claims.map(|(name, size)| claim(name, "local", size, "", "")).collect();
     let pods = [pod("p", "", &["big", "little"]), pod("q", "", &["later"])];
     let mut cluster = cluster("1.34", &[&volumes.concat(), &claims, &pods.concat()]);
     let cycle = run(&cluster);
     assert_eq!(rejection(&cycle, "n2"), NOTHING_TO_BIND);
-    assert_eq!(facts(&cycle.cell_evidence(NAME, "n2"), "Volume"), ["lone goes to another claim of this pod"]);
+    assert_eq!(
+        facts(&cycle.cell_evidence(NAME, "n2"), "Volume"),
+        ["lone goes to another claim of this pod"]
+    );
     assert_eq!(
         cycle.binding.calls[0].note.as_deref(),
         Some("takes volume small for claim little, takes volume huge for claim big")
@@ -117,7 +174,10 @@ fn each_near_miss_has_its_own_cause() {
         local("e", "n1", "10Gi", modes).replace("Available", "Released"),
         local("good", "n2", "10Gi", modes),
     ];
-    let cycle = run(&cluster("1.34", &[&volumes.concat(), &claim("c", "local", "10Gi", "", modes), &pod("p", "", &["c"])]));
+    let cycle = run(&cluster(
+        "1.34",
+        &[&volumes.concat(), &claim("c", "local", "10Gi", "", modes), &pod("p", "", &["c"])],
+    ));
     let evidence = cycle.cell_evidence(NAME, "n1");
     assert_eq!(
         facts(&evidence, "Volume"),
@@ -134,8 +194,14 @@ fn each_near_miss_has_its_own_cause() {
 
 #[test]
 fn a_volume_reserved_for_the_claim_rules_out_all_others() {
-    let volumes = [local("free", "n1", "1Gi", ""), local("mine", "n2", "9Gi", "claimRef: {namespace: default, name: c}")];
-    let cycle = run(&cluster("1.34", &[&volumes.concat(), &claim("c", "local", "1Gi", "", ""), &pod("p", "", &["c"])]));
+    let volumes = [
+        local("free", "n1", "1Gi", ""),
+        local("mine", "n2", "9Gi", "claimRef: {namespace: default, name: c}"),
+    ];
+    let cycle = run(&cluster(
+        "1.34",
+        &[&volumes.concat(), &claim("c", "local", "1Gi", "", ""), &pod("p", "", &["c"])],
+    ));
     assert_eq!(cycle.best_names(), ["n2"]);
 }
 
@@ -155,25 +221,46 @@ fn an_attributes_class_is_ignored_then_an_error_then_matched() {
 
 #[test]
 fn provisioning_pins_a_claim_for_later_pods_and_a_stale_pin_has_a_remedy() {
-    let mut cluster = cluster("1.34", &[&claim("c", "disk", "1Gi", "", ""), &pod("p", "", &["c"]), &pod("q", "", &["c"])]);
+    let mut cluster = cluster(
+        "1.34",
+        &[&claim("c", "disk", "1Gi", "", ""), &pod("p", "", &["c"]), &pod("q", "", &["c"])],
+    );
     run(&cluster).binding.changes.into_iter().for_each(|change| cluster.apply(change));
     assert_eq!(judge(&cluster, "q", &[(NAME, "{}")]).best_names(), ["n1"]);
 
     cluster.delete(crate::model::Kind::Node, &crate::model::Key::global(&"n1".into()));
     let cycle = judge(&cluster, "q", &[(NAME, "{}")]);
-    assert!(cycle.cell_evidence(NAME, "n2").headline.ends_with("selected-node=n1, a node that no longer exists."));
+    assert!(
+        cycle
+            .cell_evidence(NAME, "n2")
+            .headline
+            .ends_with("selected-node=n1, a node that no longer exists.")
+    );
     let remedy = Inspector::new(&cycle).remedies(NAME, cycle.id("n2")).remove(0);
-    assert_eq!((remedy.summary.as_str(), remedy.risk), ("Take the selected node n1 off claim c", None));
+    assert_eq!(
+        (remedy.summary.as_str(), remedy.risk),
+        ("Take the selected node n1 off claim c", None)
+    );
 }
 
 #[test]
 fn capacity_is_checked_for_each_claim_alone() {
-    let room = [capacity("a", "capacity: 100Gi"), capacity("b", "capacity: 1Ti, maximumVolumeSize: 50Gi")].concat();
-    let claims = [claim("x", "disk", "60Gi", "", ""), claim("z", "disk", "60Gi", "", ""), pod("p", "", &["x", "z"])].concat();
+    let room =
+        [capacity("a", "capacity: 100Gi"), capacity("b", "capacity: 1Ti, maximumVolumeSize: 50Gi")]
+            .concat();
+    let claims = [
+        claim("x", "disk", "60Gi", "", ""),
+        claim("z", "disk", "60Gi", "", ""),
+        pod("p", "", &["x", "z"]),
+    ]
+    .concat();
     assert_eq!(run(&cluster("1.34", &[&room, &claims])).best_names(), ["n1", "n2"]);
     let cycle = run(&cluster("1.34", &[TRACKED, &room, &claims]));
     assert_eq!(rejection(&cycle, "n2"), "node(s) did not have enough free storage");
-    assert!(Inspector::new(&cycle).notices()[0].starts_with("Claims x and z need 120Gi together, and n1 has only 100Gi free."));
+    assert!(
+        Inspector::new(&cycle).notices()[0]
+            .starts_with("Claims x and z need 120Gi together, and n1 has only 100Gi free.")
+    );
 }
 
 #[test]
@@ -182,15 +269,27 @@ fn a_read_write_once_claim_in_use_passes_with_a_notice() {
     let volume = bound("c", "", once).replace("volumeName:", &format!("{once}, volumeName:"));
     let cycle = run(&cluster("1.34", &[&volume, &pod("old", "n1", &["c"]), &pod("p", "", &["c"])]));
     assert_eq!(cycle.best_names(), ["n1", "n2"]);
-    assert!(Inspector::new(&cycle).notices()[0].starts_with("Claim c is ReadWriteOnce, and default/old uses it on n1."));
+    assert!(
+        Inspector::new(&cycle).notices()[0]
+            .starts_with("Claim c is ReadWriteOnce, and default/old uses it on n1.")
+    );
 }
 
 #[test]
 fn the_gated_score_favours_a_tight_volume_to_1_32_and_a_roomy_one_after() {
-    let parts = [local("a", "n1", "10Gi", ""), local("b", "n2", "30Gi", ""), claim("c", "local", "8Gi", "", ""), pod("p", "", &["c"])].concat();
+    let parts = [
+        local("a", "n1", "10Gi", ""),
+        local("b", "n2", "30Gi", ""),
+        claim("c", "local", "8Gi", "", ""),
+        pod("p", "", &["c"]),
+    ]
+    .concat();
     assert_eq!(run(&cluster("1.34", &[&parts])).scores.counted().count(), 0);
     // 8 of 10 is 80%, and 8 of 30 is 26%.
-    for (version, gate, expected) in [("1.32", "VolumeCapacityPriority=true", [80, 26]), ("1.33", "StorageCapacityScoring=true", [20, 74])] {
+    for (version, gate, expected) in [
+        ("1.32", "VolumeCapacityPriority=true", [80, 26]),
+        ("1.33", "StorageCapacityScoring=true", [20, 74]),
+    ] {
         let cycle = run(&with_gate(&cluster(version, &[&parts]), gate));
         assert_eq!(["n1", "n2"].map(|node| cycle.score(NAME, node).0), expected);
     }
@@ -199,11 +298,22 @@ fn the_gated_score_favours_a_tight_volume_to_1_32_and_a_roomy_one_after() {
 #[test]
 fn only_the_newer_score_covers_volumes_yet_to_be_provisioned() {
     let room = [capacity("a", "capacity: 100Gi"), capacity("b", "capacity: 25Gi")].concat();
-    let claims = [claim("x", "disk", "10Gi", "", ""), claim("z", "disk", "20Gi", "", ""), pod("p", "", &["x", "z"])].concat();
-    let old = run(&with_gate(&cluster("1.32", &[TRACKED, &room, &claims]), "VolumeCapacityPriority=true"));
+    let claims = [
+        claim("x", "disk", "10Gi", "", ""),
+        claim("z", "disk", "20Gi", "", ""),
+        pod("p", "", &["x", "z"]),
+    ]
+    .concat();
+    let old = run(&with_gate(
+        &cluster("1.32", &[TRACKED, &room, &claims]),
+        "VolumeCapacityPriority=true",
+    ));
     assert_eq!(old.scores.counted().count(), 0);
     // 30 of 100 is 30%, and 30 of 25 counts as full.
-    let cycle = run(&with_gate(&cluster("1.34", &[TRACKED, &room, &claims]), "StorageCapacityScoring=true"));
+    let cycle = run(&with_gate(
+        &cluster("1.34", &[TRACKED, &room, &claims]),
+        "StorageCapacityScoring=true",
+    ));
     assert_eq!(["n1", "n2"].map(|node| cycle.score(NAME, node).0), [70, 0]);
 }
 
@@ -211,7 +321,11 @@ fn only_the_newer_score_covers_volumes_yet_to_be_provisioned() {
 fn a_shape_needs_the_gate_of_its_release() {
     let refusal = |version, args| {
         let registration = Registry::builtin().find(NAME).unwrap().clone();
-        registration.build(&yaml::<Args>(args), cluster(version, &[]).release()).err().unwrap().to_string()
+        registration
+            .build(&yaml::<Args>(args), cluster(version, &[]).release())
+            .err()
+            .unwrap()
+            .to_string()
     };
     let shape = "shape: [{utilization: 0, score: 1}]";
     assert!(refusal("1.32", shape).ends_with("turn on the feature gate VolumeCapacityPriority"));

@@ -13,6 +13,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import yaml
+
 from driver import Run, Whynode, expect, node, pod
 from generate import resource
 from plane import Object, Plane, wait_for

@@ -3,13 +3,12 @@
 use std::sync::{Arc, LazyLock};
 
 use cel::{
-    DeclarationError, Env, ExecutionError, IdedExpr, add_member_overload, add_overload,
+    DeclarationError, Env, ExecutionError, OverloadError, add_member_overload, add_overload,
     common::{
-        ast::{CallExpr, ComprehensionExpr, Expr, ListExpr, LiteralValue, operators},
+        ast::{CallExpr, Expr, operators},
         types::{CelBool, CelDouble, CelInt, CelList, CelString, DYN_TYPE},
         value::{CowVal, Val},
     },
-    parser::{Macro, MacroExprHelper},
 };
 use regex::bytes::{Regex, RegexBuilder};
 
@@ -30,6 +29,7 @@ const PARTIAL: [&str; 2] = ["indexOf", "lastIndexOf"];
 const NAMESPACES: [&str; 3] = ["optional", "sets", "strings"];
 
 pub const REGEX_FUNCTIONS: [&str; 3] = [MATCHES, "find", "findAll"];
+pub const NO_OVERLOAD: &str = "no such overload";
 const MATCHES: &str = "@matches";
 const EQUALS: &str = "@equals";
 const LARGEST_REGEX: usize = 64 * 1024;
@@ -43,9 +43,20 @@ pub fn environment() -> Result<&'static Arc<Env>, Fault> {
     ENVIRONMENT.as_ref().map_err(Fault::clone)
 }
 
-/// Whether a call that matches no overload here matches none in kube-scheduler either.
-pub fn has_every_overload(function: &str) -> bool {
-    !PARTIAL.contains(&function)
+/// kube-scheduler's error for a call that matches no overload, unless it has one that is missing here.
+pub fn mismatch(call: &OverloadError) -> Option<String> {
+    let (function, types) = (call.function(), call.argument_types());
+    let is_on_version = types.first().is_some_and(|it| it == Semver::cel_type().name());
+    match function {
+        _ if PARTIAL.contains(&function) => None,
+        "compareTo" | "isGreaterThan" | "isLessThan" => {
+            Some(format!("{NO_OVERLOAD}: {function}({})", types.join(", ")))
+        }
+        _ if is_on_version && function.starts_with('_') => {
+            Some(format!("{NO_OVERLOAD}: {function}"))
+        }
+        _ => Some(NO_OVERLOAD.to_owned()),
+    }
 }
 
 /// Refuses a function that is missing here, and redirects those that Kubernetes does differently.
@@ -73,9 +84,7 @@ pub fn adapt(call: &mut CallExpr) -> Result<(), Fault> {
 fn declare() -> Result<Env, DeclarationError> {
     let mut env = Env::stdlib();
     env.add_extension(cel::extensions::strings)?;
-    env.add_macro(Macro::receiver("bind", 3, |helper, target, args| {
-        Ok(bind(helper, target, args))
-    }))?;
+    env.add_macro(super::bind::expansion())?;
     env.add_overload(meter::TOLL, meter::TOLL, [DYN_TYPE; 3].into(), meter::toll)?;
     env.add_overload(EQUALS, EQUALS, [DYN_TYPE; 2].into(), equals)?;
     env.add_extension(quantities)?;
@@ -83,31 +92,6 @@ fn declare() -> Result<Env, DeclarationError> {
     env.add_extension(sets)?;
     env.add_extension(patterns)?;
     Ok(env)
-}
-
-/// `cel.bind(name, value, body)`, as a fold over nothing that starts from the value.
-fn bind(
-    helper: &mut MacroExprHelper<'_>,
-    target: &mut Option<IdedExpr>,
-    args: &mut Vec<IdedExpr>,
-) -> Option<IdedExpr> {
-    let (Expr::Ident(namespace), Expr::Ident(name)) = (&target.as_ref()?.expr, &args.first()?.expr)
-    else {
-        return None;
-    };
-    let accu_var = (namespace == "cel").then(|| name.clone())?;
-    let (result, accu_init) = (args.pop()?, args.pop()?);
-    let fold = ComprehensionExpr {
-        iter_range: helper.next_expr(Expr::List(ListExpr::default())),
-        iter_var: "#unused".into(),
-        iter_var2: None,
-        loop_cond: helper.next_expr(Expr::Literal(LiteralValue::Boolean(false.into()))),
-        loop_step: helper.next_expr(Expr::Ident(accu_var.clone())),
-        accu_var,
-        accu_init,
-        result,
-    };
-    Some(helper.next_expr(Expr::Comprehension(Box::new(fold))))
 }
 
 /// A version or a quantity on the left refuses to be compared with anything else.

@@ -3,6 +3,7 @@
 //! An expression comes from whoever can create a claim, so its size, nesting and work are bounded.
 //! Whatever is beyond those bounds or the library here is a [`Fault::Unknown`], never false.
 
+mod bind;
 mod library;
 mod meter;
 mod reads;
@@ -61,7 +62,9 @@ impl Program {
             kept.clear();
         }
         kept.entry(expression.clone())
-            .or_insert_with(|| Self::compile(expression).map(Arc::new))
+            .or_insert_with(|| {
+                stacker::maybe_grow(STACK, STACK, || Self::compile(expression)).map(Arc::new)
+            })
             .clone()
     }
 
@@ -70,11 +73,10 @@ impl Program {
             return Err(Fault::unknown("it is longer than the API server allows"));
         }
         let parser = library::environment()?.parser().max_recursion_depth(DEEPEST_NESTING);
-        let parsed =
-            stacker::maybe_grow(STACK, STACK, || parser.parse(expression)).map_err(|failure| {
-                let first = failure.errors.first().map_or("", |error| &error.msg);
-                Fault::unknown(format!("it does not parse: {first}"))
-            })?;
+        let parsed = parser.parse(expression).map_err(|failure| {
+            let first = failure.errors.first().map_or("", |error| &error.msg);
+            Fault::unknown(format!("it does not compile: {first}"))
+        })?;
         let mut metered = parsed.clone();
         meter::install(&mut metered, DEEPEST_NESTING)?;
         Ok(Self { metered, reads: Reads::of(&parsed) })
@@ -106,9 +108,8 @@ fn fault(error: ExecutionError) -> Fault {
         E::DivisionByZero(_) => "division by zero".into(),
         E::RemainderByZero(_) => "modulus by zero".into(),
         E::Overflow(_, Value::Int(_), _) => "integer overflow".into(),
-        E::NoSuchOverload(call) if library::has_every_overload(call.function()) => {
-            "no such overload".into()
-        }
+        E::NoSuchOverload(ref call) if let Some(text) = library::mismatch(call) => text.into(),
+        E::UnsupportedBinaryOperator(..) => library::NO_OVERLOAD.into(),
         other => return Fault::unknown(format!("it ends in an error: {other}")),
     })
 }

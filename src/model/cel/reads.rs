@@ -31,12 +31,10 @@ enum Level<'e> {
     Value,
 }
 
-type Scope<'e> = Vec<(&'e str, Level<'e>)>;
-
 impl Reads {
     pub fn of(expression: &IdedExpr) -> Self {
         let mut reads = Self::default();
-        reads.consume(expression, &mut vec![(DEVICE, Level::Device)]);
+        reads.consume(expression);
         reads
     }
 
@@ -59,27 +57,21 @@ impl Reads {
     }
 
     /// Visits an expression whose value is used as a whole.
-    fn consume<'e>(&mut self, expression: &'e IdedExpr, scope: &mut Scope<'e>) {
-        let level = self.visit(expression, scope);
+    fn consume(&mut self, expression: &IdedExpr) {
+        let level = self.visit(expression);
         self.everything |= level != Level::Value;
     }
 
-    fn visit<'e>(&mut self, expression: &'e IdedExpr, scope: &mut Scope<'e>) -> Level<'e> {
+    fn visit<'e>(&mut self, expression: &'e IdedExpr) -> Level<'e> {
         match &expression.expr {
-            Expr::Ident(name) => {
-                let found = match name.strip_prefix('.') {
-                    Some(global) => scope.iter().find(|(own, _)| *own == global),
-                    None => scope.iter().rfind(|(own, _)| own == name),
-                };
-                return found.map_or(Level::Value, |(_, level)| *level);
-            }
-            Expr::Select(select) => return self.step(&select.operand, &select.field, scope),
+            Expr::Ident(name) if name.trim_start_matches('.') == DEVICE => return Level::Device,
+            Expr::Select(select) => return self.step(&select.operand, &select.field),
             Expr::Call(call) => match (call.func_name.as_str(), call.args.as_slice()) {
                 (operators::INDEX | operators::OPT_INDEX | operators::OPT_SELECT, [map, key])
                 | (operators::IN, [key, map])
                     if let Expr::Literal(LiteralValue::String(key)) = &key.expr =>
                 {
-                    let level = self.step(map, key.inner(), scope);
+                    let level = self.step(map, key.inner());
                     // Whether a domain exists depends on all that it holds.
                     self.everything |= call.func_name == operators::IN && level != Level::Value;
                     return level;
@@ -89,38 +81,30 @@ impl Reads {
                     .as_deref()
                     .into_iter()
                     .chain(&call.args)
-                    .for_each(|it| self.consume(it, scope)),
+                    .for_each(|it| self.consume(it)),
             },
             Expr::Comprehension(fold) => {
-                self.consume(&fold.iter_range, scope);
-                let start = self.visit(&fold.accu_init, scope);
-                scope.push((&fold.accu_var, start));
-                // `cel.bind` is a fold over nothing.
-                if !matches!(&fold.iter_range.expr, Expr::List(list) if list.elements.is_empty()) {
-                    scope.push((&fold.iter_var, Level::Value));
-                    self.consume(&fold.loop_step, scope);
-                    scope.pop();
-                }
-                let result = self.visit(&fold.result, scope);
-                scope.pop();
-                return result;
+                // In such a loop the name means something else.
+                self.everything |= fold.iter_var == DEVICE;
+                self.consume(&fold.iter_range);
+                self.consume(&fold.loop_step);
             }
-            Expr::List(list) => list.elements.iter().for_each(|it| self.consume(it, scope)),
+            Expr::List(list) => list.elements.iter().for_each(|it| self.consume(it)),
             Expr::Map(map) => {
                 for entry in &map.entries {
                     if let EntryExpr::MapEntry(entry) = &entry.expr {
-                        self.consume(&entry.key, scope);
-                        self.consume(&entry.value, scope);
+                        self.consume(&entry.key);
+                        self.consume(&entry.value);
                     }
                 }
             }
-            Expr::Literal(_) | Expr::Struct(_) | Expr::Unspecified => {}
+            Expr::Ident(_) | Expr::Literal(_) | Expr::Struct(_) | Expr::Unspecified => {}
         }
         Level::Value
     }
 
-    fn step<'e>(&mut self, map: &'e IdedExpr, key: &'e str, scope: &mut Scope<'e>) -> Level<'e> {
-        match self.visit(map, scope) {
+    fn step<'e>(&mut self, map: &'e IdedExpr, key: &'e str) -> Level<'e> {
+        match self.visit(map) {
             Level::Device if matches!(key, "attributes" | "capacity") => return Level::Domains,
             Level::Domains => return Level::Domain(key),
             Level::Device => self.driver |= key == "driver",

@@ -31,6 +31,8 @@ fn the_library_follows_kubernetes() {
         "A.?tier.orValue('slow') == 'slow' && device.attributes['gpu.io'][?'cores'].hasValue()",
         "cel.bind(gpu, device.attributes['gpu.io'], cel.bind(n, gpu.cores, n * n == 64))",
         "A.tier == 'fast' || true",
+        "!cel.bind(tier, A.tier, has(A.tier) && tier == 'fast')",
+        "cel.bind(n, 1, cel.bind(n, n + 1, [n].all(n, n == 2) && [5].all(m, m == n + 3)))",
         "!(A.tier == 'fast' && false)",
         "[0, 1].exists(n, 1 / n == 1) && [1, 2, 3].filter(n, n > 1).map(n, n * 2) == [4, 6]",
         "C.memory == quantity('40960Mi') && C.memory.isGreaterThan(quantity('42G'))",
@@ -54,7 +56,14 @@ fn runtime_errors_have_the_schedulers_words() {
         ("A.tier == 'fast'", "no such key: tier"),
         ("device.attributes['other.io'].model == 'a100'", "no such key: model"),
         ("A.first || A.second", "no such key: first"),
+        ("cel.bind(tier, A.tier, tier == 'fast')", "no such key: tier"),
         ("A.model > 1", "no such overload"),
+        ("A.cores + 'a' == 'b'", "no such overload"),
+        ("A.firmware > 1", "no such overload: _>_"),
+        (
+            "A.model.isLessThan(semver('1.0.0'))",
+            "no such overload: isLessThan(string, kubernetes.Semver)",
+        ),
         ("A.firmware == '1.10.0'", "no such overload"),
         ("A.cores / 0 == 1", "division by zero"),
         ("A.cores * 9223372036854775807 > 0", "integer overflow"),
@@ -75,6 +84,7 @@ fn what_cannot_be_evaluated_is_unknown() {
         "'é'.matches('.')",
         "Pod{name: 1} == 1",
         "nothing",
+        "[1].all(n, cel.bind(m, n, [2].all(n, m == 1)))",
     ] {
         assert!(matches!(run(expression), Err(Fault::Unknown(_))), "{expression}");
     }
@@ -100,6 +110,15 @@ fn hostile_expressions_end_as_unknown() {
             "cel.bind(s, 'aaaaaaaa', {})",
             nest(8, |it| format!("cel.bind(s, s.replace('', s), {it})"), "s == ''")
         ),
+        format!(
+            "['aaaaaaaa'].all(s, {})",
+            nest(8, |it| format!("[s.replace('', s)].all(s, {it})"), "s == ''")
+        ),
+        format!(
+            "[[1]].all(s, {})",
+            nest(9, |it| format!("[[s,s,s,s,s,s,s,s]].all(s, {it})"), "s == []")
+        ),
+        nest(6, |it| format!("[0,1,2,3,4,5,6,7,8,9].all(n, {it} || n / 0 == 1)"), "true"),
         "'a'.matches('((a{100}){100}){100}')".to_owned(),
         "'%.999999999f'.format([1.0]) == ''".to_owned(),
         nest(4000, |it| format!("({it})"), "true"),

@@ -54,6 +54,14 @@ impl Choice {
         self.spec.allocation_mode == AllocationMode::All
     }
 
+    /// `Selector #0` or `Class selector #0`, numbered as in the scheduler's errors.
+    pub fn selector_label(&self, index: usize) -> String {
+        match index.checked_sub(self.class_selectors) {
+            Some(own) => format!("Selector #{own}"),
+            None => format!("Class selector #{index}"),
+        }
+    }
+
     /// The name without its request's, as the allocator's errors have it.
     pub fn short_name(&self) -> &str {
         self.name.rsplit('/').next().unwrap_or_default()

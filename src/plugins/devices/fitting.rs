@@ -27,6 +27,18 @@ pub enum Miss<'a> {
     Taint(&'a Taint),
 }
 
+/// How a device stands with a choice before anything is picked.
+#[derive(Clone, PartialEq)]
+pub enum Fit {
+    Yes,
+    No,
+    /// An `All` choice must have it, and cannot.
+    Blocked,
+    /// It is turned down only after it has drawn on its counters.
+    TaintedPartition,
+    Fault(usize, Fault),
+}
+
 /// A pod's demand beside one node's supply.
 pub struct Fitting<'a> {
     pub demand: &'a Demand,
@@ -49,6 +61,26 @@ impl<'a> Fitting<'a> {
             inventory,
             node: &node.node.metadata,
             counters,
+        }
+    }
+
+    /// A count passes over a device in use without reading it. `All` reads every device first.
+    pub fn fit(&self, choice: &Choice, offer: &Offer<'a>) -> Fit {
+        let is_open = self.is_open(choice, offer).is_ok();
+        if !is_open && !choice.wants_all() {
+            return Fit::No;
+        }
+        match self.selects(choice, offer).and_then(|()| self.has_capacity(choice, offer)) {
+            Err(Miss::Fault(selector, fault)) => Fit::Fault(selector, fault),
+            Err(_) => Fit::No,
+            Ok(()) => match self.is_usable(choice, offer) {
+                Ok(()) if is_open => Fit::Yes,
+                Err(Miss::Taint(_)) if is_open && self.counters(offer).is_some() => {
+                    Fit::TaintedPartition
+                }
+                _ if choice.wants_all() => Fit::Blocked,
+                _ => Fit::No,
+            },
         }
     }
 

@@ -10,6 +10,7 @@ mod plan;
 mod reserve;
 mod score;
 mod search;
+mod sentences;
 mod sharing;
 mod supply;
 mod tally;

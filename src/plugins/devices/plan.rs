@@ -37,6 +37,7 @@ pub struct Plan<'a> {
     pub cx: Context<'a>,
     pub allocated: Vec<&'a Arc<ResourceClaim>>,
     pub limits: Limits,
+    has_own_claims: bool,
     timeouts: Timeouts,
     inventory: Inventory<'a>,
     /// The requested resources that a class provides.
@@ -72,6 +73,7 @@ impl<'a> Plan<'a> {
             .map(|(name, _)| name);
         let mut plan = Self {
             cx,
+            has_own_claims: !allocated.is_empty() || !unallocated.is_empty(),
             allocated,
             limits: Limits {
                 steps: STEPS_PER_NODE.min(STEPS_PER_CYCLE / cx.cluster.nodes().len().max(1)),
@@ -107,7 +109,10 @@ impl<'a> Plan<'a> {
     }
 
     fn delegated(&self, node: &NodeInfo) -> impl Iterator<Item = bool> {
-        self.provided.iter().map(|it| it.holds_on(node))
+        // Beside a claim of the pod's own, the first version overlooks the node's allocatable.
+        let everywhere =
+            self.has_own_claims && !self.cx.release().has(Behaviour::ExtendedResourcesAreRefined);
+        self.provided.iter().map(move |it| everywhere || it.holds_on(node))
     }
 
     /// The pod's own unallocated claims.
@@ -209,10 +214,12 @@ fn status(failure: &Failure, fitting: &Fitting<'_>, node: &NodeInfo) -> Status {
             && supply.pools.iter().any(|it| it.invalidity.is_some())
     };
     match failure {
-        Failure::NoSolution if has_invalid_pool() => {
+        Failure::NoSolution | Failure::LeaksCounters if has_invalid_pool() => {
             Status::unresolvable("invalid resource pools were encountered")
         }
-        Failure::NoSolution => Status::unresolvable("cannot allocate all claims"),
+        Failure::NoSolution | Failure::LeaksCounters => {
+            Status::unresolvable("cannot allocate all claims")
+        }
         Failure::TimesOut if release.has(Behaviour::DeviceTimeoutIsError) => {
             Status::error(format!("node {}: {TIMED_OUT}", node.name))
         }

@@ -3,19 +3,14 @@
 //! It finds the solution that kube-scheduler finds, and meets the same errors on the way. It is
 //! quicker, because it counts before it tries, and never tries two devices that are interchangeable.
 
+mod rules;
+
 use std::time::Duration;
 
 use itertools::Itertools;
 
-use super::{
-    demand::Choice,
-    fitting::{Fitting, Miss},
-    sharing::{self, Counters},
-};
-use crate::{
-    model::{cel::Fault, device::Attribute},
-    release::Behaviour,
-};
+use super::fitting::{Fit, Fitting};
+use crate::{model::cel::Fault, release::Behaviour};
 
 const DEVICES_PER_CLAIM: usize = 32;
 /// Keeps the recursion within a small stack.
@@ -34,6 +29,8 @@ pub struct Pick {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Failure {
     NoSolution,
+    /// There is a solution, which kube-scheduler misses: see [`Search::leaked`].
+    LeaksCounters,
     /// kube-scheduler tries so many orders of too few devices that it runs out of time.
     TimesOut,
     /// A selector, by its index, gives no answer for this device.
@@ -49,16 +46,6 @@ pub struct Limits {
     pub timeout: Option<Duration>,
 }
 
-/// How a device stands with a choice before anything is picked.
-#[derive(Clone, PartialEq)]
-enum Fit {
-    Yes,
-    No,
-    /// An `All` choice must have it, and cannot.
-    Blocked,
-    Fault(usize, Fault),
-}
-
 pub struct Search<'s, 'a> {
     fitting: &'s Fitting<'a>,
     limits: Limits,
@@ -69,6 +56,10 @@ pub struct Search<'s, 'a> {
     picks: Vec<Pick>,
     /// Each request's latest pick, which is all that `distinctAttribute` remembers of it.
     latest: Vec<Option<Pick>>,
+    /// The scheduler does not give back the counters of a partition that it turns down for a taint or
+    /// a constraint. When this is set, the search takes every step that the scheduler takes, and
+    /// lists those offers.
+    leaked: Option<Vec<usize>>,
 }
 
 /// `Ok(false)` sends the search back to try something else.
@@ -81,8 +72,8 @@ impl<'s, 'a> Search<'s, 'a> {
         waived: Option<usize>,
     ) -> Result<Vec<Pick>, Failure> {
         let demand = fitting.demand;
-        let pairs = demand.choices.iter().cartesian_product(0..fitting.supply.offers.len());
-        let fits = pairs.map(|(choice, offer)| fit(fitting, choice, offer)).collect();
+        let pairs = demand.choices.iter().cartesian_product(&fitting.supply.offers);
+        let fits = pairs.map(|(choice, offer)| fitting.fit(choice, offer)).collect();
         let mut search = Self {
             fitting,
             limits,
@@ -90,9 +81,21 @@ impl<'s, 'a> Search<'s, 'a> {
             fits,
             picks: Vec::new(),
             latest: vec![None; demand.requests.len()],
+            leaked: None,
         };
         search.validate()?;
-        if search.meet(0)? { Ok(search.picks) } else { Err(Failure::NoSolution) }
+        if !search.meet(0)? {
+            return Err(Failure::NoSolution);
+        }
+        if search.may_leak() {
+            search.picks.clear();
+            search.latest.fill(None);
+            search.leaked = Some(Vec::new());
+            if !search.meet(0)? {
+                return Err(Failure::LeaksCounters);
+            }
+        }
+        Ok(search.picks)
     }
 
     fn row(&self, choice: usize) -> &[Fit] {
@@ -176,6 +179,7 @@ impl<'s, 'a> Search<'s, 'a> {
             Fit::No | Fit::Blocked => Ok(false),
             _ if self.is_taken(pick) => Ok(false),
             Fit::Yes => Ok(true),
+            Fit::TaintedPartition => Ok(self.leaked.is_some()),
             Fit::Fault(selector, fault) => Err(Failure::Selector(pick, *selector, fault.clone())),
         }
     }
@@ -215,6 +219,10 @@ impl<'s, 'a> Search<'s, 'a> {
         if demand.choices[choice].wants_all() {
             return self.take_next(choice, slot);
         }
+        if self.leaked.is_some() {
+            let goes_forward = self.fitting.release.has(Behaviour::DeviceSearchGoesForward);
+            return self.try_each(choice, slot, if goes_forward { start } else { 0 });
+        }
         Ok(self.has_enough(choice, slots - slot, start)? && self.try_each(choice, slot, start)?)
     }
 
@@ -229,6 +237,10 @@ impl<'s, 'a> Search<'s, 'a> {
         };
         let (pick, demand) = (Pick { choice, offer }, self.fitting.demand);
         if !self.reach(pick)? || !self.has_room(pick) {
+            return Ok(false);
+        }
+        if self.is_tainted(pick) {
+            self.leak(offer);
             return Ok(false);
         }
         if !self.meets_constraints(pick) {
@@ -280,11 +292,14 @@ impl<'s, 'a> Search<'s, 'a> {
             if !self.reach(pick)? {
                 continue;
             }
-            self.spend(1 + tried.len() + self.picks.len())?;
-            if tried.iter().any(|&other| self.are_alike(offer, other))
-                || !self.has_room(pick)
-                || !self.meets_constraints(pick)
-            {
+            self.spend(
+                1 + tried.len() + self.picks.len() + self.leaked.as_ref().map_or(0, Vec::len),
+            )?;
+            if tried.iter().any(|&other| self.are_alike(offer, other)) || !self.has_room(pick) {
+                continue;
+            }
+            if self.is_tainted(pick) || !self.meets_constraints(pick) {
+                self.leak(offer);
                 continue;
             }
             if self.go_on(pick, choice, slot + 1, offer + usize::from(!self.may_repeat(offer)))? {
@@ -304,112 +319,10 @@ impl<'s, 'a> Search<'s, 'a> {
         if !found {
             self.picks.pop();
             self.latest[request] = None;
+            if self.is_shareable(pick.offer) {
+                self.leak(pick.offer);
+            }
         }
         Ok(found)
-    }
-
-    fn is_shareable(&self, offer: usize) -> bool {
-        sharing::is_shareable(self.fitting.supply.offers[offer].device, self.fitting.release)
-    }
-
-    fn may_repeat(&self, offer: usize) -> bool {
-        self.is_shareable(offer) && !self.fitting.release.has(Behaviour::DeviceSearchGoesForward)
-    }
-
-    fn is_taken(&self, Pick { choice, offer }: Pick) -> bool {
-        let demand = self.fitting.demand;
-        let excludes = |other: &Pick| {
-            !demand.choices[choice].spec.admin_access
-                || demand.claim_of(other.choice) == demand.claim_of(choice)
-        };
-        self.picks.iter().any(|other| other.offer == offer && excludes(other))
-            && !self.is_shareable(offer)
-    }
-
-    /// Whether the picks so far leave enough capacity and counters.
-    fn has_room(&self, pick: Pick) -> bool {
-        let Fitting { demand, supply, release, .. } = self.fitting;
-        let offer = &supply.offers[pick.offer];
-        let sharers = self
-            .picks
-            .iter()
-            .filter(|it| it.offer == pick.offer)
-            .map(|it| &demand.choices[it.choice].spec);
-        if self.is_shareable(pick.offer) && sharers.clone().next().is_some() {
-            return sharing::check_capacity(&demand.choices[pick.choice].spec, offer, sharers)
-                .is_ok();
-        }
-        self.fitting.counters(offer).is_none_or(|counters| {
-            let is_repeat = |index: usize, offer| {
-                self.is_shareable(offer) && self.picks[..index].iter().any(|it| it.offer == offer)
-            };
-            let others =
-                self.picks.iter().enumerate().filter(|&(index, it)| !is_repeat(index, it.offer));
-            let others = others.map(|(_, it)| &supply.offers[it.offer]).filter(|other| {
-                Counters::scope(other, release) == Counters::scope(offer, release)
-                    && self.fitting.counters(other).is_some()
-            });
-            let others = others.map(|other| other.device).collect_vec();
-            counters.check(offer.device, others.iter().copied()).is_ok()
-        })
-    }
-
-    fn attribute(&self, constraint: usize, offer: usize) -> Option<&'a Attribute> {
-        let offer = &self.fitting.supply.offers[offer];
-        self.fitting.demand.constraints[constraint]
-            .attribute
-            .find(&offer.device.attributes, offer.driver())
-    }
-
-    fn meets_constraints(&self, pick: Pick) -> bool {
-        let demand = self.fitting.demand;
-        let mut constraints =
-            demand.choices[pick.choice].constraints.iter().filter(|&&it| Some(it) != self.waived);
-        constraints.all(|&constraint| {
-            let Some(value) = self.attribute(constraint, pick.offer) else { return false };
-            let is_covered =
-                |other: &&Pick| demand.choices[other.choice].constraints.contains(&constraint);
-            let agrees = |other: &Pick| self.attribute(constraint, other.offer) == Some(value);
-            let mut remembered = self.latest.iter().flatten().filter(is_covered);
-            if !demand.constraints[constraint].is_distinct {
-                self.picks.iter().find(is_covered).is_none_or(agrees)
-            } else if self.fitting.release.has(Behaviour::DistinctAttributeComparesDevices) {
-                remembered.all(|other| other.offer != pick.offer)
-            } else {
-                !remembered.any(agrees)
-            }
-        })
-    }
-
-    /// Whether nothing that the pod asks for tells two devices apart.
-    fn are_alike(&self, a: usize, b: usize) -> bool {
-        let Fitting { demand, supply, .. } = self.fitting;
-        let is_plain = |offer: usize| {
-            supply.offers[offer].device.consumes_counters.is_empty()
-                && !self.is_shareable(offer)
-                && self.picks.iter().all(|pick| pick.offer != offer)
-        };
-        is_plain(a)
-            && is_plain(b)
-            && (0..demand.choices.len()).all(|choice| self.row(choice)[a] == self.row(choice)[b])
-            && demand.constraints.iter().enumerate().all(|(index, constraint)| {
-                !constraint.is_distinct && self.attribute(index, a) == self.attribute(index, b)
-            })
-    }
-}
-
-/// A count passes over a device in use without reading it. `All` reads every device first.
-fn fit(fitting: &Fitting<'_>, choice: &Choice, offer: usize) -> Fit {
-    let offer = &fitting.supply.offers[offer];
-    let is_open = fitting.is_open(choice, offer).is_ok();
-    if !is_open && !choice.wants_all() {
-        return Fit::No;
-    }
-    match fitting.selects(choice, offer).and_then(|()| fitting.has_capacity(choice, offer)) {
-        Err(Miss::Fault(selector, fault)) => Fit::Fault(selector, fault),
-        Err(_) => Fit::No,
-        Ok(()) if is_open && fitting.is_usable(choice, offer).is_ok() => Fit::Yes,
-        Ok(()) if choice.wants_all() => Fit::Blocked,
-        Ok(()) => Fit::No,
     }
 }

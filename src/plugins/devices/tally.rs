@@ -58,6 +58,11 @@ impl<'t, 'a> Tally<'t, 'a> {
         Self { choice, entries: entries.unique_by(identity).collect() }
     }
 
+    pub fn only_free(mut self) -> Self {
+        self.entries.retain(|entry| entry.miss.is_none());
+        self
+    }
+
     pub fn usable(&self) -> usize {
         self.entries.iter().filter(|entry| entry.miss.is_none()).count()
     }
@@ -101,9 +106,30 @@ impl<'t, 'a> Tally<'t, 'a> {
             .sorted_by_key(|(group, entries)| (std::cmp::Reverse(entries.len()), *group));
         let clauses = groups
             .take(NAMED)
-            .map(|(_, entries)| format!("{} {}", entries.len(), describe(&entries)))
+            .map(|(_, entries)| format!("{} {}", entries.len(), describe(&entries, true)))
             .join("; ");
         (!clauses.is_empty()).then_some(clauses)
+    }
+
+    /// A sentence on why the devices on `place` are too few. There must be some.
+    pub fn account(&self, place: &str) -> String {
+        let (total, usable) = (self.entries.len(), self.usable());
+        let Some(misses) = self.misses() else {
+            return format!(
+                "There {} only {total} on {place}.",
+                if total == 1 { "is" } else { "are" }
+            );
+        };
+        if !self.entries.iter().map(Entry::group).all_equal() {
+            let number = if usable == 0 { "none".to_owned() } else { format!("only {usable}") };
+            return format!("Of the {total} on {place}, it can have {number}: {misses}.");
+        }
+        let subject = match total {
+            1 => "The only one".to_owned(),
+            2 => "Both".to_owned(),
+            _ => format!("All {total}"),
+        };
+        format!("{subject} on {place} {}.", describe(&self.entries.iter().collect_vec(), true))
     }
 }
 
@@ -146,8 +172,34 @@ impl<'a> Entry<'_, 'a> {
 
     /// A predicate for this device alone.
     pub fn verdict(&self) -> String {
-        describe(&[self])
+        describe(&[self], false)
     }
+}
+
+/// Of the first request that no alternative can meet, the alternative that comes nearest.
+pub fn shortage(fitting: &Fitting<'_>) -> Option<usize> {
+    fitting.demand.requests.iter().find_map(|request| {
+        let gaps = request.choices.clone().map(|choice| {
+            let tally = Tally::new(fitting, choice);
+            (tally.shortfall(), tally.matching() < tally.wanted(), choice)
+        });
+        gaps.min().filter(|(shortfall, ..)| *shortfall > 0).map(|(.., choice)| choice)
+    })
+}
+
+/// The fewest devices that all requests need together, and how many are free for any of them.
+pub fn together(fitting: &Fitting<'_>) -> (usize, usize) {
+    let demand = fitting.demand;
+    let tallies = (0..demand.choices.len()).map(|choice| Tally::new(fitting, choice)).collect_vec();
+    let least = demand
+        .requests
+        .iter()
+        .filter_map(|it| tallies[it.choices.clone()].iter().map(Tally::wanted).min());
+    let free = tallies.iter().flat_map(|tally| &tally.entries).filter(|entry| entry.miss.is_none());
+    (
+        least.fold(0, usize::saturating_add),
+        free.unique_by(|entry| std::ptr::from_ref(entry.offer)).count(),
+    )
 }
 
 /// The pods that use a claim, or the claim itself if none does.
@@ -161,8 +213,9 @@ pub fn users(claim: &ResourceClaim) -> Vec<String> {
     if pods.is_empty() { vec![format!("claim {}", claim.metadata.key())] } else { pods }
 }
 
-/// A predicate for devices of one group. Its numbers are the first one's.
-fn describe(entries: &[&Entry<'_, '_>]) -> String {
+/// A predicate for devices of one group. Its numbers are the first one's. Unless it `quotes` a
+/// selector, it refers to it by its label.
+fn describe(entries: &[&Entry<'_, '_>], quotes: bool) -> String {
     let Entry { fitting, choice, offer, miss } = entries[0];
     let verb = |one, many| if entries.len() == 1 { one } else { many };
     let (is, has) = (verb("is", "are"), verb("has", "have"));
@@ -178,32 +231,34 @@ fn describe(entries: &[&Entry<'_, '_>]) -> String {
     };
     let inputs = |index: &usize| {
         let values = entries.iter().map(|it| {
-            it.choice.selectors[*index].inputs(it.offer.driver(), it.offer.device).join(", ")
+            it.choice.selectors[*index].inputs(it.offer.driver(), it.offer.device).join(" and ")
         });
         let values = values.filter(|it| !it.is_empty()).sorted().dedup().collect_vec();
-        let more = if values.len() > NAMED { " or …" } else { "" };
+        let more = if values.len() > NAMED { ", or …" } else { "" };
         if values.is_empty() {
             String::new()
         } else {
-            format!(", having {}{more}", values.iter().take(NAMED).join(" or "))
+            format!(", having {}{more}", values.iter().take(NAMED).join(", or "))
+        }
+    };
+    let selector = |index: &usize| {
+        if quotes {
+            choice.selectors[*index].to_string()
+        } else {
+            choice.selector_label(*index).to_lowercase()
         }
     };
     match miss {
         None => format!("{is} free"),
         Some(Miss::Held) => format!("{is} held by {}", holders()),
         Some(Miss::Selector(index)) => {
-            format!("{} {}{}", verb("fails", "fail"), choice.selectors[*index], inputs(index))
+            format!("{} {}{}", verb("fails", "fail"), selector(index), inputs(index))
         }
         Some(Miss::Fault(index, Fault::Runtime(_))) => {
-            format!(
-                "{} {} an error{}",
-                verb("makes", "make"),
-                choice.selectors[*index],
-                inputs(index)
-            )
+            format!("{} {} an error{}", verb("makes", "make"), selector(index), inputs(index))
         }
         Some(Miss::Fault(index, Fault::Unknown(cause))) => {
-            format!("cannot be tested with {}, as {cause}", choice.selectors[*index])
+            format!("cannot be tested with {}, as {cause}", selector(index))
         }
         Some(Miss::OtherNode) => format!("{is} for other nodes"),
         Some(Miss::GateOff(gate)) => {

@@ -98,6 +98,14 @@ fn a_later_all_alternative_is_mixed_up_until_1_36() {
 }
 
 #[test]
+fn a_mixed_up_alternative_needs_the_first_device_left_free() {
+    let list = first_available(&asking("n == 7", ""), &asking("", ALL));
+    let cycle =
+        judge("1.34", &[slice("a", &numbered([0, 0])), claim(&[exactly("any", "", ""), list], "")]);
+    assert_eq!(cycle.taken(), "any=g1 r/two=g0");
+}
+
+#[test]
 fn broken_pools_are_passed_over_from_1_35() {
     let incomplete = part("s", "a", 2, "nodeName: a, devices: [{name: g0}]");
     let invalid = slice("a", "{name: g0}, {name: g0}");

@@ -65,6 +65,24 @@ fn partitions_draw_on_shared_counters() {
 }
 
 #[test]
+fn a_tainted_partition_keeps_the_counters_that_it_was_tried_with() {
+    let tainted = |name: &str| {
+        let [counters, devices] = partitions();
+        let devices = devices.replace(
+            &format!("name: {name},"),
+            &format!("name: {name}, taints: [{{key: k, effect: NoSchedule}}],"),
+        );
+        judge("1.36", &[counters, devices, wanting("size < 40", "count: 2")])
+    };
+    assert_eq!(tainted("quarter").taken(), "r=left r=right");
+    // Right and quarter would fit in 40Gi, but left still counts with its 20Gi.
+    assert_eq!(tainted("left").reason("a"), NO_DEVICES);
+    assert!(
+        tainted("left").cell_evidence(NAME, "a").headline.contains("kube-scheduler misses them")
+    );
+}
+
+#[test]
 fn a_broken_pool_with_counters_is_seen_from_every_node() {
     let [counters, devices] = partitions();
     let invalid =
@@ -221,6 +239,34 @@ fn an_extended_resource_is_found_among_devices_where_the_node_has_none() {
         run("1.36", 33).reason("a"),
         "claim default/<extended-resources>: number of requested devices 33 exceeds the claim limit of 32"
     );
+}
+
+#[test]
+fn beside_a_claim_1_34_overlooks_the_device_plugin() {
+    let reason = |version| {
+        let stock = cluster(
+            version,
+            &[
+                PROVIDER.into(),
+                "{kind: Node, metadata: {name: a}, status: {allocatable: {x.io/gpu: 1}}}".into(),
+                slice("a", &numbered([0])),
+                wanting("", ""),
+                pod(
+                    "p",
+                    &format!(
+                        "resourceClaims: [{{name: c, resourceClaimName: c}}], containers: [{}]",
+                        container(1, "")
+                    ),
+                    "",
+                ),
+            ],
+        );
+        let gated = stock.with_release(
+            stock.release().with("DRAExtendedResource=true".parse().unwrap()).unwrap(),
+        );
+        testing::judge(&gated, "p", &[(NAME, "{}")]).reason("a")
+    };
+    assert_eq!([reason("1.34"), reason("1.36")], [NO_DEVICES, ""]);
 }
 
 #[test]

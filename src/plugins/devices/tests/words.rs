@@ -29,10 +29,32 @@ fn evidence_says_what_became_of_each_device() {
          1 is held by default/q; 1 fails `device.attributes['d.io'].n == 1`, having n 0."
     );
     let devices = evidence.lines.iter().filter_map(|line| match line {
-        Detail::Fact { label, text, .. } => Some(format!("{label} {text:.12}")),
+        Detail::Fact { label, text, .. } if label.starts_with('g') => {
+            Some(format!("{label} {text:.12}"))
+        }
         _ => None,
     });
-    assert_eq!(devices.collect_vec(), ["g0 is held by d", "g1 is free", "g2 fails `devic"]);
+    assert_eq!(devices.collect_vec(), ["g0 is held by d", "g1 is free", "g2 fails select"]);
+}
+
+#[test]
+fn devices_with_one_fate_get_one_clause() {
+    let ending = |devices: usize, test, more| {
+        headline(&[slice("a", &numbered(0..devices)), wanting(test, more)])
+            .split_once(". ")
+            .unwrap()
+            .1
+            .to_owned()
+    };
+    assert_eq!(ending(2, "", "count: 3"), "There are only 2 on a.");
+    assert_eq!(
+        ending(1, "n > 5", ""),
+        "The only one on a fails `device.attributes['d.io'].n > 5`, having n 0."
+    );
+    assert_eq!(
+        ending(2, "n > 5", ""),
+        "Both on a fail `device.attributes['d.io'].n > 5`, having n 0, or n 1."
+    );
 }
 
 #[test]

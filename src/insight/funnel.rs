@@ -21,8 +21,8 @@ pub struct Stage {
 /// The filters that reject any node: first what the pod asked for, then what nothing can change,
 /// then what depends on other pods. The last one to drop a node is then the reason that matters.
 ///
-/// The scheduler runs its cheapest filters first, and those are also the easiest to lift, so the
-/// middle group goes backwards: a volume's zone narrows the nodes before a cordon rejects them.
+/// In the middle group the filters that read only the node come last, being the easiest to lift: a
+/// volume's zone narrows the nodes before a cordon rejects them.
 fn telling_order(cycle: &Cycle) -> Vec<&FilterColumn> {
     let rejecting = cycle
         .filtering
@@ -31,7 +31,7 @@ fn telling_order(cycle: &Cycle) -> Vec<&FilterColumn> {
         .filter(|column| column.statuses().any(|it| it.code().stops()));
     let (late, mut early): (Vec<_>, Vec<_>) = rejecting
         .partition(|column| column.statuses().any(|status| status.code() == Code::Unschedulable));
-    early.reverse();
+    early.sort_by_key(|column| column.slot.registration().kinds.is_empty());
     let is_barring = |column: &FilterColumn| {
         cycle.filtering.barred.as_ref().is_some_and(|it| it.plugin == column.slot.name())
     };

@@ -35,7 +35,7 @@ const CAUSES: &[(&str, &str, &[&str])] = &[
     ("pod-slots-terminating-vs-finished", "client", &["node-a has no pod slot left: 3 of 3", "default/web-old, still terminating"]),
     ("rollout-blocked-by-old-anti-affinity", "api-new-2", &["default/api-old-1 (revision old111) on node-a", "terminating", "app=api"]),
     ("runtime-class-overhead-tips-over", "isolated", &["4352Mi memory (main 3840Mi + RuntimeClass microvm overhead 512Mi)", "4Gi"]),
-    ("shared-device-claim-pins-to-full-node", "second", &["node-a has 1 of 4 free, 1 short", "allocated"]),
+    ("shared-device-claim-pins-to-full-node", "second", &["node-a has 1 of 4 free, 1 short", "default/shared already has gpu-0 on node-a"]),
     ("sidecar-order-changes-request", "sidecar-first", &["4 cpu (init container migrate 3500m + sidecar proxy 500m)", "3800m"]),
     ("spread-counts-unusable-nodes", "plain-3", &["node-a has 0 (tainted node-role.kubernetes.io/control-plane:NoSchedule)", "skew would be 2, over maxSkew 1"]),
     ("storage-capacity-checked-per-claim", "warehouse", &["120Gi together", "only 100Gi free", "checks each claim alone"]),

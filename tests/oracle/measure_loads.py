@@ -1,0 +1,220 @@
+"""Measures the loads that `oracle baseline` does not: large files, long queues and the terminal UI."""
+
+from __future__ import annotations
+
+import argparse
+import base64
+import contextlib
+import fcntl
+import itertools
+import json
+import os
+import pty
+import select
+import struct
+import subprocess
+import tempfile
+import termios
+import threading
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import big
+import large_files
+from large_files import as_kubectl_json, as_kubectl_yaml, compact
+from plane import Object, Plane, wait_for
+
+# The UI holds a frame back this long for its answer. A later frame may lack it, and the next has it.
+PATIENCE = 0.012
+
+
+@dataclass
+class Cost:
+    seconds: float
+    mebibytes: int
+    output: Path
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.1f} s, {self.mebibytes} MiB"
+
+
+def run(binary: str, folder: Path, *arguments: str | Path) -> Cost:
+    output, started = folder / "output", time.monotonic()
+    with output.open("w") as out:
+        process = subprocess.Popen([binary, *arguments], stdout=out, env={"HOME": str(folder)})
+        usage = os.wait4(process.pid, 0)[2]
+    return Cost(time.monotonic() - started, usage.ru_maxrss // 1024, output)
+
+
+def queue(pods: int, shapes: int) -> list[Object]:
+    """Pods that all fit: a tenth of the shapes spread, and a tenth have pod affinity."""
+    kinds = {1: "spread", 2: "affinity"}
+    return [big.pod(n % shapes, f"waiting-{n}", kinds.get(n % shapes % 10, "plain")) for n in range(pods)]
+
+
+def files(binary: str, folder: Path, nodes: int) -> None:
+    for size, render in ((nodes, as_kubectl_json), (nodes // 3, as_kubectl_yaml), (nodes, compact), (nodes * 10, compact)):
+        path = large_files.write(folder / "cluster", size, queue(3, 3), render)
+        cost = run(binary, folder, "explain", "--from", path, "-o", "json", "--timings")
+        cycles = [pod["cycleMicroseconds"] for pod in json.loads(cost.output.read_text())["pods"]]
+        print(f"{size} nodes, {render.__name__}, {path.stat().st_size // 10**6} MB: {cost}; cycles {cycles} µs", flush=True)
+
+
+def queues(binary: str, folder: Path, nodes: int) -> None:
+    def beyond_loading(pending: list[Object], *arguments: str) -> Cost:
+        source = ["--from", large_files.write(folder / "cluster", nodes, pending, compact), "-o", "json", "--top", "0"]
+        loading = min(run(binary, folder, "explain", *source, "-n", "none").seconds for _ in range(2))
+        cost = run(binary, folder, *arguments, *source)
+        return Cost(cost.seconds - loading, cost.mebibytes, cost.output)
+
+    print(f"explain 10,000 pods of 200 shapes, beyond loading: {beyond_loading(queue(10_000, 200), 'explain')}", flush=True)
+    cost = beyond_loading(queue(10_000, 200), "simulate")
+    placed = sum(pod["node"] is not None for pod in json.loads(cost.output.read_text())["pods"])
+    print(f"simulate them: {cost}; {placed} placed, {placed / cost.seconds:.0f} a second", flush=True)
+    cost = beyond_loading(queue(1000, 1000), "explain", "--timings")
+    timed = sum(pod["cycleMicroseconds"] for pod in json.loads(cost.output.read_text())["pods"]) / 1e6
+    print(f"1,000 distinct pods: --timings adds up to {timed:.2f} s of {cost.seconds:.2f} s", flush=True)
+
+
+class Screen:
+    """whynode in a pty of 160 by 45."""
+
+    def __init__(self, binary: str, plane: Plane):
+        self.pty, child = pty.openpty()
+        fcntl.ioctl(child, termios.TIOCSWINSZ, struct.pack("4H", 45, 160, 0, 0))
+        environment = {"HOME": str(plane.dir), "KUBECONFIG": str(plane.kubeconfig("viewer"))}
+        environment |= {"TERM": "xterm-256color", "LANG": "C.UTF-8"}
+        self.started, self.seen = time.monotonic(), b""
+        command = ["setsid", "--ctty", binary, "--enable", "NodeNumber"]
+        self.process = subprocess.Popen(command, stdin=child, stdout=child, stderr=child, env=environment)
+        os.close(child)
+
+    def read(self, seconds: float) -> bytes:
+        return os.read(self.pty, 1 << 20) if select.select([self.pty], [], [], seconds)[0] else b""
+
+    def seconds_until(self, text: bytes) -> float:
+        while text not in self.seen:
+            self.seen += self.read(1)
+            if time.monotonic() > self.started + 300:
+                raise TimeoutError(f"waited for {text!r}")
+        return time.monotonic() - self.started
+
+    def drain(self, seconds: float) -> int:
+        end, size = time.monotonic() + seconds, 0
+        while (left := end - time.monotonic()) > 0:
+            size += len(self.read(left))
+        return size
+
+    def press(self, key: bytes) -> float:
+        self.drain(0.06)
+        pressed = time.monotonic()
+        os.write(self.pty, key)
+        self.read(2)
+        first = time.monotonic() - pressed
+        if first < PATIENCE:
+            return first
+        self.drain(0.001)
+        return time.monotonic() - pressed if self.read(0.1) else first
+
+    def cpu_seconds(self) -> float:
+        fields = Path(f"/proc/{self.process.pid}/stat").read_text().rpartition(")")[2].split()
+        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+    def latencies(self, title: str) -> None:
+        actions = {"moving": (b"", b"jjjjkkkk"), "r": (b"", b"r"), "a weight": (b"2lll", b"+-"), "a step": (b"", b"....,,,,")}
+        for name, (before, keys) in actions.items():
+            for key in before:
+                self.press(bytes([key]))
+            times = sorted(self.press(bytes([key])) * 1000 for key in itertools.islice(itertools.cycle(keys), 104))
+            print(f"{title}, {name}: median {times[52]:.1f} ms, 99th percentile {times[102]:.1f} ms", flush=True)
+        for key in b"LR\x1b":
+            self.press(bytes([key]))
+
+
+@contextlib.contextmanager
+def churn(plane: Plane, nodes: int) -> Iterator[None]:
+    """Moves 1,000 pods a second to other nodes, straight in etcd."""
+    stop, started, done = threading.Event(), time.monotonic(), 0
+    pods = [big.stored(big.pod(3, f"churn-{index}", "plain")) for index in range(100)]
+    templates = [(plane.etcd_key(pod), compact({**pod, "spec": {**pod["spec"], "nodeName": "HERE"}})) for pod in pods]
+
+    def work() -> None:
+        nonlocal done
+        while not stop.wait(max(0, started + done / 1000 - time.monotonic())):
+            moved = [(key, text.replace("HERE", f"node-{(done + n) % nodes}")) for n, (key, text) in enumerate(templates)]
+            puts = [{"requestPut": {"key": key, "value": base64.b64encode(text.encode()).decode()}} for key, text in moved]
+            plane.etcd("txn", {"success": puts})
+            done += len(puts)
+
+    thread = threading.Thread(target=work)
+    thread.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        thread.join()
+        print(f"the cluster changed {done / (time.monotonic() - started):.0f} times a second", flush=True)
+
+
+def screen(binary: str, plane: Plane, nodes: int) -> None:
+    for shape in big.SHAPES:
+        with contextlib.suppress(Exception):
+            plane.delete(big.pending(shape, 0))
+    for pod in queue(8, 8):
+        plane.create(pod)
+    ui = Screen(binary, plane)
+    try:
+        print(f"first frame after {ui.seconds_until(b'whynode') * 1000:.0f} ms", flush=True)
+        print(f"pending pods after {ui.seconds_until(b'waiting-'):.1f} s, answers after {ui.seconds_until(b'Lands'):.1f} s")
+        ui.drain(5)
+        before, drawn = ui.cpu_seconds(), ui.drain(20)
+        print(f"idle: {(ui.cpu_seconds() - before) / 20:.2%} of a core, {drawn} bytes drawn in 20 s", flush=True)
+        ui.latencies("at rest")
+        with churn(plane, nodes):
+            ui.latencies("under change")
+        print(f"the UI's peak memory: {big.peak_mebibytes(ui.process.pid)} MiB", flush=True)
+    finally:
+        ui.process.kill()
+        ui.process.wait()
+
+
+def scheduler_rate(plane: Plane) -> None:
+    """The peer of `simulate`: kube-scheduler with its default sampling, binding the same kind of queue."""
+    pods = queue(1010, 200)[10:]
+    for pod in pods:
+        plane.create(pod)
+
+    def waiting() -> int:
+        time.sleep(1)
+        return len(plane.call("GET", "/api/v1/pods?resourceVersion=0&fieldSelector=spec.nodeName%3D")["items"])
+
+    process = plane.start_scheduler("admin", {})
+    first = wait_for(lambda: (left := waiting()) < len(pods) and left, "the first binding", 600)
+    started = time.monotonic()
+    wait_for(lambda: waiting() == 0, "the last binding", 600)
+    print(f"kube-scheduler places {first / (time.monotonic() - started):.0f} pods a second", flush=True)
+    plane.stop(process)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("loads", nargs="+", choices=["files", "queues", "live"])
+    parser.add_argument("--nodes", type=int, default=5000)
+    parser.add_argument("--bin", default="target/release/whynode")
+    args = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        if "files" in args.loads:
+            files(args.bin, Path(folder), args.nodes)
+        if "queues" in args.loads:
+            queues(args.bin, Path(folder), args.nodes)
+    if "live" in args.loads:
+        with Plane() as plane:
+            big.start(plane, args.nodes)
+            screen(args.bin, plane, args.nodes)
+            scheduler_rate(plane)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,139 @@
+"""A control plane with controllers, a stand-in for kubelets, and kubectl and whynode aimed at it."""
+
+from __future__ import annotations
+
+import base64
+import contextlib
+import json
+import os
+import subprocess
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from generate import HOST, ZONE, resource
+from plane import ApiError, Object, Plane, key, program
+
+CONTROLLERS = ["deployment", "replicaset", "replicationcontroller", "statefulset", "daemonset", "job",
+               "garbagecollector", "persistentvolume-binder", "ephemeral-volume", "resource-claim-controller"]
+FOLDERS = ["deployments", "statefulsets", "daemonsets", "cronjobs", "jobs", "replicasets", "controllers",
+           "controllerrevisions", "pods", "minions", "persistentvolumeclaims", "persistentvolumes", "csinodes",
+           "resourceclaims", "resourceslices", "limitranges"]
+
+
+def node(name: str, zone: str, cpu: str = "4", labels: Object | None = None, spec: Object | None = None,
+         extra: Object | None = None) -> Object:
+    room = {"cpu": cpu, "memory": "8Gi", "pods": "12", **(extra or {})}
+    return resource("v1", "Node", name, meta={"labels": {HOST: name, ZONE: zone, **(labels or {})}},
+                    spec=spec or {}, status={"capacity": room, "allocatable": room})
+
+
+def workload(kind: str, name: str, pod: Object, **spec: Any) -> Object:
+    """An object of any kind that makes pods with this spec."""
+    labels = {"app": name}
+    if kind == "Pod":
+        return resource("v1", kind, name, meta={"labels": labels}, spec=pod)
+    if kind in ("Job", "CronJob"):
+        job = {"template": {"metadata": {"labels": labels}, "spec": {**pod, "restartPolicy": "Never"}}, **spec}
+        return resource("batch/v1", kind, name,
+                        spec=job if kind == "Job" else {"schedule": "0 0 1 1 *", "jobTemplate": {"spec": job}})
+    body = {"template": {"metadata": {"labels": labels}, "spec": pod}, **spec}
+    if kind == "ReplicationController":
+        return resource("v1", kind, name, spec=body)
+    return resource("apps/v1", kind, name, spec={"selector": {"matchLabels": labels}, **body})
+
+
+def container(name: str = "main", **fields: Any) -> Object:
+    return {"name": name, "image": "example.com/app:1", **fields}
+
+
+class Stage:
+    def __init__(self, plane: Plane, binary: str):
+        self.plane, self.binary = plane, binary
+        self.lingering: set[str] = set()  # Terminating pods that stay, because the case has them so.
+        inherited = {name: value for name, value in os.environ.items()
+                     if not name.lower().endswith("_proxy") and not name.startswith("KUBERNETES_")}
+        tools = Path(program("kubectl", plane.version)).parent
+        self.env = {**inherited, "KUBECONFIG": str(plane.kubeconfig("admin")),
+                    "KUBECACHEDIR": str(plane.dir / "cache"), "PATH": f"{tools}:{os.environ['PATH']}"}
+
+    def start_controllers(self) -> subprocess.Popen[bytes]:
+        return self.plane.spawn("kube-controller-manager", f"--kubeconfig={self.plane.kubeconfig('admin')}",
+                                "--secure-port=0", "--leader-elect=false", "--kube-api-qps=200",
+                                "--pvclaimbinder-sync-period=1s", f"--controllers={','.join(CONTROLLERS)}")
+
+    def whynode(self, *args: str) -> Object:
+        run = subprocess.run([self.binary, "explain", *args, "-o", "json"], capture_output=True, text=True,
+                             env=self.env, check=False)
+        if not run.stdout:
+            raise RuntimeError(f"whynode exited with {run.returncode}: {run.stderr}")
+        report: Object = json.loads(run.stdout)
+        return report
+
+    def pods(self) -> list[Object]:
+        return [{"kind": "Pod", **pod} for pod in self.plane.call("GET", "/api/v1/pods")["items"]]
+
+    def tend(self, start: bool) -> list[Object]:
+        """Finishes deletions as a kubelet would, and with `start` makes bound pods ready."""
+        pods = self.pods()
+        for pod in pods:
+            with contextlib.suppress(ApiError):
+                if "deletionTimestamp" in pod["metadata"] and key(pod) not in self.lingering:
+                    if pod["metadata"].get("finalizers"):  # A Job counts only pods that have ended.
+                        self.plane.call("PATCH", self.plane.path(pod) + "/status", {"status": {"phase": "Failed"}})
+                    self.plane.call("DELETE", self.plane.path(pod), {
+                        "gracePeriodSeconds": 0, "preconditions": {"uid": pod["metadata"]["uid"]}})
+                elif start and pod["spec"].get("nodeName") and pod["status"]["phase"] == "Pending":
+                    self.plane.call("PATCH", self.plane.path(pod) + "/status", {"status": {
+                        "phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}})
+        return [pod for pod in pods if "deletionTimestamp" not in pod["metadata"]]
+
+    def until(self, done: Callable[[list[Object]], Any], seconds: float, start: bool = True) -> Any:
+        """What `done` makes of the pods, once that is true. None if it never is."""
+        deadline = time.monotonic() + seconds
+        while time.monotonic() < deadline:
+            if result := done(self.tend(start)):
+                return result
+            time.sleep(0.15)
+        return None
+
+    def shell(self, command: str, stdin: str = "", start: bool = True) -> None:
+        with subprocess.Popen(["bash", "-o", "pipefail", "-c", command], env=self.env, text=True,
+                              stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
+            assert process.stdin and process.stderr
+            process.stdin.write(stdin)
+            process.stdin.close()
+            if not self.until(lambda _: process.poll() is not None, 90, start):
+                process.kill()
+            if process.wait():
+                raise RuntimeError(f"{command}: {process.stderr.read().strip()}")
+
+    def apply(self, *items: Object) -> None:
+        self.shell("kubectl apply -f -", json.dumps({"apiVersion": "v1", "kind": "List", "items": items}))
+
+    def save(self) -> dict[str, str]:
+        """The stored bytes of everything that a trial can change."""
+        saved = {}
+        for folder in FOLDERS:
+            first, end = (base64.b64encode(f"/registry/{folder}{mark}".encode()).decode() for mark in "/0")
+            entries = self.plane.etcd("range", {"key": first, "range_end": end}).get("kvs", [])
+            saved |= {entry["key"]: entry["value"] for entry in entries}
+        return saved
+
+    def restore(self, saved: dict[str, str]) -> None:
+        while (now := self.save()) != saved:  # A controller may write once more.
+            for name, value in now.items():
+                is_pod = base64.b64decode(name).startswith(b"/registry/pods/")
+                if name not in saved or (is_pod and saved[name] != value):
+                    self.plane.etcd("deleterange", {"key": name})
+            for name, value in saved.items():
+                if now.get(name) != value:
+                    self.plane.etcd("put", {"key": name, "value": value})
+            time.sleep(0.2)
+
+
+def is_refused(pod: Object) -> bool:
+    """Whether the scheduler has found the pod no node, or may not look for one."""
+    conditions = pod["status"].get("conditions", [])
+    return not pod["spec"].get("nodeName") and any(entry["type"] == "PodScheduled" for entry in conditions)

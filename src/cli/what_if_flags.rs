@@ -12,23 +12,23 @@ use crate::{
 #[command(next_help_heading = "What if")]
 pub struct WhatIfFlags {
     /// Try a manifest that has not been applied: a file, a folder, or - for standard input
-    #[arg(short = 'f', long = "filename", value_name = "MANIFEST")]
+    #[arg(short = 'f', long = "filename", global = true, value_name = "MANIFEST")]
     pub manifests: Vec<PathBuf>,
 
     /// Try this many replicas of the manifest's workload or of the target, or as many as fit
-    #[arg(long, value_name = "N|max")]
+    #[arg(long, global = true, value_name = "N|max")]
     pub replicas: Option<Replicas>,
 
     /// Cordon nodes, by name or by label selector
-    #[arg(long, value_name = "NODE")]
+    #[arg(long, global = true, value_name = "NODE")]
     cordon: Vec<NodeChoice>,
 
     /// Drain nodes, by name or by label selector, and place their pods elsewhere
-    #[arg(long, value_name = "NODE")]
+    #[arg(long, global = true, value_name = "NODE")]
     drain: Vec<NodeChoice>,
 
     /// Add nodes like this one, by name or by label selector, with their DaemonSets' pods
-    #[arg(long, value_name = "LIKE[:COUNT]")]
+    #[arg(long, global = true, value_name = "LIKE[:COUNT]")]
     add_node: Vec<NewNodes>,
 }
 

@@ -10,7 +10,6 @@ use super::{
 };
 use crate::{
     cluster::{Cluster, Controller},
-    framework::Cycle,
     model::{
         Effect, Kind, Meta, Object, Pod, PodSpec, Shared, Text, Toleration, edit, labels,
         workload::{ReplicationController, StrategyKind, Workload},
@@ -45,8 +44,7 @@ enum Route {
 
 impl<'a> Delivery<'a> {
     /// `None` if no change to the pod's source gives `new`.
-    pub fn plan(original: &'a Cycle, new: &PodSpec) -> Option<Self> {
-        let (cluster, pod) = (&original.cluster, original.pod.as_ref());
+    pub fn plan(cluster: &'a Cluster, pod: &'a Pod, new: &PodSpec) -> Option<Self> {
         let old = &*pod.spec;
         let mut written = new.as_written();
         if written.priority_class_name != old.priority_class_name {

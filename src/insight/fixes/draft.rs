@@ -83,7 +83,8 @@ impl Draft {
     }
 
     pub fn can_be_delivered(&self, original: &Cycle) -> bool {
-        self.pod.spec == original.pod.spec || Delivery::plan(original, &self.pod.spec).is_some()
+        self.pod.spec == original.pod.spec
+            || Delivery::plan(&original.cluster, &original.pod, &self.pod.spec).is_some()
     }
 
     pub fn run(&self, fixer: &Fixer<'_>) -> Cycle {
@@ -105,8 +106,9 @@ impl Draft {
         }
 
         let (mut pod, mut changes) = (self.pod.clone(), self.changes.clone());
-        if pod.spec != original.pod.spec {
-            let delivery = Delivery::plan(original, &pod.spec)?;
+        let new_spec = (pod.spec != original.pod.spec).then(|| (pod.spec.clone(), steps.len()));
+        if new_spec.is_some() {
+            let delivery = Delivery::plan(&original.cluster, &original.pod, &pod.spec)?;
             steps.extend(delivery.steps(kubectl));
             risks.extend(delivery.risks());
             let (delivered, owner) = delivery.outcome(fixer, &self.pod)?;
@@ -139,6 +141,7 @@ impl Draft {
             steps,
             best,
             changes,
+            new_spec,
         })
     }
 

@@ -16,7 +16,7 @@ use serde::Serialize;
 use crate::{
     cluster::{Change, Cluster},
     framework::{Cycle, Decisions, Outcome, RemedyKind, Scheduler},
-    model::{Pod, Text, words},
+    model::{Pod, PodSpec, Shared, Text, words},
 };
 
 /// A change that was tried, and that let the pod in.
@@ -36,6 +36,9 @@ pub struct Fix {
     /// The cluster after the steps, with the pod still to be placed.
     #[serde(skip)]
     pub changes: Vec<Change>,
+    /// The pod's new spec, and the first of the steps that give it that.
+    #[serde(skip)]
+    new_spec: Option<(Shared<PodSpec>, usize)>,
 }
 
 /// One thing to do. whynode never does it.
@@ -50,6 +53,11 @@ pub struct FixStep {
 }
 
 impl Fix {
+    pub fn is_needed(cycle: &Cycle) -> bool {
+        matches!(cycle.outcome(), Outcome::Unschedulable | Outcome::Gated)
+            && !cycle.pod.metadata.is_terminating()
+    }
+
     /// `lands on node-1`, `lands on node-1 or one of 4 more`.
     pub fn landing(&self) -> String {
         match self.best.as_slice() {
@@ -76,8 +84,7 @@ impl Fixer<'_> {
     /// From least to most intrusive. Empty unless the pod is unschedulable or gated.
     pub fn fixes(&self, cycle: &Cycle) -> Vec<Fix> {
         const MOST_OF_A_KIND: usize = 3;
-        let is_stuck = matches!(cycle.outcome(), Outcome::Unschedulable | Outcome::Gated);
-        if !is_stuck || cycle.pod.metadata.is_terminating() {
+        if !Fix::is_needed(cycle) {
             return Vec::new();
         }
         let mut fixes = Vec::from_iter(rollout::unblock(self, cycle));
@@ -86,6 +93,16 @@ impl Fixer<'_> {
         fixes.sort_by_key(|fix| (fix.kind, fix.risk.is_some()));
         let kinds = fixes.chunk_by(|a, b| a.kind == b.kind);
         kinds.flat_map(|alike| alike.iter().take(MOST_OF_A_KIND)).cloned().collect()
+    }
+
+    /// The same fix for another pod of the same shape, without trying it again.
+    pub fn for_replica(&self, fix: &Fix, cluster: &Cluster, pod: &Pod) -> Option<Fix> {
+        let mut fix = Fix { changes: Vec::new(), ..fix.clone() };
+        if let Some((spec, first_step)) = &fix.new_spec {
+            let delivery = delivery::Delivery::plan(cluster, pod, spec)?;
+            fix.steps.splice(*first_step.., delivery.steps(kubectl::Kubectl(self.kubectl_flags)));
+        }
+        Some(fix)
     }
 
     fn run(&self, cluster: &Cluster, pod: &std::sync::Arc<Pod>) -> Cycle {

@@ -60,5 +60,6 @@ pub(super) fn unblock(fixer: &Fixer<'_>, cycle: &Cycle) -> Option<Fix> {
         steps: vec![step],
         best: best.into_iter().sorted().dedup().collect(),
         changes: changes?,
+        new_spec: None,
     })
 }

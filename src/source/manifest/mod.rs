@@ -1,6 +1,7 @@
 //! Objects that have not been applied, and the pods that controllers would make of them.
 
 mod claims;
+mod draft;
 mod maker;
 
 use std::path::Path;
@@ -9,6 +10,7 @@ use itertools::Itertools;
 
 pub use self::{
     claims::{Claims, renew_claims},
+    draft::Draft,
     maker::{Identity, Maker},
 };
 use super::{
@@ -28,6 +30,8 @@ pub struct Manifest {
     pub objects: Vec<Object>,
     /// The kinds in it that whynode does not read.
     pub passed_over: Vec<String>,
+    /// Fields and kinds that look misspelt.
+    pub warnings: Vec<Caveat>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -73,7 +77,8 @@ impl Manifest {
         }
         let unread = documents.iter().filter(|document| document.known_kind().is_none());
         let passed_over = unread.map(|document| document.kind.clone()).sorted().dedup().collect();
-        Ok(Self { name, objects, passed_over })
+        let warnings = documents.iter().flat_map(Document::misspellings).collect();
+        Ok(Self { name, objects, passed_over, warnings })
     }
 
     /// Both as one, as a repeated `-f` gives them.
@@ -81,6 +86,7 @@ impl Manifest {
         self.name = format!("{} -f {}", self.name, other.name);
         self.objects.extend(other.objects);
         self.passed_over.extend(other.passed_over);
+        self.warnings.extend(other.warnings);
         self
     }
 
@@ -123,7 +129,7 @@ fn defaulted(object: &Object) -> Object {
 }
 
 /// A pod from a cluster, as it could be created again.
-pub fn resubmitted(pod: &Pod) -> Pod {
+fn resubmitted(pod: &Pod) -> Pod {
     let mut spec = pod.spec.as_written();
     (spec.priority, spec.preemption_policy) = (None, None);
     let mut pod = Pod { spec: Shared::new(spec), ..pod.unplaced() };

@@ -123,6 +123,7 @@ impl Scenario {
         let mut rollouts = Vec::new();
         for what_if in act {
             if let WhatIf::Apply { manifest, .. } = what_if {
+                self.caveats.extend(manifest.warnings.iter().cloned());
                 self.caveats.extend(manifest.apply_surroundings(&mut placer.cluster));
             }
         }

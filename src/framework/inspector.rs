@@ -87,6 +87,33 @@ impl<'a> Inspector<'a> {
         })
     }
 
+    /// For each node, how many replicas of the pod it takes, up to `most`, and what rejects the
+    /// next. `None` if a replica on one node can change the verdict on another.
+    pub fn capacity(&self, most: usize) -> Option<Vec<(usize, Option<super::Rejection>)>> {
+        let cycle = self.cycle;
+        let slots = cycle.filtering.columns.iter().map(|column| &column.slot);
+        let links = slots.map(|slot| Link::new(slot, &cycle.profile, cycle.context())).collect_vec();
+        let some_node = cycle.cluster.node(cycle.chosen?);
+        let counts_pods = links.iter().filter_map(Link::filter).any(|it| it.trial(some_node).is_some());
+        let only_binds = cycle.binding.changes.len() == 1 && cycle.pod.spec.volumes.is_empty();
+        if counts_pods || !only_binds || cycle.filtering.has_doubts() {
+            return None;
+        }
+        let replica = crate::cluster::Resident::new(&cycle.pod, cycle.cluster.release());
+        let fill = |node| {
+            if let Some(rejection) = cycle.filtering.rejection(node) {
+                return (0, Some(rejection.clone()));
+            }
+            let mut trial = super::NodeTrial::new(&links, &self.with_nominees(node), &[]);
+            let full = (1..=most).find_map(|count| {
+                trial.add(replica.clone());
+                Some((count, Some(trial.check().err()?)))
+            });
+            full.unwrap_or((most, None))
+        };
+        Some((0..cycle.cluster.nodes().len()).map(fill).collect())
+    }
+
     /// The evidence for one score, from the raw value to the points.
     pub fn score(&self, column: &ScoreColumn, node: NodeId) -> Evidence {
         let (cycle, name) = (self.cycle, column.slot.name());

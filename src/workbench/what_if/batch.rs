@@ -30,7 +30,7 @@ pub struct Batch {
     pub kept: usize,
     /// How many old pods the rollout took away.
     pub replaced: usize,
-    /// The placed pods by node.
+    /// The placed pods by node. For a count in the thousands, maybe only the first ones.
     pub nodes: BTreeMap<String, usize>,
     /// The placed pods by zone, where nodes have one.
     pub zones: BTreeMap<String, usize>,
@@ -67,11 +67,11 @@ impl Batch {
         }
     }
 
-    pub(super) fn count(&mut self, cluster: &Cluster, node: &Text) {
-        self.placed += 1;
-        *self.nodes.entry(node.to_string()).or_default() += 1;
+    pub(super) fn count(&mut self, cluster: &Cluster, node: &Text, pods: usize) {
+        self.placed += pods;
+        *self.nodes.entry(node.to_string()).or_default() += pods;
         if let Some(zone) = cluster.node_named(node).and_then(|info| info.node.zone()) {
-            *self.zones.entry(zone.to_string()).or_default() += 1;
+            *self.zones.entry(zone.to_string()).or_default() += pods;
         }
     }
 

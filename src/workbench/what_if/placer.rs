@@ -5,8 +5,9 @@ use std::sync::Arc;
 use super::{Attempt, Batch};
 use crate::{
     cluster::Cluster,
-    framework::{Decisions, Outcome, Scheduler},
-    model::Pod,
+    framework::{Decisions, Inspector, Outcome, Scheduler, fit_error},
+    insight::Diagnosis,
+    model::{Pod, PreemptionPolicy},
     source::manifest::Claims,
     workbench::Simulation,
 };
@@ -48,7 +49,7 @@ impl<'a> Placer<'a> {
             Simulation::in_order(self.scheduler.clone(), self.cluster.clone(), [pod.clone()]);
         let Some(turn) = simulation.next_turn() else { return false };
         let Some(node) = turn.node() else { return false };
-        batch.count(&self.cluster, node);
+        batch.count(&self.cluster, node, 1);
         batch.suffer(turn.first.outcome());
         let victims =
             turn.cycles().filter_map(|it| it.chosen_candidate()).flat_map(|it| &it.victims);
@@ -60,6 +61,36 @@ impl<'a> Placer<'a> {
         } else {
             self.unlisted += 1;
         }
+        true
+    }
+
+    /// Whether pods are placed that nobody will see one by one.
+    pub fn is_past_listing(&self) -> bool {
+        self.unlisted > 0
+    }
+
+    /// Counts up to `most` more pods like `pod` without placing them, where each node's room is
+    /// its own affair. Says whether it could.
+    pub fn count_rest(&mut self, pod: &Arc<Pod>, most: usize, batch: &mut Batch) -> bool {
+        const MOST_ON_A_NODE: usize = 1000;
+        let cycle = self.scheduler.run(&self.cluster, pod, &Decisions::default());
+        let Some(capacity) = Inspector::new(&cycle).capacity(MOST_ON_A_NODE) else { return false };
+        let room: usize = capacity.iter().map(|(count, _)| count).sum();
+        let stops = capacity.iter().map(|(_, next)| Some((&next.as_ref()?.status, 1)));
+        let may_preempt = pod.spec.preemption_policy != Some(PreemptionPolicy::Never)
+            && self.cluster.nodes().flat_map(|it| it.pods()).any(|it| it.priority() < pod.priority());
+        if room >= most {
+            batch.placed += most;
+        } else if let Some(stops) = stops.collect::<Option<Vec<_>>>().filter(|_| !may_preempt) {
+            batch.stopped_by = Some(fit_error(stops.len(), stops));
+            batch.suffer(Outcome::Unschedulable);
+            for (node, &(count, _)) in capacity.iter().enumerate().filter(|(_, it)| it.0 > 0) {
+                batch.count(&cycle.cluster, cycle.node_name(node), count);
+            }
+        } else {
+            return false;
+        }
+        self.unlisted += room.min(most);
         true
     }
 
@@ -79,7 +110,7 @@ impl<'a> Placer<'a> {
                 // A pod that was given up on for lack of time may well fit.
                 let outcome = cycle.outcome().min(Outcome::Unknown);
                 batch.suffer(outcome);
-                batch.stopped_by.get_or_insert_with(|| cycle.message.clone().unwrap_or_default());
+                batch.stopped_by.get_or_insert_with(|| Diagnosis::of(&cycle).summary);
             }
         }
     }

@@ -36,7 +36,10 @@ pub(super) struct Rollout {
     /// The most pods that a Deployment may have, and the fewest that must run.
     ceiling: usize,
     floor: usize,
-    is_refused: bool,
+    /// Whether no more pods are made: admission refuses them, or they have been counted.
+    is_over: bool,
+    /// Whether the rest may be counted without being placed, which leaves their room to others.
+    may_count: bool,
     batch: Batch,
 }
 
@@ -58,7 +61,7 @@ impl Rollout {
             old: Vec::new(),
             ceiling: usize::MAX,
             floor: 0,
-            is_refused: false,
+            is_over: false, may_count: false,
         };
         match rollout.maker.kind() {
             Kind::DaemonSet => rollout.plan_by_node(placer),
@@ -73,6 +76,16 @@ impl Rollout {
         self.maker
             .make(&mut cluster, &Identity::Number(0), &mut claims)
             .map_or(0, |it| it.priority())
+    }
+
+    /// For the rollout after which no other needs room.
+    pub fn go_last(&mut self) {
+        self.may_count = self.maker.has_alike_pods();
+    }
+
+    /// Whether it takes all the room there is.
+    pub fn is_greedy(&self) -> bool {
+        self.batch.wanted.is_none()
     }
 
     fn wanted(&self) -> usize {
@@ -164,7 +177,7 @@ impl Rollout {
 
     fn keep(&mut self, pod: &Arc<Pod>, placer: &Placer<'_>) {
         if pod.is_placed() {
-            self.batch.count(&placer.cluster, &pod.node_name);
+            self.batch.count(&placer.cluster, &pod.node_name, 1);
             self.batch.kept += 1;
         } else {
             self.waiting.push((pod.clone(), None));
@@ -205,7 +218,12 @@ impl Rollout {
             while self.may_add(placer)
                 && let Some((pod, old)) = self.make(placer)
             {
-                if !self.place(&pod, old.as_deref(), placer) {
+                let is_tedious = placer.is_past_listing() && self.old.is_empty();
+                let rest = self.wanted().saturating_sub(self.batch.placed);
+                if is_tedious && rest > MOST_HOPELESS && std::mem::take(&mut self.may_count) {
+                    self.is_over = placer.count_rest(&pod, rest, &mut self.batch);
+                }
+                if !self.is_over && !self.place(&pod, old.as_deref(), placer) {
                     self.waiting.push((pod, old));
                 }
             }
@@ -221,7 +239,7 @@ impl Rollout {
 
     fn may_add(&self, placer: &Placer<'_>) -> bool {
         let total = self.old.len() + self.batch.placed + self.waiting.len();
-        let is_halted = self.is_refused || self.halts_at_failure() && !self.waiting.is_empty();
+        let is_halted = self.is_over || self.halts_at_failure() && !self.waiting.is_empty();
         !is_halted && !placer.is_spent() && total < self.ceiling
     }
 
@@ -246,7 +264,7 @@ impl Rollout {
         let pod = match self.maker.make(&mut placer.cluster, &identity, &mut placer.claims) {
             Ok(pod) => pod,
             Err(refusal) => {
-                self.is_refused = true;
+                self.is_over = true;
                 self.batch.suffer(Outcome::Unschedulable);
                 self.batch.stopped_by =
                     Some(format!("The API server would refuse the pod: {refusal}"));
@@ -261,7 +279,7 @@ impl Rollout {
     }
 
     pub fn finish(mut self, placer: &mut Placer<'_>) -> Batch {
-        let is_short = self.batch.placed < self.wanted() && !self.is_refused;
+        let is_short = self.batch.placed < self.wanted() && !self.is_over;
         self.batch.cut_short = is_short && self.waiting.is_empty();
         // Their controller would make the other replicas too, and they would wait as well.
         if self.maker.has_alike_pods() && self.batch.wanted.is_some() && !self.waiting.is_empty() {

@@ -147,8 +147,9 @@ impl Scenario {
         }
         // The scheduler takes the important pods first, and tries a pod again once others have
         // landed: it may have an affinity for them.
-        let order = (0..rollouts.len()).map(|it| (Reverse(rollouts[it].priority(placer)), it));
-        let order = order.sorted().collect_vec();
+        let rank = |it: &Rollout| (it.is_greedy(), Reverse(it.priority(placer)));
+        let order = rollouts.iter().map(rank).zip(0_usize..).sorted().collect_vec();
+        order.last().into_iter().for_each(|&(_, last)| Rollout::go_last(&mut rollouts[last]));
         while order.iter().fold(false, |moved, &(_, it)| rollouts[it].advance(placer) | moved) {}
         self.findings.batches.extend(rollouts.into_iter().map(|rollout| rollout.finish(placer)));
         Ok(())

@@ -216,3 +216,18 @@ fn mistakes_are_named() {
     assert!(["a:0", "a:x", "a:", ":2", "a:99999"].iter().all(|it| it.parse::<NewNodes>().is_err()));
     assert!(["-1", "all", ""].iter().all(|it| it.parse::<Replicas>().is_err()));
 }
+
+#[test]
+fn thousands_of_replicas_are_counted_exactly_without_being_placed() {
+    let large = |name| format!("- {{kind: Node, metadata: {{name: {name}}}, status: {{allocatable: {{cpu: 90, pods: 950}}}}}}\n");
+    let cluster = base(&["d", "e", "f"].map(large).concat());
+    let what_if = apply(&workload("Job", "etl", "", &asking("100m")), Some(Replicas::Max));
+    let scenario = try_out(&cluster, &[what_if]).unwrap();
+    let batch = &scenario.findings.batches[0];
+    assert_eq!((batch.placed, batch.nodes["e"], batch.cut_short), (2730, 900, false));
+    assert_eq!(
+        batch.stopped_by.as_deref(),
+        Some("0/6 nodes are available: 3 Insufficient cpu, 3 Too many pods.")
+    );
+    assert!(scenario.cluster.count(crate::model::Kind::Pod) < batch.placed);
+}

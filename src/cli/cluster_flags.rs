@@ -45,6 +45,24 @@ impl ClusterFlags {
         *self != Self::default()
     }
 
+    /// For a suggested command, so that it reaches the same cluster as the same user. The context is
+    /// the source's to name, and credentials are never printed.
+    pub fn for_kubectl(&self) -> Vec<String> {
+        let kubeconfig = self.kubeconfig.as_ref().map(|path| path.display().to_string());
+        let server = self.server.clone().filter(|url| !url.contains('@'));
+        let named = [
+            ("--kubeconfig", kubeconfig),
+            ("--cluster", self.cluster.clone()),
+            ("--server", server),
+            ("--user", self.user.clone()),
+        ];
+        named
+            .into_iter()
+            .filter_map(|(flag, value)| Some([flag.to_owned(), value?]))
+            .flatten()
+            .collect()
+    }
+
     /// `namespace` is that of `-n`: the one to read where the user may not read them all.
     pub fn options(&self, namespace: Option<&str>) -> ClusterOptions {
         let flags = self.clone();

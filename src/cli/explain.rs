@@ -20,6 +20,9 @@ const FEW_GROUPS: usize = 3;
 
 pub fn run(mut inputs: Inputs, targets: &[Target], output: &OutputFlags) -> Result<Exit, Failure> {
     let (pods, extent) = (inputs.pods(targets)?, output.extent());
+    if let Some(outcome) = inputs.world.scenario.outcome() {
+        return super::what_if::explain(&inputs.world, outcome, &pods, output);
+    }
     let outcomes = if output.output == Format::Text {
         let mut page = output.page();
         let outcomes = write_text(&mut page, &inputs, &pods, targets.is_empty(), &extent);
@@ -52,6 +55,7 @@ fn write_text(
 ) -> Vec<(Arc<Pod>, Outcome)> {
     let world = &inputs.world;
     page.banner(world);
+    page.findings(&world.scenario.findings);
     let starting = world
         .cluster
         .all::<Pod>()

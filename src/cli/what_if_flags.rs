@@ -2,9 +2,11 @@
 
 use std::{path::PathBuf, sync::Arc};
 
+use itertools::Itertools;
+
+use super::{Failure, flags::Flags, inputs::Source};
 use crate::{
-    model::Text,
-    source::manifest::{Manifest, ManifestError},
+    source::manifest::Manifest,
     workbench::{NewNodes, NodeChoice, Replicas, WhatIf},
 };
 
@@ -13,11 +15,11 @@ use crate::{
 pub struct WhatIfFlags {
     /// Try a manifest that has not been applied: a file, a folder, or - for standard input
     #[arg(short = 'f', long = "filename", global = true, value_name = "MANIFEST")]
-    pub manifests: Vec<PathBuf>,
+    manifests: Vec<PathBuf>,
 
     /// Try this many replicas of the manifest's workload or of the target, or as many as fit
     #[arg(long, global = true, value_name = "N|max")]
-    pub replicas: Option<Replicas>,
+    replicas: Option<Replicas>,
 
     /// Cordon nodes, by name or by label selector
     #[arg(long, global = true, value_name = "NODE")]
@@ -32,17 +34,38 @@ pub struct WhatIfFlags {
     add_node: Vec<NewNodes>,
 }
 
-impl WhatIfFlags {
-    /// Reads the manifests, whose objects go to `namespace` unless they name one. Without a
-    /// manifest, `--replicas` is for the target, and is left to the caller.
-    pub fn resolve(&self, namespace: &Text) -> Result<Vec<WhatIf>, ManifestError> {
-        let manifests = self.manifests.iter().map(|path| Manifest::read(path, namespace));
-        let manifest = manifests.collect::<Result<Vec<_>, _>>()?.into_iter().reduce(Manifest::and);
-        let apply =
-            manifest.map(|it| WhatIf::Apply { manifest: Arc::new(it), replicas: self.replicas });
-        let what_ifs = (self.add_node.iter().cloned().map(WhatIf::AddNode))
-            .chain(self.cordon.iter().cloned().map(WhatIf::Cordon))
-            .chain(self.drain.iter().cloned().map(WhatIf::Drain));
+impl Flags {
+    /// Reads the manifests, whose objects go to the namespace that kubectl would choose.
+    pub fn what_ifs(&self, source: &Source) -> Result<Vec<WhatIf>, Failure> {
+        let WhatIfFlags { manifests, replicas, cordon, drain, add_node } = &self.what_if;
+        if manifests.iter().chain(&self.source.from).filter(|path| path.as_os_str() == "-").count()
+            > 1
+        {
+            return Err(Failure::Usage(
+                "standard input can be read only once, so give - only once".into(),
+            ));
+        }
+        let namespace = match source {
+            Source::Live(connection) => connection.namespace(),
+            _ => self.scope.namespace.as_deref().unwrap_or("default"),
+        };
+        let manifests = manifests.iter().map(|path| Manifest::read(path, &namespace.into()));
+        let manifests: Vec<_> =
+            manifests.try_collect().map_err(|error| Failure::Usage(error.to_string()))?;
+        let apply = manifests
+            .into_iter()
+            .reduce(Manifest::and)
+            .map(|manifest| WhatIf::Apply { manifest: Arc::new(manifest), replicas: *replicas });
+        let what_ifs = (add_node.iter().cloned().map(WhatIf::AddNode))
+            .chain(cordon.iter().cloned().map(WhatIf::Cordon))
+            .chain(drain.iter().cloned().map(WhatIf::Drain));
         Ok(what_ifs.chain(apply).collect())
+    }
+}
+
+impl WhatIfFlags {
+    /// Without a manifest, `--replicas` is for the target.
+    pub fn target_replicas(&self) -> Option<Replicas> {
+        self.replicas.filter(|_| self.manifests.is_empty())
     }
 }

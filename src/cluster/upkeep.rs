@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::{Change, Cluster, NodeInfo};
+use super::{Change, Cluster, Controller, NodeInfo};
 use crate::model::{
     Kind, Meta, Node, NodeSelector, NodeSelectorTerm, Pod, Shared, Taint, Text,
     device::ResourceSlice, edit, labels, storage::CsiNode, workload::PodDisruptionBudget,
@@ -64,6 +64,12 @@ impl Pod {
 }
 
 impl Cluster {
+    /// What people edit to change the pod: its owner, or else the pod itself.
+    pub(crate) fn workload_of(&self, pod: &Pod) -> Controller {
+        self.owner(pod)
+            .unwrap_or_else(|| Controller { kind: Kind::Pod.name().into(), key: pod.key() })
+    }
+
     pub(crate) fn budgets_of<'a>(
         &'a self,
         pod: &'a Pod,

@@ -92,9 +92,11 @@ impl<'a> Inspector<'a> {
     pub fn capacity(&self, most: usize) -> Option<Vec<(usize, Option<super::Rejection>)>> {
         let cycle = self.cycle;
         let slots = cycle.filtering.columns.iter().map(|column| &column.slot);
-        let links = slots.map(|slot| Link::new(slot, &cycle.profile, cycle.context())).collect_vec();
+        let links =
+            slots.map(|slot| Link::new(slot, &cycle.profile, cycle.context())).collect_vec();
         let some_node = cycle.cluster.node(cycle.chosen?);
-        let counts_pods = links.iter().filter_map(Link::filter).any(|it| it.trial(some_node).is_some());
+        let counts_pods =
+            links.iter().filter_map(Link::filter).any(|it| it.trial(some_node).is_some());
         let only_binds = cycle.binding.changes.len() == 1 && cycle.pod.spec.volumes.is_empty();
         if counts_pods || !only_binds || cycle.filtering.has_doubts() {
             return None;

@@ -14,7 +14,7 @@ use crate::{
     framework::{Code, Cycle, Outcome, Standing},
     insight::{self, agreement::Comparison},
     model::{Caveat, ConditionKind, Pod},
-    workbench::World,
+    workbench::{Findings, World},
 };
 
 /// The output of `whynode explain` and `whynode simulate`.
@@ -29,6 +29,9 @@ pub struct Report {
     /// The flags that make this answer differ from the real cluster's.
     hypothetical: Vec<String>,
     pub caveats: Vec<Caveat>,
+    /// What the what-ifs came to, if any brings or displaces pods or adds nodes.
+    #[serde(rename = "whatIf", skip_serializing_if = "crate::model::is_default")]
+    what_if: Findings,
     pub pods: Vec<PodReport>,
 }
 
@@ -40,6 +43,7 @@ impl Report {
             config: world.config.provenance().to_string(),
             hypothetical: world.hypothetical.clone(),
             caveats: world.caveats.clone(),
+            what_if: world.scenario.findings.clone(),
             pods,
         }
     }
@@ -64,13 +68,10 @@ impl Report {
                 firsts.into_values().collect_vec().into_par_iter().map(judge).collect();
             shapes.into_iter().map(|shape| shared[shape].clone()).collect()
         };
-        Self::new(
-            world,
-            pods.iter()
-                .zip(verdicts)
-                .map(|(pod, verdict)| PodReport::sharing(world, pod, verdict))
-                .collect(),
-        )
+        let reports =
+            pods.iter().zip(verdicts).map(|(pod, verdict)| PodReport::sharing(world, pod, verdict));
+        Self::new(world, reports.collect())
+            .with_fixes(world, pods.iter().map(|pod| (pod, &world.cluster)))
     }
 }
 
@@ -80,6 +81,8 @@ pub struct PodReport {
     pod: String,
     #[serde(flatten)]
     pub verdict: Arc<Verdict>,
+    /// Changes that were tried and let the pod in, from least to most intrusive.
+    pub(super) fixes: Vec<insight::Fix>,
     /// What the scheduler and the autoscalers have said about the pod, oldest first.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     events: Vec<EventReport>,
@@ -98,7 +101,7 @@ impl PodReport {
             message: event.message.to_string(),
             count: event.times_seen(),
         });
-        Self { pod: pod.key().to_string(), verdict, events: events.collect() }
+        Self { pod: pod.key().to_string(), verdict, fixes: Vec::new(), events: events.collect() }
     }
 }
 

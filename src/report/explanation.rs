@@ -146,6 +146,9 @@ impl Page {
             None if cycle.profile.points.is_empty() => {}
             None => tables::nodes(self, answer, extent),
         }
+        if insight::Fix::is_needed(cycle) {
+            self.fixes(&world.fixer().fixes(cycle), world.scenario.is_from_manifest(pod));
+        }
         self.gap();
         self.messages(world, pod, answer);
         self.caveats(2, &diagnosis.caveats);

@@ -5,6 +5,7 @@ mod data;
 mod explanation;
 mod page;
 mod tables;
+mod what_if;
 
 use std::io::{self, Write};
 

@@ -1,7 +1,67 @@
-//! Fixes and what-ifs, as text.
+//! Fixes and what-ifs, as text and as data.
 
-use super::{Page, Tone, outcome_mark};
-use crate::{insight::Fix, model::words, workbench::Findings};
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use itertools::Itertools;
+use rayon::prelude::*;
+
+use super::{Answer, Extent, Page, PodReport, Report, Tone, outcome_mark};
+use crate::{
+    cluster::Cluster,
+    framework::{Decisions, Outcome},
+    insight::Fix,
+    model::{Caveat, CaveatCode, Pod, words},
+    workbench::{Findings, World},
+};
+
+impl Report {
+    /// Each what-if pod at its turn, and then the `named` pods that are not among them.
+    pub fn what_if(world: &World, named: &[Arc<Pod>], extent: &Extent) -> Self {
+        let attempts = &world.scenario.attempts;
+        let others = named.iter().filter(|pod| attempts.iter().all(|it| !it.pod.is(pod)));
+        let subjects = attempts.iter().map(|attempt| (&attempt.pod, &attempt.before));
+        let subjects = subjects.chain(others.map(|pod| (pod, &world.cluster))).collect_vec();
+        let reports = subjects.par_iter().map(|(pod, cluster)| {
+            let cycle = world.scheduler.run(cluster, pod, &Decisions::default());
+            PodReport::new(world, &Answer::of(cycle), extent)
+        });
+        Self::new(world, reports.collect()).with_fixes(world, subjects)
+    }
+
+    /// `subjects` are the report's pods, each with the cluster that it was judged against.
+    /// Replicas share one search, and a large cluster gets only so many.
+    pub(super) fn with_fixes<'a>(
+        mut self,
+        world: &World,
+        subjects: impl IntoIterator<Item = (&'a Arc<Pod>, &'a Cluster)>,
+    ) -> Self {
+        let mut shapes = IndexMap::<_, Vec<_>>::new();
+        for (report, (pod, cluster)) in self.pods.iter_mut().zip(subjects) {
+            if matches!(report.verdict.outcome, Outcome::Unschedulable | Outcome::Gated) {
+                shapes.entry(world.scheduler.shape(pod)).or_default().push((report, pod, cluster));
+            }
+        }
+        let (fixer, mut shapes) = (world.fixer(), shapes.into_values().collect_vec());
+        let most = (20_000 / world.cluster.nodes().len().max(1)).max(4);
+        let passed_over: usize = shapes.iter().skip(most).map(Vec::len).sum();
+        shapes.par_iter_mut().take(most).for_each(|replicas| {
+            let (_, first, cluster) = replicas[0];
+            let fixes = fixer.fixes(&world.scheduler.run(cluster, first, &Decisions::default()));
+            for (report, pod, cluster) in replicas {
+                report.fixes =
+                    fixes.iter().filter_map(|it| fixer.for_replica(it, cluster, pod)).collect();
+            }
+        });
+        if passed_over > 0 {
+            let pods = words::count(passed_over, "pod");
+            let text =
+                format!("No fixes were tried for {pods}, to save time. Name a pod to see its own.");
+            self.caveats.push(Caveat::new(CaveatCode::NotEvaluated, text));
+        }
+        self
+    }
+}
 
 impl Page {
     /// For a pod that is not in the cluster, patches take the place of commands.
@@ -13,7 +73,14 @@ impl Page {
         self.sentence(2, [Tone::Faint.on("FIXES, each tried on a copy of the cluster")]);
         for (number, fix) in (1..).zip(fixes) {
             let landing = Tone::Good.on(format_args!(": {}", fix.landing()));
-            self.sentence(2, [Tone::Faint.on(format_args!("{number}. ")), Tone::Strong.on(&fix.summary), landing]);
+            self.sentence(
+                2,
+                [
+                    Tone::Faint.on(format_args!("{number}. ")),
+                    Tone::Strong.on(&fix.summary),
+                    landing,
+                ],
+            );
             if let Some(risk) = &fix.risk {
                 self.sentence(5, [Tone::Warning.on("! "), Tone::Plain.on(risk)]);
             }

@@ -57,7 +57,7 @@ impl<'a> Placer<'a> {
 
         let before = std::mem::replace(&mut self.cluster, simulation.cluster().clone());
         if self.attempts.len() < self.most_listed {
-            self.attempts.push(Attempt { pod: pod.clone(), before });
+            self.attempts.push(Attempt { pod: pod.clone(), before, node: Some(node.clone()) });
         } else {
             self.unlisted += 1;
         }
@@ -78,7 +78,11 @@ impl<'a> Placer<'a> {
         let room: usize = capacity.iter().map(|(count, _)| count).sum();
         let stops = capacity.iter().map(|(_, next)| Some((&next.as_ref()?.status, 1)));
         let may_preempt = pod.spec.preemption_policy != Some(PreemptionPolicy::Never)
-            && self.cluster.nodes().flat_map(|it| it.pods()).any(|it| it.priority() < pod.priority());
+            && self
+                .cluster
+                .nodes()
+                .flat_map(|it| it.pods())
+                .any(|it| it.priority() < pod.priority());
         if room >= most {
             batch.placed += most;
         } else if let Some(stops) = stops.collect::<Option<Vec<_>>>().filter(|_| !may_preempt) {
@@ -104,7 +108,11 @@ impl<'a> Placer<'a> {
                 self.unlisted += 1;
                 continue;
             }
-            self.attempts.push(Attempt { pod: pod.clone(), before: self.cluster.clone() });
+            self.attempts.push(Attempt {
+                pod: pod.clone(),
+                before: self.cluster.clone(),
+                node: None,
+            });
             if shapes.insert(self.scheduler.filter_shape(pod)) {
                 let cycle = self.scheduler.run(&self.cluster, pod, &Decisions::default());
                 // A pod that was given up on for lack of time may well fit.

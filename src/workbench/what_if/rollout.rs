@@ -61,7 +61,8 @@ impl Rollout {
             old: Vec::new(),
             ceiling: usize::MAX,
             floor: 0,
-            is_over: false, may_count: false,
+            is_over: false,
+            may_count: false,
         };
         match rollout.maker.kind() {
             Kind::DaemonSet => rollout.plan_by_node(placer),

@@ -27,7 +27,9 @@ pub struct Scenario {
     pub findings: Findings,
     pub caveats: Vec<Caveat>,
     /// Whether the what-ifs bring pods of their own, even none, which then decide the outcome.
-    pub brings_pods: bool,
+    brings_pods: bool,
+    /// The workloads that come from a manifest, which no command can change yet.
+    unapplied: Vec<Controller>,
 }
 
 /// A what-if pod at its turn.
@@ -35,6 +37,8 @@ pub struct Scenario {
 pub struct Attempt {
     pub pod: Arc<Pod>,
     pub before: Cluster,
+    /// Where it ends up, after any preemption.
+    pub node: Option<Text>,
 }
 
 /// What the what-ifs came to.
@@ -79,6 +83,10 @@ impl Scenario {
     pub fn outcome(&self) -> Option<Outcome> {
         let worst = self.findings.batches.iter().map(|batch| batch.outcome).min();
         self.brings_pods.then_some(worst.unwrap_or(Outcome::Schedulable))
+    }
+
+    pub fn is_from_manifest(&self, pod: &Pod) -> bool {
+        self.unapplied.contains(&self.cluster.workload_of(pod))
     }
 
     /// Nodes change before any pod is placed, so that none goes to a node that is drained next.
@@ -180,6 +188,7 @@ impl Scenario {
         for object in workloads.unique_by(|it| controller(it)).collect_vec().into_iter().rev() {
             let maker = Maker::apply(&mut placer.cluster, object);
             self.note_limits(&maker);
+            self.unapplied.push(maker.workload.clone());
             rollouts.push(Rollout::start(maker, replicas.filter(|_| scales(&object)), placer));
         }
         Ok(rollouts)

@@ -219,7 +219,11 @@ fn mistakes_are_named() {
 
 #[test]
 fn thousands_of_replicas_are_counted_exactly_without_being_placed() {
-    let large = |name| format!("- {{kind: Node, metadata: {{name: {name}}}, status: {{allocatable: {{cpu: 90, pods: 950}}}}}}\n");
+    let large = |name| {
+        format!(
+            "- {{kind: Node, metadata: {{name: {name}}}, status: {{allocatable: {{cpu: 90, pods: 950}}}}}}\n"
+        )
+    };
     let cluster = base(&["d", "e", "f"].map(large).concat());
     let what_if = apply(&workload("Job", "etl", "", &asking("100m")), Some(Replicas::Max));
     let scenario = try_out(&cluster, &[what_if]).unwrap();

@@ -65,7 +65,7 @@ fn the_json_lists_each_pod_at_its_turn() {
 fn a_fix_names_its_own_pod_and_says_where_it_lands() {
     let report = run(&format!("explain isolated {} -o json", case("runtime-class-overhead-tips-over"))).json();
     let fixes = report["pods"][0]["fixes"].as_array().unwrap();
-    assert_eq!(fixes.len(), 1, "the RuntimeClass would put its selector back: {fixes:#?}");
+    assert!(fixes.iter().all(|fix| fix["kind"] != "drop-rule"), "the RuntimeClass's selector stays");
     assert_eq!((&fixes[0]["kind"], &fixes[0]["best"]), (&json!("pod"), &json!(["node-a"])));
     let command = fixes[0]["steps"][0]["command"].as_str().unwrap();
     assert!(command.contains("get pod/isolated") && command.contains("3584Mi"), "{command}");

@@ -24,12 +24,14 @@ from plane import ApiError, Object, Plane, key
 from stage import Stage, container, is_refused, node, workload
 
 KINDS = ["pod", "node", "drop-rule", "move-pod", "add-node"]
+ANY, GENTLE = "any kind", "pod, node or move-pod"
 # Keeps the other nominated pods pending, and their nominations with them.
 PARKED = {"schedulerName": "parked", "plugins": {"postFilter": {"disabled": [{"name": "*"}]}}, "pluginConfig": [
     {"name": "NodeAffinity", "args": {"addedAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {
         "nodeSelectorTerms": [{"matchExpressions": [{"key": "example.com/none", "operator": "Exists"}]}]}}}}]}
 
 tally: Counter[str] = Counter()
+shares: dict[str, Counter[str]] = {group: Counter() for group in ("all", "cases", "random", "no claims", "with claims")}
 
 
 def is_pending(item: Object) -> bool:
@@ -103,20 +105,25 @@ class Case:
         pods: list[Object] = self.stage.whynode("--from", str(dump), "--kube-version", self.plane.version, *flags)["pods"]
         return pods
 
-    def run(self) -> None:
+    def run(self, apply: bool) -> None:
         answers = self.answers()
         self.hand_claims_over()
         for answer in answers:
             if answer["outcome"] == "unschedulable":
                 kinds = {fix["kind"] for fix in answer["fixes"]}
-                tally.update(["unschedulable", *kinds, *(["any"] if kinds else []),
-                              *(["gentle"] if kinds - {"add-node", "drop-rule"} else [])])
+                labels = ["unschedulable", *kinds, *([ANY] if kinds else []),
+                          *([GENTLE] if kinds - {"add-node", "drop-rule"} else [])]
+                spec = self.pending[answer["pod"]]["spec"]
+                has_claims = bool(spec.get("volumes") or spec.get("resourceClaims"))
+                for group in ("all", "random" if self.name.startswith("random-") else "cases",
+                              "with claims" if has_claims else "no claims"):
+                    shares[group].update(labels)
         self.stage.lingering = {key(item) for item in self.items if "deletionTimestamp" in item["metadata"]}
         for pod in self.pending.values():
             self.plane.delete(pod)
         saved = self.stage.save()
-        for answer in answers:
-            for fix in answer.get("fixes", []):
+        for answer in answers if apply else []:
+            for fix in answer["fixes"]:
                 self.stage.restore(saved)
                 try:
                     problem = self.attempt(answer["pod"], fix)
@@ -273,20 +280,22 @@ def main() -> int:
     parser.add_argument("--seeds", type=int, default=50, help="how many random clusters")
     parser.add_argument("--first-seed", type=int, default=1)
     parser.add_argument("--workloads", action=argparse.BooleanOptionalAction, default=True)
+    parser.add_argument("--apply", action=argparse.BooleanOptionalAction, default=True,
+                        help="without it, only count the pods that get a fix")
     args = parser.parse_args()
     with Plane(args.version) as plane:
         stage = Stage(plane.start(), args.bin)
         for name, items, config in cases(args):
-            Case(stage, name, items, config).run()
+            Case(stage, name, items, config).run(args.apply)
             print(f"{name}: {tally['worked']} of {tally['applied']} so far", flush=True)
-        if args.workloads:
+        if args.workloads and args.apply:
             verify_workloads(stage)
     print(f"{tally['worked']} of {tally['applied']} fixes worked:",
           ", ".join(f"{tally[f'applied {kind}']} {kind}" for kind in KINDS))
-    for label, count in [*((kind, tally[kind]) for kind in KINDS), ("any kind", tally["any"]),
-                         ("neither add-node nor drop-rule", tally["gentle"])]:
-        print(f"{count} of {tally['unschedulable']} unschedulable pods get a fix of {label}")
-    return 0 if tally["applied"] and tally["worked"] == tally["applied"] else 1
+    print(f"{'pods with a fix':24}", *(f"{group:>12}" for group in shares))
+    for label in ("unschedulable", *KINDS, ANY, GENTLE):
+        print(f"{label:24}", *(f"{counts[label]:12}" for counts in shares.values()))
+    return 0 if not args.apply or 0 < tally["worked"] == tally["applied"] else 1
 
 
 if __name__ == "__main__":

@@ -265,3 +265,12 @@ fn limits_follow_requests_where_they_must() {
     patch::let_limits_follow(&mut spec);
     assert_eq!(spec.containers[0].resources.limits.to_string(), "a.io/gpu=1,cpu=4,memory=2Gi");
 }
+
+#[test]
+fn a_resource_that_no_node_offers_can_only_be_given_up() {
+    let spec = "containers: [{name: main, image: app, resources: \
+        {requests: {cpu: 1, a.io/fpga: 1}, limits: {a.io/fpga: 1}}}]";
+    let found = fixes(&[node("a", 2, ""), object("Pod", "p", "", spec)]);
+    assert_eq!(summaries(&found), ["Stop asking for a.io/fpga, which no node offers"]);
+    assert_eq!(found[0].kind, RemedyKind::DropRule);
+}

@@ -255,7 +255,7 @@ impl Filter for Required<'_> {
 
     fn remedies(&self, node: &NodeInfo) -> Vec<Remedy> {
         if self.has_no_usable_term() {
-            return vec![Remedy::edit_pod(
+            return vec![Remedy::drop_rule(
                 "Remove the required node affinity, whose terms match no node",
                 self.cx.pod,
                 |spec| {

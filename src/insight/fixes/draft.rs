@@ -121,7 +121,7 @@ impl Draft {
         } else {
             fixer.run(&fork(&self.cluster, &changes[self.changes.len()..]), &pod)
         };
-        if !lets_in(&cycle) {
+        if !lets_in(&cycle) || evicts_sibling(&cycle) {
             return None;
         }
         let mut summary = self.summary();
@@ -242,6 +242,13 @@ fn move_risks(cluster: &Cluster, pod: &Pod, moved: &[Arc<Pod>]) -> Vec<String> {
         })
     });
     overdrawn.chain([restart]).collect()
+}
+
+/// That would only leave another replica waiting.
+fn evicts_sibling(cycle: &Cycle) -> bool {
+    let Some(owner) = cycle.cluster.owner(&cycle.pod) else { return false };
+    let mut victims = cycle.chosen_candidate().into_iter().flat_map(|it| &it.victims);
+    victims.any(|victim| cycle.cluster.owner(&victim.pod).as_ref() == Some(&owner))
 }
 
 fn eviction_risk(cycle: &Cycle) -> Option<String> {

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     framework::{Cycle, Outcome, RemedyKind},
-    model::{Kind, Pod, words, workload::StrategyKind},
+    model::{Kind, Pod, workload::StrategyKind},
 };
 
 /// The controller picks the old pod that goes, so this many are tried and all must do.
@@ -51,12 +51,10 @@ pub(super) fn unblock(fixer: &Fixer<'_>, cycle: &Cycle) -> Option<Fix> {
         &Target::new(Kind::Deployment, &owner.key),
         &patch,
     );
-    let left = running.len().saturating_sub(1);
     Some(Fix {
         summary: format!("Set maxUnavailable to {needed}, so that an old pod makes way"),
         kind: RemedyKind::Pod,
-        risk: Some(format!("{owner} runs on {} during a rollout.", words::count(left, "pod")))
-            .filter(|_| left < 2),
+        risk: (running.len() == 1).then(|| format!("{owner} is down during each rollout.")),
         steps: vec![step],
         best: best.into_iter().sorted().dedup().collect(),
         changes: changes?,

@@ -206,6 +206,7 @@ fn a_deadlocked_rollout_is_allowed_one_unavailable_pod() {
     let found = fixes(&[
         node("a", 4, ""),
         node("b", 4, ""),
+        "- {kind: PriorityClass, metadata: {name: evicts-old-pods}, value: 9}\n".to_owned(),
         object("Deployment", "web", "", &format!("replicas: 2, selector: {{}}, {template}")),
         replica("q", "old", "a"),
         replica("r", "old", "b"),

@@ -19,7 +19,7 @@ pub fn for_node(room: &Room<'_>, node: &NodeInfo) -> Vec<Remedy> {
         correct_unit(room.cx, need)
             .or_else(|| rename(room.cx, need))
             .or_else(|| shrink(room.cx, need, node))
-.or_else(|| forgo(room.cx, need))
+            .or_else(|| forgo(room.cx, need))
     });
     on_pod.into_iter().chain(make_room(room, node)).collect()
 }
@@ -120,12 +120,16 @@ fn shrink(cx: Context<'_>, need: &Need, node: &NodeInfo) -> Option<Remedy> {
 /// For a device or a page size that no node offers.
 fn forgo(cx: Context<'_>, need: &Need) -> Option<Remedy> {
     let Resource::Scalar(name) = &need.resource else { return None };
-    let remedy = Remedy::drop_rule(format!("Stop asking for {name}, which no node offers"), cx.pod, |spec| {
-        each_requirement(spec, |Requirements { requests, limits }| {
-            requests.retain(|own, _| own != name);
-            limits.retain(|own, _| own != name);
-        });
-    });
+    let remedy = Remedy::drop_rule(
+        format!("Stop asking for {name}, which no node offers"),
+        cx.pod,
+        |spec| {
+            each_requirement(spec, |Requirements { requests, limits }| {
+                requests.retain(|own, _| own != name);
+                limits.retain(|own, _| own != name);
+            });
+        },
+    );
     let is_offered = cx.cluster.nodes().any(|node| node.allocatable.get(&need.resource) > 0);
     (!is_offered).then(|| remedy.with_risk("The workload must be able to run without it."))
 }

@@ -5,7 +5,8 @@ use crate::support::run;
 #[test]
 fn the_verdict_goes_from_claim_to_volume_to_zone_to_the_nodes_there() {
     let out = run("explain --demo data/postgres-2").out;
-    let verdict = out.lines().find(|line| line.contains("data/postgres-2")).unwrap();
+    let lines = out.lines().skip_while(|line| !line.contains("data/postgres-2"));
+    let verdict: String = lines.take(3).collect();
     for phrase in [
         "Claim data-postgres-2 is bound to volume pvc-",
         "zone=eu-west-1c: of the 12 nodes there, the pod selects only data-3 (cordoned)",

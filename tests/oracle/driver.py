@@ -19,8 +19,13 @@ from plane import Object
 
 def node(name: str, cpu: int = 4, **labels: str) -> Object:
     room = {"cpu": str(cpu), "memory": f"{cpu * 4}Gi", "pods": "110"}
-    return resource("v1", "Node", name, meta={"labels": {"kubernetes.io/hostname": name, **labels}},
-                    status={"allocatable": room, "capacity": room})
+    return resource(
+        "v1",
+        "Node",
+        name,
+        meta={"labels": {"kubernetes.io/hostname": name, **labels}},
+        status={"allocatable": room, "capacity": room},
+    )
 
 
 def pod(name: str, cpu: str = "500m", namespace: str = "default", **spec: object) -> Object:
@@ -58,13 +63,25 @@ class Whynode:
     kubeconfig: Path | str
 
     def environment(self) -> dict[str, str]:
-        return {"PATH": os.environ["PATH"], "HOME": str(self.home), "LANG": "C.UTF-8", "TERM": "xterm-256color",
-                "KUBECONFIG": str(self.kubeconfig)}
+        return {
+            "PATH": os.environ["PATH"],
+            "HOME": str(self.home),
+            "LANG": "C.UTF-8",
+            "TERM": "xterm-256color",
+            "KUBECONFIG": str(self.kubeconfig),
+        }
 
     def run(self, *args: str) -> Run:
         started = time.monotonic()
-        done = subprocess.run([self.binary, *args], env=self.environment(), stdin=subprocess.DEVNULL,
-                              capture_output=True, text=True, timeout=300, check=False)
+        done = subprocess.run(
+            [self.binary, *args],
+            env=self.environment(),
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=300,
+            check=False,
+        )
         return Run(done.returncode, done.stdout, done.stderr, time.monotonic() - started)
 
     def explain(self, *args: str) -> Run:
@@ -88,8 +105,13 @@ class Screen:
         self.environment = whynode.environment()
 
     def tmux(self, *args: str) -> str:
-        return subprocess.run(["tmux", "-u", "-f", os.devnull, "-S", self.socket, *args], env=self.environment,
-                              capture_output=True, text=True, check=False).stdout
+        return subprocess.run(
+            ["tmux", "-u", "-f", os.devnull, "-S", self.socket, *args],
+            env=self.environment,
+            capture_output=True,
+            text=True,
+            check=False,
+        ).stdout
 
     def text(self) -> str:
         return self.tmux("capture-pane", "-p")

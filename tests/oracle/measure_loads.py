@@ -55,21 +55,39 @@ def queue(pods: int, shapes: int) -> list[Object]:
 
 
 def files(binary: str, folder: Path, nodes: int) -> None:
-    for size, render in ((nodes, as_kubectl_json), (nodes // 3, as_kubectl_yaml), (nodes, compact), (nodes * 10, compact)):
+    for size, render in (
+        (nodes, as_kubectl_json),
+        (nodes // 3, as_kubectl_yaml),
+        (nodes, compact),
+        (nodes * 10, compact),
+    ):
         path = large_files.write(folder / "cluster", size, queue(3, 3), render)
         cost = run(binary, folder, "explain", "--from", path, "-o", "json", "--timings")
         cycles = [pod["cycleMicroseconds"] for pod in json.loads(cost.output.read_text())["pods"]]
-        print(f"{size} nodes, {render.__name__}, {path.stat().st_size // 10**6} MB: {cost}; cycles {cycles} µs", flush=True)
+        print(
+            f"{size} nodes, {render.__name__}, {path.stat().st_size // 10**6} MB: {cost}; cycles {cycles} µs",
+            flush=True,
+        )
 
 
 def queues(binary: str, folder: Path, nodes: int) -> None:
     def beyond_loading(pending: list[Object], *arguments: str) -> Cost:
-        source = ["--from", large_files.write(folder / "cluster", nodes, pending, compact), "-o", "json", "--top", "0"]
+        source = [
+            "--from",
+            str(large_files.write(folder / "cluster", nodes, pending, compact)),
+            "-o",
+            "json",
+            "--top",
+            "0",
+        ]
         loading = min(run(binary, folder, "explain", *source, "-n", "none").seconds for _ in range(2))
         cost = run(binary, folder, *arguments, *source)
         return Cost(cost.seconds - loading, cost.mebibytes, cost.output)
 
-    print(f"explain 10,000 pods of 200 shapes, beyond loading: {beyond_loading(queue(10_000, 200), 'explain')}", flush=True)
+    print(
+        f"explain 10,000 pods of 200 shapes, beyond loading: {beyond_loading(queue(10_000, 200), 'explain')}",
+        flush=True,
+    )
     cost = beyond_loading(queue(10_000, 200), "simulate")
     placed = sum(pod["node"] is not None for pod in json.loads(cost.output.read_text())["pods"])
     print(f"simulate them: {cost}; {placed} placed, {placed / cost.seconds:.0f} a second", flush=True)
@@ -123,7 +141,12 @@ class Screen:
         return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
     def latencies(self, title: str) -> None:
-        actions = {"moving": (b"", b"jjjjkkkk"), "r": (b"", b"r"), "a weight": (b"2lll", b"+-"), "a step": (b"", b"....,,,,")}
+        actions = {
+            "moving": (b"", b"jjjjkkkk"),
+            "r": (b"", b"r"),
+            "a weight": (b"2lll", b"+-"),
+            "a step": (b"", b"....,,,,"),
+        }
         for name, (before, keys) in actions.items():
             for key in before:
                 self.press(bytes([key]))
@@ -143,8 +166,12 @@ def churn(plane: Plane, nodes: int) -> Iterator[None]:
     def work() -> None:
         nonlocal done
         while not stop.wait(max(0, started + done / 1000 - time.monotonic())):
-            moved = [(key, text.replace("HERE", f"node-{(done + n) % nodes}")) for n, (key, text) in enumerate(templates)]
-            puts = [{"requestPut": {"key": key, "value": base64.b64encode(text.encode()).decode()}} for key, text in moved]
+            moved = [
+                (key, text.replace("HERE", f"node-{(done + n) % nodes}")) for n, (key, text) in enumerate(templates)
+            ]
+            puts = [
+                {"requestPut": {"key": key, "value": base64.b64encode(text.encode()).decode()}} for key, text in moved
+            ]
             plane.etcd("txn", {"success": puts})
             done += len(puts)
 
@@ -167,7 +194,10 @@ def screen(binary: str, plane: Plane, nodes: int) -> None:
     ui = Screen(binary, plane)
     try:
         print(f"first frame after {ui.seconds_until(b'whynode') * 1000:.0f} ms", flush=True)
-        print(f"pending pods after {ui.seconds_until(b'waiting-'):.1f} s, answers after {ui.seconds_until(b'Lands'):.1f} s")
+        print(
+            f"pending pods after {ui.seconds_until(b'waiting-'):.1f} s, answers after "
+            f"{ui.seconds_until(b'Lands'):.1f} s"
+        )
         ui.drain(5)
         before, drawn = ui.cpu_seconds(), ui.drain(20)
         print(f"idle: {(ui.cpu_seconds() - before) / 20:.2%} of a core, {drawn} bytes drawn in 20 s", flush=True)

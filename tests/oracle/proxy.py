@@ -93,8 +93,9 @@ class Handler(BaseHTTPRequestHandler):
         plane = self.server.plane
         context = ssl.create_default_context(cafile=plane.dir / "apiserver.crt")
         upstream = http.client.HTTPSConnection("127.0.0.1", plane.port, context=context)
-        upstream.request("GET", self.path.removeprefix(PREFIX).replace("limit=2000", "limit=2"),
-                         headers=dict(self.headers.items()))
+        upstream.request(
+            "GET", self.path.removeprefix(PREFIX).replace("limit=2000", "limit=2"), headers=dict(self.headers.items())
+        )
         reply = upstream.getresponse()
         if "watch=true" in self.path:
             self.server.watches.append(self.connection)
@@ -109,7 +110,7 @@ class Handler(BaseHTTPRequestHandler):
         body = reply.read()
         size = len(body) // 8 + 1
         for piece in range(8 if mishap is Mishap.TRICKLE else 4):
-            self.wfile.write(body[piece * size:][:size])
+            self.wfile.write(body[piece * size :][:size])
             time.sleep(0.5 if mishap is Mishap.TRICKLE else 0)
 
 

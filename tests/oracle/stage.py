@@ -15,18 +15,55 @@ from typing import Any
 from generate import HOST, ZONE, resource
 from plane import ApiError, Object, Plane, key, program
 
-CONTROLLERS = ["deployment", "replicaset", "replicationcontroller", "statefulset", "daemonset", "job",
-               "garbagecollector", "persistentvolume-binder", "ephemeral-volume", "resource-claim-controller"]
-FOLDERS = ["deployments", "statefulsets", "daemonsets", "cronjobs", "jobs", "replicasets", "controllers",
-           "controllerrevisions", "pods", "minions", "persistentvolumeclaims", "persistentvolumes", "csinodes",
-           "resourceclaims", "resourceslices", "limitranges"]
+CONTROLLERS = [
+    "deployment",
+    "replicaset",
+    "replicationcontroller",
+    "statefulset",
+    "daemonset",
+    "job",
+    "garbagecollector",
+    "persistentvolume-binder",
+    "ephemeral-volume",
+    "resource-claim-controller",
+]
+FOLDERS = [
+    "deployments",
+    "statefulsets",
+    "daemonsets",
+    "cronjobs",
+    "jobs",
+    "replicasets",
+    "controllers",
+    "controllerrevisions",
+    "pods",
+    "minions",
+    "persistentvolumeclaims",
+    "persistentvolumes",
+    "csinodes",
+    "resourceclaims",
+    "resourceslices",
+    "limitranges",
+]
 
 
-def node(name: str, zone: str, cpu: str = "4", labels: Object | None = None, spec: Object | None = None,
-         extra: Object | None = None) -> Object:
+def node(
+    name: str,
+    zone: str,
+    cpu: str = "4",
+    labels: Object | None = None,
+    spec: Object | None = None,
+    extra: Object | None = None,
+) -> Object:
     room = {"cpu": cpu, "memory": "8Gi", "pods": "12", **(extra or {})}
-    return resource("v1", "Node", name, meta={"labels": {HOST: name, ZONE: zone, **(labels or {})}},
-                    spec=spec or {}, status={"capacity": room, "allocatable": room})
+    return resource(
+        "v1",
+        "Node",
+        name,
+        meta={"labels": {HOST: name, ZONE: zone, **(labels or {})}},
+        spec=spec or {},
+        status={"capacity": room, "allocatable": room},
+    )
 
 
 def workload(kind: str, name: str, pod: Object, **spec: Any) -> Object:
@@ -36,8 +73,12 @@ def workload(kind: str, name: str, pod: Object, **spec: Any) -> Object:
         return resource("v1", kind, name, meta={"labels": labels}, spec=pod)
     if kind in ("Job", "CronJob"):
         job = {"template": {"metadata": {"labels": labels}, "spec": {**pod, "restartPolicy": "Never"}}, **spec}
-        return resource("batch/v1", kind, name,
-                        spec=job if kind == "Job" else {"schedule": "0 0 1 1 *", "jobTemplate": {"spec": job}})
+        return resource(
+            "batch/v1",
+            kind,
+            name,
+            spec=job if kind == "Job" else {"schedule": "0 0 1 1 *", "jobTemplate": {"spec": job}},
+        )
     body = {"template": {"metadata": {"labels": labels}, "spec": pod}, **spec}
     if kind == "ReplicationController":
         return resource("v1", kind, name, spec=body)
@@ -52,20 +93,34 @@ class Stage:
     def __init__(self, plane: Plane, binary: str):
         self.plane, self.binary = plane, binary
         self.lingering: set[str] = set()  # Terminating pods that stay, because the case has them so.
-        inherited = {name: value for name, value in os.environ.items()
-                     if not name.lower().endswith("_proxy") and not name.startswith("KUBERNETES_")}
+        inherited = {
+            name: value
+            for name, value in os.environ.items()
+            if not name.lower().endswith("_proxy") and not name.startswith("KUBERNETES_")
+        }
         tools = Path(program("kubectl", plane.version)).parent
-        self.env = {**inherited, "KUBECONFIG": str(plane.kubeconfig("admin")),
-                    "KUBECACHEDIR": str(plane.dir / "cache"), "PATH": f"{tools}:{os.environ['PATH']}"}
+        self.env = {
+            **inherited,
+            "KUBECONFIG": str(plane.kubeconfig("admin")),
+            "KUBECACHEDIR": str(plane.dir / "cache"),
+            "PATH": f"{tools}:{os.environ['PATH']}",
+        }
 
     def start_controllers(self) -> subprocess.Popen[bytes]:
-        return self.plane.spawn("kube-controller-manager", f"--kubeconfig={self.plane.kubeconfig('admin')}",
-                                "--secure-port=0", "--leader-elect=false", "--kube-api-qps=200",
-                                "--pvclaimbinder-sync-period=1s", f"--controllers={','.join(CONTROLLERS)}")
+        return self.plane.spawn(
+            "kube-controller-manager",
+            f"--kubeconfig={self.plane.kubeconfig('admin')}",
+            "--secure-port=0",
+            "--leader-elect=false",
+            "--kube-api-qps=200",
+            "--pvclaimbinder-sync-period=1s",
+            f"--controllers={','.join(CONTROLLERS)}",
+        )
 
     def whynode(self, *args: str) -> Object:
-        run = subprocess.run([self.binary, "explain", *args, "-o", "json"], capture_output=True, text=True,
-                             env=self.env, check=False)
+        run = subprocess.run(
+            [self.binary, "explain", *args, "-o", "json"], capture_output=True, text=True, env=self.env, check=False
+        )
         if not run.stdout:
             raise RuntimeError(f"whynode exited with {run.returncode}: {run.stderr}")
         report: Object = json.loads(run.stdout)
@@ -82,11 +137,17 @@ class Stage:
                 if "deletionTimestamp" in pod["metadata"] and key(pod) not in self.lingering:
                     if pod["metadata"].get("finalizers"):  # A Job counts only pods that have ended.
                         self.plane.call("PATCH", self.plane.path(pod) + "/status", {"status": {"phase": "Failed"}})
-                    self.plane.call("DELETE", self.plane.path(pod), {
-                        "gracePeriodSeconds": 0, "preconditions": {"uid": pod["metadata"]["uid"]}})
+                    self.plane.call(
+                        "DELETE",
+                        self.plane.path(pod),
+                        {"gracePeriodSeconds": 0, "preconditions": {"uid": pod["metadata"]["uid"]}},
+                    )
                 elif start and pod["spec"].get("nodeName") and pod["status"]["phase"] == "Pending":
-                    self.plane.call("PATCH", self.plane.path(pod) + "/status", {"status": {
-                        "phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}})
+                    self.plane.call(
+                        "PATCH",
+                        self.plane.path(pod) + "/status",
+                        {"status": {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}},
+                    )
         return [pod for pod in pods if "deletionTimestamp" not in pod["metadata"]]
 
     def until(self, done: Callable[[list[Object]], Any], seconds: float, start: bool = True) -> Any:
@@ -99,8 +160,14 @@ class Stage:
         return None
 
     def shell(self, command: str, stdin: str = "", start: bool = True) -> None:
-        with subprocess.Popen(["bash", "-o", "pipefail", "-c", command], env=self.env, text=True,
-                              stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
+        with subprocess.Popen(
+            ["bash", "-o", "pipefail", "-c", command],
+            env=self.env,
+            text=True,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
+        ) as process:
             assert process.stdin and process.stderr
             process.stdin.write(stdin)
             process.stdin.close()
@@ -114,7 +181,7 @@ class Stage:
 
     def save(self) -> dict[str, str]:
         """The stored bytes of everything that a trial can change."""
-        saved = {}
+        saved: dict[str, str] = {}
         for folder in FOLDERS:
             first, end = (base64.b64encode(f"/registry/{folder}{mark}".encode()).decode() for mark in "/0")
             entries = self.plane.etcd("range", {"key": first, "range_end": end}).get("kvs", [])

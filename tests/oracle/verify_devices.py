@@ -25,17 +25,47 @@ from record import record
 
 T = TypeVar("T")
 API, DRIVER, EXTENDED = "resource.k8s.io/v1", "gpu.example.com", "example.com/gpu"
-GATES = ",".join(f"DRA{name}=true" for name in [
-    "DeviceTaints", "PartitionableDevices", "ConsumableCapacity", "DeviceBindingConditions", "ExtendedResource"])
-ONLY_DEVICES = {"apiVersion": "kubescheduler.config.k8s.io/v1", "kind": "KubeSchedulerConfiguration", "profiles": [
-    {"pluginConfig": [{"name": "DynamicResources", "args": {"filterTimeout": "2s"}}],
-     "plugins": {"multiPoint": {"disabled": [{"name": "*"}], "enabled": [{"name": name} for name in [
-        "PrioritySort", "NodeResourcesFit", "DynamicResources", "DefaultPreemption", "DefaultBinder"]]}}}]}
+GATES = ",".join(
+    f"DRA{name}=true"
+    for name in [
+        "DeviceTaints",
+        "PartitionableDevices",
+        "ConsumableCapacity",
+        "DeviceBindingConditions",
+        "ExtendedResource",
+    ]
+)
+ONLY_DEVICES = {
+    "apiVersion": "kubescheduler.config.k8s.io/v1",
+    "kind": "KubeSchedulerConfiguration",
+    "profiles": [
+        {
+            "pluginConfig": [{"name": "DynamicResources", "args": {"filterTimeout": "2s"}}],
+            "plugins": {
+                "multiPoint": {
+                    "disabled": [{"name": "*"}],
+                    "enabled": [
+                        {"name": name}
+                        for name in [
+                            "PrioritySort",
+                            "NodeResourcesFit",
+                            "DynamicResources",
+                            "DefaultPreemption",
+                            "DefaultBinder",
+                        ]
+                    ],
+                }
+            },
+        }
+    ],
+}
 
 # 1.34 checks the capacity of a slice's n-th device for a request's n-th slot, whichever device it
 # picked, and crashes past the end. Roomy devices of no class keep that bug out of the comparison.
-FILLERS = [{"name": f"filler-{index}", "attributes": {"filler": {"bool": True}},
-            "capacity": {"speed": {"value": "100"}}} for index in range(5)]
+FILLERS = [
+    {"name": f"filler-{index}", "attributes": {"filler": {"bool": True}}, "capacity": {"speed": {"value": "100"}}}
+    for index in range(5)
+]
 
 # `A.` and `C.` stand for the driver's attributes and capacity.
 SELECTORS = [
@@ -97,13 +127,18 @@ def device_class(**spec: object) -> Object:
 
 
 def pool(name: str, **spec: object) -> Object:
-    return resource(API, "ResourceSlice", name, spec={
-        "driver": DRIVER, "pool": {"name": name, "generation": 1, "resourceSliceCount": 1}, **spec})
+    return resource(
+        API,
+        "ResourceSlice",
+        name,
+        spec={"driver": DRIVER, "pool": {"name": name, "generation": 1, "resourceSliceCount": 1}, **spec},
+    )
 
 
 def claim(name: str, requests: list[Object], constraints: list[Object]) -> Object:
-    return resource(API, "ResourceClaim", name, "default",
-                    spec={"devices": {"requests": requests, "constraints": constraints}})
+    return resource(
+        API, "ResourceClaim", name, "default", spec={"devices": {"requests": requests, "constraints": constraints}}
+    )
 
 
 def claiming(name: str, *claims: Object) -> list[Object]:
@@ -112,8 +147,12 @@ def claiming(name: str, *claims: Object) -> list[Object]:
 
 
 def selector_case() -> list[Object]:
-    attributes = {"model": {"string": "a100"}, "cores": {"int": 8}, "mig": {"bool": False},
-                  "firmware": {"version": "1.10.0-rc.2+b7"}}
+    attributes = {
+        "model": {"string": "a100"},
+        "cores": {"int": 8},
+        "mig": {"bool": False},
+        "firmware": {"version": "1.10.0-rc.2+b7"},
+    }
     device = {"name": "gpu-0", "attributes": attributes, "capacity": {"memory": {"value": "40Gi"}}}
     items = [node("node-0"), device_class(), pool("node-0", nodeName="node-0", devices=[device])]
     for index, expression in enumerate(SELECTORS):
@@ -123,8 +162,10 @@ def selector_case() -> list[Object]:
 
 
 def timeout_case() -> list[Object]:
-    items = [device_class(), *claiming("large", claim(
-        "large", [{"name": "gpu", "exactly": {"deviceClassName": "gpu", "count": 16}}], []))]
+    items = [
+        device_class(),
+        *claiming("large", claim("large", [{"name": "gpu", "exactly": {"deviceClassName": "gpu", "count": 16}}], [])),
+    ]
     for count in (4, 11, 15):
         devices = [{"name": f"gpu-{index}"} for index in range(count)]
         items += [node(f"node-{count}"), pool(f"node-{count}", nodeName=f"node-{count}", devices=devices)]
@@ -168,8 +209,11 @@ class RandomCase:
                 self.hold(name, device)
 
     def device(self, name: str) -> Object:
-        device: Object = {"name": name, "attributes": {"numa": {"int": self.one(0, 1)}},
-                          "capacity": {"speed": {"value": self.one("6", "10")}}}
+        device: Object = {
+            "name": name,
+            "attributes": {"numa": {"int": self.one(0, 1)}},
+            "capacity": {"speed": {"value": self.one("6", "10")}},
+        }
         if self.chance("taints", 0.4):
             device["taints"] = [{"key": self.one("hot", "old"), "effect": self.one("NoSchedule", "NoExecute")}]
         if self.chance("binding", 0.3):
@@ -179,8 +223,11 @@ class RandomCase:
             device["consumesCounters"] = [{"counterSet": "card", "counters": counters}]
         elif self.chance("shares", 0.7):
             device["allowMultipleAllocations"] = True
-            policies: list[Object | None] = [None, {"default": "2", "validValues": ["2", "5"]},
-                                             {"default": "2", "validRange": {"min": "2", "step": "2", "max": "4"}}]
+            policies: list[Object | None] = [
+                None,
+                {"default": "2", "validValues": ["2", "5"]},
+                {"default": "2", "validRange": {"min": "2", "step": "2", "max": "4"}},
+            ]
             device["capacity"]["speed"]["requestPolicy"] = self.one(*policies)
         return device
 
@@ -208,9 +255,14 @@ class RandomCase:
         return {"name": name, "exactly": self.wish()}
 
     def add_pod(self, name: str) -> None:
-        claims = [claim(f"{name}-{index}", [self.request(f"gpu-{each}") for each in range(self.one(1, 1, 2))],
-                        [{"matchAttribute": f"{DRIVER}/numa"}] if self.random.random() < 0.2 else [])
-                  for index in range(self.one(0, 1) if "extended" in self.features else self.one(1, 1, 1, 2))]
+        claims = [
+            claim(
+                f"{name}-{index}",
+                [self.request(f"gpu-{each}") for each in range(self.one(1, 1, 2))],
+                [{"matchAttribute": f"{DRIVER}/numa"}] if self.random.random() < 0.2 else [],
+            )
+            for index in range(self.one(0, 1) if "extended" in self.features else self.one(1, 1, 1, 2))
+        ]
         self.items += claiming(name, *claims)
         if self.chance("extended", 0.8):
             amounts = {EXTENDED: self.one("1", "2", "3")}
@@ -235,8 +287,11 @@ def main() -> int:
     parser.add_argument("--bin", type=Path, default=Path("target/release/whynode"))
     parser.add_argument("--cases", type=int, default=30, help="how many random clusters")
     args = parser.parse_args()
-    cases = {"selectors": selector_case(), "timeouts": timeout_case(),
-             **{f"seed-{seed}": RandomCase(seed).items for seed in range(args.cases)}}
+    cases = {
+        "selectors": selector_case(),
+        "timeouts": timeout_case(),
+        **{f"seed-{seed}": RandomCase(seed).items for seed in range(args.cases)},
+    }
     agreed, outcomes = 0, Counter[str]()
     with GatedPlane("1.34") as plane, tempfile.TemporaryDirectory() as home:
         plane.start()

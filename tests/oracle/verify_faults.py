@@ -30,24 +30,75 @@ class Rig:
     def __init__(self, plane: Plane, binary: Path):
         self.plane, self.audit_log = plane, plane.dir / "audit.log"
         self.certificate, self.key = plane.dir / "client.crt", plane.dir / "client.key"
-        subprocess.run(["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=viewer",
-                        "-keyout", self.key, "-out", self.certificate], check=True, capture_output=True)
-        policy = self.write("policy.json", {"apiVersion": "audit.k8s.io/v1", "kind": "Policy",
-                                            "rules": [{"level": "Metadata", "omitStages": ["RequestReceived"]}]})
-        plane.apiserver_flags = [f"--client-ca-file={self.certificate}", f"--audit-policy-file={policy}",
-                                 f"--audit-log-path={self.audit_log}"]
+        subprocess.run(
+            [
+                "openssl",
+                "req",
+                "-x509",
+                "-newkey",
+                "rsa:2048",
+                "-nodes",
+                "-subj",
+                "/CN=viewer",
+                "-keyout",
+                self.key,
+                "-out",
+                self.certificate,
+            ],
+            check=True,
+            capture_output=True,
+        )
+        policy = self.write(
+            "policy.json",
+            {
+                "apiVersion": "audit.k8s.io/v1",
+                "kind": "Policy",
+                "rules": [{"level": "Metadata", "omitStages": ["RequestReceived"]}],
+            },
+        )
+        plane.apiserver_flags = [
+            f"--client-ca-file={self.certificate}",
+            f"--audit-policy-file={policy}",
+            f"--audit-log-path={self.audit_log}",
+        ]
         plane.start_etcd()
         self.apiserver = plane.start_apiserver()
-        claim = resource("v1", "PersistentVolumeClaim", "data", "shop", spec={
-            "accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}, "volumeName": "disk"},
-            meta={"annotations": {"pv.kubernetes.io/bind-completed": "yes"}}, status={"phase": "Bound"})
-        volume = resource("v1", "PersistentVolume", "disk", spec={
-            "accessModes": ["ReadWriteOnce"], "capacity": {"storage": "1Gi"}, "hostPath": {"path": "/data"}})
-        plane.load([
-            *(resource("v1", "Namespace", name) for name in NAMESPACES), node("one"), node("two"), claim, volume,
-            *(pod(f"running-{index}", nodeName="one") for index in range(5)),
-            pod("plain", namespace="shop"), pod("picky", namespace="shop", nodeSelector={"disk": "ssd"}),
-            pod("stateful", namespace="shop", volumes=[{"name": "d", "persistentVolumeClaim": {"claimName": "data"}}])])
+        claim = resource(
+            "v1",
+            "PersistentVolumeClaim",
+            "data",
+            "shop",
+            spec={
+                "accessModes": ["ReadWriteOnce"],
+                "resources": {"requests": {"storage": "1Gi"}},
+                "volumeName": "disk",
+            },
+            meta={"annotations": {"pv.kubernetes.io/bind-completed": "yes"}},
+            status={"phase": "Bound"},
+        )
+        volume = resource(
+            "v1",
+            "PersistentVolume",
+            "disk",
+            spec={"accessModes": ["ReadWriteOnce"], "capacity": {"storage": "1Gi"}, "hostPath": {"path": "/data"}},
+        )
+        plane.load(
+            [
+                *(resource("v1", "Namespace", name) for name in NAMESPACES),
+                node("one"),
+                node("two"),
+                claim,
+                volume,
+                *(pod(f"running-{index}", nodeName="one") for index in range(5)),
+                pod("plain", namespace="shop"),
+                pod("picky", namespace="shop", nodeSelector={"disk": "ssd"}),
+                pod(
+                    "stateful",
+                    namespace="shop",
+                    volumes=[{"name": "d", "persistentVolumeClaim": {"claimName": "data"}}],
+                ),
+            ]
+        )
         self.proxy = Proxy(plane)
         self.direct = Whynode(binary, plane.dir, plane.kubeconfig("viewer"))
         self.admin = replace(self.direct, kubeconfig=plane.kubeconfig("admin"))
@@ -66,26 +117,53 @@ class Rig:
         return replace(self.direct, kubeconfig=self.write(f"config-{time.monotonic_ns()}", config))
 
     def plugin(self, script: str, **cluster: str) -> Whynode:
-        return self.user({"exec": {"apiVersion": "client.authentication.k8s.io/v1", "command": "sh",
-                                   "args": ["-c", script], "interactiveMode": "IfAvailable"}}, **cluster)
+        return self.user(
+            {
+                "exec": {
+                    "apiVersion": "client.authentication.k8s.io/v1",
+                    "command": "sh",
+                    "args": ["-c", script],
+                    "interactiveMode": "IfAvailable",
+                }
+            },
+            **cluster,
+        )
 
     def grant(self, user: str, role: Object) -> None:
         """Returns once the API server's cache of roles has caught up."""
         kind, metadata = role["kind"], role["metadata"]
         root = RBAC + (f"/namespaces/{metadata['namespace']}" if kind == "Role" else "")
         self.plane.call("POST", f"{root}/{kind.lower()}s", role)
-        self.plane.call("POST", f"{root}/{kind.lower()}bindings", {
-            "metadata": metadata, "subjects": [{"kind": "User", "name": user}],
-            "roleRef": {"kind": kind, "name": metadata["name"]}})
+        self.plane.call(
+            "POST",
+            f"{root}/{kind.lower()}bindings",
+            {
+                "metadata": metadata,
+                "subjects": [{"kind": "User", "name": user}],
+                "roleRef": {"kind": kind, "name": metadata["name"]},
+            },
+        )
         rule = role["rules"][0]
-        attributes = {"namespace": metadata.get("namespace"), "verb": rule["verbs"][0], "group": rule["apiGroups"][0],
-                      "resource": rule["resources"][0], "name": rule.get("resourceNames", [None])[0]}
-        wait_for(lambda: self.plane.call("POST", "/apis/authorization.k8s.io/v1/subjectaccessreviews", {
-            "spec": {"user": user, "resourceAttributes": attributes}})["status"]["allowed"], "the role")
+        attributes = {
+            "namespace": metadata.get("namespace"),
+            "verb": rule["verbs"][0],
+            "group": rule["apiGroups"][0],
+            "resource": rule["resources"][0],
+            "name": rule.get("resourceNames", [None])[0],
+        }
+        wait_for(
+            lambda: self.plane.call(
+                "POST",
+                "/apis/authorization.k8s.io/v1/subjectaccessreviews",
+                {"spec": {"user": user, "resourceAttributes": attributes}},
+            )["status"]["allowed"],
+            "the role",
+        )
 
     def audited(self) -> list[Object]:
-        entries = [json.loads(line) for line in self.audit_log.read_text().splitlines(keepends=True)
-                   if line.endswith("\n")]
+        entries = [
+            json.loads(line) for line in self.audit_log.read_text().splitlines(keepends=True) if line.endswith("\n")
+        ]
         return [entry for entry in entries if entry.get("userAgent", "").startswith("whynode/")]
 
     def answers_right(self, whynode: Whynode, *flags: str) -> None:
@@ -180,8 +258,10 @@ def kubeconfig_forms(rig: Rig) -> None:
     rig.answers_right(rig.user({"client-certificate": rig.certificate.name, "client-key": rig.key.name}))
     (rig.plane.dir / "token").write_text("viewer\n")
     rig.answers_right(rig.user({"tokenFile": "token"}))
-    issued = rig.write("issued", {"status": {"clientCertificateData": rig.certificate.read_text(),
-                                             "clientKeyData": rig.key.read_text()}})
+    issued = rig.write(
+        "issued",
+        {"status": {"clientCertificateData": rig.certificate.read_text(), "clientKeyData": rig.key.read_text()}},
+    )
     rig.answers_right(rig.plugin(f"cat {issued}"))
     rig.answers_right(rig.user({"token": "viewer"}, **{"proxy-url": rig.proxy.url}))
     expect(any(request.startswith("CONNECT") for request in rig.proxy.requests), "the proxy was not used")
@@ -196,8 +276,13 @@ def kubeconfig_forms(rig: Rig) -> None:
 
 def limited_rights(rig: Rig) -> None:
     def role(kind: str, name: str, namespace: str | None, groups: list[str], resources: list[str]) -> Object:
-        return resource("rbac.authorization.k8s.io/v1", kind, name, namespace,
-                        rules=[{"apiGroups": groups, "resources": resources, "verbs": ["list", "watch"]}])
+        return resource(
+            "rbac.authorization.k8s.io/v1",
+            kind,
+            name,
+            namespace,
+            rules=[{"apiGroups": groups, "resources": resources, "verbs": ["list", "watch"]}],
+        )
 
     def outcomes(run: Run) -> list[str]:
         return [run.pods()[f"shop/{name}"]["outcome"] for name in ("plain", "picky", "stateful")]
@@ -223,33 +308,51 @@ def least_privilege(rig: Rig) -> None:
         rig.grant("operator", role)
     rig.answers_right(rig.admin, "--as=operator")
     manifest = rig.write("manifest.json", pod("new"))
-    for args in (["simulate", "-A"], ["explain", "-f", str(manifest), "--drain", "one"], ["profiles"],
-                 ["snapshot", str(rig.plane.dir / "snapshot")]):
+    for args in (
+        ["simulate", "-A"],
+        ["explain", "-f", str(manifest), "--drain", "one"],
+        ["profiles"],
+        ["snapshot", str(rig.plane.dir / "snapshot")],
+    ):
         run = rig.admin.run(*args, "--as=operator")
         expect(run.code in (0, 1), run)
     with rig.admin.screen("--as=operator") as screen:
         screen.shows(LIVE)
         time.sleep(1)  # The last watch starts just after the last list.
 
-    rig.plane.call("POST", "/api/v1/namespaces/openshift-kube-scheduler/configmaps", {
-        "metadata": {"name": "config"},
-        "data": {"config.yaml": "{apiVersion: kubescheduler.config.k8s.io/v1, kind: KubeSchedulerConfiguration}"}})
+    rig.plane.call(
+        "POST",
+        "/api/v1/namespaces/openshift-kube-scheduler/configmaps",
+        {
+            "metadata": {"name": "config"},
+            "data": {"config.yaml": "{apiVersion: kubescheduler.config.k8s.io/v1, kind: KubeSchedulerConfiguration}"},
+        },
+    )
     for label, provenance in [("node.openshift.io/os_id", "read"), ("kubernetes.azure.com/cluster", "inferred")]:
         rig.plane.create(marked := node("marked", 1, **{label: "x"}))
         run = rig.admin.explain("-A", "--as=operator")
         expect(run.report()["config"] == provenance, run)
         rig.plane.delete(marked)
 
-    asked = [entry for entry in rig.audited()
-             if entry.get("impersonatedUser", {}).get("username") == "operator" and "objectRef" in entry]
+    asked = [
+        entry
+        for entry in rig.audited()
+        if entry.get("impersonatedUser", {}).get("username") == "operator" and "objectRef" in entry
+    ]
     refused = [entry["requestURI"] for entry in asked if entry["responseStatus"]["code"] == 403]
     expect(not refused, refused)
     used = {(entry["objectRef"].get("apiGroup", ""), entry["objectRef"]["resource"], entry["verb"]) for entry in asked}
     # What this server does not serve cannot be watched.
     served = {entry["objectRef"]["resource"] for entry in asked if entry["responseStatus"]["code"] == 200}
-    granted = {(group, name, verb) for role in shipped_roles() for rule in role["rules"]
-               for group in rule["apiGroups"] for name in rule["resources"] for verb in rule["verbs"]
-               if verb != "watch" or name in served}
+    granted = {
+        (group, name, verb)
+        for role in shipped_roles()
+        for rule in role["rules"]
+        for group in rule["apiGroups"]
+        for name in rule["resources"]
+        for verb in rule["verbs"]
+        if verb != "watch" or name in served
+    }
     expect(granted == used, granted ^ used)
 
 
@@ -262,8 +365,17 @@ def audit_log(rig: Rig) -> None:
 
 
 CHECKS: list[Callable[[Rig], None]] = [
-    unreachable, slow_or_hanging, busy, expired_page_token, restart, expiring_token, kubeconfig_forms,
-    limited_rights, least_privilege, audit_log]
+    unreachable,
+    slow_or_hanging,
+    busy,
+    expired_page_token,
+    restart,
+    expiring_token,
+    kubeconfig_forms,
+    limited_rights,
+    least_privilege,
+    audit_log,
+]
 
 
 def main() -> int:

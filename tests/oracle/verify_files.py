@@ -22,9 +22,11 @@ from check import check, unpack
 from plane import Object
 
 EXPLAIN = ["explain", "--top", "all", "-o", "json"]
-PUBLIC = re.compile(r"system-(node|cluster)-critical|default-scheduler|true|false|\d*|"
-                    r"ebs\.csi\.aws\.com|pd\.csi\.storage\.gke\.io|disk\.csi\.azure\.com|"
-                    r"cinder\.csi\.openstack\.org|pxd\.portworx\.com")
+PUBLIC = re.compile(
+    r"system-(node|cluster)-critical|default-scheduler|true|false|\d*|"
+    r"ebs\.csi\.aws\.com|pd\.csi\.storage\.gke\.io|disk\.csi\.azure\.com|"
+    r"cinder\.csi\.openstack\.org|pxd\.portworx\.com"
+)
 NAME_FIELDS = {"name", "namespace", "uid", "image", "names", "volumeHandle", "driver"}
 
 
@@ -50,13 +52,25 @@ def without_names(output: str) -> list[Object]:
     for pod in json.loads(output)["pods"]:
         nodes = sorted(pod["nodes"], key=lambda node: node["name"])
         rank = {node["name"]: index for index, node in enumerate(nodes)}
-        answers.append({
-            "outcome": pod["outcome"], "best": [rank[name] for name in pod["best"]],
-            "candidates": [(rank[entry["node"]], entry["pdbViolations"],
-                            [victim["priority"] for victim in entry["victims"]])
-                           for entry in pod["candidates"]],
-            "nodes": [({name: (cell["status"], len(cell["reasons"])) for name, cell in node["filters"].items()},
-                       node["rejectedBy"], node.get("scores"), node.get("total")) for node in nodes]})
+        answers.append(
+            {
+                "outcome": pod["outcome"],
+                "best": [rank[name] for name in pod["best"]],
+                "candidates": [
+                    (rank[entry["node"]], entry["pdbViolations"], [victim["priority"] for victim in entry["victims"]])
+                    for entry in pod["candidates"]
+                ],
+                "nodes": [
+                    (
+                        {name: (cell["status"], len(cell["reasons"])) for name, cell in node["filters"].items()},
+                        node["rejectedBy"],
+                        node.get("scores"),
+                        node.get("total"),
+                    )
+                    for node in nodes
+                ],
+            }
+        )
     return answers
 
 
@@ -73,8 +87,10 @@ def problems(binary: str, recording: Object, folder: Path, case: Path | None) ->
     saved = run(binary, "snapshot", "--redact", redacted, *flags)
     hidden = run(binary, *EXPLAIN, "--from", redacted)
     same = bool(hidden.stdout) and without_names(hidden.stdout) == without_names(original.stdout)
-    yield ("redacted ones give the same verdicts and scores",
-           None if same and not saved.returncode else saved.stderr + hidden.stderr)
+    yield (
+        "redacted ones give the same verdicts and scores",
+        None if same and not saved.returncode else saved.stderr + hidden.stderr,
+    )
 
     private = {text for field, text in strings(recording["objects"]) if field in NAME_FIELDS}
     lines = gzip.decompress(Path(redacted).read_bytes()).splitlines()[1:]

@@ -19,6 +19,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import yaml
+
 from generate import HOST, ZONE, Generator, resource
 from plane import ApiError, Object, Plane, key
 from stage import Stage, container, is_refused, node, workload
@@ -26,9 +27,22 @@ from stage import Stage, container, is_refused, node, workload
 KINDS = ["pod", "node", "drop-rule", "move-pod", "add-node"]
 ANY, GENTLE = "any kind", "pod, node or move-pod"
 # Keeps the other nominated pods pending, and their nominations with them.
-PARKED = {"schedulerName": "parked", "plugins": {"postFilter": {"disabled": [{"name": "*"}]}}, "pluginConfig": [
-    {"name": "NodeAffinity", "args": {"addedAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {
-        "nodeSelectorTerms": [{"matchExpressions": [{"key": "example.com/none", "operator": "Exists"}]}]}}}}]}
+PARKED = {
+    "schedulerName": "parked",
+    "plugins": {"postFilter": {"disabled": [{"name": "*"}]}},
+    "pluginConfig": [
+        {
+            "name": "NodeAffinity",
+            "args": {
+                "addedAffinity": {
+                    "requiredDuringSchedulingIgnoredDuringExecution": {
+                        "nodeSelectorTerms": [{"matchExpressions": [{"key": "example.com/none", "operator": "Exists"}]}]
+                    }
+                }
+            },
+        }
+    ],
+}
 
 tally: Counter[str] = Counter()
 shares: dict[str, Counter[str]] = {group: Counter() for group in ("all", "cases", "random", "no claims", "with claims")}
@@ -57,8 +71,11 @@ def add_twin(plane: Plane, like: str) -> None:
         on_node = item.get("spec", {}).get("nodeName") == like
         if (kind in ("Node", "CSINode") and name == like) or (on_node and (kind == "ResourceSlice" or is_daemon(item))):
             twin = json.loads(json.dumps(item).replace(f'"{like}"', f'"{like}-new-1"'))
-            kept = {field: value for field, value in twin["metadata"].items()
-                    if field in ("namespace", "labels", "annotations", "ownerReferences")}
+            kept = {
+                field: value
+                for field, value in twin["metadata"].items()
+                if field in ("namespace", "labels", "annotations", "ownerReferences")
+            }
             twin["metadata"] = {**kept, "name": f"{name}-new-1"}
             if kind == "Node":
                 taints = twin["spec"].get("taints", [])
@@ -78,8 +95,11 @@ def carry_out(stage: Stage, fix: Object, start: bool) -> None:
         if uncordoned := re.search(r"uncordon node/(\S+)", step["command"] or ""):  # The node controller's part.
             path = f"/api/v1/nodes/{uncordoned[1]}"
             taints = plane.call("GET", path)["spec"].get("taints", [])
-            plane.call("PATCH", path, {"spec": {"taints": [
-                taint for taint in taints if taint["key"] != "node.kubernetes.io/unschedulable"]}})
+            plane.call(
+                "PATCH",
+                path,
+                {"spec": {"taints": [taint for taint in taints if taint["key"] != "node.kubernetes.io/unschedulable"]}},
+            )
 
 
 class Case:
@@ -102,7 +122,9 @@ class Case:
         dump.write_text(json.dumps({"apiVersion": "v1", "kind": "List", "items": self.plane.dump()}))
         config.write_text(json.dumps(self.config))
         flags = ["--scheduler-config", str(config)] if self.config else []
-        pods: list[Object] = self.stage.whynode("--from", str(dump), "--kube-version", self.plane.version, *flags)["pods"]
+        pods: list[Object] = self.stage.whynode("--from", str(dump), "--kube-version", self.plane.version, *flags)[
+            "pods"
+        ]
         return pods
 
     def run(self, apply: bool) -> None:
@@ -111,12 +133,19 @@ class Case:
         for answer in answers:
             if answer["outcome"] == "unschedulable":
                 kinds = {fix["kind"] for fix in answer["fixes"]}
-                labels = ["unschedulable", *kinds, *([ANY] if kinds else []),
-                          *([GENTLE] if kinds - {"add-node", "drop-rule"} else [])]
+                labels = [
+                    "unschedulable",
+                    *kinds,
+                    *([ANY] if kinds else []),
+                    *([GENTLE] if kinds - {"add-node", "drop-rule"} else []),
+                ]
                 spec = self.pending[answer["pod"]]["spec"]
                 has_claims = bool(spec.get("volumes") or spec.get("resourceClaims"))
-                for group in ("all", "random" if self.name.startswith("random-") else "cases",
-                              "with claims" if has_claims else "no claims"):
+                for group in (
+                    "all",
+                    "random" if self.name.startswith("random-") else "cases",
+                    "with claims" if has_claims else "no claims",
+                ):
                     shares[group].update(labels)
         self.stage.lingering = {key(item) for item in self.items if "deletionTimestamp" in item["metadata"]}
         for pod in self.pending.values():
@@ -151,8 +180,11 @@ class Case:
             for owner in claim["metadata"].get("ownerReferences", []):
                 uid = uids.get(f"{claim['metadata']['namespace']}/{owner['name']}", owner["uid"])
                 if owner["kind"] == "Pod" and uid != owner["uid"] and owner["uid"] in self.pod_uids:
-                    self.plane.call("PATCH", self.plane.path({"kind": "PersistentVolumeClaim", **claim}),
-                                    {"metadata": {"ownerReferences": [{**owner, "uid": uid}]}})
+                    self.plane.call(
+                        "PATCH",
+                        self.plane.path({"kind": "PersistentVolumeClaim", **claim}),
+                        {"metadata": {"ownerReferences": [{**owner, "uid": uid}]}},
+                    )
         self.pod_uids |= set(uids.values())
 
     def attempt(self, name: str, fix: Object) -> str | None:
@@ -169,16 +201,22 @@ class Case:
         offset = self.log.stat().st_size
         carry_out(self.stage, fix, start=False)
         self.hand_claims_over()
-        moved = re.findall(r"-n (\S+) get pod/(\S+) [^|]*\|[^|]*\"nodeName\":null", " ".join(
-            step["command"] or "" for step in fix["steps"]))
+        moved = re.findall(
+            r"-n (\S+) get pod/(\S+) [^|]*\|[^|]*\"nodeName\":null",
+            " ".join(step["command"] or "" for step in fix["steps"]),
+        )
         waiting = {name, *(f"{namespace}/{pod}" for namespace, pod in moved)}
 
         def all_placed(pods: list[Object]) -> bool:
             # No volume controller runs, so a pod with a new volume stops just short of its binding.
             assumed = re.findall(r'"AssumePodVolumes".* pod="(\S+)"', self.log.read_bytes()[offset:].decode())
             nominee = before[0]["status"].get("nominatedNodeName")
-            placed = {key(pod) for pod in pods if pod["spec"].get("nodeName") or (
-                "evicts" in (fix["risk"] or "") and pod["status"].get("nominatedNodeName") not in (None, nominee))}
+            placed = {
+                key(pod)
+                for pod in pods
+                if pod["spec"].get("nodeName")
+                or ("evicts" in (fix["risk"] or "") and pod["status"].get("nominatedNodeName") not in (None, nominee))
+            }
             if waiting <= placed | set(assumed) and not waiting <= placed:
                 self.stop()  # It would go on holding the pod's room.
             return waiting <= placed | set(assumed)
@@ -190,8 +228,15 @@ class Case:
         if self.stage.until(all_placed, 15, False):
             print(f"{self.name} {name}: placed only on a retry: {fix['summary']}", flush=True)
             return None
-        return "; ".join(condition.get("message", "") for pod in self.stage.pods() if key(pod) in waiting
-                         for condition in pod["status"].get("conditions", [])) or "no verdict"
+        return (
+            "; ".join(
+                condition.get("message", "")
+                for pod in self.stage.pods()
+                if key(pod) in waiting
+                for condition in pod["status"].get("conditions", [])
+            )
+            or "no verdict"
+        )
 
 
 def cases(args: argparse.Namespace) -> Iterator[tuple[str, list[Object], Object | None]]:
@@ -205,9 +250,15 @@ def cases(args: argparse.Namespace) -> Iterator[tuple[str, list[Object], Object 
 
 def stuck_workloads() -> Iterator[tuple[str, list[Object]]]:
     """Each is a series of manifests, of which the last leaves a pod of `app` Pending."""
+
     def pod(cpu: str = "100m", **spec: object) -> Object:
-        return {"containers": [container(env=[{"name": "KEPT", "value": "it's"}], resources={"limits": {"cpu": cpu}}),
-                               container("helper")], **spec}
+        return {
+            "containers": [
+                container(env=[{"name": "KEPT", "value": "it's"}], resources={"limits": {"cpu": cpu}}),
+                container("helper"),
+            ],
+            **spec,
+        }
 
     tainted = pod(nodeSelector={"pool": "gpu"}, tolerations=[{"key": "own", "operator": "Exists"}])
     for kind in ("Deployment", "StatefulSet", "Job", "CronJob", "ReplicaSet"):
@@ -215,27 +266,49 @@ def stuck_workloads() -> Iterator[tuple[str, list[Object]]]:
     for kind in ("Deployment", "StatefulSet", "Job"):
         yield f"{kind}, too large", [workload(kind, "app", pod("5"))]
         yield f"{kind}, a misspelt selector", [workload(kind, "app", pod(nodeSelector={"pool": "genral"}))]
-    spread = [{"topologyKey": ZONE, "maxSkew": 1, "whenUnsatisfiable": mode, "matchLabelKeys": ["pod-template-hash"],
-               "labelSelector": {"matchLabels": {"app": "app"}}} for mode in ("DoNotSchedule", "ScheduleAnyway")]
+    spread = [
+        {
+            "topologyKey": ZONE,
+            "maxSkew": 1,
+            "whenUnsatisfiable": mode,
+            "matchLabelKeys": ["pod-template-hash"],
+            "labelSelector": {"matchLabels": {"app": "app"}},
+        }
+        for mode in ("DoNotSchedule", "ScheduleAnyway")
+    ]
     yield "Deployment, spread", [workload("Deployment", "app", pod(topologySpreadConstraints=spread), replicas=3)]
-    apart = {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [
-        {"topologyKey": HOST, "labelSelector": {"matchLabels": {"app": "app"}}}]}}
-    yield "Deployment, a deadlocked rollout", [
-        workload("Deployment", "app", pod(cpu, affinity=apart), replicas=2) for cpu in ("100m", "200m")]
+    apart = {
+        "podAntiAffinity": {
+            "requiredDuringSchedulingIgnoredDuringExecution": [
+                {"topologyKey": HOST, "labelSelector": {"matchLabels": {"app": "app"}}}
+            ]
+        }
+    }
+    yield (
+        "Deployment, a deadlocked rollout",
+        [workload("Deployment", "app", pod(cpu, affinity=apart), replicas=2) for cpu in ("100m", "200m")],
+    )
     port = {"containers": [container(ports=[{"name": "web", "containerPort": 80, "hostPort": 8080}])]}
     for kind in ("DaemonSet", "StatefulSet"):
         on_a = {"nodeSelector": {HOST: "a"}}
-        yield f"{kind}, a full node", [workload("Deployment", "filler", pod("3800m", **on_a)),
-                                       workload(kind, "app", pod("1", **on_a))]
+        yield (
+            f"{kind}, a full node",
+            [workload("Deployment", "filler", pod("3800m", **on_a)), workload(kind, "app", pod("1", **on_a))],
+        )
     yield "Deployment, a host port", [workload("DaemonSet", "filler", port), workload("Deployment", "app", port)]
 
 
 def verify_workloads(stage: Stage) -> None:
     plane = stage.plane
     stage.lingering = set()
-    plane.load([node("a", "zone-a", labels={"pool": "general"}), node("b", "zone-b", labels={"pool": "general"}),
-                node("c", "zone-c", labels={"pool": "gpu"}, spec={"taints": [{"key": "gpu", "effect": "NoSchedule"}]}),
-                resource("scheduling.k8s.io/v1", "PriorityClass", "high", value=1000)])
+    plane.load(
+        [
+            node("a", "zone-a", labels={"pool": "general"}),
+            node("b", "zone-b", labels={"pool": "general"}),
+            node("c", "zone-c", labels={"pool": "gpu"}, spec={"taints": [{"key": "gpu", "effect": "NoSchedule"}]}),
+            resource("scheduling.k8s.io/v1", "PriorityClass", "high", value=1000),
+        ]
+    )
     stage.start_controllers()
     plane.start_scheduler("admin", {})
     saved = stage.save()
@@ -261,12 +334,19 @@ def verify_workloads(stage: Stage) -> None:
         fixes = get_stuck(manifests)
         print(f"{name}: {'; '.join(fix['summary'] for fix in fixes)}", flush=True)
         for index in range(len(fixes)):
-            for fix in (get_stuck(manifests) if index else fixes)[index:index + 1]:
+            for fix in (get_stuck(manifests) if index else fixes)[index : index + 1]:
                 wanted = manifests[-1]["spec"].get("replicas", 1)
                 try:
                     carry_out(stage, fix, start=True)
-                    settled = stage.until(lambda pods, wanted=wanted: len(own(pods)) >= wanted and all(  # type: ignore[misc]
-                        pod["spec"].get("nodeName") for pod in own(pods)), 40)
+                    settled = stage.until(
+                        lambda pods, wanted=wanted: (
+                            len(own(pods)) >= wanted
+                            and all(  # type: ignore[misc]
+                                pod["spec"].get("nodeName") for pod in own(pods)
+                            )
+                        ),
+                        40,
+                    )
                     note(name, fix, None if settled else "a pod is still Pending")
                 except (ApiError, RuntimeError) as error:
                     note(name, fix, str(error))
@@ -276,12 +356,18 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--bin", default="target/release/whynode")
     parser.add_argument("--version", default="1.34")
-    parser.add_argument("--cases", nargs="*", type=Path, default=sorted((Path(__file__).parents[1] / "cases").iterdir()))
+    parser.add_argument(
+        "--cases", nargs="*", type=Path, default=sorted((Path(__file__).parents[1] / "cases").iterdir())
+    )
     parser.add_argument("--seeds", type=int, default=50, help="how many random clusters")
     parser.add_argument("--first-seed", type=int, default=1)
     parser.add_argument("--workloads", action=argparse.BooleanOptionalAction, default=True)
-    parser.add_argument("--apply", action=argparse.BooleanOptionalAction, default=True,
-                        help="without it, only count the pods that get a fix")
+    parser.add_argument(
+        "--apply",
+        action=argparse.BooleanOptionalAction,
+        default=True,
+        help="without it, only count the pods that get a fix",
+    )
     args = parser.parse_args()
     with Plane(args.version) as plane:
         stage = Stage(plane.start(), args.bin)
@@ -290,8 +376,10 @@ def main() -> int:
             print(f"{name}: {tally['worked']} of {tally['applied']} so far", flush=True)
         if args.workloads and args.apply:
             verify_workloads(stage)
-    print(f"{tally['worked']} of {tally['applied']} fixes worked:",
-          ", ".join(f"{tally[f'applied {kind}']} {kind}" for kind in KINDS))
+    print(
+        f"{tally['worked']} of {tally['applied']} fixes worked:",
+        ", ".join(f"{tally[f'applied {kind}']} {kind}" for kind in KINDS),
+    )
     print(f"{'pods with a fix':24}", *(f"{group:>12}" for group in shares))
     for label in ("unschedulable", *KINDS, ANY, GENTLE):
         print(f"{label:24}", *(f"{counts[label]:12}" for counts in shares.values()))

@@ -20,6 +20,7 @@ def meter(screen: Screen, at_least: int) -> tuple[int, int]:
     def read(text: str) -> tuple[int, int]:
         found = re.search(r"agrees (\d+)/(\d+)", text)
         return (int(found[1]), int(found[2])) if found else (0, 0)
+
     return read(screen.until(lambda text: read(text)[1] >= at_least))
 
 

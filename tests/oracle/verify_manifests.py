@@ -20,15 +20,40 @@ from generate import DRA, GPU, HOST, ZONE, resource, term
 from plane import Object, Plane
 from stage import Stage, container, is_refused, node, workload
 
-FIELDS = ["schedulerName", "priorityClassName", "priority", "preemptionPolicy", "schedulingGates", "nodeSelector",
-          "affinity", "tolerations", "topologySpreadConstraints", "initContainers", "containers", "resources",
-          "runtimeClassName", "overhead", "hostNetwork", "volumes", "resourceClaims"]
+FIELDS = [
+    "schedulerName",
+    "priorityClassName",
+    "priority",
+    "preemptionPolicy",
+    "schedulingGates",
+    "nodeSelector",
+    "affinity",
+    "tolerations",
+    "topologySpreadConstraints",
+    "initContainers",
+    "containers",
+    "resources",
+    "runtimeClassName",
+    "overhead",
+    "hostNetwork",
+    "volumes",
+    "resourceClaims",
+]
 # What the API server spells out and whynode leaves out, and what has no bearing on scheduling.
 DEFAULTS = {"operator": "Equal", "protocol": "TCP", "volumeMode": "Filesystem", "schedulerName": "default-scheduler"}
 IGNORED = {"imagePullPolicy", "terminationMessagePath", "terminationMessagePolicy", "env", "claims"}
 # Values that only the controller can work out.
 GENERATED = ["pod-template-hash", "controller-revision-hash", "controller-uid"]
-SCALES = {"": 1, "m": Fraction(1, 1000), "k": 10**3, "M": 10**6, "G": 10**9, "Ki": 2**10, "Mi": 2**20, "Gi": 2**30}
+SCALES: dict[str, int | Fraction] = {
+    "": 1,
+    "m": Fraction(1, 1000),
+    "k": 10**3,
+    "M": 10**6,
+    "G": 10**9,
+    "Ki": 2**10,
+    "Mi": 2**20,
+    "Gi": 2**30,
+}
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 
 
@@ -39,8 +64,11 @@ def plain(value: Any, name: str = "") -> Any:
     if isinstance(value, list):
         return [plain(item) for item in value]
     if isinstance(value, dict):
-        fields = {field: plain(inner, field) for field, inner in value.items()
-                  if field not in IGNORED and inner is not None and DEFAULTS.get(field) != inner}
+        fields = {
+            field: plain(inner, field)
+            for field, inner in value.items()
+            if field not in IGNORED and inner is not None and DEFAULTS.get(field) != inner
+        }
         return {field: inner for field, inner in fields.items() if inner not in ({}, [])}
     return value
 
@@ -57,35 +85,80 @@ def essence(pod: Object) -> Object:
 
 def cluster() -> list[Object]:
     storage, devices = "storage.k8s.io/v1", "resource.k8s.io/v1"
-    volumes = [resource("v1", "PersistentVolume", f"local-{index}", spec={
-        "capacity": {"storage": size}, "accessModes": ["ReadWriteOnce"], "storageClassName": "local",
-        "local": {"path": "/mnt/disk"}, "nodeAffinity": {"required": {"nodeSelectorTerms": [term(HOST, host)]}}},
-        status={"phase": "Available"})
-        for index, (host, size) in enumerate([("a", "10Gi"), ("a", "1Gi"), ("b", "20Gi"), ("c", "10Gi"), ("d", "10Gi")])]
+    volumes = [
+        resource(
+            "v1",
+            "PersistentVolume",
+            f"local-{index}",
+            spec={
+                "capacity": {"storage": size},
+                "accessModes": ["ReadWriteOnce"],
+                "storageClassName": "local",
+                "local": {"path": "/mnt/disk"},
+                "nodeAffinity": {"required": {"nodeSelectorTerms": [term(HOST, host)]}},
+            },
+            status={"phase": "Available"},
+        )
+        for index, (host, size) in enumerate([("a", "10Gi"), ("a", "1Gi"), ("b", "20Gi"), ("c", "10Gi"), ("d", "10Gi")])
+    ]
     return [
-        node("a", "zone-a", labels={"disk": "ssd"}), node("b", "zone-a", "3920m", labels={"sandbox": "yes"}),
+        node("a", "zone-a", labels={"disk": "ssd"}),
+        node("b", "zone-a", "3920m", labels={"sandbox": "yes"}),
         node("c", "zone-b", "2", labels={"disk": "ssd"}, extra={"hugepages-2Mi": "1Gi"}),
-        node("d", "zone-c", "8", labels={"sandbox": "yes"}, extra={GPU: "4"},
-             spec={"taints": [{"key": "special", "effect": "NoSchedule"}]}),
+        node(
+            "d",
+            "zone-c",
+            "8",
+            labels={"sandbox": "yes"},
+            extra={GPU: "4"},
+            spec={"taints": [{"key": "special", "effect": "NoSchedule"}]},
+        ),
         resource("scheduling.k8s.io/v1", "PriorityClass", "usual", value=10, globalDefault=True),
         resource("scheduling.k8s.io/v1", "PriorityClass", "polite", value=500, preemptionPolicy="Never"),
         resource("scheduling.k8s.io/v1", "PriorityClass", "high", value=1000),
-        resource("node.k8s.io/v1", "RuntimeClass", "sandbox", handler="sandbox",
-                 overhead={"podFixed": {"cpu": "250m", "memory": "120Mi"}},
-                 scheduling={"nodeSelector": {"sandbox": "yes"}, "tolerations": [{"key": "special", "operator": "Exists"}]}),
-        resource(storage, "StorageClass", "local", provisioner="kubernetes.io/no-provisioner",
-                 volumeBindingMode="WaitForFirstConsumer",
-                 meta={"annotations": {"storageclass.kubernetes.io/is-default-class": "true"}}),
-        *volumes, resource(devices, "DeviceClass", "gpu", spec={}),
-        resource(devices, "ResourceSlice", "a", spec={
-            "driver": DRA, "nodeName": "a", "pool": {"name": "a", "generation": 1, "resourceSliceCount": 1},
-            "devices": [{"name": f"gpu-{index}"} for index in range(3)]}),
-        resource("v1", "Pod", "resident", "kube-system", meta={"labels": {"app": "resident"}}, spec={
-            "nodeName": "a", "containers": [container(resources={"requests": {"cpu": "1500m"}})]})]
+        resource(
+            "node.k8s.io/v1",
+            "RuntimeClass",
+            "sandbox",
+            handler="sandbox",
+            overhead={"podFixed": {"cpu": "250m", "memory": "120Mi"}},
+            scheduling={"nodeSelector": {"sandbox": "yes"}, "tolerations": [{"key": "special", "operator": "Exists"}]},
+        ),
+        resource(
+            storage,
+            "StorageClass",
+            "local",
+            provisioner="kubernetes.io/no-provisioner",
+            volumeBindingMode="WaitForFirstConsumer",
+            meta={"annotations": {"storageclass.kubernetes.io/is-default-class": "true"}},
+        ),
+        *volumes,
+        resource(devices, "DeviceClass", "gpu", spec={}),
+        resource(
+            devices,
+            "ResourceSlice",
+            "a",
+            spec={
+                "driver": DRA,
+                "nodeName": "a",
+                "pool": {"name": "a", "generation": 1, "resourceSliceCount": 1},
+                "devices": [{"name": f"gpu-{index}"} for index in range(3)],
+            },
+        ),
+        resource(
+            "v1",
+            "Pod",
+            "resident",
+            "kube-system",
+            meta={"labels": {"app": "resident"}},
+            spec={"nodeName": "a", "containers": [container(resources={"requests": {"cpu": "1500m"}})]},
+        ),
+    ]
 
 
 def manifests() -> Iterator[list[Object]]:
     """Each ends with its workload."""
+
     def asking(cpu: str, **spec: Any) -> Object:
         return {"containers": [container(resources={"requests": {"cpu": cpu}})], **spec}
 
@@ -98,9 +171,19 @@ def manifests() -> Iterator[list[Object]]:
     special = [{"key": "special", "operator": "Exists"}]
     claim = {"spec": {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "5Gi"}}}}
     bare = {"containers": [container()]}
-    yield [workload("Pod", "limits-only", {"containers": [container(resources={"limits": {"cpu": "0.7", "memory": "1.5Gi"}})]})]
-    yield [workload("Pod", "rounded", {"containers": [container(resources={"requests": {"cpu": "0.6661", "memory": 2e9}})]})]
-    yield [workload("Pod", "host-network", {"hostNetwork": True, "containers": [container(ports=[{"containerPort": 53}])]})]
+    yield [
+        workload(
+            "Pod", "limits-only", {"containers": [container(resources={"limits": {"cpu": "0.7", "memory": "1.5Gi"}})]}
+        )
+    ]
+    yield [
+        workload(
+            "Pod", "rounded", {"containers": [container(resources={"requests": {"cpu": "0.6661", "memory": 2e9}})]}
+        )
+    ]
+    yield [
+        workload("Pod", "host-network", {"hostNetwork": True, "containers": [container(ports=[{"containerPort": 53}])]})
+    ]
     yield [workload("Pod", "pod-level", {**bare, "resources": {"limits": {"cpu": "1200m", "memory": "1Gi"}}})]
     yield [workload("Pod", "sandboxed", asking("1", runtimeClassName="sandbox"))]
     yield [limit_range(max={"cpu": "1"}), workload("Pod", "only-a-maximum", bare)]
@@ -108,31 +191,126 @@ def manifests() -> Iterator[list[Object]]:
     yield [workload("Deployment", "tiny", asking("10m"))]
     yield [workload("Deployment", "polite", asking("1", priorityClassName="polite"))]
     yield [workload("Deployment", "preempting", asking("2", priorityClassName="high"))]
-    yield [workload("Deployment", "one-a-host", asking("100m", affinity={"podAntiAffinity": {REQUIRED: [
-        {"topologyKey": HOST, "matchLabelKeys": ["pod-template-hash"], **own("one-a-host")}]}}))]
-    yield [workload("Deployment", "spread", asking("500m", tolerations=special, topologySpreadConstraints=[
-        {"topologyKey": ZONE, "maxSkew": 1, "whenUnsatisfiable": "DoNotSchedule",
-         "matchLabelKeys": ["pod-template-hash"], **own("spread")}]))]
-    yield [workload("Deployment", "sidecars", asking("300m", initContainers=[
-        container("proxy", restartPolicy="Always", resources={"limits": {"cpu": "200m"}}),
-        container("migrate", resources={"requests": {"cpu": "700m"}})]))]
-    yield [workload("Deployment", "scratch", asking("100m", volumes=[
-        {"name": "scratch", "ephemeral": {"volumeClaimTemplate": claim}}]))]
-    yield [resource("resource.k8s.io/v1", "ResourceClaimTemplate", "gpu", spec={"spec": {"devices": {"requests": [
-        {"name": "gpu", "exactly": {"deviceClassName": "gpu"}}]}}}),
-        workload("Deployment", "devices", asking("100m", resourceClaims=[{"name": "gpu", "resourceClaimTemplateName": "gpu"}]))]
-    yield [workload("StatefulSet", "db", asking("500m"), volumeClaimTemplates=[{"metadata": {"name": "data"}, **claim}])]
-    yield [workload("StatefulSet", "ordinals", asking("1500m", nodeSelector={"disk": "ssd"}), ordinals={"start": 5},
-                    podManagementPolicy="Parallel")]
-    yield [workload("DaemonSet", "agent", asking("2200m", hostNetwork=True, tolerations=[
-        {"key": "node.kubernetes.io/not-ready", "operator": "Exists", "effect": "NoExecute", "tolerationSeconds": 5}]))]
-    yield [workload("DaemonSet", "ssd-agent", asking("100m", affinity={"nodeAffinity": {REQUIRED: {
-        "nodeSelectorTerms": [term("disk", "ssd")]}}}))]
+    yield [
+        workload(
+            "Deployment",
+            "one-a-host",
+            asking(
+                "100m",
+                affinity={
+                    "podAntiAffinity": {
+                        REQUIRED: [{"topologyKey": HOST, "matchLabelKeys": ["pod-template-hash"], **own("one-a-host")}]
+                    }
+                },
+            ),
+        )
+    ]
+    yield [
+        workload(
+            "Deployment",
+            "spread",
+            asking(
+                "500m",
+                tolerations=special,
+                topologySpreadConstraints=[
+                    {
+                        "topologyKey": ZONE,
+                        "maxSkew": 1,
+                        "whenUnsatisfiable": "DoNotSchedule",
+                        "matchLabelKeys": ["pod-template-hash"],
+                        **own("spread"),
+                    }
+                ],
+            ),
+        )
+    ]
+    yield [
+        workload(
+            "Deployment",
+            "sidecars",
+            asking(
+                "300m",
+                initContainers=[
+                    container("proxy", restartPolicy="Always", resources={"limits": {"cpu": "200m"}}),
+                    container("migrate", resources={"requests": {"cpu": "700m"}}),
+                ],
+            ),
+        )
+    ]
+    yield [
+        workload(
+            "Deployment",
+            "scratch",
+            asking("100m", volumes=[{"name": "scratch", "ephemeral": {"volumeClaimTemplate": claim}}]),
+        )
+    ]
+    yield [
+        resource(
+            "resource.k8s.io/v1",
+            "ResourceClaimTemplate",
+            "gpu",
+            spec={"spec": {"devices": {"requests": [{"name": "gpu", "exactly": {"deviceClassName": "gpu"}}]}}},
+        ),
+        workload(
+            "Deployment",
+            "devices",
+            asking("100m", resourceClaims=[{"name": "gpu", "resourceClaimTemplateName": "gpu"}]),
+        ),
+    ]
+    yield [
+        workload("StatefulSet", "db", asking("500m"), volumeClaimTemplates=[{"metadata": {"name": "data"}, **claim}])
+    ]
+    yield [
+        workload(
+            "StatefulSet",
+            "ordinals",
+            asking("1500m", nodeSelector={"disk": "ssd"}),
+            ordinals={"start": 5},
+            podManagementPolicy="Parallel",
+        )
+    ]
+    yield [
+        workload(
+            "DaemonSet",
+            "agent",
+            asking(
+                "2200m",
+                hostNetwork=True,
+                tolerations=[
+                    {
+                        "key": "node.kubernetes.io/not-ready",
+                        "operator": "Exists",
+                        "effect": "NoExecute",
+                        "tolerationSeconds": 5,
+                    }
+                ],
+            ),
+        )
+    ]
+    yield [
+        workload(
+            "DaemonSet",
+            "ssd-agent",
+            asking("100m", affinity={"nodeAffinity": {REQUIRED: {"nodeSelectorTerms": [term("disk", "ssd")]}}}),
+        )
+    ]
     yield [workload("ReplicaSet", "ports", {"containers": [container(ports=[{"containerPort": 80, "hostPort": 80}])]})]
-    yield [workload("ReplicationController", "pages", {"containers": [
-        container(resources={"limits": {"memory": "100Mi", "hugepages-2Mi": "300Mi"}})]})]
-    yield [workload("Job", "train", {"tolerations": special, "containers": [container(resources={"limits": {GPU: 1}})]},
-                    completionMode="Indexed", completions=100)]
+    yield [
+        workload(
+            "ReplicationController",
+            "pages",
+            {"containers": [container(resources={"limits": {"memory": "100Mi", "hugepages-2Mi": "300Mi"}})]},
+        )
+    ]
+    yield [
+        workload(
+            "Job",
+            "train",
+            {"tolerations": special, "containers": [container(resources={"limits": {GPU: 1}})]},
+            completionMode="Indexed",
+            completions=100,
+        )
+    ]
     yield [workload("CronJob", "nightly", asking("900m", priorityClassName="polite"))]
 
 
@@ -198,7 +376,7 @@ def main() -> int:
             placed = sum("nodeName" in pod["spec"] for pod in pods)
             total, same_pod, same_count = total + 1, same_pod + (ours in real), same_count + (placed == batch["placed"])
             print(f"{kind} {name}: whynode places {batch['placed']}, the scheduler {placed}", flush=True)
-            for field in (ours | real[0] if real and ours not in real else {}):
+            for field in ours | real[0] if real and ours not in real else {}:
                 if ours.get(field) != real[0].get(field):
                     print(f"  {field}: {ours.get(field)} but really {real[0].get(field)}")
     print(f"{same_pod} of {total} pods are the API server's; {same_count} of {total} counts are the scheduler's")

@@ -10,7 +10,7 @@ use crate::{
     model::{Caveat, CaveatCode, Pod, Text, words},
     release::ReleaseChoice,
     source::{Loaded, demo, files, live::Connection},
-    workbench::{Scope, Setup, World},
+    workbench::{Replicas, Scope, Setup, WhatIf, World},
 };
 
 /// Where the cluster comes from. A live one has been logged in to, and not yet read.
@@ -45,6 +45,7 @@ impl Flags {
             release,
             config: self.scheduler.config(registry)?,
             edits: self.scheduler.edits(),
+            kubectl_flags: self.cluster.for_kubectl(),
             ..Setup::new(registry.clone())
         })
     }
@@ -83,6 +84,8 @@ pub struct Inputs {
     pub loaded: Loaded,
     pub world: World,
     pub scope: Scope,
+    /// What `--replicas` asks of the target.
+    replicas: Option<Replicas>,
 }
 
 impl Inputs {
@@ -103,6 +106,7 @@ impl Inputs {
         source: &Source,
         scope: Scope,
     ) -> Result<Self, Failure> {
+        let setup = Setup { what_ifs: flags.what_ifs(source)?, ..setup };
         let loaded = source.load(&setup)?;
         let world = setup.world(&loaded)?;
         if let Some(name) = flags
@@ -116,13 +120,31 @@ impl Inputs {
                 nearest.map_or_else(String::new, |nearest| format!("; the nearest is {nearest}"));
             return Err(Failure::Usage(format!("--node: there is no node {name:?}{hint}")));
         }
-        Ok(Self { setup, loaded, world, scope })
+        Ok(Self {
+            setup,
+            loaded,
+            world,
+            scope,
+            replicas: flags.scheduler.what_if.target_replicas(),
+        })
     }
 
     /// The pods of the targets or, with none, every pending pod in scope. An empty scope gets a caveat.
+    /// What-if pods take the scope's place.
     pub fn pods(&mut self, targets: &[Target]) -> Result<Vec<Arc<Pod>>, Failure> {
+        if let Some(replicas) = self.replicas.take() {
+            let [target] = targets else {
+                return Err(Failure::Usage(
+                    "--replicas needs -f, or one pod or workload".to_owned(),
+                ));
+            };
+            let workload = target.workload(&self.world.cluster, &self.scope)?;
+            self.setup.what_ifs.push(WhatIf::Scale { workload, replicas });
+            self.world = self.setup.world(&self.loaded)?;
+            return Ok(Vec::new());
+        }
         let cluster = &self.world.cluster;
-        if !targets.is_empty() {
+        if !targets.is_empty() || self.world.scenario.outcome().is_some() {
             let named: Vec<_> = targets
                 .iter()
                 .map(|target| target.pods(cluster, &self.scope))

@@ -27,6 +27,9 @@ pub struct SchedulerFlags {
 
     #[command(flatten)]
     tuning: Tuning,
+
+    #[command(flatten)]
+    pub what_if: super::what_if_flags::WhatIfFlags,
 }
 
 impl SchedulerFlags {

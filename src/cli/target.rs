@@ -8,7 +8,7 @@ use itertools::Itertools;
 use super::{Failure, flags::Command};
 use crate::workbench::Scope;
 use crate::{
-    cluster::Cluster,
+    cluster::{Cluster, Controller},
     model::{Key, Kind, Pod, Text, words},
 };
 
@@ -107,6 +107,18 @@ impl Target {
                 "{self} is in several namespaces: {}. Choose one with -n",
                 namespaces.join(", ")
             ))),
+        }
+    }
+
+    /// What `--replicas` scales. It need have no pods.
+    pub fn workload(&self, cluster: &Cluster, scope: &Scope) -> Result<Controller, Failure> {
+        let namespace = self.namespace.as_ref().or(scope.namespace.as_ref());
+        let keys = cluster.objects_of(self.kind).map(|object| object.key());
+        let named = keys
+            .filter(|key| key.name == self.name && namespace.is_none_or(|it| *it == key.namespace));
+        match named.exactly_one().ok().filter(|_| self.kind != Kind::Pod) {
+            Some(key) => Ok(Controller { kind: self.kind.name().into(), key }),
+            None => Ok(cluster.workload_of(&self.pods(cluster, scope)?[0])),
         }
     }
 

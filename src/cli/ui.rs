@@ -61,6 +61,8 @@ pub fn is_wanted(flags: &Flags) -> bool {
     io::stdout().is_terminal()
         && env::var_os("TERM").is_none_or(|term| term != "dumb")
         && flags.output.output == Format::Text
+// The UI looks up a target only once it is open, too late to scale it.
+&& flags.scheduler.what_if.target_replicas().is_none()
 }
 
 pub fn run(
@@ -83,6 +85,7 @@ pub fn run(
         setup: Setup { config: None, ..setup.baseline() },
         settings: settings.clone(),
     };
+    let setup = Setup { what_ifs: flags.what_ifs(&source)?, ..setup };
     let session = session(source, setup, flags.scope(None), target, &settings)?;
     tui::run(session, Arc::new(kubeconfig), &settings, &theme, has_color)?;
     Ok(Exit::Fits)

@@ -37,7 +37,7 @@ pub struct WhatIfFlags {
 impl Flags {
     /// Reads the manifests, whose objects go to the namespace that kubectl would choose.
     pub fn what_ifs(&self, source: &Source) -> Result<Vec<WhatIf>, Failure> {
-        let WhatIfFlags { manifests, replicas, cordon, drain, add_node } = &self.what_if;
+        let WhatIfFlags { manifests, replicas, cordon, drain, add_node } = &self.scheduler.what_if;
         if manifests.iter().chain(&self.source.from).filter(|path| path.as_os_str() == "-").count()
             > 1
         {

@@ -2,17 +2,19 @@
 
 use std::sync::Arc;
 
+use super::{Scenario, WhatIf, WhatIfError};
 use crate::{
     cluster::Cluster,
     config::{Config, ConfigError, Edit},
     framework::{Registry, Scheduler},
+    insight::Fixer,
     model::{Caveat, CaveatCode, Kind},
     release::ReleaseChoice,
-    source::{ConfigClue, Loaded, Wanted, admission},
+    source::{ConfigClue, Loaded, Origin, Wanted, admission},
 };
 
 /// What owners, rollouts, timelines and what-if read, beside the plugins.
-const CONTEXT_KINDS: [Kind; 11] = [
+const CONTEXT_KINDS: [Kind; 12] = [
     Kind::Node,
     Kind::Pod,
     Kind::Namespace,
@@ -21,6 +23,7 @@ const CONTEXT_KINDS: [Kind; 11] = [
     Kind::Deployment,
     Kind::DaemonSet,
     Kind::Job,
+    Kind::CronJob,
     Kind::PodDisruptionBudget,
     Kind::Event,
     Kind::Lease,
@@ -34,6 +37,9 @@ pub struct Setup {
     /// `None` takes what the source found, else the defaults.
     pub config: Option<Config>,
     pub edits: Vec<Edit>,
+    pub what_ifs: Vec<WhatIf>,
+    /// What aims a suggested command at the cluster, but for its context.
+    pub kubectl_flags: Vec<String>,
 }
 
 /// What the engine runs on.
@@ -46,17 +52,35 @@ pub struct World {
     pub hypothetical: Vec<String>,
     /// Those that hold for every pod.
     pub caveats: Vec<Caveat>,
+    pub scenario: Scenario,
+    kubectl_flags: Vec<String>,
+}
+
+impl World {
+    pub fn fixer(&self) -> Fixer<'_> {
+        let admit = |cluster: &Cluster, pod| admission::admit(cluster, pod).ok();
+        Fixer { scheduler: &self.scheduler, admit, kubectl_flags: &self.kubectl_flags }
+    }
 }
 
 #[derive(Debug, thiserror::Error)]
 pub enum WorldError {
     #[error(transparent)]
     Config(#[from] ConfigError),
+    #[error(transparent)]
+    WhatIf(#[from] WhatIfError),
 }
 
 impl Setup {
     pub fn new(registry: Arc<Registry>) -> Self {
-        Self { registry, release: ReleaseChoice::default(), config: None, edits: Vec::new() }
+        Self {
+            registry,
+            release: ReleaseChoice::default(),
+            config: None,
+            edits: Vec::new(),
+            what_ifs: Vec::new(),
+            kubectl_flags: Vec::new(),
+        }
     }
 
     /// The same without anything hypothetical.
@@ -64,12 +88,13 @@ impl Setup {
         Self {
             release: self.release.clone(),
             config: self.config.clone(),
+            kubectl_flags: self.kubectl_flags.clone(),
             ..Self::new(self.registry.clone())
         }
     }
 
     pub fn is_hypothetical(&self) -> bool {
-        !self.edits.is_empty()
+        !self.edits.is_empty() || !self.what_ifs.is_empty()
     }
 
     /// What every registered plugin reads, since any can be turned on later.
@@ -97,13 +122,25 @@ impl Setup {
         caveats.extend(
             loaded.taken.and_then(|now| crate::insight::scheduler_silence(&loaded.cluster, now)),
         );
-        let hypothetical = self.edits.iter().map(Edit::to_string).collect();
+        let scenario = Scenario::new(&built.scheduler, &loaded.cluster, &self.what_ifs)?;
+        caveats.extend(scenario.caveats.iter().cloned());
+        let what_ifs = self.what_ifs.iter().map(WhatIf::to_string);
+        let hypothetical = self.edits.iter().map(Edit::to_string).chain(what_ifs).collect();
+        let mut kubectl_flags = self.kubectl_flags.clone();
+        // Without a kubeconfig, the server's address stands in for the context's name.
+        if let Origin::Live { context } = &loaded.origin
+            && !context.contains("://")
+        {
+            kubectl_flags.extend(["--context".to_owned(), context.clone()]);
+        }
         Ok(World {
-            cluster: loaded.cluster.clone(),
+            cluster: scenario.cluster.clone(),
             scheduler: built.scheduler,
             config,
             hypothetical,
             caveats,
+            scenario,
+            kubectl_flags,
         })
     }
 

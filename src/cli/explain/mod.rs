@@ -1,5 +1,7 @@
 //! `whynode explain`.
 
+mod what_if;
+
 use std::sync::Arc;
 
 use itertools::Itertools;
@@ -21,7 +23,7 @@ const FEW_GROUPS: usize = 3;
 pub fn run(mut inputs: Inputs, targets: &[Target], output: &OutputFlags) -> Result<Exit, Failure> {
     let (pods, extent) = (inputs.pods(targets)?, output.extent());
     if let Some(outcome) = inputs.world.scenario.outcome() {
-        return super::what_if::explain(&inputs.world, outcome, &pods, output);
+        return what_if::explain(&inputs.world, outcome, &pods, output);
     }
     let outcomes = if output.output == Format::Text {
         let mut page = output.page();

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::{Exit, Failure, flags::OutputFlags};
 use crate::{
+    cli::{Exit, Failure, flags::OutputFlags},
     framework::Outcome,
     model::Pod,
     report::{Answer, Format, Report, Tone},

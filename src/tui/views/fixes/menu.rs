@@ -1,0 +1,134 @@
+//! The what-if menu.
+
+use std::{path::Path, str::FromStr, sync::Arc};
+
+use crate::{
+    cluster::Controller,
+    insight::Fix,
+    model::Text,
+    source::manifest::Manifest,
+    tui::{
+        app::App,
+        desk::Desk,
+        overlay::{Choice, Overlay},
+        views::Tab,
+    },
+    workbench::{NewNodes, NodeChoice, WhatIf, WhatIfError},
+};
+
+const NODES_HELP: &str =
+    "A node's name, or a label selector such as topology.kubernetes.io/zone=a.";
+
+enum Entry {
+    Fix(Arc<Fix>),
+    Fixes,
+    Scale(Controller),
+    Drain,
+    Cordon,
+    AddNode,
+    Manifest,
+}
+
+impl Entry {
+    fn choice(&self) -> Choice {
+        match self {
+            Self::Fix(fix) => Choice::new(format!("Try: {}", fix.summary), "the selected fix"),
+            Self::Fixes => Choice::new("Try a fix", "one of those that let this pod in"),
+            Self::Scale(workload) => Choice::new(format!("Scale {workload}"), "how many fit?"),
+            Self::Drain => Choice::new("Drain nodes", "where do their pods go?"),
+            Self::Cordon => Choice::new("Cordon nodes", "keep new pods off them"),
+            Self::AddNode => Choice::new("Add nodes", "like one that exists"),
+            Self::Manifest => Choice::new("Apply a manifest", "does it fit?"),
+        }
+    }
+}
+
+pub fn open(desk: &mut Desk, selected: Option<&Arc<Fix>>) {
+    let cycle = desk.answer().map(|answer| &answer.cycle);
+    let fix = match selected {
+        Some(fix) => Some(Entry::Fix(fix.clone())),
+        None => cycle.filter(|cycle| Fix::is_needed(cycle)).map(|_| Entry::Fixes),
+    };
+    let scale = cycle
+        .filter(|cycle| !cycle.pod.belongs_to_node())
+        .map(|cycle| Entry::Scale(cycle.cluster.workload_of(&cycle.pod)));
+    let always = [Entry::Drain, Entry::Cordon, Entry::AddNode, Entry::Manifest];
+    let mut entries: Vec<_> = fix.into_iter().chain(scale).chain(always).collect();
+    let choices = entries.iter().map(Entry::choice).collect();
+    desk.open(Overlay::picker("What if", choices, move |app, index, _| {
+        choose(app, entries.swap_remove(index));
+    }));
+}
+
+fn choose(app: &mut App, entry: Entry) {
+    let answer = app.desk.answer();
+    let own = answer.and_then(|answer| {
+        let nearest = answer.diagnosis.ranking.first().map(|&node| answer.cycle.node_name(node));
+        answer.node.as_ref().or(nearest)
+    });
+    let node = app.desk.node.as_ref().or(own).map(Text::to_string).unwrap_or_default();
+    let prompt = match entry {
+        Entry::Fix(fix) => return app.desk.change(|setup| setup.what_ifs.push(WhatIf::Fix(fix))),
+        Entry::Fixes => return app.show(Tab::Fixes),
+        Entry::Scale(workload) => {
+            let (title, help) =
+                (format!("Scale {workload}"), "The number of replicas in all, or max.");
+            ask(title, help, "max", move |replicas| WhatIf::Scale {
+                workload: workload.clone(),
+                replicas,
+            })
+        }
+        Entry::Drain => ask::<NodeChoice>("Drain", NODES_HELP, &node, WhatIf::Drain),
+        Entry::Cordon => ask::<NodeChoice>("Cordon", NODES_HELP, &node, WhatIf::Cordon),
+        Entry::AddNode => {
+            let help = "A node's name or a label selector, and after a colon how many.";
+            ask::<NewNodes>("Add nodes like", help, &format!("{node}:1"), WhatIf::AddNode)
+        }
+        Entry::Manifest => Overlay::prompt(
+            "Apply a manifest",
+            "A file or a folder. Nothing is applied.",
+            "",
+            apply,
+        ),
+    };
+    app.desk.open(prompt);
+}
+
+fn ask<T: FromStr<Err = WhatIfError>>(
+    title: impl Into<String>,
+    help: &str,
+    text: &str,
+    make: impl Fn(T) -> WhatIf + 'static,
+) -> Overlay {
+    Overlay::prompt(title, help, text, move |app, text| {
+        add(app, make(text.parse().map_err(|error: WhatIfError| error.to_string())?));
+        Ok(())
+    })
+}
+
+fn apply(app: &mut App, path: &str) -> Result<(), String> {
+    // Standard input is the terminal, and a pipe would hold up the screen.
+    if !Path::new(path).is_file() && !Path::new(path).is_dir() || path == "-" {
+        return Err(format!("There is no file or folder {path}."));
+    }
+    let namespace = app.desk.scope.namespace.clone().unwrap_or_else(|| "default".into());
+    let manifest =
+        Manifest::read(Path::new(path), &namespace).map_err(|error| error.to_string())?;
+    add(app, WhatIf::Apply { manifest: Arc::new(manifest), replicas: None });
+    Ok(())
+}
+
+fn add(app: &mut App, what_if: WhatIf) {
+    if matches!(what_if, WhatIf::Drain(_) | WhatIf::Apply { .. } | WhatIf::Scale { .. }) {
+        app.show(Tab::Fixes);
+    }
+    app.desk.change(|setup| {
+        // A second number for one workload takes the place of the first.
+        if let WhatIf::Scale { workload, .. } = &what_if {
+            setup.what_ifs.retain(
+                |it| !matches!(it, WhatIf::Scale { workload: same, .. } if same == workload),
+            );
+        }
+        setup.what_ifs.push(what_if);
+    });
+}

@@ -1,0 +1,201 @@
+//! The fixes that have been tried for the selected pod, and what the what-ifs came to.
+
+mod editing;
+mod menu;
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+use ratatui::layout::{Position, Rect};
+
+use super::{Hint, View};
+use crate::{
+    framework::{Evidence, Outcome},
+    insight::Fix,
+    model::words,
+    tui::{
+        action::Action,
+        answer::Answer,
+        desk::Desk,
+        theme::Tone,
+        widgets::{Canvas, Column, Grid, Page, plain, span},
+    },
+    workbench::{Batch, Lane, Memo, Objection, Same, WhatIf},
+};
+
+const KIND_WIDTH: u16 = 9;
+
+struct Row {
+    kind: String,
+    tone: Tone,
+    summary: String,
+    page: Arc<Page>,
+    fix: Option<Arc<Fix>>,
+}
+
+pub struct FixesView {
+    rows: Memo<Same<Answer>, Vec<Row>>,
+    /// Whether the rows are another pod's or another setup's, and so must not be shown.
+    is_stale: bool,
+    /// How many what-ifs there were when their result was last announced.
+    announced: usize,
+    grid: Grid,
+}
+
+impl Default for FixesView {
+    fn default() -> Self {
+        Self { rows: Memo::new(Lane::Pod), is_stale: true, announced: 0, grid: Grid::default() }
+    }
+}
+
+impl FixesView {
+    fn rows(&self) -> &[Row] {
+        self.rows.latest().filter(|_| !self.is_stale).map_or(&[], |rows| rows.as_slice())
+    }
+
+    fn selected_fix(&self) -> Option<&Arc<Fix>> {
+        self.rows().get(self.grid.row)?.fix.as_ref()
+    }
+
+    /// Says what a new what-if came to, whichever view is open.
+    fn announce(&mut self, desk: &mut Desk) {
+        let count = desk.setup().what_ifs.len();
+        let Some(world) = desk.world().filter(|_| desk.is_current()).cloned() else { return };
+        let is_new = std::mem::replace(&mut self.announced, count) < count;
+        let findings = &world.scenario.findings;
+        let news = match desk.setup().what_ifs.last().filter(|_| is_new) {
+            Some(WhatIf::Drain(_) | WhatIf::Apply { .. } | WhatIf::Scale { .. }) => {
+                findings.batches.iter().map(|batch| &batch.summary).join(" ")
+            }
+            Some(WhatIf::AddNode(_)) => format!("Added {}.", words::list(&findings.new_nodes, 3)),
+            _ => return,
+        };
+        desk.say(Tone::Hypothetical, news);
+    }
+}
+
+impl View for FixesView {
+    fn sync(&mut self, desk: &mut Desk, is_shown: bool) {
+        self.announce(desk);
+        let Some(answer) = desk.answer() else { return self.is_stale = true };
+        if is_shown {
+            self.rows.sync(&desk.worker, Same::of(answer), |answer| rows_of(&answer));
+        }
+        // A live update leaves the old rows up until the new ones come.
+        let was_stale = self.is_stale;
+        self.is_stale = self.rows.latest_key().is_none_or(|shown| {
+            !shown.cycle.pod.is(&answer.cycle.pod)
+                || shown.worlds.edited.hypothetical != answer.worlds.edited.hypothetical
+        });
+        if was_stale {
+            self.grid.row = 0;
+        }
+    }
+
+    fn act(&mut self, action: Action, desk: &mut Desk) -> bool {
+        match action {
+            Action::WhatIf => {
+                menu::open(desk, self.selected_fix().filter(|_| self.rows.fresh().is_some()))
+            }
+            Action::EditPod => editing::open(desk),
+            _ => return self.grid.act(action, self.rows().len(), 1),
+        }
+        true
+    }
+
+    fn click(&mut self, at: Position, _: &mut Desk) {
+        self.grid.click(at, self.rows().len(), 1);
+    }
+
+    fn draw(&mut self, canvas: &mut Canvas<'_>, area: Rect, desk: &Desk) {
+        let Some(rows) = self.rows.latest().filter(|rows| !self.is_stale && !rows.is_empty())
+        else {
+            let text = match desk.answer().map(|answer| answer.cycle.outcome()) {
+                _ if self.is_stale => "Trying fixes…",
+                Some(Outcome::Schedulable) => "The pod fits, so there is nothing to fix.",
+                Some(Outcome::Preempts) => "The pod gets a node by preemption, so it needs no fix.",
+                Some(Outcome::Unschedulable | Outcome::Gated) => {
+                    "No fix that was tried lets the pod in."
+                }
+                _ => "No fix can be tried without a verdict.",
+            };
+            return canvas.placeholder(area, text);
+        };
+        let (theme, columns) =
+            (canvas.theme, [Column::left("KIND", KIND_WIDTH), Column::rest("TRIED")]);
+        self.grid.draw(canvas, area, &columns, rows.len(), |index| {
+            let Row { kind, tone, summary, fix, .. } = &rows[index];
+            let landing = fix.iter().map(|fix| span(format!("  {}", fix.landing()), theme.muted));
+            let text = std::iter::once(plain(summary)).chain(landing).collect();
+            vec![span(kind, theme.tone(*tone)).into(), text]
+        });
+    }
+
+    fn page(&self) -> Option<Arc<Page>> {
+        self.rows().get(self.grid.row).map(|row| row.page.clone())
+    }
+
+    fn hints(&self, _: &Desk) -> Vec<Hint> {
+        match self.selected_fix() {
+            Some(_) => vec![
+                (Action::Copy, "copy commands"),
+                (Action::WhatIf, "try it"),
+                (Action::EditPod, "edit"),
+            ],
+            None => vec![(Action::WhatIf, "what-if"), (Action::EditPod, "edit")],
+        }
+    }
+
+    fn height(&self) -> usize {
+        self.rows().len().max(2) + 1
+    }
+}
+
+fn rows_of(answer: &Answer) -> Vec<Row> {
+    let world = &answer.worlds.edited;
+    let findings = &world.scenario.findings;
+    let fixes = world.fixer().fixes(&answer.cycle).into_iter().map(fix_row);
+    let batches = findings.batches.iter().map(batch_row);
+    batches.chain(findings.objections.iter().map(objection_row)).chain(fixes).collect()
+}
+
+fn fix_row(fix: Fix) -> Row {
+    let mut page =
+        Page::new(&fix.summary).text(Tone::Good, format!("The pod then {}.", fix.landing()));
+    if let Some(risk) = &fix.risk {
+        page = page.text(Tone::Warning, format!("Risk: {risk}"));
+    }
+    for step in &fix.steps {
+        page = page.text(Tone::Muted, format!("{}.", step.summary));
+        page = step.command.iter().chain(&step.patch).take(1).fold(page, Page::code);
+    }
+    // As text, so that only the commands are copied.
+    for patch in
+        fix.steps.iter().filter(|it| it.command.is_some()).filter_map(|it| it.patch.as_ref())
+    {
+        page = page.heading("The patch as YAML").text(Tone::Plain, patch.trim_end());
+    }
+    Row {
+        kind: fix.kind.to_string(),
+        tone: if fix.risk.is_some() { Tone::Warning } else { Tone::Good },
+        summary: fix.summary.clone(),
+        page: Arc::new(page),
+        fix: Some(Arc::new(fix)),
+    }
+}
+
+fn batch_row(batch: &Batch) -> Row {
+    let mut evidence = Evidence::new(&batch.summary);
+    for (label, text) in batch.details() {
+        evidence.fact(label, text);
+    }
+    let page = Arc::new(Page::new(&batch.source).evidence(evidence));
+    let (kind, summary) = ("what-if".to_owned(), batch.summary.clone());
+    Row { kind, tone: Tone::Hypothetical, summary, page, fix: None }
+}
+
+fn objection_row(objection: &Objection) -> Row {
+    let tone = if objection.blocks { Tone::Bad } else { Tone::Warning };
+    let page = Arc::new(Page::new(&objection.budget).text(tone, &objection.summary));
+    Row { kind: "budget".to_owned(), tone, summary: objection.summary.clone(), page, fix: None }
+}

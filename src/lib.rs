@@ -22,7 +22,7 @@ pub use cli::run;
 pub use cluster::{Cluster, NodeInfo};
 pub use framework::{
     ArgError, ArgSpec, Attempt, Code, Context, Evidence, Filter, NoArgs, Permit, Plugin, Point,
-    PostFilter, PreFilter, PreScore, Registration, Registry, RegistryError, Remedy, Reservation,
-    Scorer, Status, Trial, normalize_to_highest,
+    PostFilter, PreFilter, PreScore, Provider, Registration, Registry, RegistryError, Remedy,
+    Reservation, Scorer, Status, Trial, normalize_to_highest,
 };
 pub use model::{Kind, Pod};

@@ -36,6 +36,10 @@ pub enum Command {
         /// NAME, TYPE/NAME, NAMESPACE/NAME or NAMESPACE/TYPE/NAME [default: every pending pod in scope]
         targets: Vec<Target>,
     },
+    /// Print the scheduler config in effect, tuning included, as a KubeSchedulerConfiguration
+    Profiles(super::profiles::ProfilesFlags),
+    /// List the plugins, with their points, default weights and args
+    Plugins,
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
     /// Print the manual page, as roff

@@ -7,6 +7,8 @@ mod explain;
 mod flags;
 mod inputs;
 mod output;
+mod plugins;
+mod profiles;
 mod scheduler_flags;
 mod target;
 mod ui;
@@ -66,6 +68,8 @@ fn dispatch(
         Some(Command::Explain { targets }) => {
             explain::run(Inputs::load(&flags, registry)?, &targets, &flags.output)
         }
+        Some(Command::Profiles(own)) => profiles::run(&own, &flags, registry),
+        Some(Command::Plugins) => plugins::run(&flags, registry),
         Some(Command::Completions { shell }) => about::completions(shell),
         Some(Command::Man) => about::man(),
         Some(Command::Schema) => {

@@ -14,8 +14,8 @@ use super::{
 };
 use crate::{
     framework::{
-        ArgError, Args, Instance, Point, Profile, Registration, Registry, Scheduler, Slot,
-        weights_fit,
+        ArgError, Args, Instance, MAX_SCORE, Point, Profile, Registration, Registry, Scheduler,
+        Slot,
     },
     model::{Caveat, CaveatCode, words},
     release::Release,
@@ -146,8 +146,24 @@ impl Catalog<'_> {
             }
         }
         check_complete(&profile)?;
+        self.check_weights(spec)?;
         add_extenders(&mut profile, &document.extenders);
         Ok(profile)
+    }
+
+    /// The scheduler's own test for overflow, which a running sum below zero also fails.
+    fn check_weights(self, spec: &ProfileSpec) -> Result<(), String> {
+        let listed = spec.set(&key(Point::Score)).enabled.iter().cloned();
+        let mut entries =
+            listed.chain(self.multi_point(spec)).unique_by(|entry| entry.name.clone());
+        let sum = entries.try_fold(0i64, |sum, entry| match entry.weight {
+            _ if sum < 0 => {
+                Err(", as the scheduler says where negative weights outweigh those before them")
+            }
+            0 => sum.checked_add(MAX_SCORE).ok_or(""),
+            weight => weight.checked_mul(MAX_SCORE).and_then(|it| it.checked_add(sum)).ok_or(""),
+        });
+        sum.map(drop).map_err(|cause| format!("total score of Score plugins could overflow{cause}"))
     }
 
     fn initialize(
@@ -183,8 +199,7 @@ fn check_complete(profile: &Profile) -> Result<(), String> {
             "at least one bind plugin is needed for profile with scheduler name {name:?}"
         ));
     }
-    let fits = weights_fit(profile.at(Point::Score).iter().map(|slot| slot.weight));
-    if fits { Ok(()) } else { Err("total score of Score plugins could overflow".into()) }
+    Ok(())
 }
 
 /// What extenders take over replaces the resources that NodeResourcesFit was told to ignore.

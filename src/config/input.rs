@@ -39,8 +39,25 @@ fn documents(text: &str) -> Result<Vec<Value>, String> {
 
 /// Strictly, as the scheduler does. An error names the field.
 pub fn decode<T: DeserializeOwned>(value: Value) -> Result<T, String> {
-    let Value::Object(fields) = value else { return Err("expected a mapping".into()) };
+    let Value::Object(fields) = with_whole_numbers(value) else {
+        return Err("expected a mapping".into());
+    };
     Args(fields).parse().map_err(|error| error.to_string())
+}
+
+/// The scheduler turns YAML into JSON first, where `50.0` becomes `50`.
+fn with_whole_numbers(value: Value) -> Value {
+    match value {
+        Value::Object(fields) => {
+            fields.into_iter().map(|(name, it)| (name, with_whole_numbers(it))).collect()
+        }
+        Value::Array(items) => items.into_iter().map(with_whole_numbers).collect(),
+        Value::Number(number) if number.is_f64() => {
+            let whole = number.as_f64().and_then(|it| it.to_string().parse::<i64>().ok());
+            whole.map_or(number.into(), Value::from)
+        }
+        other => other,
+    }
 }
 
 /// The last config in a scheduler's log: an indented block, or one quoted string.

@@ -193,7 +193,12 @@ impl Problems {
                     self.require(written == expected, &path, written, &detail);
                 }
             }
-            if let Err(error) = catalog.instance(profile, plugin) {
+            // The scheduler checks the values of NodeResourcesFit's args only when it builds that plugin.
+            let is_unchecked =
+                name == "NodeResourcesFit" && catalog.points_of(profile, name).is_empty();
+            if let Err(error) = catalog.instance(profile, plugin)
+                && (!is_unchecked || error.problem == "unknown field")
+            {
                 self.0.push(ArgError::new(format!("{path}.{}", error.field), error.problem));
             }
         }

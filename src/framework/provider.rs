@@ -2,8 +2,6 @@
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::MAX_SCORE;
-
 /// A named set of filters and weighted scorers. `--preset NAME` runs it.
 ///
 /// A Policy without `predicates` or `priorities` takes those of `DefaultProvider`.
@@ -55,12 +53,4 @@ impl Provider {
         self.scorers.shift_remove(plugin);
         self
     }
-}
-
-/// Whether every total score under these weights fits in 64 bits.
-pub fn weights_fit(weights: impl IntoIterator<Item = i64>) -> bool {
-    let highest = weights.into_iter().try_fold(0i64, |sum, weight| {
-        sum.checked_add(weight.checked_abs()?.checked_mul(MAX_SCORE)?)
-    });
-    highest.is_some()
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::{Point, Provider, Registration, weights_fit};
+use super::{MAX_SCORE, Point, Provider, Registration};
 
 /// Plugins and providers by name, in the order in which they were registered.
 ///
@@ -44,7 +44,7 @@ impl Registry {
         if self.plugins.contains_key(&plugin.name) {
             return Err(RegistryError::Duplicate(plugin.name));
         }
-        check_weights(&plugin.name, [plugin.weight].into_iter())?;
+        check_weights(&plugin.name, [plugin.weight])?;
         self.replace(plugin);
         Ok(())
     }
@@ -160,10 +160,11 @@ impl Registry {
     }
 }
 
-fn check_weights(owner: &str, weights: impl Iterator<Item = i64>) -> Result<(), RegistryError> {
-    let weights: Vec<_> = weights.collect();
-    let are_valid = weights.iter().all(|&weight| weight > 0) && weights_fit(weights);
-    if are_valid { Ok(()) } else { Err(RegistryError::InvalidWeights(owner.into())) }
+fn check_weights(owner: &str, weights: impl IntoIterator<Item = i64>) -> Result<(), RegistryError> {
+    let highest_total = weights.into_iter().try_fold(0i64, |sum, weight| {
+        weight.checked_mul(MAX_SCORE).filter(|&points| points > 0)?.checked_add(sum)
+    });
+    highest_total.map(drop).ok_or_else(|| RegistryError::InvalidWeights(owner.into()))
 }
 
 #[cfg(test)]

@@ -19,7 +19,7 @@ mod storage;
 mod taint_toleration;
 mod topology_spread;
 
-pub use self::legacy::policy_balance;
+pub use self::legacy::policy_variants;
 use crate::framework::Registry;
 
 impl Registry {

@@ -21,7 +21,7 @@ use super::{
 };
 use crate::{
     framework::{Point, Provider, Registration, Registry},
-    plugins::policy_balance,
+    plugins::policy_variants,
 };
 
 /// What a Policy ran besides its predicates and priorities. The API holds gated pods back in any case.
@@ -32,8 +32,8 @@ const FIXED: [(Point, &str); 4] = [
     (Point::Bind, "DefaultBinder"),
 ];
 
-const OLD_WORDING: &str = "Policies and providers ended with Kubernetes 1.22. Their plugins are run by a later release's \
-                           rules and in its words, except for the scorers that it no longer has.";
+const OLD_WORDING: &str = "Policies and providers ended with Kubernetes 1.22. Resources and spreading follow its \
+                           rules; messages, volumes and ImageLocality follow the modelled release.";
 
 #[derive(Clone, Debug)]
 pub struct Legacy {
@@ -100,7 +100,10 @@ impl Legacy {
                 profile.set_mut(&key(point)).enabled = entries;
             }
         }
-        own_plugins.push(policy_balance());
+        // A plugin that was removed from the registry, or replaced there, stays that way.
+        let is_stock =
+            |variant: &Registration| registry.get(&variant.name).is_some_and(|it| it.is_stock);
+        own_plugins.extend(policy_variants().into_iter().filter(is_stock));
         notices.insert(0, OLD_WORDING.into());
         let document = Document { profiles: vec![profile], ..Document::default() }.completed();
         Self { document, own_plugins, runs_all_filters: false, notices }

@@ -158,6 +158,25 @@ fn checking_all_predicates_gives_every_reason_and_the_most_severe_code() {
 }
 
 #[test]
+fn a_node_that_is_overcommitted_in_anything_takes_only_pods_without_requests() {
+    let cluster = cluster(
+        "1.34",
+        "
+        - {kind: Node, metadata: {name: node}, status: {allocatable: {pods: 9, cpu: 1, memory: 1Gi}}}
+        - {kind: Pod, metadata: {name: hog}, spec: {nodeName: node, containers: [{resources: {requests: {memory: 2Gi}}}]}}
+        - {kind: Pod, metadata: {name: cpu}, spec: {containers: [{resources: {requests: {cpu: 1}}}]}}
+        - {kind: Pod, metadata: {name: nothing}}",
+    );
+    let run = |name| build("").scheduler.run(&cluster, &pod(&cluster, name), &Decisions::default());
+    assert_eq!(run("nothing").best_names(), ["node"]);
+    let cycle = run("cpu");
+    assert_eq!(cycle.cell("NodeResourcesFit", "node").message(), "Insufficient memory");
+    let (inspector, fit) = (crate::framework::Inspector::new(&cycle), "NodeResourcesFit");
+    assert!(inspector.distance(fit, 0).is_finite() && !inspector.remedies(fit, 0).is_empty());
+    assert!(inspector.filter(fit, 0).headline.contains("memory"));
+}
+
+#[test]
 fn the_export_converts_what_it_can_and_names_the_rest() {
     let (registry, release) = (Registry::builtin(), Release::default());
     let body = "predicates: [{name: GeneralPredicates}, {name: MaxEBSVolumeCount},

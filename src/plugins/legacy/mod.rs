@@ -11,7 +11,7 @@ mod tests;
 
 use foldhash::HashMap;
 
-pub use self::{allocation::policy_balance, providers::with_providers};
+pub use self::providers::with_providers;
 use crate::{
     framework::{Context, Registration},
     model::{Map, Text},
@@ -25,6 +25,15 @@ pub fn registrations() -> Vec<Registration> {
         avoid_pods::registration(),
     ];
     own.into_iter().chain(allocation::registrations()).map(Registration::ignores_pod_name).collect()
+}
+
+/// The stock plugins that have changed since, as a Policy ran them.
+pub fn policy_variants() -> [Registration; 3] {
+    [
+        super::resources::policy_fit(),
+        super::topology_spread::policy_registration(),
+        allocation::policy_balance(),
+    ]
 }
 
 /// By node: the pods of the pod's namespace whose labels are `selected`, except terminating ones.

@@ -28,10 +28,10 @@ pub fn registration() -> Registration {
 }
 
 /// Region and zone.
-pub type Zone<'a> = [Option<&'a Text>; 2];
+type Zone<'a> = [Option<&'a Text>; 2];
 
 /// The scheduler's own idea of a zone, in which the beta labels win.
-pub fn zone_of(node: &NodeInfo) -> Option<Zone<'_>> {
+fn zone_of(node: &NodeInfo) -> Option<Zone<'_>> {
     let zone = [[&labels::BETA_REGION, &labels::REGION], [&labels::BETA_ZONE, &labels::ZONE]]
         .map(|keys| keys.iter().find_map(|key| node.labels.get(key))?.if_set());
     zone.iter().any(Option::is_some).then_some(zone)

@@ -4,11 +4,11 @@ use foldhash::HashMap;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::{count_by_node, selector_spread::zone_of};
+use super::count_by_node;
 use crate::{
-    cluster::{Cluster, NodeInfo},
+    cluster::NodeInfo,
     framework::{
-        ArgSpec, Context, Evidence, Filter, Plugin, Point, PreFilter, PreScore, Registration,
+        ArgSpec, Code, Context, Evidence, Filter, Plugin, Point, PreFilter, PreScore, Registration,
         Scorer, Status,
     },
     model::{Kind, Pod, Text, words},
@@ -49,11 +49,12 @@ impl ServiceAffinity {
         let groups = cx.cluster.pod_groups(&pod.metadata.namespace);
         let peers = groups.filter(|group| follows_peers && is_peer(pod, group.sample()));
         let names = peers.flat_map(|group| group.per_node()).map(|(node, _)| node).unique();
-        let mut hosts = names.filter_map(|name| cx.cluster.node_named(name)).collect_vec();
-        if hosts.len() > 1 {
-            let ranks = snapshot_ranks(cx.cluster);
-            hosts.sort_by_key(|host| ranks[&host.name]);
-        }
+        let values =
+            |host: &&'a NodeInfo| keys.iter().map(|key| host.labels.get(key)).collect_vec();
+        let alike =
+            names.sorted().filter_map(|name| cx.cluster.node_named(name)).into_group_map_by(values);
+        let hosts = alike.into_values().flat_map(|hosts| hosts.into_iter().take(2));
+        let hosts = hosts.sorted_by_key(|host| &host.name).collect();
         Together { keys, pod, hosts }
     }
 }
@@ -87,27 +88,12 @@ impl Plugin for ServiceAffinity {
     }
 
     fn notices(&self, cx: Context<'_>) -> Vec<String> {
-        let together = self.together(cx);
-        let answers = together.hosts.iter().map(|host| together.wanted(Some(host)).collect_vec());
-        let mut notices = Vec::new();
-        if answers.unique().nth(1).is_some() {
-            notices.push(format!(
-                "The pod's peers disagree on {}. ServiceAffinity follows the first that the scheduler \
-                 lists, taken here to be on {}.",
-                words::list(together.keys, 3),
-                together.hosts[0].name
-            ));
-        }
-        let services =
-            cx.cluster.services_of(cx.pod).map(|(it, _)| &it.metadata.name).collect_vec();
-        if let [first, _, ..] = services.as_slice()
-            && !self.anti_affinity_labels_preference.is_empty()
-        {
-            notices.push(format!(
-                "Several Services select the pod. ServiceAffinity spreads any one of them, here {first}."
-            ));
-        }
-        notices
+        let mut services = cx.cluster.services_of(cx.pod).map(|(it, _)| &it.metadata.name);
+        let several =
+            services.next_tuple().filter(|_| !self.anti_affinity_labels_preference.is_empty());
+        Vec::from_iter(several.map(|(first, _)| {
+            format!("Several Services select the pod. ServiceAffinity spreads any one of them, here {first}.")
+        }))
     }
 }
 
@@ -117,31 +103,20 @@ fn is_peer(pod: &Pod, other: &Pod) -> bool {
         && pod.metadata.labels.is_subset_of(&other.metadata.labels)
 }
 
-/// The order in which a freshly started scheduler lists nodes: one from each zone in turn.
-fn snapshot_ranks(cluster: &Cluster) -> HashMap<&Text, (usize, usize)> {
-    let mut zones = HashMap::default();
-    let by_name = cluster.nodes().sorted_by_key(|node| &node.name);
-    let ranks = by_name.map(|node| {
-        let known = zones.len();
-        let (turn, zone) = zones.entry(zone_of(node)).or_insert((0, known));
-        *turn += 1;
-        (&node.name, (*turn, *zone))
-    });
-    ranks.collect()
-}
-
 struct Together<'a> {
     keys: &'a [Text],
     pod: &'a Pod,
-    /// The nodes that hold peers, in the scheduler's order.
+    /// Nodes that hold peers. Of those with equal labels two are enough, in case one loses its peers.
     hosts: Vec<&'a NodeInfo>,
 }
 
 impl<'a> Together<'a> {
-    /// The first peer's node. Preemption may have taken the peers off `node` itself.
-    fn leader(&self, node: &NodeInfo) -> Option<&'a NodeInfo> {
+    /// The scheduler follows the first peer in its cache, which can be on any of these nodes.
+    /// Preemption may have taken the peers off `node` itself.
+    fn leaders(&self, node: &NodeInfo) -> impl Iterator<Item = Option<&'a NodeInfo>> {
         let keeps_peers = || node.pods().any(|other| is_peer(self.pod, other));
-        self.hosts.iter().copied().find(|host| host.name != node.name || keeps_peers())
+        let hosts = self.hosts.iter().filter(move |host| host.name != node.name || keeps_peers());
+        hosts.copied().map(Some).pad_using(1, |_| None)
     }
 
     fn wanted(&self, leader: Option<&'a NodeInfo>) -> impl Iterator<Item = (&'a Text, &'a Text)> {
@@ -150,26 +125,36 @@ impl<'a> Together<'a> {
         self.keys.iter().filter_map(move |key| Some((key, value(key)?)))
     }
 
-    fn first_miss(&self, node: &NodeInfo) -> Option<(&'a Text, &'a Text)> {
-        self.wanted(self.leader(node)).find(|&(key, value)| node.labels.get(key) != Some(value))
+    fn first_miss(
+        &self,
+        leader: Option<&'a NodeInfo>,
+        node: &NodeInfo,
+    ) -> Option<(&'a Text, &'a Text)> {
+        self.wanted(leader).find(|&(key, value)| node.labels.get(key) != Some(value))
     }
 }
 
 impl Filter for Together<'_> {
     fn check(&self, node: &NodeInfo) -> Status {
-        match self.first_miss(node) {
-            Some(_) => Status::unschedulable("node(s) didn't match service affinity"),
-            None => Status::SUCCESS,
+        let mut misses = self.leaders(node).map(|leader| self.first_miss(leader, node).is_some());
+        match misses.all_equal_value() {
+            Ok(true) => Status::unschedulable("node(s) didn't match service affinity"),
+            Ok(false) => Status::SUCCESS,
+            Err(_) => Status::unknown(format!(
+                "the Service's pods are on nodes that differ in {}, and the scheduler follows any one of them",
+                words::list(self.keys, 3)
+            )),
         }
     }
 
     fn explain(&self, node: &NodeInfo) -> Option<Evidence> {
-        let leader = self.leader(node);
+        let leader =
+            self.leaders(node).next().filter(|_| self.check(node).code() != Code::Unknown)?;
         let source = |key| match leader.filter(|_| !self.pod.spec.node_selector.contains(key)) {
             Some(leader) => format!("the Service's pod on {}", leader.name),
             None => "the pod's nodeSelector".to_owned(),
         };
-        let mut evidence = Evidence::new(match self.first_miss(node) {
+        let mut evidence = Evidence::new(match self.first_miss(leader, node) {
             Some((key, value)) => {
                 format!("{} lacks {key}={value}, set by {}.", node.name, source(key))
             }

@@ -1,4 +1,4 @@
-use crate::{cluster::Cluster, framework::Code, testing::*};
+use crate::{cluster::Cluster, framework::Code, model::Kind, testing::*};
 
 /// The Service web has two pods on a1 and one on b1. The node x has no zone.
 fn zones() -> Cluster {
@@ -47,17 +47,22 @@ fn node_label_requires_and_prefers_keys() {
 }
 
 #[test]
-fn service_affinity_follows_the_node_selector_and_else_the_first_peer() {
+fn service_affinity_follows_the_node_selector_and_else_the_peers_if_they_agree() {
     let plugins = [("ServiceAffinity", "affinityLabels: [topology.kubernetes.io/zone]")];
     assert_eq!(judge(&zones(), "pinned", &plugins).best_names(), ["b1"]);
     assert_eq!(judge(&zones(), "owned", &plugins).best_names(), ["a1", "a2", "b1", "x"]);
-    let cycle = judge(&zones(), "web", &plugins);
+    let split = judge(&zones(), "web", &plugins);
+    let codes = ["a2", "b1", "x"].map(|node| split.cell("ServiceAffinity", node).code());
+    assert_eq!(codes, [Code::Unknown, Code::Unknown, Code::Unschedulable]);
+
+    let mut cluster = zones();
+    cluster.delete(Kind::Pod, &pod(&cluster, "p3").key());
+    let cycle = judge(&cluster, "web", &plugins);
     assert_eq!(cycle.best_names(), ["a1", "a2"]);
     assert_eq!(
         cycle.cell_evidence("ServiceAffinity", "b1").headline,
         "b1 lacks topology.kubernetes.io/zone=a, set by the Service's pod on a1."
     );
-    assert!(crate::framework::Inspector::new(&cycle).notices()[0].contains("peers disagree"));
 }
 
 #[test]

@@ -25,7 +25,17 @@ const RATIO: &str = "scoringStrategy.requestedToCapacityRatio";
 const SHAPE: &str = "scoringStrategy.requestedToCapacityRatio.shape";
 
 pub fn registration() -> Registration {
-    Registration::for_release("NodeResourcesFit", Fit::validated)
+    registered(false)
+}
+
+/// As Kubernetes 1.22 ran it for a Policy.
+pub fn policy_registration() -> Registration {
+    registered(true)
+}
+
+fn registered(checks_unrequested: bool) -> Registration {
+    let build = move |fit, release: &Release| Fit { checks_unrequested, ..fit }.validated(release);
+    Registration::for_release("NodeResourcesFit", build)
         .stock()
         .at([Point::PreFilter, Point::Filter, Point::PreScore, Point::Score])
         .described("Fit", "Rejects nodes without room for the pod's requests, and scores the rest by how full they are.")
@@ -50,6 +60,9 @@ struct Fit {
     ignored_resource_groups: Vec<Text>,
     #[serde(deserialize_with = "or_default")]
     scoring_strategy: ScoringStrategy,
+    /// Whether a pod that requests anything is kept off a node that is overcommitted in something else.
+    #[serde(skip)]
+    checks_unrequested: bool,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -178,9 +191,14 @@ impl Plugin for Fit {
             return Status::unresolvable("Pod has a restartable init container and the SidecarContainers feature is disabled").into();
         }
         let request = RequestRules::incoming(cx.release()).amounts(cx.pod);
+        let mut needs: Vec<_> = request.iter().collect();
+        if self.checks_unrequested && !needs.is_empty() {
+            let always = [Resource::Cpu, Resource::Memory, Resource::EphemeralStorage];
+            needs.extend(always.into_iter().filter(|it| request.get(it) == 0).map(|it| (it, 0)));
+        }
         PreFilter::filter(Room::new(
             cx,
-            request.iter().filter(|(resource, _)| !self.ignores(resource)),
+            needs.into_iter().filter(|(resource, _)| !self.ignores(resource)),
         ))
     }
 

@@ -13,7 +13,7 @@ mod usage;
 
 pub use self::{
     balance::{BalanceScorer, registration as balanced_allocation},
-    fit::registration as fit,
+    fit::{policy_registration as policy_fit, registration as fit},
     strategy::{AllocationScorer, Strategy},
     usage::{Demand, WeightedResource, WeightedResources},
 };

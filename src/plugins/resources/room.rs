@@ -223,7 +223,7 @@ impl Filter for Room<'_> {
             let nominees = node.residents().iter().rev().take_while(|it| !it.pod.is_placed());
             let promised: f64 =
                 nominees.map(|it| it.footprint.request.get(&need.resource) as f64).sum();
-            (need.shortfall(node) as f64 - promised).max(0.0) / need.amount as f64
+            (need.shortfall(node) as f64 - promised).max(0.0) / need.amount.max(1) as f64
                 + f64::from(beyond_reach)
         };
         self.short(node).map(share).sum::<f64>()

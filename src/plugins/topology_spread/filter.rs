@@ -57,11 +57,10 @@ impl<'a> Skews<'a> {
             let mut counts: HashMap<_, _> = HashMap::default();
             cx.cluster.nodes().filter_map(domain).for_each(|domain| _ = counts.insert(domain, 0));
             for (node, count) in rule.per_node() {
-                cx.cluster
-                    .node_named(node)
-                    .and_then(domain)
-                    .into_iter()
-                    .for_each(|it| *counts.entry(it).or_default() += count);
+                let own = cx.cluster.node_named(node).and_then(|node| {
+                    if rule.is_legacy { node.labels.get(rule.key()) } else { domain(node) }
+                });
+                own.and_then(|it| counts.get_mut(it)).into_iter().for_each(|sum| *sum += count);
             }
             Domains {
                 emptiest: counts

@@ -20,36 +20,47 @@ use crate::{
 };
 
 pub fn registration() -> Registration {
-    Registration::new("PodTopologySpread", PodTopologySpread::validated)
-        .stock()
-        .at([Point::PreFilter, Point::Filter, Point::PreScore, Point::Score])
-        .weight(2)
-        .described(
-            "Spread",
-            "Spreads matching pods over hosts and zones, by the pod's constraints or the defaults.",
-        )
-        .arg(ArgSpec::choice(
-            "defaultingType",
-            Defaulting::VARIANTS,
-            "the built-in default constraints, or the listed ones",
-        ))
-        .arg(ArgSpec::yaml(
-            "defaultConstraints",
-            "the constraints of pods that have none, with defaultingType List",
-        ))
-        .needs_cycle_state()
-        .reads([
-            Kind::Pod,
-            Kind::Service,
-            Kind::ReplicationController,
-            Kind::ReplicaSet,
-            Kind::StatefulSet,
-        ])
-        .wakes_on([
-            "a pod is added, deleted or relabelled",
-            "a node is added or deleted, or its labels or taints change",
-            "the pod's tolerations change",
-        ])
+    registered(false)
+}
+
+/// As Kubernetes 1.22 ran it for a Policy.
+pub fn policy_registration() -> Registration {
+    registered(true)
+}
+
+fn registered(is_legacy: bool) -> Registration {
+    Registration::new("PodTopologySpread", move |args| {
+        PodTopologySpread { is_legacy, ..args }.validated()
+    })
+    .stock()
+    .at([Point::PreFilter, Point::Filter, Point::PreScore, Point::Score])
+    .weight(2)
+    .described(
+        "Spread",
+        "Spreads matching pods over hosts and zones, by the pod's constraints or the defaults.",
+    )
+    .arg(ArgSpec::choice(
+        "defaultingType",
+        Defaulting::VARIANTS,
+        "the built-in default constraints, or the listed ones",
+    ))
+    .arg(ArgSpec::yaml(
+        "defaultConstraints",
+        "the constraints of pods that have none, with defaultingType List",
+    ))
+    .needs_cycle_state()
+    .reads([
+        Kind::Pod,
+        Kind::Service,
+        Kind::ReplicationController,
+        Kind::ReplicaSet,
+        Kind::StatefulSet,
+    ])
+    .wakes_on([
+        "a pod is added, deleted or relabelled",
+        "a node is added or deleted, or its labels or taints change",
+        "the pod's tolerations change",
+    ])
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -58,6 +69,9 @@ struct PodTopologySpread {
     defaulting_type: Defaulting,
     #[serde(deserialize_with = "or_default", skip_serializing_if = "Vec::is_empty")]
     default_constraints: Vec<SpreadConstraint>,
+    /// Whether even the default constraints need every label, and scores are rounded down.
+    #[serde(skip)]
+    is_legacy: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, VariantNames)]
@@ -109,13 +123,16 @@ impl PodTopologySpread {
     fn rules<'a>(&'a self, cx: Context<'a>, when: WhenUnsatisfiable) -> Vec<Rule<'a>> {
         let constraints = self.constraints(cx, when).collect_vec();
         if constraints.is_empty() || !cx.pod.spec.topology_spread_constraints.is_empty() {
-            return constraints.into_iter().map(|constraint| Rule::own(cx, constraint)).collect();
+            return constraints
+                .into_iter()
+                .map(|it| Rule::own(cx, it).legacy(self.is_legacy))
+                .collect();
         }
         let siblings = cx.cluster.sibling_selector(cx.pod);
         constraints
             .into_iter()
             .filter(|_| !siblings.is_empty())
-            .map(|it| Rule::default_for(cx, it, siblings.clone()))
+            .map(|it| Rule::default_for(cx, it, siblings.clone()).legacy(self.is_legacy))
             .collect()
     }
 }
@@ -151,11 +168,13 @@ impl Plugin for PodTopologySpread {
     fn pre_score<'a>(&'a self, cx: Context<'a>, nodes: &[&'a NodeInfo]) -> PreScore<'a> {
         let rules = self.rules(cx, WhenUnsatisfiable::ScheduleAnyway);
         let strict = !cx.pod.spec.topology_spread_constraints.is_empty()
-            || self.defaulting_type == Defaulting::List;
+            || self.defaulting_type == Defaulting::List
+            || self.is_legacy;
         if rules.is_empty() {
             Err(Status::SKIP)
         } else {
-            Ok(Box::new(Crowding::new(cx, rules, strict, nodes)))
+            let round = if self.is_legacy { f64::trunc } else { f64::round };
+            Ok(Box::new(Crowding::new(cx, rules, strict, round, nodes)))
         }
     }
 

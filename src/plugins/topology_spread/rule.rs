@@ -21,6 +21,8 @@ pub struct Rule<'a> {
     /// Set where only the nodes that the pod's own node rules allow form domains.
     node_rule: Option<NodeRule<'a>>,
     pub honors_taints: bool,
+    /// Under a Policy, an empty selector counts every pod, and the filter counts on every node of a domain.
+    pub is_legacy: bool,
 }
 
 impl<'a> Rule<'a> {
@@ -48,6 +50,7 @@ impl<'a> Rule<'a> {
             constraint,
             selector,
             is_default: false,
+            is_legacy: false,
             node_rule: Some(NodeRule::of(&cx.pod.spec))
                 .filter(|rule| honors_affinity && !rule.is_empty()),
             honors_taints: policy(constraint.node_taints_policy) == Some(InclusionPolicy::Honor),
@@ -60,6 +63,10 @@ impl<'a> Rule<'a> {
         siblings: LabelSelector,
     ) -> Self {
         Self { selector: Some(siblings), is_default: true, ..Self::own(cx, constraint) }
+    }
+
+    pub fn legacy(self, is_legacy: bool) -> Self {
+        Self { is_legacy, ..self }
     }
 
     pub fn key(&self) -> &'a Text {
@@ -77,7 +84,7 @@ impl<'a> Rule<'a> {
 
     /// An empty selector matches every pod, and yet the scheduler counts none for it.
     pub fn counts_nothing(&self) -> bool {
-        self.selector.as_ref().is_none_or(LabelSelector::is_empty)
+        self.selector.as_ref().is_none_or(|selector| selector.is_empty() && !self.is_legacy)
     }
 
     pub fn untolerated_taint<'n>(&self, node: &'n NodeInfo) -> Option<&'n Taint> {

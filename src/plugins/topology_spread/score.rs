@@ -26,6 +26,7 @@ pub struct Crowding<'a> {
     crowds: Vec<Crowd<'a>>,
     /// Whether a node that lacks any rule's label is left out altogether.
     strict: bool,
+    round: fn(f64) -> f64,
 }
 
 impl<'a> Crowding<'a> {
@@ -33,6 +34,7 @@ impl<'a> Crowding<'a> {
         cx: Context<'a>,
         rules: Vec<Rule<'a>>,
         strict: bool,
+        round: fn(f64) -> f64,
         feasible: &[&'a NodeInfo],
     ) -> Self {
         static NO_LABEL: Text = Text::EMPTY;
@@ -60,7 +62,7 @@ impl<'a> Crowding<'a> {
             };
             Crowd { counts, by_host, domains, weight: ((domains + 2) as f64).ln() }
         };
-        Self { crowds: rules.iter().map(crowd_of).collect(), rules, strict }
+        Self { crowds: rules.iter().map(crowd_of).collect(), rules, strict, round }
     }
 
     fn is_ignored(&self, node: &NodeInfo) -> bool {
@@ -95,7 +97,7 @@ impl Scorer for Crowding<'_> {
         if self.is_ignored(node) {
             IGNORED
         } else {
-            self.costs(node).map(|(.., cost)| cost).sum::<f64>().round() as i64
+            (self.round)(self.costs(node).map(|(.., cost)| cost).sum()) as i64
         }
     }
 

@@ -1,0 +1,98 @@
+//! `whynode profiles`: the config in effect, as a KubeSchedulerConfiguration.
+
+use std::{io::Write, sync::Arc};
+
+use clap::Args;
+use itertools::Itertools;
+
+use super::{
+    Exit, Failure,
+    flags::{Flags, OutputFlags},
+    output::print_raw,
+};
+use crate::{
+    config::{Config, Export},
+    framework::{Point, Registry, Scheduler},
+    model::{Caveat, CaveatCode, words::printable},
+    release::Release,
+    report::{Format, Tone},
+    workbench::Setup,
+};
+
+#[derive(Args)]
+pub struct ProfilesFlags {
+    /// Leave the defaults implied, and print only what the config and the tuning flags set
+    #[arg(long)]
+    brief: bool,
+    /// Keep the plugins that a stock kube-scheduler does not have, such as NodeNumber
+    #[arg(long)]
+    with_extras: bool,
+}
+
+pub fn run(own: &ProfilesFlags, flags: &Flags, registry: &Arc<Registry>) -> Result<Exit, Failure> {
+    let setup = flags.setup(registry)?;
+    let (config, release, mut caveats) = in_effect(flags, &setup)?;
+    let built = config.build(registry, &release, &setup.edits)?;
+    let write = if own.brief { Config::export } else { Config::export_in_full };
+    let export = write(&config, registry, &release, &setup.edits, own.with_extras)?;
+    caveats.extend(built.caveats);
+    let remarks = caveats.iter().map(|caveat| &caveat.text).unique();
+    match flags.output.output {
+        Format::Text => {
+            let unsaid = remarks.filter(|text| !export.yaml.contains(text.as_str()));
+            print_annotated(&export, unsaid, &built.scheduler, &flags.output)?;
+        }
+        Format::Yaml => print_raw(export.yaml.as_bytes())?,
+        Format::Json => {
+            flags.output.print_data(&export.json)?;
+            for remark in remarks.chain(&export.notices) {
+                _ = writeln!(std::io::stderr(), "note: {}", printable(remark));
+            }
+        }
+    }
+    Ok(Exit::Fits)
+}
+
+/// A cluster is read only for what the flags leave open: the config or the release.
+fn in_effect(flags: &Flags, setup: &Setup) -> Result<(Config, Release, Vec<Caveat>), Failure> {
+    let names_cluster = flags.source.demo || !flags.source.from.is_empty() || flags.cluster.any();
+    let is_settled = setup.config.is_some() && setup.release.version.is_some();
+    if !names_cluster && (is_settled || !flags.cluster.options(None).has_credentials()) {
+        let config = setup.config.clone().unwrap_or_else(Config::assumed);
+        return Ok((config, setup.release.resolve(None)?, Vec::new()));
+    }
+    let source = flags.source(false)?;
+    let mut world = setup.world(&source.load(setup)?)?;
+    world.caveats.retain(|caveat| {
+        use CaveatCode::{AssumedRelease, Config, Demo, UnmodelledRelease};
+        matches!(caveat.code, Demo | Config | AssumedRelease | UnmodelledRelease)
+    });
+    Ok((world.config, *world.cluster.release(), world.caveats))
+}
+
+/// Still a valid config: what is added is comments.
+fn print_annotated<'a>(
+    export: &Export,
+    remarks: impl Iterator<Item = &'a String>,
+    scheduler: &Scheduler,
+    output: &OutputFlags,
+) -> std::io::Result<()> {
+    let mut page = output.page();
+    remarks.for_each(|text| page.line(0, [Tone::Warning.on(format_args!("# {text}"))]));
+    for line in export.yaml.lines() {
+        page.line(0, [if line.starts_with('#') { Tone::Faint } else { Tone::Plain }.on(line)]);
+    }
+    for profile in &scheduler.profiles {
+        page.gap();
+        page.line(0, [Tone::Strong.on(format_args!("# What {} runs, in order:", profile.name))]);
+        let rows = profile.points.iter().map(|(&point, slots)| {
+            let names = slots.iter().map(|slot| match point {
+                Point::Score => format!("{} ×{}", slot.name(), slot.weight),
+                _ => slot.name().to_owned(),
+            });
+            vec![Tone::Faint.on(format_args!("#   {point}")), Tone::Faint.on(names.format(", "))]
+        });
+        page.table(0, &rows.collect_vec());
+    }
+    output.print(&page)
+}

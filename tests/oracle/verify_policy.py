@@ -1,0 +1,188 @@
+#!/usr/bin/env python3
+"""Checks legacy Policies against kube-scheduler 1.22: feasible nodes, every score, and the winner."""
+
+from __future__ import annotations
+
+import argparse
+import gzip
+import json
+import subprocess
+import sys
+import tempfile
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+sys.dont_write_bytecode = True
+
+from check import differ, unpack  # noqa: E402
+from generate import ZONE, Generator, resource  # noqa: E402
+from generate.dice import RACK  # noqa: E402
+from plane import RELEASES, Object, Plane, key  # noqa: E402
+from record import Scheduler, placement  # noqa: E402
+from verify_configs import FOLDER  # noqa: E402
+
+VERSION = "1.22"
+
+
+def custom(name: str, weight: int | None = None, **argument: Any) -> Object:
+    return {"name": name, "argument": argument} | ({"weight": weight} if weight else {})
+
+
+def weighted(**weights: int) -> list[Object]:
+    return [{"name": name, "weight": weight} for name, weight in weights.items()]
+
+
+GENERAL = [{"name": "GeneralPredicates"}]
+PRESENCE = [custom("Racked", labelsPresence={"labels": [RACK], "presence": True}),
+            custom("Current", labelsPresence={"labels": ["retiring"], "presence": False})]
+TOGETHER = [custom("Together", serviceAffinity={"labels": [ZONE, "disk"]})]
+PREFERENCE = [custom("Racked", 3, labelPreference={"label": RACK, "presence": True}),
+              custom("Current", 3, labelPreference={"label": "retiring", "presence": False})]
+APART = [custom("Zones", 2, serviceAntiAffinity={"label": ZONE}),
+         custom("Racks", 2, serviceAntiAffinity={"label": RACK})]
+SHAPE = [{"utilization": 0, "score": 1}, {"utilization": 60, "score": 10}, {"utilization": 100, "score": 3}]
+RATIO = [custom("Ratio", 2, requestedToCapacityRatioArguments={
+    "shape": SHAPE, "resources": [{"name": "cpu", "weight": 3}, {"name": "memory", "weight": 1}]})]
+POLICIES: dict[str, Object] = {
+    "defaults": {},
+    "labelsPresence": {"predicates": GENERAL + PRESENCE, "priorities": weighted(LeastRequestedPriority=1)},
+    "serviceAffinity": {"predicates": GENERAL + TOGETHER, "priorities": weighted(MostRequestedPriority=1)},
+    "labelPreference": {"priorities": PREFERENCE + weighted(BalancedResourceAllocation=1)},
+    "serviceAntiAffinity": {"predicates": [], "priorities": APART},
+    "requestedToCapacityRatio": {"predicates": GENERAL, "priorities": RATIO},
+    "ratio-without-resources": {"priorities": [custom("Ratio", 1, requestedToCapacityRatioArguments={"shape": SHAPE})]},
+    "everything": {
+        "predicates": [{"name": "PodFitsResources"}, {"name": "MatchInterPodAffinity"}, PRESENCE[1], *TOGETHER],
+        "priorities": PREFERENCE + APART + RATIO + weighted(
+            LeastRequestedPriority=2, MostRequestedPriority=1, InterPodAffinityPriority=3, ServiceSpreadingPriority=4),
+        "hardPodAffinitySymmetricWeight": 40, "alwaysCheckAllPredicates": True},
+}
+
+
+def cluster(seed: int) -> list[Object]:
+    """A random cluster, plus what only the legacy plugins read.
+
+    It has no images: 1.22 scores them by the order in which it happened to hear of the nodes.
+    """
+    generator = Generator(seed, VERSION, ["config", "volumes", "priority", "images"])
+    generator.topics.add("spread")
+    generator.crowded = False
+    items = generator.case()[0]
+    for item in items:
+        item.get("spec", {}).pop("schedulingGates", None)
+    avoided = json.dumps({"preferAvoidPods": [{"podSignature": {"podController": {
+        "apiVersion": "apps/v1", "kind": "ReplicaSet", "name": "web", "uid": "web", "controller": True}}}]})
+    for node in (item["metadata"] for item in items if item["kind"] == "Node"):
+        if generator.chance(0.25):
+            node["labels"]["retiring"] = "true"
+        if generator.chance(0.3):
+            node["annotations"] = {"scheduler.alpha.kubernetes.io/preferAvoidPods": avoided}
+    # A Service with one peer, or in every third cluster with two, which may disagree.
+    labels, containers = {"app": "cart"}, [{"name": "main", "image": "example.com/cart:1"}]
+    items.append(resource("v1", "Service", "cart", "default", spec={"clusterIP": "None", "selector": labels}))
+    specs = {"cart-placed": {"nodeName": generator.one(*generator.nodes)}, "cart-free": {},
+             "cart-pinned": {"nodeSelector": {"disk": "ssd"}}}
+    if seed % 3 == 1:
+        specs["cart-second"] = {"nodeName": generator.one(*generator.nodes)}
+    return items + [resource("v1", "Pod", name, "default", meta={"labels": labels}, spec={"containers": containers, **spec})
+                    for name, spec in specs.items()]
+
+
+class OldScheduler(Scheduler):
+    """1.22 logs a pod as `namespace/name`, not as an object."""
+
+    def read(self) -> None:
+        for raw in self.process.stderr or ():
+            self.last = raw.decode()
+            if b'"pod":"' in raw:
+                line = json.loads(raw)
+                self.lines[line["pod"].rpartition("/")[2]].append(line)
+
+
+def ask(scheduler: Scheduler, pod: Object) -> Object:
+    """The scheduler may not bind, so the pod is gone again before the next one is judged."""
+    scheduler.plane.create(pod)
+    lines = scheduler.first_attempt(pod["metadata"]["name"])
+    scheduler.plane.delete(pod)
+    scored = {line["node"] for line in lines if line["msg"] == "Calculated node's final score for pod"}
+    chosen = {line["node"] for line in lines if line["msg"] == "Attempting to bind pod to node"}
+    feasible = sorted(scored | chosen)
+    answer = placement(feasible, lines)
+    return {"feasible": feasible, "best": answer["best"], "weighted": answer["weighted"]}
+
+
+def record_policy(plane: Plane, pending: list[Object], policy: Object) -> Object:
+    scheduler = OldScheduler(plane, policy)
+    try:
+        return {key(pod): ask(scheduler, pod) for pod in pending}
+    finally:
+        plane.stop(scheduler.process)
+
+
+def differences(expected: Object, actual: Object) -> Iterator[str]:
+    feasible = expected["feasible"]
+    if actual["outcome"] == "unknown":  # Peers that disagree: the scheduler follows any one of them.
+        rejected = {node["name"] for node in actual["nodes"] if node["rejectedBy"]}
+        yield from differ("rejected, yet feasible", set(), rejected & set(feasible))
+        return
+    yield from differ("feasible", feasible, sorted(node["name"] for node in actual["nodes"] if node["feasible"]))
+    yield from differ("best", expected["best"], sorted(actual["best"]))
+    for node in actual["nodes"]:
+        # A plugin that later releases skip gave every node the same in 1.22.
+        for plugin, score in (node["scores"] or {}).items() if node["name"] in expected["weighted"] else ():
+            yield from differ(f"{plugin} on {node['name']}", expected["weighted"][node["name"]].get(plugin),
+                              score["weighted"])
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--bin", default="target/release/whynode")
+    parser.add_argument("--clusters", type=int, default=5)
+    parser.add_argument("--save", action="store_true", help="write the recordings that `cargo test` replays")
+    args = parser.parse_args()
+    recordings = []
+    with Plane(VERSION) as plane:
+        plane.start()
+        for seed in range(args.clusters):
+            items = cluster(seed)
+            plane.load(items)
+            objects = plane.dump()
+            pending = [item for item in objects if item["kind"] == "Pod" and not item["spec"].get("nodeName")]
+            stored = {key(pod): pod["metadata"].get("ownerReferences", []) for pod in pending}
+            # Each is created again as it was written, with its owners as they were stored.
+            written = [{**item, "metadata": {**item["metadata"], "ownerReferences": stored[key(item)]}}
+                       for item in items if item["kind"] == "Pod" and key(item) in stored]
+            for pod in written:
+                plane.delete(pod)
+            for name, body in POLICIES.items():
+                policy = {"kind": "Policy", "apiVersion": "v1", **body}
+                recordings.append({"name": f"{name} on cluster {seed}", "kubernetes": RELEASES[VERSION], "config": policy,
+                                   "objects": objects, "expected": record_policy(plane, written, policy)})
+            plane.clear()
+    if args.save:
+        text = json.dumps(recordings[:2 * len(POLICIES)], separators=(",", ":"))
+        (FOLDER / "policies.json.gz").write_bytes(gzip.compress(text.encode(), mtime=0))
+    return compare(recordings, args.bin)
+
+
+def compare(recordings: list[Object], binary: str) -> int:
+    tally: Counter[str] = Counter()
+    for recording in recordings:
+        with tempfile.TemporaryDirectory() as scratch:
+            run = subprocess.run([binary, "explain", *unpack(recording, Path(scratch)), "--top", "all", "-o", "json"],
+                                 capture_output=True, text=True)
+        answers = {entry["pod"]: entry for entry in json.loads(run.stdout)["pods"]}
+        for pod, expected in recording["expected"].items():
+            problems = list(differences(expected, answers[pod]))
+            tally["differ" if problems else "unknown" if answers[pod]["outcome"] == "unknown" else "agree"] += 1
+            for problem in problems[:3]:
+                print(f"{recording['name']}, {pod}: {problem}")
+    print(f"{tally['agree']} of {tally.total()} pods agree with kube-scheduler {VERSION}; "
+          f"for {tally['unknown']} whynode cannot tell")
+    return 0 if tally["agree"] and not tally["differ"] else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

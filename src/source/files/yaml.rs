@@ -23,6 +23,7 @@ pub fn parse(
             max_nodes: usize::MAX,
             max_total_scalar_bytes: usize::MAX,
             max_merge_keys: 50_000,
+            max_recorded_anchor_events: 100_000,
             enforce_alias_anchor_ratio: false,
         },
         emit_comments: false,

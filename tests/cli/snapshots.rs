@@ -64,3 +64,22 @@ fn a_config_is_saved_without_its_credentials() {
     assert!(text.contains("urlPrefix") && !text.contains("aHVudGVy"));
     assert_eq!(answers.json()["config"], "read");
 }
+
+/// The file is never written again: it stands for the snapshots that users already have.
+#[test]
+fn a_version_1_snapshot_is_still_read() {
+    let report = run("explain -o json --from tests/fixtures/snapshot-v1.json.gz").json();
+    assert_eq!((&report["kubernetes"], &report["config"]), (&"1.34.3".into(), &"read".into()));
+    assert_eq!(report["caveats"].as_array().unwrap().len(), 1, "{}", report["caveats"]);
+    let pods = report["pods"].as_array().unwrap();
+    assert_eq!((pods.len(), &pods[0]["nodeCount"]), (26, &38.into()));
+    for (name, outcome, best) in [
+        ("shop/web-3", "schedulable", Some("general-3")),
+        ("ml/trainer-bh2fb", "preempts", Some("batch-1")),
+        ("data/postgres-2", "unschedulable", None),
+        ("ml/transcriber-qkt87glsf-29rld", "unschedulable", None),
+    ] {
+        let pod = pods.iter().find(|pod| pod["pod"] == name).unwrap();
+        assert_eq!((pod["outcome"].as_str(), pod["best"][0].as_str()), (Some(outcome), best), "{name}");
+    }
+}

@@ -40,6 +40,14 @@ pub enum Command {
     Profiles(super::profiles::ProfilesFlags),
     /// List the plugins, with their points, default weights and args
     Plugins,
+    /// Save what the scheduler needs, for --from
+    Snapshot {
+        /// Such as cluster.json.gz, or - for standard output
+        file: PathBuf,
+        /// Replace names, labels and images, and keep every verdict and score
+        #[arg(long)]
+        redact: bool,
+    },
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
     /// Print the manual page, as roff

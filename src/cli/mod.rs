@@ -10,6 +10,7 @@ mod output;
 mod plugins;
 mod profiles;
 mod scheduler_flags;
+mod snapshot;
 mod target;
 mod ui;
 mod what_if_flags;
@@ -70,6 +71,9 @@ fn dispatch(
         }
         Some(Command::Profiles(own)) => profiles::run(&own, &flags, registry),
         Some(Command::Plugins) => plugins::run(&flags, registry),
+        Some(Command::Snapshot { file, redact }) => {
+            snapshot::run(&Inputs::load(&flags, registry)?, &file, redact)
+        }
         Some(Command::Completions { shell }) => about::completions(shell),
         Some(Command::Man) => about::man(),
         Some(Command::Schema) => {

@@ -17,14 +17,20 @@ const MOST_NAMED: usize = 5;
 pub fn run(inputs: &Inputs, file: &Path, redacts: bool) -> Result<Exit, Failure> {
     let is_stdout = file == Path::new("-");
     if is_stdout && io::stdout().is_terminal() {
-        return Err(Failure::Usage("a snapshot is compressed; name a file, or redirect the output".into()));
+        return Err(Failure::Usage(
+            "a snapshot is compressed; name a file, or redirect the output".into(),
+        ));
     }
     let (mut loaded, mut notes) = (inputs.setup.for_snapshot(&inputs.loaded), Vec::new());
     notes.extend(loaded.caveats.iter().map(|caveat| caveat.text.clone()));
     if !inputs.world.hypothetical.is_empty() {
-        notes.push(format!("Not saved, being hypothetical: {}.", inputs.world.hypothetical.join(" ")));
+        notes.push(format!(
+            "Not saved, being hypothetical: {}.",
+            inputs.world.hypothetical.join(" ")
+        ));
     }
-    let exit = if redacts { redact_checked(&mut loaded, &inputs.setup, &mut notes)? } else { Exit::Fits };
+    let exit =
+        if redacts { redact_checked(&mut loaded, &inputs.setup, &mut notes)? } else { Exit::Fits };
 
     let wanted = inputs.setup.wanted();
     if is_stdout {
@@ -43,7 +49,11 @@ pub fn run(inputs: &Inputs, file: &Path, redacts: bool) -> Result<Exit, Failure>
 }
 
 /// Redacts, and then makes sure that the answers are the same.
-fn redact_checked(loaded: &mut Loaded, setup: &Setup, notes: &mut Vec<String>) -> Result<Exit, Failure> {
+fn redact_checked(
+    loaded: &mut Loaded,
+    setup: &Setup,
+    notes: &mut Vec<String>,
+) -> Result<Exit, Failure> {
     let redacted = redact(loaded).map_err(io::Error::from)?;
     if !redacted.kept.is_empty() {
         let kept = words::list(redacted.kept.iter().map(|text| format!("{text:?}")), usize::MAX);

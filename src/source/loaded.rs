@@ -39,6 +39,8 @@ pub enum ConfigClue {
     Read { text: String, place: String },
     /// The name of the preset that the platform is known to run, and how the platform was recognized.
     Inferred { preset: String, reason: String },
+    /// The preset that the maker of a snapshot chose.
+    Chosen { preset: String },
 }
 
 /// A cluster, and what its source knows about it.

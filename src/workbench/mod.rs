@@ -2,6 +2,7 @@
 
 mod as_of;
 mod history;
+mod saving;
 mod scope;
 mod simulation;
 mod stepper;

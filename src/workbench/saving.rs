@@ -22,7 +22,12 @@ impl Setup {
             Recipe::Preset(preset) if self.config.is_some() => Some(ConfigClue::Chosen { preset }),
             Recipe::Preset(_) => loaded.config.clone(),
         };
-        Loaded { version: self.release.version.or(loaded.version), config, caveats, ..loaded.clone() }
+        Loaded {
+            version: self.release.version.or(loaded.version),
+            config,
+            caveats,
+            ..loaded.clone()
+        }
     }
 }
 
@@ -34,7 +39,8 @@ impl World {
         let answer = |world: &Self, pod| {
             Nameless::of(&world.scheduler.run(&world.cluster, pod, &Decisions::default()))
         };
-        let changed = pairs.into_par_iter().filter(|(pod, twin)| answer(self, pod) != answer(renamed, twin));
+        let changed =
+            pairs.into_par_iter().filter(|(pod, twin)| answer(self, pod) != answer(renamed, twin));
         changed.map(|(pod, _)| pod.key()).collect()
     }
 }
@@ -50,7 +56,8 @@ struct Nameless {
 
 impl Nameless {
     fn of(cycle: &Cycle) -> Self {
-        let nodes = (0..cycle.cluster.nodes().len()).sorted_by_key(|&id| cycle.node_name(id)).collect_vec();
+        let nodes =
+            (0..cycle.cluster.nodes().len()).sorted_by_key(|&id| cycle.node_name(id)).collect_vec();
         let columns = cycle.filtering.columns.iter();
         let mut is_best = vec![false; nodes.len()];
         cycle.best.iter().for_each(|&id| is_best[id] = true);

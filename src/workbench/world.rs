@@ -145,10 +145,11 @@ impl Setup {
     }
 
     /// A config that the user did not give must not stop the answer, so a bad one yields to the defaults.
-    fn found_config(&self, loaded: &Loaded, caveats: &mut Vec<Caveat>) -> Config {
+    pub(super) fn found_config(&self, loaded: &Loaded, caveats: &mut Vec<Caveat>) -> Config {
         let found = match &loaded.config {
             None => return Config::assumed(),
             Some(ConfigClue::Read { text, place }) => Config::parse(text, place, &self.registry),
+            Some(ConfigClue::Chosen { preset }) => Config::preset(preset, &self.registry),
             Some(ConfigClue::Inferred { preset, reason }) => {
                 Config::inferred(preset, reason, &self.registry)
             }

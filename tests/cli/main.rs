@@ -7,5 +7,6 @@ mod config;
 mod explain;
 mod layers;
 mod recordings;
+mod snapshots;
 mod support;
 mod volumes;

@@ -35,7 +35,8 @@ fn without_names(report: &Value) -> Vec<(Value, Vec<[Value; 2]>)> {
 fn sources() -> Vec<String> {
     let cases = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cases")).unwrap();
     let cases = cases.map(|entry| case(entry.unwrap().file_name().to_str().unwrap()));
-    let chosen = "--demo --preset most-allocated --kube-version 1.33 --feature-gates PodLevelResources=true";
+    let chosen =
+        "--demo --preset most-allocated --kube-version 1.33 --feature-gates PodLevelResources=true";
     cases.chain(["--demo".to_owned(), chosen.to_owned()]).collect()
 }
 
@@ -80,6 +81,10 @@ fn a_version_1_snapshot_is_still_read() {
         ("ml/transcriber-qkt87glsf-29rld", "unschedulable", None),
     ] {
         let pod = pods.iter().find(|pod| pod["pod"] == name).unwrap();
-        assert_eq!((pod["outcome"].as_str(), pod["best"][0].as_str()), (Some(outcome), best), "{name}");
+        assert_eq!(
+            (pod["outcome"].as_str(), pod["best"][0].as_str()),
+            (Some(outcome), best),
+            "{name}"
+        );
     }
 }

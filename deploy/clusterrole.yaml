@@ -22,7 +22,7 @@ rules:
     resources: [daemonsets, deployments, replicasets, statefulsets]
     verbs: [list, watch]
   - apiGroups: [batch]
-    resources: [cronjobs, jobs]
+    resources: [jobs]
     verbs: [list, watch]
   - apiGroups: [policy]
     resources: [poddisruptionbudgets]

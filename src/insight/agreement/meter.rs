@@ -52,6 +52,8 @@ pub struct Referee {
     meter: Meter,
     /// The message that each pending pod was last compared by.
     seen: foldhash::HashMap<Key, Text>,
+    /// How many kinds were unread at the time.
+    gaps: usize,
     /// The current second, and the cycles that have been run in it.
     spent: (i64, usize),
 }
@@ -68,6 +70,10 @@ impl Referee {
     pub fn check_messages(&mut self, scheduler: &Scheduler, cluster: &Cluster, now: Time) {
         if cluster.gap(Kind::Node).or(cluster.gap(Kind::Pod)).is_some() {
             return;
+        }
+        // A kind that has come in since can settle what was not comparable.
+        if std::mem::replace(&mut self.gaps, cluster.gaps().count()) > self.gaps {
+            self.seen.clear();
         }
         let mut seen = foldhash::HashMap::default();
         for (pod, theirs) in cluster.pending().filter_map(|pod| Some((pod, rejection(pod)?))) {

@@ -147,6 +147,19 @@ fn a_message_is_compared_once_and_not_while_loading() {
 }
 
 #[test]
+fn a_message_is_compared_again_once_a_late_kind_has_loaded() {
+    let evicted = format!("- {{kind: Event, metadata: {{name: e}}, reason: Preempted, eventTime: '{LATER}'}}");
+    let (mut early, whole) = (with_pod(4, SHORT_OF_CPU, ""), with_pod(4, SHORT_OF_CPU, &evicted));
+    early.set_gap(Kind::Event, Some("events are still loading"));
+    let (scheduler, mut referee) = (scheduler(&whole, FIT), Referee::default());
+    let scores = [early, whole].map(|cluster| {
+        referee.check_messages(&scheduler, &cluster, Time::UNIX_EPOCH);
+        referee.meter().score()
+    });
+    assert_eq!(scores, [(0, 1), (0, 0)]);
+}
+
+#[test]
 fn comparisons_are_rate_limited_and_only_the_recent_are_kept() {
     let mut referee = Referee::default();
     let scores = (0..5).map(|second| {

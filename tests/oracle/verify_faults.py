@@ -226,7 +226,7 @@ def restart(rig: Rig) -> None:
         plane.stop(rig.apiserver)
         expect("doomed" in screen.shows("Connection refused"), screen.text())
         screen.press("?")
-        screen.shows("(?i)quit[^\n]*\n.*\n")
+        screen.shows("Show the keys")
         screen.press("Escape")
         plane.etcd("deleterange", {"key": plane.etcd_key(doomed)})
         plane.connection = None

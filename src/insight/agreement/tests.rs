@@ -148,7 +148,9 @@ fn a_message_is_compared_once_and_not_while_loading() {
 
 #[test]
 fn a_message_is_compared_again_once_a_late_kind_has_loaded() {
-    let evicted = format!("- {{kind: Event, metadata: {{name: e}}, reason: Preempted, eventTime: '{LATER}'}}");
+    let evicted = format!(
+        "- {{kind: Event, metadata: {{name: e}}, reason: Preempted, eventTime: '{LATER}'}}"
+    );
     let (mut early, whole) = (with_pod(4, SHORT_OF_CPU, ""), with_pod(4, SHORT_OF_CPU, &evicted));
     early.set_gap(Kind::Event, Some("events are still loading"));
     let (scheduler, mut referee) = (scheduler(&whole, FIT), Referee::default());

@@ -22,7 +22,7 @@ rules:
     resources: [daemonsets, deployments, replicasets, statefulsets]
     verbs: [list, watch]
   - apiGroups: [batch]
-    resources: [jobs]
+    resources: [cronjobs, jobs]
     verbs: [list, watch]
   - apiGroups: [policy]
     resources: [poddisruptionbudgets]

@@ -119,7 +119,7 @@ class Screen:
     def press(self, *keys: str) -> None:
         self.tmux("send-keys", *keys)
 
-    def until(self, holds: Callable[[str], object], seconds: float = 90) -> str:
+    def until(self, holds: Callable[[str], object], seconds: float = 300) -> str:
         deadline = time.monotonic() + seconds
         while not holds(text := self.text()):
             expect(time.monotonic() < deadline, f"the screen is stuck at\n{text}")

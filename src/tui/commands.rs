@@ -213,7 +213,7 @@ impl App {
             }
             let loaded = app.desk.loaded().ok_or("The cluster has not loaded yet.")?.clone();
             let saver: Saver = Arc::new(move || {
-                snapshot::save(&path, &loaded, &setup.wanted())
+                snapshot::save(&path, &setup.for_snapshot(&loaded), &setup.wanted())
                     .map_err(|error| error.to_string())?;
                 let objects = words::count(loaded.cluster.objects().count(), "object");
                 Ok(format!("Saved {objects}. Open them with whynode --from {}", path.display()))

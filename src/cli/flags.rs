@@ -36,6 +36,8 @@ pub enum Command {
         /// NAME, TYPE/NAME, NAMESPACE/NAME or NAMESPACE/TYPE/NAME [default: every pending pod in scope]
         targets: Vec<Target>,
     },
+    /// Place the pods one after another in queue order, each using up room
+    Simulate(super::simulate::SimulateArgs),
     /// Print the scheduler config in effect, tuning included, as a KubeSchedulerConfiguration
     Profiles(super::profiles::ProfilesFlags),
     /// List the plugins, with their points, default weights and args

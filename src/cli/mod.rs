@@ -10,6 +10,7 @@ mod output;
 mod plugins;
 mod profiles;
 mod scheduler_flags;
+mod simulate;
 mod snapshot;
 mod target;
 mod ui;
@@ -68,6 +69,9 @@ fn dispatch(
         }
         Some(Command::Explain { targets }) => {
             explain::run(Inputs::load(&flags, registry)?, &targets, &flags.output)
+        }
+        Some(Command::Simulate(args)) => {
+            simulate::run(Inputs::load(&flags, registry)?, &args, &flags.output)
         }
         Some(Command::Profiles(own)) => profiles::run(&own, &flags, registry),
         Some(Command::Plugins) => plugins::run(&flags, registry),

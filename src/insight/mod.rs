@@ -12,6 +12,6 @@ mod shift;
 mod triage;
 
 pub use self::{
-    diagnosis::*, events::*, fixes::*, funnel::Stage, margin::*, sensitivity::*, shift::*,
-    triage::*,
+    caveats::of as caveats, diagnosis::*, events::*, fixes::*, funnel::Stage, margin::*,
+    sensitivity::*, shift::*, triage::*,
 };

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Answer, Extent};
+use super::{Answer, Extent, Placement};
 use crate::{
     cluster::NodeId,
     framework::{Code, Cycle, Outcome, Standing},
@@ -79,6 +79,9 @@ impl Report {
 pub struct PodReport {
     /// `namespace/name`
     pod: String,
+    /// Only from `simulate`.
+    #[serde(flatten)]
+    pub placement: Option<Placement>,
     #[serde(flatten)]
     pub verdict: Arc<Verdict>,
     /// Changes that were tried and let the pod in, from least to most intrusive.
@@ -101,7 +104,7 @@ impl PodReport {
             message: event.message.to_string(),
             count: event.times_seen(),
         });
-        Self { pod: pod.key().to_string(), verdict, fixes: Vec::new(), events: events.collect() }
+        Self { pod: pod.key().to_string(), placement: None, verdict, fixes: Vec::new(), events: events.collect() }
     }
 }
 

@@ -5,13 +5,14 @@ mod data;
 mod explanation;
 mod page;
 mod tables;
+mod trace;
 mod what_if;
 
 use std::io::{self, Write};
 
 use serde::Serialize;
 
-pub use self::{answer::*, data::*, explanation::*, page::*};
+pub use self::{answer::*, data::*, explanation::*, page::*, trace::*};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {

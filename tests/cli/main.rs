@@ -7,6 +7,7 @@ mod config;
 mod explain;
 mod layers;
 mod recordings;
+mod simulate;
 mod snapshots;
 mod support;
 mod volumes;

@@ -48,7 +48,8 @@ def condition(pod: Object, kind: str) -> Object:
 
 
 def nomination(pod: Object) -> str | None:
-    return pod.get("status", {}).get("nominatedNodeName")
+    node: str | None = pod.get("status", {}).get("nominatedNodeName")
+    return node
 
 
 class Case:
@@ -74,7 +75,8 @@ class Case:
         return {entry["pod"]: entry for entry in json.loads(run.stdout)["pods"]}
 
     def read(self, name: str) -> Object:
-        return self.plane.call("GET", self.plane.path(self.pods[name]))
+        pod: Object = self.plane.call("GET", self.plane.path(self.pods[name]))
+        return pod
 
     def submit(self, name: str, profile: str, nominated: str | None) -> None:
         """A gate holds the pod back until its nomination is written."""
@@ -101,7 +103,8 @@ class Case:
             return pod if failed or pod["spec"].get("nodeName") else None
         time.sleep(SETTLE_SECONDS)
         self.submit(name, "default-scheduler", nominated)
-        return wait_for(answered, f"a verdict on {name}")
+        judged: Object = wait_for(answered, f"a verdict on {name}")
+        return judged
 
     def run(self) -> None:
         answers = self.simulate()

@@ -1,0 +1,242 @@
+//! What `simulate` adds to the output: where each pod ends up, and the steps on the way.
+
+use std::{collections::BTreeSet, time::Duration};
+
+use itertools::Itertools;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::{Extent, Page, Span, Tone, outcome_mark};
+use crate::{
+    framework::{Code, Cycle, Outcome, Point, Wake},
+    insight::{self, Diagnosis},
+    model::{Caveat, Key, Text, words},
+    workbench::{Turn, World},
+};
+
+/// The rest of a pod's report describes its first attempt.
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Placement {
+    /// Where `simulate` leaves the pod, after any preemption.
+    node: Option<String>,
+    /// What would get a pod that is not placed another attempt.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    wakes_on: Vec<Wake>,
+    /// With `--trace`: the steps that the scheduler reaches.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    trace: Vec<StepReport>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct StepReport {
+    /// From 1. A preemption is followed by another.
+    attempt: usize,
+    point: Point,
+    /// Null where the scheduler itself acts, or the point has no plugins.
+    plugin: Option<String>,
+    status: Code,
+    reasons: Vec<String>,
+    /// For people; it may be reworded.
+    note: String,
+    /// How many nodes leave the running here, and how many stay in it.
+    dropped: usize,
+    remaining: usize,
+}
+
+impl Placement {
+    pub fn of(turn: &Turn, is_traced: bool) -> Self {
+        let traced = turn.cycles().filter(|_| is_traced).zip(1..);
+        let trace = traced.flat_map(|(cycle, attempt)| steps(cycle, attempt)).collect();
+        Self { node: turn.node().map(Text::to_string), wakes_on: turn.last().wakes(), trace }
+    }
+}
+
+fn steps(cycle: &Cycle, attempt: usize) -> impl Iterator<Item = StepReport> + use<> {
+    cycle.steps().into_iter().filter_map(move |step| {
+        Some(StepReport {
+            attempt,
+            point: step.point,
+            plugin: step.plugin().map(str::to_owned),
+            status: step.code()?,
+            reasons: step.status?.reasons().map(str::to_owned).collect(),
+            note: step.note,
+            dropped: step.dropped.len(),
+            remaining: step.remaining,
+        })
+    })
+}
+
+/// The text of `simulate`, written a turn at a time.
+pub struct Ledger<'a> {
+    page: Page,
+    world: &'a World,
+    is_traced: bool,
+    /// Pods that failed in a row for one reason, not yet written.
+    alike: Option<(Vec<Key>, Outcome, String)>,
+    caveats: Vec<Caveat>,
+    used: BTreeSet<Text>,
+    tried: usize,
+    placed: usize,
+    evicted: usize,
+    ties: usize,
+}
+
+impl<'a> Ledger<'a> {
+    pub fn new(mut page: Page, world: &'a World, is_traced: bool) -> Self {
+        page.banner(world);
+        let (caveats, used) = Default::default();
+        Self {
+            page,
+            world,
+            is_traced,
+            alike: None,
+            caveats,
+            used,
+            tried: 0,
+            placed: 0,
+            evicted: 0,
+            ties: 0,
+        }
+    }
+
+    pub fn enter(&mut self, turn: &Turn, took: Option<Duration>, extent: &Extent) {
+        self.tried += 1;
+        self.placed += usize::from(turn.node().is_some());
+        self.used.extend(turn.node().cloned());
+        for (cycle, attempt) in turn.cycles().zip(1..) {
+            self.conclude(cycle);
+            if let Some(node) = extent.node.as_ref().and_then(|name| cycle.cluster.node_id(name)) {
+                self.flush();
+                self.page.sentence(2, [Tone::Plain.on(insight::why_not(cycle, node).headline)]);
+            }
+            if self.is_traced {
+                self.flush();
+                self.trace(cycle, attempt);
+            }
+        }
+        if let Some(took) = took {
+            self.flush();
+            self.page.sentence(
+                2,
+                [Tone::Faint.on(format_args!("Its turn took {} µs.", took.as_micros()))],
+            );
+        }
+    }
+
+    pub fn close(mut self) -> Page {
+        self.flush();
+        self.page.gap();
+        let (pods, nodes) =
+            (words::count(self.tried, "pod"), words::count(self.used.len(), "node"));
+        let total = match (self.tried, self.evicted) {
+            (0, _) => "No pod waits for a node.".to_owned(),
+            (_, 0) => format!("{} of {pods} placed, on {nodes}.", self.placed),
+            (_, evicted) => {
+                format!("{} of {pods} placed, on {nodes}, by evicting {evicted}.", self.placed)
+            }
+        };
+        self.page.sentence(0, [Tone::Strong.on(total)]);
+        if self.ties > 0 {
+            let ties = words::count(self.ties, "tie");
+            let text = format!(
+                "kube-scheduler would settle {ties} at random. Choose with --place POD=NODE."
+            );
+            self.page.sentence(0, [Tone::Faint.on(text)]);
+        }
+        self.page.footer(self.world);
+        self.page.caveats(0, &self.caveats);
+        self.page
+    }
+
+    /// Only a failure is diagnosed, which keeps a long queue quick.
+    fn conclude(&mut self, cycle: &Cycle) {
+        for Caveat { code, text } in insight::caveats(cycle) {
+            if cycle.unmodelled.is_none() && self.caveats.iter().all(|earlier| earlier.code != code)
+            {
+                self.caveats
+                    .push(Caveat::new(code, format!("First for {}: {text}", cycle.pod.key())));
+            }
+        }
+        let victims = cycle
+            .chosen_candidate()
+            .filter(|_| cycle.outcome() == Outcome::Preempts && !cycle.is_dropped());
+        let headway = match (cycle.landing(), victims) {
+            (Some(node), _) => format!("→ {node}"),
+            (None, Some(candidate)) => {
+                self.evicted += candidate.victims.len();
+                let victims = words::list(candidate.victims.iter().map(|it| it.pod.key()), 5);
+                format!("evicts {victims} from {}", cycle.node_name(candidate.node))
+            }
+            (None, None) => return self.fail(cycle),
+        };
+        self.flush();
+        let others = cycle.best.iter().filter(|&&node| Some(node) != cycle.chosen);
+        let tie = (cycle.best.len() > 1).then(|| {
+            format!(" (tied with {})", words::list(others.map(|&it| cycle.node_name(it)), 2))
+        });
+        self.ties += usize::from(tie.is_some());
+        let line = [
+            outcome_mark(cycle.outcome()),
+            Tone::Strong.on(cycle.pod.key()),
+            Tone::Plain.on(format_args!(" {headway}")),
+        ];
+        self.page.sentence(0, line.into_iter().chain(tie.map(|tie| Tone::Faint.on(tie))));
+    }
+
+    fn fail(&mut self, cycle: &Cycle) {
+        let (outcome, summary) = match cycle.is_dropped() {
+            true => (Outcome::Gated, "Not tried, since it is being deleted.".to_owned()),
+            false => (cycle.outcome(), Diagnosis::of(cycle).summary),
+        };
+        if self.alike.as_ref().is_some_and(|(_, _, earlier)| *earlier != summary) {
+            self.flush();
+        }
+        self.alike.get_or_insert((Vec::new(), outcome, summary)).0.push(cycle.pod.key());
+    }
+
+    fn flush(&mut self) {
+        if let Some((pods, outcome, summary)) = self.alike.take() {
+            let subject = Tone::Strong.on(format_args!("{}: ", words::list(pods, 1)));
+            self.page.sentence(0, [outcome_mark(outcome), subject, Tone::Plain.on(summary)]);
+        }
+    }
+
+    fn trace(&mut self, cycle: &Cycle, attempt: usize) {
+        let titles = ["POINT", "PLUGIN", "STATUS", "NODES", "WHAT HAPPENS"]
+            .map(|title| Tone::Faint.on(title));
+        let rows = steps(cycle, attempt).map(|step| row(&step));
+        self.page.table(2, &std::iter::once(titles.into()).chain(rows).collect_vec());
+        for Wake { plugin, events } in
+            cycle.wakes().into_iter().filter(|_| cycle.outcome() != Outcome::Preempts)
+        {
+            let label = Tone::Faint
+                .on(format_args!("Woken by {} when ", plugin.as_deref().unwrap_or("the queue")));
+            self.page.sentence(2, [label, Tone::Plain.on(events.join("; "))]);
+        }
+        self.page.gap();
+    }
+}
+
+fn row(step: &StepReport) -> Vec<Span> {
+    let tone = match step.status {
+        Code::Success => Tone::Good,
+        Code::Skip => Tone::Faint,
+        Code::Wait | Code::Unknown => Tone::Warning,
+        _ => Tone::Bad,
+    };
+    let nodes = match step.dropped {
+        0 => Tone::Faint.on(step.remaining),
+        dropped => {
+            Tone::Strong.on(format_args!("{} → {}", step.remaining + dropped, step.remaining))
+        }
+    };
+    let text = if tone == Tone::Faint { tone } else { Tone::Plain };
+    vec![
+        text.on(step.point),
+        text.on(step.plugin.as_deref().unwrap_or("-")),
+        tone.on(step.status),
+        nodes,
+        text.on(&step.note),
+    ]
+}

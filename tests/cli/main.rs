@@ -9,5 +9,7 @@ mod layers;
 mod recordings;
 mod simulate;
 mod snapshots;
+mod stepping;
 mod support;
+mod terminal;
 mod volumes;

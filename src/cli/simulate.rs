@@ -52,9 +52,15 @@ pub fn run(mut inputs: Inputs, args: &SimulateArgs, output: &OutputFlags) -> Res
     }
 
     let (mut ledger, mut reports) = (Ledger::new(output.page(), world, args.trace), Vec::new());
+    // What-if pods have had their turns, which are run again to be shown.
+    let mut replays = world.scenario.attempts.iter().filter_map(|attempt| {
+        let (scheduler, cluster) = (world.scheduler.clone(), attempt.before.clone());
+        Simulation::in_order(scheduler, cluster, [attempt.pod.clone()]).next_turn()
+    });
     let timed_turn = || {
         let started = Instant::now();
-        Some((simulation.next_turn()?, extent.timings.then(|| started.elapsed())))
+        let turn = replays.next().or_else(|| simulation.next_turn())?;
+        Some((turn, extent.timings.then(|| started.elapsed())))
     };
     for (turn, took) in std::iter::from_fn(timed_turn) {
         wishes.get(&turn.first.pod.key()).map_or(Ok(()), |node| check_granted(&turn, node))?;
@@ -76,7 +82,7 @@ pub fn run(mut inputs: Inputs, args: &SimulateArgs, output: &OutputFlags) -> Res
         Format::Text => output.print(&ledger.close())?,
         Format::Json | Format::Yaml => output.print_data(&Report::new(world, reports))?,
     }
-    Ok(exit)
+    Ok(world.scenario.outcome().map_or(exit, |outcome| Exit::of([outcome])))
 }
 
 /// A later wish for a pod replaces an earlier one.

@@ -104,7 +104,13 @@ impl PodReport {
             message: event.message.to_string(),
             count: event.times_seen(),
         });
-        Self { pod: pod.key().to_string(), placement: None, verdict, fixes: Vec::new(), events: events.collect() }
+        Self {
+            pod: pod.key().to_string(),
+            placement: None,
+            verdict,
+            fixes: Vec::new(),
+            events: events.collect(),
+        }
     }
 }
 

@@ -85,6 +85,7 @@ pub struct Ledger<'a> {
 impl<'a> Ledger<'a> {
     pub fn new(mut page: Page, world: &'a World, is_traced: bool) -> Self {
         page.banner(world);
+        page.findings(&world.scenario.findings);
         let (caveats, used) = Default::default();
         Self {
             page,

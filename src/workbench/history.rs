@@ -22,14 +22,6 @@ impl<T: Clone + PartialEq> History<T> {
         &self.baseline
     }
 
-    pub fn can_undo(&self) -> bool {
-        !self.past.is_empty()
-    }
-
-    pub fn can_redo(&self) -> bool {
-        !self.undone.is_empty()
-    }
-
     /// Like the methods below, it returns whether the current value changed.
     pub fn push(&mut self, next: T) -> bool {
         let changes = next != self.current;
@@ -68,7 +60,7 @@ mod tests {
         assert!(history.push(1) && history.push(2) && history.undo());
         assert_eq!(*history.current(), 1);
         assert!(!history.push(1), "no change");
-        assert!(history.can_redo() && history.push(3) && !history.redo());
+        assert!(history.push(3) && !history.redo());
         assert!(history.undo() && history.undo() && !history.undo());
         assert!(history.redo() && history.redo());
         assert_eq!(*history.current(), 3);
@@ -77,7 +69,7 @@ mod tests {
     #[test]
     fn a_reset_can_be_undone() {
         let mut history = History::new(0);
-        assert!(!history.reset() && !history.can_undo());
+        assert!(!history.reset() && !history.undo());
         assert!(history.push(5) && history.reset());
         assert_eq!(history.current(), history.baseline());
         assert!(history.undo());

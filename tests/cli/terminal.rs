@@ -41,8 +41,10 @@ impl Terminal {
                 && sender.send(buffer[..length].to_vec()).is_ok()
             {}
         });
-        let (keyboard, parser) =
-            (pty.master.take_writer().unwrap(), vt100::Parser::new(rows, cols, 0));
+        let (keyboard, parser) = (
+            pty.master.take_writer().unwrap(),
+            vt100::Parser::new(rows.try_into().unwrap(), cols.try_into().unwrap(), 0),
+        );
         Self { child, keyboard, output, parser, _master: pty.master }
     }
 

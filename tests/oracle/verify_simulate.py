@@ -26,10 +26,25 @@ from plane import RELEASES, Object, Plane, key, wait_for  # noqa: E402
 PARKING = "parking"
 PARKING_PROFILE = {
     "schedulerName": PARKING,
-    "plugins": {"multiPoint": {"disabled": [{"name": "*"}], "enabled": [
-        {"name": name} for name in ("SchedulingGates", "PrioritySort", "NodeAffinity", "DefaultBinder")]}},
-    "pluginConfig": [{"name": "NodeAffinity", "args": {"addedAffinity": {
-        "requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [term("no-such", "label")]}}}}]}
+    "plugins": {
+        "multiPoint": {
+            "disabled": [{"name": "*"}],
+            "enabled": [
+                {"name": name} for name in ("SchedulingGates", "PrioritySort", "NodeAffinity", "DefaultBinder")
+            ],
+        }
+    },
+    "pluginConfig": [
+        {
+            "name": "NodeAffinity",
+            "args": {
+                "addedAffinity": {
+                    "requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [term("no-such", "label")]}
+                }
+            },
+        }
+    ],
+}
 # The scheduler hears of placed and of pending pods on separate queues.
 SETTLE_SECONDS = 0.15
 
@@ -62,8 +77,19 @@ class Case:
         self.parked: set[str] = set()
         folder.mkdir(parents=True, exist_ok=True)
         (folder / "cluster.json").write_text(json.dumps({"apiVersion": "v1", "kind": "List", "items": plane.dump()}))
-        self.command = [binary, "simulate", "-A", "--from", str(folder / "cluster.json"), "--top", "all",
-                        "--kube-version", RELEASES[plane.version], "-o", "json"]
+        self.command = [
+            binary,
+            "simulate",
+            "-A",
+            "--from",
+            str(folder / "cluster.json"),
+            "--top",
+            "all",
+            "--kube-version",
+            RELEASES[plane.version],
+            "-o",
+            "json",
+        ]
         if self.config:
             (folder / "config.json").write_text(json.dumps(self.config))
             self.command += ["--scheduler-config", str(folder / "config.json")]
@@ -101,6 +127,7 @@ class Case:
             pod = self.read(name)
             failed = condition(pod, "PodScheduled").get("reason") in ("Unschedulable", "SchedulerError")
             return pod if failed or pod["spec"].get("nodeName") else None
+
         time.sleep(SETTLE_SECONDS)
         self.submit(name, "default-scheduler", nominated)
         judged: Object = wait_for(answered, f"a verdict on {name}")
@@ -159,6 +186,7 @@ class Case:
         def marked() -> set[str]:
             pods = self.plane.call("GET", "/api/v1/pods")["items"]
             return {key(pod) for pod in pods if condition(pod, "DisruptionTarget")}
+
         victims = {victim["pod"] for victim in candidate["victims"]}
         # The scheduler need not mark a victim that is already terminating.
         leaving = {name for name in victims if "deletionTimestamp" in self.pods[name]["metadata"]}

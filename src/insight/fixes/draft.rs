@@ -121,7 +121,7 @@ impl Draft {
         } else {
             fixer.run(&fork(&self.cluster, &changes[self.changes.len()..]), &pod)
         };
-        if !lets_in(&cycle) || evicts_sibling(&cycle) {
+        if !lets_in(&cycle) || evicts_sibling(&cycle, &original.pod) {
             return None;
         }
         let mut summary = self.summary();
@@ -245,8 +245,8 @@ fn move_risks(cluster: &Cluster, pod: &Pod, moved: &[Arc<Pod>]) -> Vec<String> {
 }
 
 /// That would only leave another replica waiting.
-fn evicts_sibling(cycle: &Cycle) -> bool {
-    let Some(owner) = cycle.cluster.owner(&cycle.pod) else { return false };
+fn evicts_sibling(cycle: &Cycle, pod: &Pod) -> bool {
+    let Some(owner) = cycle.cluster.owner(pod) else { return false };
     let mut victims = cycle.chosen_candidate().into_iter().flat_map(|it| &it.victims);
     victims.any(|victim| cycle.cluster.owner(&victim.pod).as_ref() == Some(&owner))
 }

@@ -95,7 +95,8 @@ mod tests {
     fn an_edit_is_admitted_and_a_bad_one_says_why() {
         let cluster = cluster(
             "1.34",
-            "- kind: Pod
+            "
+             - kind: Pod
                metadata: {name: p, uid: u}
                spec: {nodeName: a, priority: 7, priorityClassName: unloaded,
                       containers: [{name: main, image: app, resources: {requests: {cpu: 2}, limits: {cpu: 3}}}]}",

@@ -103,7 +103,7 @@ class Rig:
         self.direct = Whynode(binary, plane.dir, plane.kubeconfig("viewer"))
         self.admin = replace(self.direct, kubeconfig=plane.kubeconfig("admin"))
         self.proxied = self.user({"token": "viewer"}, server=self.proxy.url + PREFIX)
-        self.truth = self.direct.explain("-A").pods()
+        self.truth = verdicts(self.direct.explain("-A"))
         expect(len(self.truth) == 3, self.truth)
 
     def write(self, name: str, content: Object) -> Path:
@@ -168,7 +168,12 @@ class Rig:
 
     def answers_right(self, whynode: Whynode, *flags: str) -> None:
         run = whynode.explain("-A", *flags)
-        expect(run.pods() == self.truth, run)
+        expect(verdicts(run) == self.truth, run)
+
+
+def verdicts(run: Run) -> dict[str, Object]:
+    """Without the fixes, whose commands repeat the connection's flags."""
+    return {name: {**entry, "fixes": None} for name, entry in run.pods().items()}
 
 
 def fails(run: Run, cause: str, within: float) -> None:

@@ -73,7 +73,8 @@ fn policies_give_the_nodes_and_scores_of_kube_scheduler_1_22() {
             let open =
                 nodes.filter(|node| node["rejectedBy"].is_null()).map(|node| node["name"].clone());
             let open = Value::from_iter(open);
-            if ours["outcome"] == "unknown" {
+            // Where a Service's pods disagree, some nodes are neither feasible nor rejected.
+            if ours["feasibleCount"] != strings(&open).len() {
                 assert!(strings(&open).is_superset(&strings(&theirs["feasible"])));
             } else {
                 assert_eq!(

@@ -44,34 +44,55 @@ def ask_scheduler(text: str, version: str) -> tuple[Object, Object | None]:
         given, completed = Path(scratch, "given.yaml"), Path(scratch, "completed.yaml")
         given.write_text(text)
         run = subprocess.run(
-            [program("kube-scheduler", version), f"--config={given}", f"--write-config-to={completed}",
-             f"--master=http://127.0.0.1:{server.server_port}", "--secure-port=0", "-v=2", "--logging-format=json"],
-            capture_output=True, text=True, timeout=60, env={})
+            [
+                program("kube-scheduler", version),
+                f"--config={given}",
+                f"--write-config-to={completed}",
+                f"--master=http://127.0.0.1:{server.server_port}",
+                "--secure-port=0",
+                "-v=2",
+                "--logging-format=json",
+            ],
+            capture_output=True,
+            text=True,
+            timeout=60,
+            env={},
+        )
         server.shutdown()
         lines = [json.loads(line) for line in run.stderr.splitlines() if line.startswith("{")]
         if run.returncode:
             errors = [line["err"] for line in lines if "err" in line]
             return {"refused": errors[-1] if errors else "panic"}, None
-        return {"profiles": [points(line["Plugins"]) for line in lines if "Plugins" in line]}, \
-            yaml.safe_load(completed.read_text())
+        return {"profiles": [points(line["Plugins"]) for line in lines if "Plugins" in line]}, yaml.safe_load(
+            completed.read_text()
+        )
 
 
 def points(plugins: Object) -> Object:
     """Each point's plugins as one line, scorers with their weights."""
+
     def line(point: str) -> str:
-        return " ".join(entry["Name"] + (f"={entry['Weight']}" if point == "Score" else "")
-                        for entry in plugins[point]["Enabled"])
+        return " ".join(
+            entry["Name"] + (f"={entry['Weight']}" if point == "Score" else "") for entry in plugins[point]["Enabled"]
+        )
+
     return {point: line(point) for point in plugins if plugins[point]["Enabled"]}
 
 
 def args_of(completed: Object | None) -> list[Object]:
-    return [{entry["name"]: entry["args"] for entry in profile["pluginConfig"]}
-            for profile in (completed or {}).get("profiles", [])]
+    return [
+        {entry["name"]: entry["args"] for entry in profile["pluginConfig"]}
+        for profile in (completed or {}).get("profiles", [])
+    ]
 
 
 def difference(text: str, verdict: Object, completed: Object | None, binary: str, version: str) -> str | None:
-    run = subprocess.run([binary, "profiles", "--scheduler-config", "-", "--kube-version", RELEASES[version],
-                          "-o", "yaml"], input=text, capture_output=True, text=True)
+    run = subprocess.run(
+        [binary, "profiles", "--scheduler-config", "-", "--kube-version", RELEASES[version], "-o", "yaml"],
+        input=text,
+        capture_output=True,
+        text=True,
+    )
     if run.returncode != (2 if "refused" in verdict else 0):
         return f"scheduler: {verdict.get('refused', 'accepted')}; whynode: exit {run.returncode} {run.stderr.strip()}"
     if "refused" in verdict:
@@ -93,9 +114,21 @@ def main() -> int:
     if args.save:
         # Most configs leave most points alone, so only what differs from the empty config is kept.
         defaults = answers["empty"][0]["profiles"][0]
-        verdicts = {name: verdict if "refused" in verdict or name == "empty" else {"profiles": [
-            {point: profile.get(point, "") for point in defaults | profile if profile.get(point) != defaults.get(point)}
-            for profile in verdict["profiles"]]} for name, (verdict, _) in answers.items()}
+        verdicts = {
+            name: verdict
+            if "refused" in verdict or name == "empty"
+            else {
+                "profiles": [
+                    {
+                        point: profile.get(point, "")
+                        for point in defaults | profile
+                        if profile.get(point) != defaults.get(point)
+                    }
+                    for profile in verdict["profiles"]
+                ]
+            }
+            for name, (verdict, _) in answers.items()
+        }
         saved = {"kubernetes": RELEASES[args.version], "verdicts": verdicts}
         (FOLDER / "verdicts.json").write_text(json.dumps(saved, indent=1) + "\n")
     agreed = 0

@@ -22,20 +22,31 @@ from plane import RELEASES, Plane  # noqa: E402
 from record import record  # noqa: E402
 from verify_configs import FOLDER, ask_scheduler  # noqa: E402
 
-SCORERS = ["TaintToleration", "NodeAffinity", "NodeResourcesFit", "PodTopologySpread", "InterPodAffinity",
-           "NodeResourcesBalancedAllocation", "ImageLocality"]
+SCORERS = [
+    "TaintToleration",
+    "NodeAffinity",
+    "NodeResourcesFit",
+    "PodTopologySpread",
+    "InterPodAffinity",
+    "NodeResourcesBalancedAllocation",
+    "ImageLocality",
+]
 STRATEGY = "--set=NodeResourcesFit.scoringStrategy"
-STRATEGIES = [[f"{STRATEGY}.type=MostAllocated", f"{STRATEGY}.resources=cpu=3,memory=1"],
-              ["--reverse=NodeResourcesFit", "--disable=NodePorts"],
-              [f"{STRATEGY}.requestedToCapacityRatio.shape=0=2,60=10,100=4", "--reverse=NodeResourcesFit"],
-              [f"{STRATEGY}.type=RequestedToCapacityRatio", "--preset=openshift-high-node-utilization"]]
+STRATEGIES = [
+    [f"{STRATEGY}.type=MostAllocated", f"{STRATEGY}.resources=cpu=3,memory=1"],
+    ["--reverse=NodeResourcesFit", "--disable=NodePorts"],
+    [f"{STRATEGY}.requestedToCapacityRatio.shape=0=2,60=10,100=4", "--reverse=NodeResourcesFit"],
+    [f"{STRATEGY}.type=RequestedToCapacityRatio", "--preset=openshift-high-node-utilization"],
+]
 
 
 def tuning(seed: int) -> list[str]:
     dice = random.Random(seed)
-    return [*(f"--weight={plugin}={dice.randint(2, 9)}" for plugin in dice.sample(SCORERS, 3)),
-            f"--set=InterPodAffinity.hardPodAffinityWeight={dice.choice([0, 20, 100])}",
-            *STRATEGIES[seed % len(STRATEGIES)]]
+    return [
+        *(f"--weight={plugin}={dice.randint(2, 9)}" for plugin in dice.sample(SCORERS, 3)),
+        f"--set=InterPodAffinity.hardPodAffinityWeight={dice.choice([0, 20, 100])}",
+        *STRATEGIES[seed % len(STRATEGIES)],
+    ]
 
 
 def main() -> int:
@@ -53,7 +64,9 @@ def main() -> int:
             flags = tuning(seed)
             brief = ["--brief"] if seed % 3 else []
             exported = subprocess.check_output(
-                [args.bin, "profiles", "--kube-version", RELEASES[args.version], "-o", "yaml", *brief, *flags], text=True)
+                [args.bin, "profiles", "--kube-version", RELEASES[args.version], "-o", "yaml", *brief, *flags],
+                text=True,
+            )
             if refusal := ask_scheduler(exported, args.version)[0].get("refused"):
                 print(f"case {seed}: kube-scheduler refuses the export: {refusal}")
                 return 1
@@ -73,10 +86,12 @@ def main() -> int:
                 for problem in problems[:3]:
                     print(f"case {seed} {pod}: {problem}")
     if args.save:
-        text = json.dumps(saved[:len(STRATEGIES)], separators=(",", ":"))
+        text = json.dumps(saved[: len(STRATEGIES)], separators=(",", ":"))
         (FOLDER / "exports.json.gz").write_bytes(gzip.compress(text.encode(), mtime=0))
-    print(f"kube-scheduler {args.version} accepts {args.cases} exports; {agreed} of {total} pods agree, "
-          f"with {scored} nodes scored")
+    print(
+        f"kube-scheduler {args.version} accepts {args.cases} exports; {agreed} of {total} pods agree, "
+        f"with {scored} nodes scored"
+    )
     return 0 if scored and agreed == total else 1
 
 

@@ -19,7 +19,7 @@ sys.dont_write_bytecode = True
 from check import differ, unpack  # noqa: E402
 from generate import ZONE, Generator, resource  # noqa: E402
 from generate.dice import RACK  # noqa: E402
-from plane import RELEASES, Object, Plane, key  # noqa: E402
+from plane import RELEASES, Object, Plane, key, wait_for  # noqa: E402
 from record import Scheduler, placement  # noqa: E402
 from verify_configs import FOLDER  # noqa: E402
 
@@ -35,16 +35,30 @@ def weighted(**weights: int) -> list[Object]:
 
 
 GENERAL = [{"name": "GeneralPredicates"}]
-PRESENCE = [custom("Racked", labelsPresence={"labels": [RACK], "presence": True}),
-            custom("Current", labelsPresence={"labels": ["retiring"], "presence": False})]
+PRESENCE = [
+    custom("Racked", labelsPresence={"labels": [RACK], "presence": True}),
+    custom("Current", labelsPresence={"labels": ["retiring"], "presence": False}),
+]
 TOGETHER = [custom("Together", serviceAffinity={"labels": [ZONE, "disk"]})]
-PREFERENCE = [custom("Racked", 3, labelPreference={"label": RACK, "presence": True}),
-              custom("Current", 3, labelPreference={"label": "retiring", "presence": False})]
-APART = [custom("Zones", 2, serviceAntiAffinity={"label": ZONE}),
-         custom("Racks", 2, serviceAntiAffinity={"label": RACK})]
+PREFERENCE = [
+    custom("Racked", 3, labelPreference={"label": RACK, "presence": True}),
+    custom("Current", 3, labelPreference={"label": "retiring", "presence": False}),
+]
+APART = [
+    custom("Zones", 2, serviceAntiAffinity={"label": ZONE}),
+    custom("Racks", 2, serviceAntiAffinity={"label": RACK}),
+]
 SHAPE = [{"utilization": 0, "score": 1}, {"utilization": 60, "score": 10}, {"utilization": 100, "score": 3}]
-RATIO = [custom("Ratio", 2, requestedToCapacityRatioArguments={
-    "shape": SHAPE, "resources": [{"name": "cpu", "weight": 3}, {"name": "memory", "weight": 1}]})]
+RATIO = [
+    custom(
+        "Ratio",
+        2,
+        requestedToCapacityRatioArguments={
+            "shape": SHAPE,
+            "resources": [{"name": "cpu", "weight": 3}, {"name": "memory", "weight": 1}],
+        },
+    )
+]
 POLICIES: dict[str, Object] = {
     "defaults": {},
     "labelsPresence": {"predicates": GENERAL + PRESENCE, "priorities": weighted(LeastRequestedPriority=1)},
@@ -55,9 +69,15 @@ POLICIES: dict[str, Object] = {
     "ratio-without-resources": {"priorities": [custom("Ratio", 1, requestedToCapacityRatioArguments={"shape": SHAPE})]},
     "everything": {
         "predicates": [{"name": "PodFitsResources"}, {"name": "MatchInterPodAffinity"}, PRESENCE[1], *TOGETHER],
-        "priorities": PREFERENCE + APART + RATIO + weighted(
-            LeastRequestedPriority=2, MostRequestedPriority=1, InterPodAffinityPriority=3, ServiceSpreadingPriority=4),
-        "hardPodAffinitySymmetricWeight": 40, "alwaysCheckAllPredicates": True},
+        "priorities": PREFERENCE
+        + APART
+        + RATIO
+        + weighted(
+            LeastRequestedPriority=2, MostRequestedPriority=1, InterPodAffinityPriority=3, ServiceSpreadingPriority=4
+        ),
+        "hardPodAffinitySymmetricWeight": 40,
+        "alwaysCheckAllPredicates": True,
+    },
 }
 
 
@@ -72,8 +92,23 @@ def cluster(seed: int) -> list[Object]:
     items = generator.case()[0]
     for item in items:
         item.get("spec", {}).pop("schedulingGates", None)
-    avoided = json.dumps({"preferAvoidPods": [{"podSignature": {"podController": {
-        "apiVersion": "apps/v1", "kind": "ReplicaSet", "name": "web", "uid": "web", "controller": True}}}]})
+    avoided = json.dumps(
+        {
+            "preferAvoidPods": [
+                {
+                    "podSignature": {
+                        "podController": {
+                            "apiVersion": "apps/v1",
+                            "kind": "ReplicaSet",
+                            "name": "web",
+                            "uid": "web",
+                            "controller": True,
+                        }
+                    }
+                }
+            ]
+        }
+    )
     for node in (item["metadata"] for item in items if item["kind"] == "Node"):
         if generator.chance(0.25):
             node["labels"]["retiring"] = "true"
@@ -82,20 +117,28 @@ def cluster(seed: int) -> list[Object]:
     # A Service with one peer, or in every third cluster with two, which may disagree.
     labels, containers = {"app": "cart"}, [{"name": "main", "image": "example.com/cart:1"}]
     items.append(resource("v1", "Service", "cart", "default", spec={"clusterIP": "None", "selector": labels}))
-    specs = {"cart-placed": {"nodeName": generator.one(*generator.nodes)}, "cart-free": {},
-             "cart-pinned": {"nodeSelector": {"disk": "ssd"}}}
+    specs = {
+        "cart-placed": {"nodeName": generator.one(*generator.nodes)},
+        "cart-free": {},
+        "cart-pinned": {"nodeSelector": {"disk": "ssd"}},
+    }
     if seed % 3 == 1:
         specs["cart-second"] = {"nodeName": generator.one(*generator.nodes)}
-    return items + [resource("v1", "Pod", name, "default", meta={"labels": labels}, spec={"containers": containers, **spec})
-                    for name, spec in specs.items()]
+    return items + [
+        resource("v1", "Pod", name, "default", meta={"labels": labels}, spec={"containers": containers, **spec})
+        for name, spec in specs.items()
+    ]
 
 
 class OldScheduler(Scheduler):
     """1.22 logs a pod as `namespace/name`, not as an object."""
 
+    added = 0
+
     def read(self) -> None:
         for raw in self.process.stderr or ():
             self.last = raw.decode()
+            self.added += b'"Add event for node"' in raw or b'"Add event for scheduled pod"' in raw
             if b'"pod":"' in raw:
                 line = json.loads(raw)
                 self.lines[line["pod"].rpartition("/")[2]].append(line)
@@ -114,26 +157,42 @@ def ask(scheduler: Scheduler, pod: Object) -> Object:
 
 
 def record_policy(plane: Plane, pending: list[Object], policy: Object) -> Object:
+    pods = plane.call("GET", "/api/v1/pods")["items"]
+    known = sum(pod["status"]["phase"] not in ("Succeeded", "Failed") for pod in pods)
+    known += len(plane.call("GET", "/api/v1/nodes")["items"])
     scheduler = OldScheduler(plane, policy)
     try:
+        # 1.22 starts to schedule before it has taken in all that it listed.
+        wait_for(lambda: scheduler.added >= known, "the scheduler's cache")
         return {key(pod): ask(scheduler, pod) for pod in pending}
     finally:
         plane.stop(scheduler.process)
 
 
+def is_in_doubt(actual: Object) -> bool:
+    """Where a Service's pods disagree, the scheduler follows any one of them."""
+    cells = (cell for node in actual["nodes"] if not node["rejectedBy"] for cell in node["filters"].values())
+    return any(cell["status"] == "Unknown" for cell in cells)
+
+
 def differences(expected: Object, actual: Object) -> Iterator[str]:
     feasible = expected["feasible"]
-    if actual["outcome"] == "unknown":  # Peers that disagree: the scheduler follows any one of them.
-        rejected = {node["name"] for node in actual["nodes"] if node["rejectedBy"]}
-        yield from differ("rejected, yet feasible", set(), rejected & set(feasible))
+    if is_in_doubt(actual):
+        wrong = [
+            node["name"]
+            for node in actual["nodes"]
+            if (node["rejectedBy"] if node["name"] in feasible else node["feasible"])
+        ]
+        yield from differ("sure, and wrong", [], wrong)
         return
     yield from differ("feasible", feasible, sorted(node["name"] for node in actual["nodes"] if node["feasible"]))
     yield from differ("best", expected["best"], sorted(actual["best"]))
     for node in actual["nodes"]:
         # A plugin that later releases skip gave every node the same in 1.22.
         for plugin, score in (node["scores"] or {}).items() if node["name"] in expected["weighted"] else ():
-            yield from differ(f"{plugin} on {node['name']}", expected["weighted"][node["name"]].get(plugin),
-                              score["weighted"])
+            yield from differ(
+                f"{plugin} on {node['name']}", expected["weighted"][node["name"]].get(plugin), score["weighted"]
+            )
 
 
 def main() -> int:
@@ -152,17 +211,27 @@ def main() -> int:
             pending = [item for item in objects if item["kind"] == "Pod" and not item["spec"].get("nodeName")]
             stored = {key(pod): pod["metadata"].get("ownerReferences", []) for pod in pending}
             # Each is created again as it was written, with its owners as they were stored.
-            written = [{**item, "metadata": {**item["metadata"], "ownerReferences": stored[key(item)]}}
-                       for item in items if item["kind"] == "Pod" and key(item) in stored]
+            written = [
+                {**item, "metadata": {**item["metadata"], "ownerReferences": stored[key(item)]}}
+                for item in items
+                if item["kind"] == "Pod" and key(item) in stored
+            ]
             for pod in written:
                 plane.delete(pod)
             for name, body in POLICIES.items():
                 policy = {"kind": "Policy", "apiVersion": "v1", **body}
-                recordings.append({"name": f"{name} on cluster {seed}", "kubernetes": RELEASES[VERSION], "config": policy,
-                                   "objects": objects, "expected": record_policy(plane, written, policy)})
+                recordings.append(
+                    {
+                        "name": f"{name} on cluster {seed}",
+                        "kubernetes": RELEASES[VERSION],
+                        "config": policy,
+                        "objects": objects,
+                        "expected": record_policy(plane, written, policy),
+                    }
+                )
             plane.clear()
     if args.save:
-        text = json.dumps(recordings[:2 * len(POLICIES)], separators=(",", ":"))
+        text = json.dumps(recordings[: 2 * len(POLICIES)], separators=(",", ":"))
         (FOLDER / "policies.json.gz").write_bytes(gzip.compress(text.encode(), mtime=0))
     return compare(recordings, args.bin)
 
@@ -171,16 +240,21 @@ def compare(recordings: list[Object], binary: str) -> int:
     tally: Counter[str] = Counter()
     for recording in recordings:
         with tempfile.TemporaryDirectory() as scratch:
-            run = subprocess.run([binary, "explain", *unpack(recording, Path(scratch)), "--top", "all", "-o", "json"],
-                                 capture_output=True, text=True)
+            run = subprocess.run(
+                [binary, "explain", *unpack(recording, Path(scratch)), "--top", "all", "-o", "json"],
+                capture_output=True,
+                text=True,
+            )
         answers = {entry["pod"]: entry for entry in json.loads(run.stdout)["pods"]}
         for pod, expected in recording["expected"].items():
             problems = list(differences(expected, answers[pod]))
-            tally["differ" if problems else "unknown" if answers[pod]["outcome"] == "unknown" else "agree"] += 1
+            tally["differ" if problems else "unknown" if is_in_doubt(answers[pod]) else "agree"] += 1
             for problem in problems[:3]:
                 print(f"{recording['name']}, {pod}: {problem}")
-    print(f"{tally['agree']} of {tally.total()} pods agree with kube-scheduler {VERSION}; "
-          f"for {tally['unknown']} whynode cannot tell")
+    print(
+        f"{tally['agree']} of {tally.total()} pods agree with kube-scheduler {VERSION}; "
+        f"for {tally['unknown']} whynode cannot tell"
+    )
     return 0 if tally["agree"] and not tally["differ"] else 1
 
 

@@ -19,6 +19,7 @@ use super::{
 use crate::{
     framework::Outcome,
     model::{Key, Pod},
+    source::Origin,
     workbench::{Lane, Memo},
 };
 
@@ -110,7 +111,11 @@ impl App {
         for tab in Tab::ALL {
             self.views.get(tab).sync(&mut self.desk, tab == self.tab);
         }
-        if let Some(worlds) = self.desk.worlds().filter(|_| self.desk.is_current()).cloned() {
+        // No real scheduler has seen the demo.
+        let is_real = self.desk.loaded().is_some_and(|loaded| loaded.origin != Origin::Demo);
+        if let Some(worlds) =
+            self.desk.worlds().filter(|_| is_real && self.desk.is_current()).cloned()
+        {
             self.desk.watch.sync_meter(&self.desk.worker, &worlds, self.desk.now);
         }
         self.sync_saving();

@@ -246,10 +246,13 @@ impl Desk {
             (None, Some(bind)) if !has_what_ifs => Question::Bind(Same::of(bind)),
             (None, _) => Question::Pod(Same::of(pod)),
         };
-        let previous = self.answer.latest().map(|answer| answer.cycle.pod.key());
+        // A node that led while kinds were still missing is no choice of the user's.
+        let subject =
+            |answer: &Arc<Answer>| (answer.cycle.pod.key(), answer.cycle.cluster.gaps().count());
+        let previous = self.answer.latest().map(subject);
         let key = (Same::of(worlds), question);
         self.answer.sync(&self.worker, key, |(worlds, question)| Answer::of(worlds.0, &question));
-        if previous != self.answer.latest().map(|answer| answer.cycle.pod.key()) {
+        if previous != self.answer.latest().map(subject) {
             self.node = None;
         }
     }

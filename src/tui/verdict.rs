@@ -47,7 +47,14 @@ impl Verdict {
         let most = lines.len().max(most.into());
         lines.extend(remarks(answer, width, theme));
         let cut = lines.len().saturating_sub(most);
+        let is_mid_sentence = lines
+            .get(most)
+            .and_then(|line| line.spans.first())
+            .is_some_and(|lead| lead.content.trim().is_empty());
         lines.truncate(most);
+        if let Some(last) = lines.last_mut().filter(|_| is_mid_sentence) {
+            last.push_span(span("…", theme.muted));
+        }
         // A steady height keeps the table in place from pod to pod.
         lines.resize(most.min(lines.len().max(area.height as usize / 8 + 1)), Line::default());
 

@@ -62,7 +62,12 @@ impl Entry<'_> {
             .map(|since| words::age(now.as_second() - since.as_second()))
             .unwrap_or_default();
         let cause = match self.state {
-            Some(state @ (PodState::NotYetTried | PodState::Fits)) if is_roomy => state.to_string(),
+            Some(state @ (PodState::NotYetTried | PodState::Fits | PodState::Preempts))
+                if is_roomy =>
+            {
+                state.to_string()
+            }
+            Some(PodState::Starting) => self.cause.to_owned(),
             Some(state) if is_roomy && state.to_string() != self.cause => {
                 format!("{state}: {}", self.cause)
             }

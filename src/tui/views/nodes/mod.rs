@@ -20,7 +20,7 @@ use crate::{
         desk::Desk,
         overlay::{Choice, Overlay},
         theme::Theme,
-        widgets::{Canvas, Column, Grid, Page, gauge, plain, shorten, span},
+        widgets::{Canvas, Column, Grid, Page, cells, plain, shorten, span},
     },
     workbench::{Lane, Memo, Same, Traced, World},
 };
@@ -136,9 +136,11 @@ impl NodesView {
             };
             let style = if percent >= 90 { theme.warning } else { Style::new() };
             if has_bar(measure) {
-                let mut spans = gauge([used, 0, total], bar, theme);
-                spans.iter_mut().for_each(|part| part.content = "━".repeat(part.width()).into());
-                spans[0].style = spans[0].style.patch(style);
+                let filled = cells(used, total, bar);
+                let spans = vec![
+                    span("━".repeat(filled), theme.accent.patch(style)),
+                    span("·".repeat(usize::from(bar) - filled), theme.border),
+                ];
                 [spans, vec![span(format!("{percent:>4}%"), style)]].concat().into()
             } else {
                 span(format!("{used}/{total}"), style).into()

@@ -13,3 +13,4 @@ mod stepping;
 mod support;
 mod terminal;
 mod volumes;
+mod what_if;

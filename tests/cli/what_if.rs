@@ -36,7 +36,12 @@ fn with_manifest(arguments: &str) -> Run {
 #[test]
 fn what_if_pods_alone_decide_the_exit_code() {
     assert_eq!(run(&format!("explain {}", cluster())).code, 1);
-    for (flags, code) in [("", 0), ("--replicas 10", 1), ("--replicas max", 0), ("--replicas max --cordon '!none'", 1)] {
+    for (flags, code) in [
+        ("", 0),
+        ("--replicas 10", 1),
+        ("--replicas max", 0),
+        ("--replicas max --cordon '!none'", 1),
+    ] {
         assert_eq!(with_manifest(&format!("explain {flags}")).code, code, "{flags}");
     }
 }
@@ -47,7 +52,10 @@ fn the_text_opens_with_the_count_and_offers_patches_for_a_manifest() {
     let lines: Vec<_> = out.lines().collect();
     assert_eq!(lines[0], "✗ default/deployment/web: 9 of 12 pods fit.");
     assert_eq!(lines[1], "  Nodes: node-a ×3, node-b ×3 and node-c ×3");
-    assert!(out.contains("Lower the cpu request from 1 to 750m") && out.contains("cpu: 750m"), "{out}");
+    assert!(
+        out.contains("Lower the cpu request from 1 to 750m") && out.contains("cpu: 750m"),
+        "{out}"
+    );
     assert!(!out.contains("kubectl -n default patch"), "{out}");
 }
 
@@ -63,9 +71,14 @@ fn the_json_lists_each_pod_at_its_turn() {
 
 #[test]
 fn a_fix_names_its_own_pod_and_says_where_it_lands() {
-    let report = run(&format!("explain isolated {} -o json", case("runtime-class-overhead-tips-over"))).json();
+    let report =
+        run(&format!("explain isolated {} -o json", case("runtime-class-overhead-tips-over")))
+            .json();
     let fixes = report["pods"][0]["fixes"].as_array().unwrap();
-    assert!(fixes.iter().all(|fix| fix["kind"] != "drop-rule"), "the RuntimeClass's selector stays");
+    assert!(
+        fixes.iter().all(|fix| fix["kind"] != "drop-rule"),
+        "the RuntimeClass's selector stays"
+    );
     assert_eq!((&fixes[0]["kind"], &fixes[0]["best"]), (&json!("pod"), &json!(["node-a"])));
     let command = fixes[0]["steps"][0]["command"].as_str().unwrap();
     assert!(command.contains("get pod/isolated") && command.contains("3584Mi"), "{command}");

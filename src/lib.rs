@@ -1,6 +1,9 @@
 //! whynode shows why a Kubernetes pod is Pending, or why it lands where it does, by running the
 //! scheduler's algorithm in dry run on a copy of the cluster.
 
+#[cfg(feature = "bench")]
+#[doc(hidden)]
+pub mod benchmarks;
 mod cli;
 mod cluster;
 mod config;

@@ -24,8 +24,8 @@ use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-pub use self::{build::Built, edit::Edit, export::Export, recipe::Recipe, tuning::from_shorthand};
 use self::{document::Document, policy::Legacy};
+pub use self::{edit::Edit, export::Export, recipe::Recipe, tuning::from_shorthand};
 use crate::{framework::Registry, release::Release};
 
 /// How a config came to be known.

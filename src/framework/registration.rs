@@ -7,6 +7,7 @@ use serde::{Serialize, de::DeserializeOwned};
 use super::{ArgError, ArgKind, ArgSpec, Args, Instance, Plugin, Point};
 use crate::{model::Kind, release::Release};
 
+type Reversal = fn(&Args) -> Result<Args, ArgError>;
 type Factory = dyn Fn(&Args, &Release) -> Result<(Box<dyn Plugin>, Args), ArgError> + Send + Sync;
 
 /// A plugin's name, points, args and needs, and how to build it.
@@ -32,7 +33,7 @@ pub struct Registration {
     /// Of PreFilter and PreScore, those without which upstream's Filter or Score fails.
     pub(crate) state_from: &'static [Point],
     pub(crate) exists_in: fn(&Release) -> bool,
-    reversal: Option<fn(&Args) -> Result<Args, ArgError>>,
+    reversal: Option<Reversal>,
     amendment: fn(&Args, &str) -> Option<Args>,
     factory: Arc<Factory>,
 }

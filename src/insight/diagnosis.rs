@@ -25,8 +25,6 @@ pub struct Diagnosis {
     pub ranking: Vec<NodeId>,
     /// The nodes of `ranking` from this index on fail what the pod itself asked for.
     pub wanted: usize,
-    /// The winner against the runner-up.
-    pub margin: Option<Margin>,
     pub caveats: Vec<Caveat>,
 }
 
@@ -72,7 +70,6 @@ impl Diagnosis {
             funnel,
             ranking,
             wanted,
-            margin,
             caveats: caveats::of(cycle),
         }
     }

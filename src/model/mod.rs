@@ -6,11 +6,11 @@
 
 /// Declares API structs: camelCase on the wire, and an absent or null field is its default.
 macro_rules! api_structs {
-    ($($(#[$attribute:meta])* pub struct $name:ident { $($(#[$on_field:meta])* $field:ident: $kind:ty,)* })*) => {$(
+    ($($(#[$attribute:meta])* $visibility:vis struct $name:ident { $($(#[$on_field:meta])* $field:ident: $kind:ty,)* })*) => {$(
         #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
         #[serde(rename_all = "camelCase", expecting = "a mapping")]
         $(#[$attribute])*
-        pub struct $name {$(
+        $visibility struct $name {$(
             $(#[$on_field])*
             #[serde(default, deserialize_with = "crate::model::or_default", skip_serializing_if = "crate::model::is_default")]
             pub(crate) $field: $kind,
@@ -55,7 +55,8 @@ pub use self::{
     affinity::*, caveat::*, event::*, footprint::*, map::*, meta::*, node::*, object::*, pod::*,
     pod_spec::*, quantity::*, resources::*, selector::*, taint::*, text::*,
 };
-pub(crate) use {api_enums, api_structs};
+
+pub(crate) use api_structs;
 
 pub(crate) fn or_default<'de, T, D>(input: D) -> Result<T, D::Error>
 where

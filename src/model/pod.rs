@@ -51,7 +51,7 @@ api_structs! {
         reason: Text,
     }
 
-    pub struct WirePod {
+    pub(crate) struct WirePod {
         metadata: Meta,
         spec: PodSpec,
         status: PodStatus,

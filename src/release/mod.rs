@@ -10,7 +10,7 @@ use std::str::FromStr;
 use strum::IntoEnumIterator;
 
 pub use table::{Behaviour, Gate, MODELLED, NEWEST_VERIFIED};
-pub use version::Version;
+pub(crate) use version::Version;
 
 /// How one build of kube-scheduler, with its gates, behaves.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

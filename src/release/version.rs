@@ -9,7 +9,7 @@ use super::table::MODELLED;
 /// A Kubernetes 1.x version, without any vendor suffix.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
-pub struct Version {
+pub(crate) struct Version {
     pub minor: u16,
     pub patch: u16,
 }
@@ -31,7 +31,7 @@ impl Version {
 
 #[derive(Debug, thiserror::Error)]
 #[error("{0:?} is not a Kubernetes version such as 1.34 or v1.34.3")]
-pub struct VersionError(String);
+pub(crate) struct VersionError(String);
 
 impl FromStr for Version {
     type Err = VersionError;

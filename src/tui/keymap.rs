@@ -31,7 +31,7 @@ const PREFIXES: [(&str, KeyModifiers); 2] =
 /// A key with its modifiers. Shift is part of the character.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(try_from = "String")]
-pub struct Chord(KeyCode, KeyModifiers);
+pub(crate) struct Chord(KeyCode, KeyModifiers);
 
 impl Chord {
     /// Quits whatever is bound or being typed.

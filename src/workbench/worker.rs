@@ -41,7 +41,8 @@ impl Worker {
     }
 
     /// Does everything on the spot, which makes tests deterministic.
-    #[cfg(test)]
+    #[cfg(any(test, feature = "bench"))]
+    #[allow(dead_code)]
     pub fn inline(wake: Wake) -> Self {
         Self { lanes: Vec::new(), wake, urgent: Arc::default() }
     }

@@ -1,7 +1,7 @@
 use itertools::Itertools;
 
 use crate::{
-    config::{Built, Config, Edit},
+    config::{Config, Edit, build::Built},
     framework::{Code, Decisions, Point, Registration, Registry, Status},
     release::Release,
     testing::*,

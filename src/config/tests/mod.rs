@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 use serde_json::Value;
 
-use super::*;
+use super::{build::Built, *};
 use crate::{
     framework::{Code, Cycle, Decisions, Outcome, Point, Profile},
     testing::*,

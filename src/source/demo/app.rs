@@ -6,7 +6,7 @@ use itertools::Itertools;
 use serde::Deserialize;
 
 use super::{
-    DAY, add, ago, disk, named,
+    DAY, add, disk, named,
     pool::{POOL_LABEL, Pool},
     state::{self, Waiting},
 };
@@ -119,7 +119,7 @@ impl App {
             add(cluster, Service { metadata: metadata.clone(), spec });
         }
         if let Some(disruptions_allowed) = self.disruptions_allowed {
-            let spec = BudgetSpec { selector: Some(selector.into()), ..BudgetSpec::default() };
+            let spec = BudgetSpec { selector: Some(selector.into()) };
             let status = BudgetStatus { disruptions_allowed, ..BudgetStatus::default() };
             add(cluster, PodDisruptionBudget { metadata, spec, status });
         }

@@ -50,6 +50,7 @@ pub fn load(
 }
 
 /// Reads a cluster that is held in memory.
+#[cfg(any(test, fuzzing, feature = "bench"))]
 pub fn load_bytes(
     name: &str,
     bytes: &[u8],

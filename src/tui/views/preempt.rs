@@ -52,7 +52,7 @@ impl Table {
             Some("evicting pods cannot lift its rejection".to_owned());
             cycle.cluster.nodes().len()
         ];
-        for found in &cycle.preemption {
+        if let Some(found) = &cycle.preemption {
             found.candidates.iter().for_each(|candidate| causes[candidate.node] = None);
             for (node, obstacle) in &found.obstacles {
                 causes[*node] = Some(match obstacle {

@@ -159,8 +159,7 @@ impl Layout<'_> {
 
     /// A point objects only if the cycle cannot go on from it.
     fn point_glyph(&self, rows: &[usize]) -> Glyph {
-        let taken = rows.iter().filter_map(|&row| Some((&self.traced.steps[row], self.code(row)?)));
-        match taken.last() {
+        match rows.iter().rev().find_map(|&row| Some((&self.traced.steps[row], self.code(row)?))) {
             None => glyphs::NOT_REACHED,
             Some((step, code))
                 if step.remaining == 0 || step.point != Point::Filter && code != Code::Skip =>

@@ -39,9 +39,11 @@ pub struct NodesView {
     /// The group under the cursor, and the desk's node when it got there.
     on_group: Option<(String, Option<Text>)>,
     rows: Vec<Row>,
-    usage: Memo<(Same<World>, Option<Step>, Option<usize>), Usage>,
+    usage: Memo<UsageInputs, Usage>,
     page: Memo<(Same<Usage>, Row), Page>,
 }
+
+type UsageInputs = (Same<World>, Option<Step>, Option<usize>);
 
 impl Default for NodesView {
     fn default() -> Self {

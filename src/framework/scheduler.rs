@@ -34,6 +34,7 @@ impl Shape {
             profile.iter().flat_map(|profile| points.iter().flat_map(|&point| profile.at(point)));
         let is_unique = pod.is_placed()
             || pod.nominated_node().is_some()
+            || pod.metadata.is_terminating()
             || !pod.spec.resource_claims.is_empty()
             || pod.spec.volumes.iter().any(|volume| volume.ephemeral.is_some())
             || slots.any(|slot| slot.registration().reads_pod_name);

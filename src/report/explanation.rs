@@ -15,7 +15,7 @@ pub fn outcome_mark(outcome: Outcome) -> Span {
         Outcome::Schedulable => Tone::Good.on("✓ "),
         Outcome::Unschedulable | Outcome::Error => Tone::Bad.on("✗ "),
         Outcome::Preempts => Tone::Warning.on("⚑ "),
-        Outcome::Gated => Tone::Warning.on("‖ "),
+        Outcome::Gated => Tone::Warning.on("◷ "),
         Outcome::Unknown => Tone::Warning.on("? "),
     }
 }

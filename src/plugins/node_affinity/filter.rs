@@ -248,7 +248,7 @@ impl Filter for Required<'_> {
                 found if found.is_empty() => {
                     format!("The pod needs {wanted} ({origin}), and none has that label.")
                 }
-                found => format!("The pod needs {wanted} ({origin}), and they have {found}."),
+                found => format!("The pod needs {wanted} ({origin}), and the nodes have {found}."),
             }
         })
     }

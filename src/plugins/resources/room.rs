@@ -251,7 +251,7 @@ impl Filter for Room<'_> {
         let free =
             nodes.iter().fold(0, |sum: i64, node| sum.saturating_add(node.free(resource).max(0)));
         let state = if free >= need.amount {
-            format!("; the {} free in all is in smaller pieces", need.show(free))
+            format!(", although together they have {}", need.show(free))
         } else {
             String::new()
         };

@@ -19,9 +19,9 @@ use imbl::OrdMap;
 
 pub use self::{
     delegation::{CLASS_RESOURCE_PREFIX, Delegation, DeviceCensus},
-    node_info::{NodeInfo, Resident},
+    node_info::{Importance, NodeInfo, Resident},
     nodes::NodeId,
-    ownership::Controller,
+    ownership::{Controller, SIBLING_KINDS},
     pod_index::PodGroup,
 };
 use self::{nodes::Nodes, pod_index::PodIndex};

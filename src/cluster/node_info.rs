@@ -1,9 +1,9 @@
 //! A node with its pods and their sums.
 
-use std::sync::Arc;
+use std::{cmp::Reverse, sync::Arc};
 
 use crate::{
-    model::{Amounts, Footprint, Labels, Node, Pod, Resource, Shared, Text},
+    model::{Amounts, Footprint, Labels, Node, Pod, Resource, Shared, Taint, Text, Time, labels},
     release::Release,
 };
 
@@ -12,11 +12,34 @@ use crate::{
 pub struct Resident {
     pub pod: Arc<Pod>,
     pub footprint: Shared<Footprint>,
+    // Copied from the pod, since a visit to each of 150,000 would cost more than a whole cycle.
+    pub importance: Importance,
+    /// False for a pod that is only nominated to the node.
+    pub is_placed: bool,
+}
+
+/// The order in which preemption spares pods: the most important is the least.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Importance {
+    priority: Reverse<i32>,
+    /// A pod that has not started counts as starting last.
+    pub start_time: Time,
+}
+
+impl Importance {
+    pub fn priority(self) -> i32 {
+        self.priority.0
+    }
 }
 
 impl Resident {
     pub fn new(pod: &Arc<Pod>, release: &Release) -> Self {
-        Self { pod: pod.clone(), footprint: Shared::new(Footprint::of(pod, release)) }
+        let footprint = Shared::new(Footprint::of(pod, release));
+        let importance = Importance {
+            priority: Reverse(pod.priority()),
+            start_time: pod.status.start_time.unwrap_or(Time::MAX),
+        };
+        Self { pod: pod.clone(), footprint, importance, is_placed: pod.is_placed() }
     }
 }
 
@@ -24,9 +47,14 @@ impl Resident {
 #[derive(Clone, Debug)]
 pub struct NodeInfo {
     pub(crate) node: Arc<Node>,
-    // Every plugin reads these two, so they are one pointer closer than in `node`.
+    // Every cycle reads these on every node, so they are copied here from behind `node`'s pointers.
     pub(crate) name: Text,
     pub(crate) labels: Labels,
+    pub(crate) taints: Shared<Vec<Taint>>,
+    pub(crate) is_cordoned: bool,
+    hostname: Option<Text>,
+    zone: Option<Text>,
+
     pub(crate) allocatable: Amounts,
     pub(crate) pod_slots: i64,
     pub(crate) requested: Amounts,
@@ -45,6 +73,10 @@ impl NodeInfo {
             node: node.clone(),
             name: node.metadata.name.clone(),
             labels: node.metadata.labels.clone(),
+            taints: node.spec.taints.clone(),
+            is_cordoned: node.spec.unschedulable,
+            hostname: node.metadata.labels.get(&labels::HOSTNAME).cloned(),
+            zone: node.metadata.labels.get(&labels::ZONE).cloned(),
             allocatable: allocatable.into(),
             pod_slots: allocatable.find("pods").map_or(0, |slots| slots.units()),
             requested: Amounts::default(),
@@ -88,6 +120,15 @@ impl NodeInfo {
         Resource::named(&resource.into()).map_or(0, |resource| self.requested.get(&resource))
     }
 
+    /// The value of a label that is a topology key.
+    pub(crate) fn domain(&self, key: &Text) -> Option<&Text> {
+        match key {
+            key if *key == *labels::HOSTNAME => self.hostname.as_ref(),
+            key if *key == *labels::ZONE => self.zone.as_ref(),
+            key => self.labels.get(key),
+        }
+    }
+
     pub(crate) fn free(&self, resource: &Resource) -> i64 {
         self.allocatable.get(resource).wrapping_sub(self.requested.get(resource))
     }
@@ -102,7 +143,11 @@ impl NodeInfo {
         self.residents.push(resident);
     }
 
-    /// Searches from the end, where preemption has just put the pod that it takes out again.
+    pub(crate) fn remove_last(&mut self) -> Option<Resident> {
+        self.residents.pop().inspect(|resident| self.count(resident, -1))
+    }
+
+    /// Searches from the end, where preemption starts to take pods out.
     pub(crate) fn remove(&mut self, pod: &Arc<Pod>) -> Option<Resident> {
         let index = self.residents.iter().rposition(|resident| Arc::ptr_eq(&resident.pod, pod))?;
         let resident = self.residents.swap_remove(index);
@@ -110,13 +155,11 @@ impl NodeInfo {
         Some(resident)
     }
 
-    fn count(&mut self, Resident { pod, footprint }: &Resident, sign: i64) {
-        for volume in &pod.spec.volumes {
-            self.volumes = self.volumes.wrapping_add_signed(sign as isize);
-            if volume.ephemeral.is_some() {
-                self.ephemeral_volumes = self.ephemeral_volumes.wrapping_add_signed(sign as isize);
-            }
-        }
+    fn count(&mut self, Resident { footprint, .. }: &Resident, sign: i64) {
+        let signed = |count: usize| count as isize * sign as isize;
+        self.volumes = self.volumes.wrapping_add_signed(signed(footprint.volumes));
+        self.ephemeral_volumes =
+            self.ephemeral_volumes.wrapping_add_signed(signed(footprint.ephemeral_volumes));
         self.requested.add(&footprint.request, sign);
         self.scored_cpu = self.scored_cpu.wrapping_add(footprint.scored_cpu.wrapping_mul(sign));
         self.scored_memory =

@@ -1,8 +1,9 @@
 //! The nodes in a row, and the images that they hold.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
+use itertools::Itertools;
 
 use super::{Cluster, NodeInfo, Resident};
 use crate::model::{Node, Pod, Text};
@@ -17,6 +18,8 @@ pub type ImageHolders = HashMap<Text, i64>;
 pub(super) struct Nodes {
     infos: Arc<Vec<Arc<NodeInfo>>>,
     ids: Arc<HashMap<Text, NodeId>>,
+    /// Each node's place by name, worked out once for each set of nodes.
+    name_order: Arc<OnceLock<Vec<usize>>>,
     /// Pods bound to a node that has no Node object. They count nowhere until it appears.
     strays: imbl::HashMap<Text, Vec<Resident>>,
     images: imbl::HashMap<Text, Arc<ImageHolders>>,
@@ -32,6 +35,7 @@ impl Nodes {
                 Some(std::mem::replace(&mut infos[id], Arc::new(renewed)))
             }
             None => {
+                self.name_order = Arc::default();
                 Arc::make_mut(&mut self.ids).insert(name.clone(), infos.len());
                 infos.push(Arc::new(NodeInfo::new(
                     node,
@@ -49,6 +53,7 @@ impl Nodes {
     pub fn remove(&mut self, name: &Text) {
         let (ids, infos) = (Arc::make_mut(&mut self.ids), Arc::make_mut(&mut self.infos));
         let Some(id) = ids.remove(name) else { return };
+        self.name_order = Arc::default();
         let old = infos.swap_remove(id);
         if let Some(moved) = infos.get(id) {
             ids.insert(moved.name.clone(), id);
@@ -115,6 +120,18 @@ impl Cluster {
 
     pub(crate) fn node_id(&self, name: &Text) -> Option<NodeId> {
         self.0.nodes.ids.get(name).copied()
+    }
+
+    /// Sorts as the node's name does, without reading it.
+    pub(crate) fn name_order(&self, node: NodeId) -> usize {
+        let Nodes { infos, name_order, .. } = &self.0.nodes;
+        let places = name_order.get_or_init(|| {
+            let mut places = vec![0; infos.len()];
+            let by_name = (0..infos.len()).sorted_by_cached_key(|&id| infos[id].name());
+            by_name.enumerate().for_each(|(place, id)| places[id] = place);
+            places
+        });
+        places[node]
     }
 
     pub(crate) fn node_named(&self, name: &Text) -> Option<&NodeInfo> {

@@ -35,6 +35,10 @@ impl fmt::Display for Controller {
     }
 }
 
+/// What it takes to count the pods of [`Cluster::sibling_selector`].
+pub const SIBLING_KINDS: [Kind; 5] =
+    [Kind::Pod, Kind::Service, Kind::ReplicationController, Kind::ReplicaSet, Kind::StatefulSet];
+
 impl Cluster {
     pub(crate) fn workload(&self, controller: &Controller) -> Option<&Arc<Workload>> {
         self.object(controller.known_kind()?, &controller.key)?.workload()

@@ -78,8 +78,9 @@ impl<'a> NodeTrial<'a> {
 
     /// Takes out the pod that was added last.
     pub fn remove_last(&mut self) -> Option<Resident> {
-        let last = self.node.residents().last()?.pod.clone();
-        self.remove(&last)
+        let resident = self.node.remove_last()?;
+        self.adjust(&resident.pod, -1);
+        Some(resident)
     }
 
     fn adjust(&mut self, pod: &Pod, change: i64) {

@@ -235,7 +235,7 @@ impl Cycle {
     }
 
     fn choose(&mut self, mut best: Vec<NodeId>, decisions: &Decisions) {
-        best.sort_by_key(|&node| self.node_name(node));
+        best.sort_by_key(|&node| self.cluster.name_order(node));
         let wished =
             best.iter().find(|&&node| Some(self.node_name(node)) == decisions.node.as_ref());
         self.chosen = wished.or(best.first()).copied();

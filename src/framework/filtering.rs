@@ -7,6 +7,7 @@ use itertools::Itertools;
 use super::{
     Call, Code, Context, NodeTrial, Point, Profile, Slot, Status,
     chain::{Link, Nominees},
+    parallel::side_by_side,
 };
 use crate::{cluster::NodeId, model::Text, release::Behaviour};
 
@@ -194,7 +195,9 @@ impl Filtering {
         cx: Context<'_>,
         nominees: &Nominees,
     ) -> Self {
-        let columns = links.iter().map(|link| FilterColumn::new(link, cx, nominees)).collect();
+        let columns = side_by_side(links, cx.cluster.nodes().len(), |link| {
+            FilterColumn::new(link, cx, nominees)
+        });
         let mut filtering = Self { columns, ..Self::default() };
         let narrowing = filtering.walk_pre_filters(profile, links, cx);
         let count = cx.cluster.nodes().len();

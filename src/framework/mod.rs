@@ -13,6 +13,7 @@ mod evidence;
 mod filtering;
 mod inspector;
 mod message;
+mod parallel;
 mod plugin;
 mod point;
 mod post_filter;

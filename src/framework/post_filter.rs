@@ -6,7 +6,10 @@ use super::{
     Call, Code, Context, Evidence, Filtering, NodeTrial, Point, Profile, Rejection, Status,
     chain::{Link, Nominees},
 };
-use crate::{cluster::NodeId, model::Pod};
+use crate::{
+    cluster::{Importance, NodeId},
+    model::Pod,
+};
 
 /// A failed search for a node, with the means to run the filters again.
 pub struct Attempt<'a> {
@@ -95,6 +98,7 @@ pub struct Candidate {
 #[derive(Clone, Debug)]
 pub struct Victim {
     pub pod: Arc<Pod>,
+    pub importance: Importance,
     /// The PodDisruptionBudget that evicting it would overdraw.
     pub violates: Option<crate::model::Text>,
 }

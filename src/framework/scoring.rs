@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::{Code, Context, Point, PreScore, Profile, Slot, Status};
+use super::{Code, Context, Point, PreScore, Profile, Slot, Status, parallel::side_by_side};
 use crate::cluster::{NodeId, NodeInfo};
 
 /// The highest normalized score.
@@ -97,11 +97,9 @@ pub struct Scores {
 impl Scores {
     pub(super) fn run(profile: &Profile, cx: Context<'_>, nodes: Vec<NodeId>) -> Self {
         let infos = nodes.iter().map(|&id| cx.cluster.node(id)).collect_vec();
-        let columns = profile
-            .at(Point::Score)
-            .iter()
-            .map(|slot| ScoreColumn::new(slot, profile, cx, &infos))
-            .collect_vec();
+        let columns = side_by_side(profile.at(Point::Score), infos.len(), |slot| {
+            ScoreColumn::new(slot, profile, cx, &infos)
+        });
         let mut totals = vec![i64::from(columns.is_empty()); nodes.len()];
         for column in columns.iter().filter(|column| column.counts()) {
             totals

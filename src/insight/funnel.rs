@@ -73,7 +73,7 @@ pub fn ranking(cycle: &Cycle, inspector: &Inspector<'_>) -> (Vec<NodeId>, usize)
 
     let scored = scores.nodes.iter().zip(&scores.totals);
     let scored = scored.map(|(&node, &total)| {
-        (preference[node], Reverse(total), cycle.node_name(node).as_str(), node)
+        (preference[node], Reverse(total), cycle.cluster.name_order(node), node)
     });
     let mut ranking = scored.sorted_unstable().map(|(.., node)| node).collect_vec();
 
@@ -92,7 +92,7 @@ pub fn ranking(cycle: &Cycle, inspector: &Inspector<'_>) -> (Vec<NodeId>, usize)
             .filter(|_| is_near)
             .map(|it| inspector.distance(it.slot.name(), node))
             .sum();
-        (preference[node], tier, (distance * 1e9) as u64, cycle.node_name(node).as_str(), node)
+        (preference[node], tier, (distance * 1e9) as u64, cycle.cluster.name_order(node), node)
     });
     ranking.extend(keyed.sorted_unstable().map(|(.., node)| node));
     let wanted = if wanted == 0 { ranking.len() } else { wanted };

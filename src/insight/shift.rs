@@ -74,6 +74,7 @@ impl Shift {
         let nodes = edited.cluster.nodes().enumerate();
         let pairs = nodes
             .filter_map(|(id, it)| Some((baseline.cluster.node_id(&it.name)?, id)))
+            .sorted_by_cached_key(|&(_, id)| edited.cluster.name_order(id))
             .collect_vec();
         let (old_ranks, new_ranks) = (ranks(baseline), ranks(edited));
         let (mut moves, mut flips, mut rises) = (Vec::new(), Vec::new(), HashMap::default());
@@ -91,8 +92,7 @@ impl Shift {
                 flips.push(Flip { node: node(), is_feasible: is.is_none(), plugin });
             }
         }
-        moves.sort_by(|a, b| (a.to, &a.node).cmp(&(b.to, &b.node)));
-        flips.sort_by(|a, b| a.node.cmp(&b.node));
+        moves.sort_by_key(|it| it.to);
         let flipped_cells = edited.filtering.columns.iter().map(|column| {
             let old_column = baseline.filtering.column(column.slot.name());
             let passed = |old| old_column.is_none_or(|it| it.status(old).passes());

@@ -20,8 +20,9 @@ pub struct Footprint {
     pub scored_cpu: i64,
     pub scored_memory: i64,
     pub host_ports: Vec<Port>,
-    /// Lets the volume plugins pass over most pods without reading them.
-    pub has_volumes: bool,
+    /// How many volumes the pod names, and how many of those are generic ephemeral.
+    pub volumes: usize,
+    pub ephemeral_volumes: usize,
 }
 
 impl Footprint {
@@ -43,7 +44,8 @@ impl Footprint {
             scored_cpu: scored.cpu,
             scored_memory: scored.memory,
             host_ports: host_ports(pod, release).map(|(_, port)| port.clone()).collect(),
-            has_volumes: !pod.spec.volumes.is_empty(),
+            volumes: pod.spec.volumes.len(),
+            ephemeral_volumes: pod.spec.volumes.iter().filter(|it| it.ephemeral.is_some()).count(),
         }
     }
 }

@@ -30,9 +30,8 @@ impl Plugin for NodeUnschedulable {
 
     fn notices(&self, cx: Context<'_>) -> Vec<String> {
         let rule = NodeRule::of(&cx.pod.spec);
-        let is_at_risk = |node: &&NodeInfo| {
-            node.node.spec.unschedulable && rule.matches(&node.name, &node.labels)
-        };
+        let is_at_risk =
+            |node: &&NodeInfo| node.is_cordoned && rule.matches(&node.name, &node.labels);
         let cordoned = cx.cluster.nodes().filter(is_at_risk).map(NodeInfo::name);
         let notice = cordon_toleration(cx).filter(|it| it.key.is_empty()).zip(cordoned.min()).map(|(_, node)| {
             format!("A toleration without a key tolerates every taint, cordons too: the pod can land on {node}, which is cordoned.")
@@ -56,13 +55,13 @@ struct Cordons<'a> {
 
 impl Filter for Cordons<'_> {
     fn check(&self, node: &NodeInfo) -> Status {
-        let is_barred = self.toleration.is_none() && node.node.spec.unschedulable;
+        let is_barred = self.toleration.is_none() && node.is_cordoned;
         if is_barred { Status::unresolvable("node(s) were unschedulable") } else { Status::SUCCESS }
     }
 
     fn explain(&self, node: &NodeInfo) -> Option<Evidence> {
         let name = &node.name;
-        Some(Evidence::new(match (node.node.spec.unschedulable, self.toleration) {
+        Some(Evidence::new(match (node.is_cordoned, self.toleration) {
             (false, _) => format!("{name} is not cordoned."),
             (true, None) => format!("{name} is cordoned: spec.unschedulable is true."),
             (true, Some(toleration)) => {

@@ -38,9 +38,7 @@ struct Tolerations<'a>(Context<'a>);
 
 impl Tolerations<'_> {
     fn untolerated<'n>(&self, node: &'n NodeInfo) -> impl Iterator<Item = &'n Taint> {
-        node.node
-            .spec
-            .taints
+        node.taints
             .iter()
             .filter(|taint| !taint.is_tolerated(&self.0.pod.spec.tolerations, self.0.release()))
     }
@@ -82,8 +80,7 @@ impl Filter for Tolerations<'_> {
 
     fn explain(&self, node: &NodeInfo) -> Option<Evidence> {
         let (name, blocking) = (&node.name, self.blocking(node).collect_vec());
-        let hard =
-            node.node.spec.taints.iter().filter(|taint| taint.blocks_scheduling()).collect_vec();
+        let hard = node.taints.iter().filter(|taint| taint.blocks_scheduling()).collect_vec();
         let mut evidence = Evidence::new(match blocking.first() {
             Some(taint) => {
                 format!(

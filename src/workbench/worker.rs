@@ -32,9 +32,15 @@ pub struct Worker {
 
 impl Worker {
     pub fn start(wake: Wake) -> Self {
-        let lanes = [Lane::Urgent, Lane::Pod, Lane::Cluster].map(|_| {
+        let lanes = [Lane::Urgent, Lane::Pod, Lane::Cluster].map(|lane| {
             let (sender, tasks) = mpsc::channel::<Task>();
-            thread::spawn(move || tasks.into_iter().for_each(|task| task()));
+            let work = move || tasks.into_iter().for_each(|task| task());
+            // In the shared pool, the parallel parts of an answer would queue behind the slow lanes'.
+            let own_pool = || rayon::ThreadPoolBuilder::new().build().ok();
+            match (lane == Lane::Urgent).then(own_pool).flatten() {
+                Some(pool) => thread::spawn(move || pool.install(work)),
+                None => thread::spawn(work),
+            };
             sender
         });
         Self { lanes: lanes.into(), wake, urgent: Arc::default() }

@@ -191,13 +191,13 @@ fn targets(cycle: &Cycle, inspector: &Inspector<'_>) -> Vec<NodeId> {
     });
     let nearest_first = misses.sorted_by(|a, b| {
         let by_distance = a.1.len().cmp(&b.1.len()).then(a.2.total_cmp(&b.2));
-        by_distance.then_with(|| cycle.node_name(a.0).cmp(cycle.node_name(b.0)))
+        by_distance.then_with(|| cycle.cluster.name_order(a.0).cmp(&cycle.cluster.name_order(b.0)))
     });
     let mut seen = foldhash::HashMap::<_, usize>::default();
     let rounds = nearest_first.filter_map(|(node, blockers, _)| {
         let info = cycle.cluster.node(node);
         // The reason of a taint need not name it.
-        let round = seen.entry((blockers, &info.node.spec.taints)).or_default();
+        let round = seen.entry((blockers, &info.taints)).or_default();
         *round += 1;
         (*round <= TARGETS_ALIKE).then_some((*round, node))
     });

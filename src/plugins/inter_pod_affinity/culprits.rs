@@ -43,7 +43,7 @@ impl<'a> Neighbours<'a> {
             .unique()
             .collect_vec();
         let is_near = |other: &NodeInfo, key| {
-            node.labels.get(key).is_some_and(|domain| other.labels.get(key) == Some(domain))
+            node.domain(key).is_some_and(|domain| other.domain(key) == Some(domain))
         };
         let mut blockers = Vec::new();
         for other in cluster.nodes().filter(|other| keys.iter().any(|key| is_near(other, key))) {
@@ -104,7 +104,7 @@ impl<'a> Neighbours<'a> {
     }
 
     fn loneliness(&self, node: &NodeInfo) -> String {
-        if let Some(term) = self.attracting.iter().find(|term| !node.labels.contains(term.key())) {
+        if let Some(term) = self.attracting.iter().find(|term| node.domain(term.key()).is_none()) {
             return format!(
                 "{} has no label {}, which the pod's affinity to {} needs.",
                 node.name,
@@ -218,7 +218,7 @@ impl<'a> Neighbours<'a> {
         let rule = NodeRule::of(&self.cx.pod.spec);
         let tolerations = &self.cx.pod.spec.tolerations;
         let is_open = |node: &NodeInfo| {
-            let mut taints = node.node.spec.taints.iter().filter(|taint| taint.blocks_scheduling());
+            let mut taints = node.taints.iter().filter(|taint| taint.blocks_scheduling());
             rule.matches(&node.name, &node.labels)
                 && taints.all(|taint| taint.is_tolerated(tolerations, self.cx.release()))
         };

@@ -61,8 +61,11 @@ impl Changes {
 
     /// The pods in the node's domain of `key`, after these changes.
     fn count(&self, base: &ByDomain<'_>, key: &Text, node: &NodeInfo) -> i64 {
-        let changed =
-            self.0.iter().map(|(own, change)| (own, *change)).filter(|_| node.labels.contains(key));
+        let changed = self
+            .0
+            .iter()
+            .map(|(own, change)| (own, *change))
+            .filter(|_| node.domain(key).is_some());
         base.around(node)
             .chain(changed)
             .filter(|(own, _)| *own == key)
@@ -140,12 +143,12 @@ impl<'a> Neighbours<'a> {
             let changed: i64 = changes
                 .0
                 .iter()
-                .filter(|(key, _)| node.labels.contains(key))
+                .filter(|(key, _)| node.domain(key).is_some())
                 .map(|(_, change)| change)
                 .sum();
             self.satisfies_itself && self.wanted_total + changed == 0
         };
-        self.attracting.iter().all(|term| node.labels.contains(term.key()))
+        self.attracting.iter().all(|term| node.domain(term.key()).is_some())
             && (self
                 .attracting
                 .iter()
@@ -174,7 +177,7 @@ impl Filter for Neighbours<'_> {
 
     fn distance(&self, node: &NodeInfo) -> f64 {
         match self.conflict(node) {
-            _ if self.attracting.iter().any(|term| !node.labels.contains(term.key())) => 2.0,
+            _ if self.attracting.iter().any(|term| node.domain(term.key()).is_none()) => 2.0,
             Some(Conflict::Lonely) => 1.5,
             _ => 0.5,
         }

@@ -102,8 +102,7 @@ impl<'a> ByDomain<'a> {
     /// Adds `weight` for each pod of the group whose node has `key`.
     pub fn add(&mut self, cx: Context<'a>, group: &'a PodGroup, key: &'a Text, weight: i64) {
         for (node, tally) in group.per_node() {
-            let Some(domain) = cx.cluster.node_named(node).and_then(|node| node.labels.get(key))
-            else {
+            let Some(domain) = cx.cluster.node_named(node).and_then(|node| node.domain(key)) else {
                 continue;
             };
             let index = self.0.iter().position(|(own, _)| *own == key).unwrap_or_else(|| {
@@ -124,7 +123,7 @@ impl<'a> ByDomain<'a> {
 
     /// The sum in each of the node's domains, by key.
     pub fn around<'s>(&'s self, node: &'s NodeInfo) -> impl Iterator<Item = (&'a Text, i64)> + 's {
-        self.0.iter().filter_map(|(key, sums)| Some((*key, *sums.get(node.labels.get(key)?)?)))
+        self.0.iter().filter_map(|(key, sums)| Some((*key, *sums.get(node.domain(key)?)?)))
     }
 }
 

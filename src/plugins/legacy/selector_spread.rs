@@ -4,9 +4,9 @@ use foldhash::HashMap;
 
 use super::count_by_node;
 use crate::{
-    cluster::NodeInfo,
+    cluster::{NodeInfo, SIBLING_KINDS},
     framework::{Context, Evidence, NoArgs, Plugin, Point, PreScore, Registration, Scorer},
-    model::{Kind, LabelSelector, Text, labels, words},
+    model::{LabelSelector, Text, labels, words},
 };
 
 const ZONE_WEIGHT: f64 = 2.0 / 3.0;
@@ -18,13 +18,7 @@ pub fn registration() -> Registration {
             "Siblings",
             "Favours zones and nodes with few pods of the same Service or controller.",
         )
-        .reads([
-            Kind::Pod,
-            Kind::Service,
-            Kind::ReplicationController,
-            Kind::ReplicaSet,
-            Kind::StatefulSet,
-        ])
+        .reads(SIBLING_KINDS)
 }
 
 /// Region and zone.

@@ -4,7 +4,6 @@ use std::cmp::Reverse;
 
 use itertools::Itertools;
 
-use super::victims::start_time;
 use crate::{
     framework::{Candidate, Context, Evidence, Preemption},
     model::{Time, words},
@@ -23,7 +22,7 @@ struct Cost {
 
 impl Cost {
     fn of(candidate: &Candidate) -> Self {
-        let pods = candidate.victims.iter().map(|victim| &victim.pod);
+        let pods = candidate.victims.iter().map(|victim| victim.importance);
         Self {
             violations: candidate.pdb_violations(),
             first_priority: pods.clone().next().map_or(0, |pod| pod.priority()),
@@ -32,11 +31,7 @@ impl Cost {
                 .map(|pod| i64::from(pod.priority()) - i64::from(i32::MIN))
                 .sum(),
             victims: pods.len(),
-            oldest_of_the_highest: Reverse(
-                pods.map(|pod| (Reverse(pod.priority()), start_time(pod)))
-                    .min()
-                    .map(|(_, time)| time),
-            ),
+            oldest_of_the_highest: Reverse(pods.min().map(|pod| pod.start_time)),
         }
     }
 
@@ -65,9 +60,10 @@ impl Cost {
 /// The candidates in order, and why the first wins. `None` if there are none.
 pub fn rank(cx: Context<'_>, candidates: Vec<Candidate>) -> Option<Preemption> {
     let name = |candidate: &Candidate| &cx.cluster.node(candidate.node).name;
+    let place = |candidate: &Candidate| cx.cluster.name_order(candidate.node);
     let costed = candidates.into_iter().map(|candidate| (Cost::of(&candidate), candidate));
     let (costs, candidates): (Vec<_>, Vec<_>) =
-        costed.sorted_unstable_by(|a, b| (&a.0, name(&a.1)).cmp(&(&b.0, name(&b.1)))).unzip();
+        costed.sorted_unstable_by(|a, b| (&a.0, place(&a.1)).cmp(&(&b.0, place(&b.1)))).unzip();
     let (least, winner) = (costs.first()?, name(candidates.first()?));
     let tied = costs.iter().take_while(|cost| *cost == least).count();
     let mut evidence = Evidence::new(match costs.get(1).zip(candidates.get(1)) {

@@ -107,8 +107,8 @@ impl Plugin for DefaultPreemption {
         let has_victims = || {
             cx.cluster
                 .nodes()
-                .flat_map(|node| node.pods())
-                .any(|pod| pod.priority() < cx.pod.priority())
+                .flat_map(|node| node.residents())
+                .any(|it| it.importance.priority() < cx.pod.priority())
         };
         point == Point::PostFilter
             && cx.pod.spec.preemption_policy != Some(PreemptionPolicy::Never)

@@ -1,25 +1,18 @@
 //! The fewest and least important pods that must leave one node.
 
-use std::cmp::Reverse;
-
 use foldhash::HashMap;
 use itertools::Itertools;
 
 use crate::{
-    cluster::{Cluster, NodeId, Resident},
+    cluster::{Cluster, Importance, NodeId, Resident},
     framework::{Attempt, Candidate, Code, Obstacle, Rejection, Victim},
-    model::{Pod, Text, Time, workload::PodDisruptionBudget},
+    model::{Pod, Text, workload::PodDisruptionBudget},
     release::Behaviour,
 };
 
-/// A pod that has not started counts as starting now.
-pub fn start_time(pod: &Pod) -> Time {
-    pod.status.start_time.unwrap_or(Time::MAX)
-}
-
 /// Most important first. Upstream leaves exact ties open; here the name settles them.
-fn importance(pod: &Pod) -> impl Ord + '_ {
-    (Reverse(pod.priority()), start_time(pod), &pod.metadata.namespace, &pod.metadata.name)
+fn order(importance: Importance, pod: &Pod) -> impl Ord + '_ {
+    (importance, &pod.metadata.namespace, &pod.metadata.name)
 }
 
 /// The budgets that can match a pod, by namespace.
@@ -39,6 +32,9 @@ impl<'a> Budgets<'a> {
 
     /// Spends one disruption of each budget that covers `pod`, and names one that is then overdrawn.
     fn spend(&self, pod: &Pod, spent: &mut Vec<&'a PodDisruptionBudget>) -> Option<&'a Text> {
+        if self.0.is_empty() {
+            return None;
+        }
         let labels = &pod.metadata.labels;
         let covers = |budget: &PodDisruptionBudget| {
             let is_selected = !labels.is_empty()
@@ -64,11 +60,9 @@ pub fn on_node(
     node: NodeId,
 ) -> Result<Candidate, Obstacle> {
     let (cx, info) = (attempt.cx, attempt.cx.cluster.node(node));
-    let lower = info
-        .residents()
-        .iter()
-        .filter(|resident| resident.pod.priority() < cx.pod.priority())
-        .collect_vec();
+    let priority = cx.pod.priority();
+    let lower =
+        info.residents().iter().filter(|it| it.importance.priority() < priority).collect_vec();
     if lower.is_empty() {
         return Err(Obstacle::NoVictims);
     }
@@ -77,7 +71,7 @@ pub fn on_node(
         lower.iter().rev().filter_map(|resident| trial.remove(&resident.pod)).collect();
     trial.check().map_err(obstacle)?;
 
-    removed.sort_unstable_by(|a, b| importance(&a.pod).cmp(&importance(&b.pod)));
+    removed.sort_unstable_by(|a, b| order(a.importance, &a.pod).cmp(&order(b.importance, &b.pod)));
     let mut spent = Vec::new();
     let mut removed = removed
         .into_iter()
@@ -90,11 +84,11 @@ pub fn on_node(
     for (overdrawn, resident) in removed {
         trial.add(resident);
         if trial.check().is_err() {
-            victims.extend(
-                trial
-                    .remove_last()
-                    .map(|resident| Victim { pod: resident.pod, violates: overdrawn.cloned() }),
-            );
+            victims.extend(trial.remove_last().map(|Resident { pod, importance, .. }| Victim {
+                pod,
+                importance,
+                violates: overdrawn.cloned(),
+            }));
         }
     }
     if victims.is_empty() {
@@ -104,7 +98,7 @@ pub fn on_node(
         )));
     }
     if cx.release().has(Behaviour::VictimsAreSortedAgain) {
-        victims.sort_by(|a, b| importance(&a.pod).cmp(&importance(&b.pod)));
+        victims.sort_by(|a, b| order(a.importance, &a.pod).cmp(&order(b.importance, &b.pod)));
     }
     Ok(Candidate { node, victims })
 }

@@ -220,7 +220,7 @@ impl Filter for Room<'_> {
             let beyond_reach = u8::from(need.is_oversized(node))
                 + u8::from(node.allocatable.get(&need.resource) == 0);
             // Room that is only promised to a nominated pod makes for the nearest miss. Those come last.
-            let nominees = node.residents().iter().rev().take_while(|it| !it.pod.is_placed());
+            let nominees = node.residents().iter().rev().take_while(|it| !it.is_placed);
             let promised: f64 =
                 nominees.map(|it| it.footprint.request.get(&need.resource) as f64).sum();
             (need.shortfall(node) as f64 - promised).max(0.0) / need.amount.max(1) as f64

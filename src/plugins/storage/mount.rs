@@ -121,9 +121,9 @@ pub fn describe_reach(cx: Context<'_>, reaches: impl Fn(&NodeInfo) -> bool) -> S
     let there = cx.cluster.nodes().filter(|node| reaches(node)).collect_vec();
     let selected = there.iter().filter(|node| rule.matches(&node.name, &node.labels));
     let selected = selected.sorted_by_key(|node| &node.name).collect_vec();
-    let names = selected.iter().map(|node| {
-        format!("{}{}", node.name, if node.node.spec.unschedulable { " (cordoned)" } else { "" })
-    });
+    let names = selected
+        .iter()
+        .map(|node| format!("{}{}", node.name, if node.is_cordoned { " (cordoned)" } else { "" }));
     let names = words::list(names, 3);
     let count = words::count(there.len(), "node");
     match (there.len(), selected.len()) {

@@ -58,7 +58,7 @@ impl<'a> Skews<'a> {
             cx.cluster.nodes().filter_map(domain).for_each(|domain| _ = counts.insert(domain, 0));
             for (node, count) in rule.per_node() {
                 let own = cx.cluster.node_named(node).and_then(|node| {
-                    if rule.is_legacy { node.labels.get(rule.key()) } else { domain(node) }
+                    if rule.is_legacy { node.domain(rule.key()) } else { domain(node) }
                 });
                 own.and_then(|it| counts.get_mut(it)).into_iter().for_each(|sum| *sum += count);
             }
@@ -82,7 +82,7 @@ impl<'a> Skews<'a> {
         node: &'n NodeInfo,
         change: impl Fn(usize) -> i64,
     ) -> Option<(usize, Option<&'n Text>)> {
-        let domains = self.rules.iter().map(|rule| node.labels.get(rule.key())).enumerate();
+        let domains = self.rules.iter().map(|rule| node.domain(rule.key())).enumerate();
         domains.into_iter().find(|&(index, domain)| {
             domain.is_none_or(|domain| {
                 self.domains[index].skew(domain, change(index))
@@ -103,13 +103,13 @@ impl<'a> Skews<'a> {
         self.cx
             .cluster
             .nodes()
-            .filter(move |node| node.labels.get(rule.key()) == Some(domain) && rule.includes(node))
+            .filter(move |node| node.domain(rule.key()) == Some(domain) && rule.includes(node))
     }
 
     /// Why the pod cannot go to the domain that holds the minimum down, where that is plain to see.
     fn why_unusable(&self, rule: &Rule<'_>, domain: &Text) -> Option<String> {
         let obstacle = |node: &NodeInfo| match rule.untolerated_taint(node) {
-            _ if node.node.spec.unschedulable => Some("cordoned".to_owned()),
+            _ if node.is_cordoned => Some("cordoned".to_owned()),
             taint => taint.map(|taint| format!("tainted {taint}")),
         };
         let obstacles: Option<Vec<_>> = self.members(rule, domain).map(obstacle).collect();
@@ -249,7 +249,7 @@ impl Filter for Skews<'_> {
             Some((index, Some(domain))) => self.skew_sentence(index, domain),
         });
         for (index, (rule, domains)) in self.rules.iter().zip(&self.domains).enumerate() {
-            if let Some(domain) = node.labels.get(rule.key()) {
+            if let Some(domain) = node.domain(rule.key()) {
                 let ((count, minimum), skew, most) = (
                     domains.count_and_minimum(domain, 0),
                     domains.skew(domain, 0),

@@ -12,7 +12,7 @@ use strum::VariantNames;
 
 use self::{filter::Skews, rule::Rule, score::Crowding};
 use crate::{
-    cluster::NodeInfo,
+    cluster::{NodeInfo, SIBLING_KINDS},
     framework::{
         ArgError, ArgSpec, Context, Plugin, Point, PreFilter, PreScore, Registration, Status,
     },
@@ -49,13 +49,7 @@ fn registered(is_legacy: bool) -> Registration {
         "the constraints of pods that have none, with defaultingType List",
     ))
     .needs_cycle_state()
-    .reads([
-        Kind::Pod,
-        Kind::Service,
-        Kind::ReplicationController,
-        Kind::ReplicaSet,
-        Kind::StatefulSet,
-    ])
+    .reads(SIBLING_KINDS)
     .wakes_on([
         "a pod is added, deleted or relabelled",
         "a node is added or deleted, or its labels or taints change",
@@ -194,7 +188,7 @@ impl Plugin for PodTopologySpread {
         let odd = cx.pod.spec.topology_spread_constraints.iter().filter_map(|constraint| {
             let key = &constraint.topology_key;
             if cx.cluster.nodes().len() > 0
-                && !cx.cluster.nodes().any(|node| node.labels.contains(key))
+                && !cx.cluster.nodes().any(|node| node.domain(key).is_some())
             {
                 let keys = cx
                     .cluster

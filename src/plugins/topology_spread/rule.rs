@@ -92,7 +92,7 @@ impl<'a> Rule<'a> {
             taint.blocks_scheduling()
                 && !taint.is_tolerated(&self.cx.pod.spec.tolerations, self.cx.release())
         };
-        node.node.spec.taints.iter().find(is_barring)
+        node.taints.iter().find(is_barring)
     }
 
     /// Whether the node's pods count, and its label makes a domain.
@@ -129,5 +129,5 @@ impl<'a> Rule<'a> {
 }
 
 pub fn has_every_key(rules: &[Rule<'_>], node: &NodeInfo) -> bool {
-    rules.iter().all(|rule| node.labels.contains(rule.key()))
+    rules.iter().all(|rule| node.domain(rule.key()).is_some())
 }

@@ -41,7 +41,7 @@ impl<'a> Crowding<'a> {
         let takes_part = |node: &NodeInfo| !strict || has_every_key(&rules, node);
         let scored = feasible.iter().copied().filter(|node| takes_part(node)).collect_vec();
         let crowd_of = |rule: &Rule<'a>| {
-            let domain = |node: &'a NodeInfo| node.labels.get(rule.key()).unwrap_or(&NO_LABEL);
+            let domain = |node: &'a NodeInfo| node.domain(rule.key()).unwrap_or(&NO_LABEL);
             let by_host = *rule.key() == *labels::HOSTNAME;
             let (counts, domains) = if by_host {
                 (rule.per_node(), scored.len())
@@ -75,7 +75,7 @@ impl<'a> Crowding<'a> {
         node: &'s NodeInfo,
     ) -> impl Iterator<Item = (&'s Rule<'a>, &'s Crowd<'a>, &'s Text, i64, f64)> {
         self.rules.iter().zip(&self.crowds).filter_map(|(rule, crowd)| {
-            let domain = node.labels.get(rule.key())?;
+            let domain = node.domain(rule.key())?;
             let count = crowd
                 .counts
                 .get(if crowd.by_host { &node.name } else { domain })
@@ -117,7 +117,7 @@ impl Scorer for Crowding<'_> {
 
     fn explain(&self, node: &NodeInfo) -> Option<Evidence> {
         if let Some(rule) =
-            self.rules.iter().find(|rule| self.strict && !node.labels.contains(rule.key()))
+            self.rules.iter().find(|rule| self.strict && node.domain(rule.key()).is_none())
         {
             return Some(Evidence::new(format!(
                 "{} has no label {}, so it gets 0.",

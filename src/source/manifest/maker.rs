@@ -154,7 +154,7 @@ impl Maker {
     /// Whether a DaemonSet makes a pod for the node. Room does not come into it.
     pub fn belongs_on(&self, node: &NodeInfo, cluster: &Cluster) -> bool {
         let spec = &self.model.spec;
-        let mut taints = node.node.spec.taints.iter().filter(|taint| taint.blocks_scheduling());
+        let mut taints = node.taints.iter().filter(|taint| taint.blocks_scheduling());
         self.fixed_node().is_none_or(|name| *name == node.name)
             && NodeRule::of(spec).matches(&node.name, &node.labels)
             && taints.all(|taint| taint.is_tolerated(&spec.tolerations, cluster.release()))

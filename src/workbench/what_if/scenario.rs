@@ -218,7 +218,7 @@ impl Scenario {
         let cluster = placer.cluster.clone();
         let models = new.like.resolve(&cluster)?;
         let models = models.iter().filter_map(|name| cluster.node_named(name));
-        let Some(like) = models.min_by_key(|info| info.node.spec.unschedulable) else {
+        let Some(like) = models.min_by_key(|info| info.is_cordoned) else {
             return Ok(());
         };
         let daemons = cluster.objects_of(Kind::DaemonSet).map(controller);

@@ -71,7 +71,7 @@ impl Ranking {
             })
             .collect_vec();
         rows.sort_by_key(|row| {
-            (Reverse(row.total), Some(row.node) != cycle.chosen, cycle.node_name(row.node))
+            (Reverse(row.total), Some(row.node) != cycle.chosen, cycle.cluster.name_order(row.node))
         });
         let mut above = 0;
         for tied in rows.chunk_by_mut(|a, b| a.total == b.total) {

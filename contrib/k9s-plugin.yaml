@@ -4,6 +4,7 @@ plugins:
     shortCut: Shift-Y
     description: Why this node?
     scopes: [pods]
-    command: whynode
     background: false
-    args: [--context, $CONTEXT, $NAMESPACE/pod/$NAME]
+    # `env` hands on k9s's --kubeconfig, or its list of files. On Windows, make whynode the command.
+    command: env
+    args: [KUBECONFIG=$KUBECONFIG, whynode, --context, $CONTEXT, $NAMESPACE/pod/$NAME]

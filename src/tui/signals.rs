@@ -11,7 +11,7 @@ pub enum Signal {
 
 #[cfg(unix)]
 mod platform {
-    use std::io;
+    use std::{io, process::Command};
 
     use signal_hook::consts::{SIGSTOP, SIGTSTP};
     use tokio::{
@@ -62,7 +62,11 @@ mod platform {
 
     /// Returns once the shell has continued the process.
     pub fn suspend() -> io::Result<()> {
-        signal_hook::low_level::raise(SIGSTOP)
+        // The shell takes over only once the whole job stops, with a parent such as k9s.
+        match Command::new("/bin/sh").args(["-c", "kill -s STOP 0"]).status() {
+            Ok(status) if status.success() => Ok(()),
+            _ => signal_hook::low_level::raise(SIGSTOP),
+        }
     }
 }
 

@@ -6,6 +6,8 @@ mod cases;
 mod config;
 mod explain;
 mod layers;
+#[cfg(unix)]
+mod lifecycle;
 mod recordings;
 mod simulate;
 mod snapshots;

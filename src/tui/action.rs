@@ -30,7 +30,7 @@ actions! {
         Last: "G end", "last", "The last row";
         NextPanel: "tab", "panel", "The next panel";
         PreviousPanel: "backtab", "panel", "The previous panel";
-        NextPod: "J", "next pod", "The next pod, from any panel";
+        NextPod: "J", "next pod", "The next pod, from anywhere";
         PreviousPod: "K", "previous pod", "The previous pod";
         Open: "enter", "open", "Open what is selected";
         Back: "esc", "back", "Go back";

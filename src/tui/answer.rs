@@ -80,7 +80,12 @@ impl Answer {
             Question::Pod(pod) => {
                 let original =
                     baseline.cluster.get::<Pod>(&pod.key()).map(|pod| (&baseline.cluster, pod));
-                (judge(edited, &edited.cluster, &pod.0), original)
+                // Those placed after it would take room that it had at its turn.
+                let mut turns = edited.scenario.attempts.iter();
+                let turn = turns.rfind(|it| it.pod.is(pod)).filter(|_| pod.is_placed());
+                let (cluster, pod) =
+                    turn.map_or((&edited.cluster, &pod.0), |it| (&it.before, &it.pod));
+                (judge(edited, cluster, pod), original)
             }
         };
         let real = match worlds.is_hypothetical() {
@@ -96,7 +101,8 @@ impl Answer {
             Question::Bind(bind) => {
                 (Diagnosis::at_bind(&cycle, &bind.node), Some(bind.node.clone()))
             }
-            _ => (Diagnosis::of(&cycle), cycle.taken_from.clone()),
+            Question::Pod(pod) => (Diagnosis::of(&cycle), pod.node_name.if_set().cloned()),
+            Question::Stepped(_) => (Diagnosis::of(&cycle), cycle.taken_from.clone()),
         };
         Self {
             diagnosis,

@@ -186,6 +186,15 @@ pub fn toast(desk: &Desk, canvas: &Canvas<'_>, width: u16) -> Vec<Line<'static>>
 pub fn hints(app: &mut App, canvas: &mut Canvas<'_>, area: Rect) {
     let is_placeable = app.desk.answer().is_some_and(|answer| answer.cycle.landing().is_some());
     let own: Vec<Hint> = match app.focus {
+        Panel::Pods if app.desk.pod().is_none() && app.desk.watch.is_loading() => {
+            vec![(Action::Context, "context")]
+        }
+        Panel::Pods if app.desk.pod().is_none() => vec![
+            (Action::Nodes, "nodes"),
+            (Action::WhatIf, "what-if"),
+            (Action::Namespace, "namespace"),
+            (Action::Context, "context"),
+        ],
         Panel::Pods => {
             let next =
                 if is_placeable { (Action::Reverse, "reverse") } else { (Action::Fixes, "fixes") };

@@ -44,7 +44,7 @@ impl From<KeyEvent> for Chord {
     }
 }
 
-#[cfg(test)]
+#[cfg(any(test, feature = "bench"))]
 impl From<Chord> for KeyEvent {
     fn from(Chord(code, modifiers): Chord) -> Self {
         Self::new(code, modifiers)

@@ -11,6 +11,9 @@ mod commands;
 mod desk;
 mod editor;
 mod glyphs;
+#[cfg(any(test, feature = "bench"))]
+#[cfg_attr(not(test), allow(dead_code, reason = "only benchmarks may use it"))]
+pub mod headless;
 mod keymap;
 mod overlay;
 mod pages;
@@ -20,6 +23,8 @@ mod screen;
 mod settings;
 mod signals;
 mod terminal;
+#[cfg(test)]
+mod tests;
 mod theme;
 mod tuning;
 mod verdict;

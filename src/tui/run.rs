@@ -222,11 +222,11 @@ impl Visit {
         let Some((start, has_target)) = self.start.take() else { return Ok(()) };
         match start(&world.cluster).map_err(Failure::Input)? {
             Some(pod) if has_target => self.app.explain(&pod),
-            Some(pod) => {
+            Some(pod) if world.scenario.attempts.is_empty() => {
                 self.app.desk.select(&pod);
                 self.app.pods.stay();
             }
-            None => {}
+            _ => {}
         }
         self.app.sync();
         Ok(())

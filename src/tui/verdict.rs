@@ -1,5 +1,6 @@
 //! The verdict on the selected pod: what to read first.
 
+use itertools::Itertools;
 use ratatui::{
     layout::Rect,
     style::Style,
@@ -81,7 +82,7 @@ impl Verdict {
             (self.cut > 0).then(|| "more".to_owned()),
             (self.events > 0).then(|| words::count(self.events, "event")),
         ];
-        let more = words::list(more.into_iter().flatten(), 2);
+        let more = more.into_iter().flatten().join(" · ");
         if !more.is_empty() {
             canvas.footnote(area, canvas.hint(Action::Details, &more).into());
         }

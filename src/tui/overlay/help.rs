@@ -16,21 +16,24 @@ pub fn lines(canvas: &Canvas<'_>, width: u16) -> Vec<Line<'static>> {
     let count = (width / COLUMN).clamp(1, 3);
     let room = width / count;
     let heading = |text: &str| vec![span(padded(text, room), theme.accent.bold())];
-    let entry = |key: Span<'static>, help: &str| {
-        let gap = 9u16.saturating_sub(width_of(&key.content)).max(1);
-        let rest = room.saturating_sub(width_of(&key.content) + gap);
-        vec![key, plain(" ".repeat(gap.into())), plain(padded(help, rest))]
+    let section = |title: &str, entries: Vec<(Span<'static>, &str)>| {
+        let keys = entries.iter().map(|(key, _)| width_of(&key.content)).max().unwrap_or(0).max(3);
+        let entries = entries.into_iter().map(|(key, help)| {
+            let help = padded(help, room.saturating_sub(keys + 2));
+            vec![span(padded(&key.content, keys), key.style), plain(format!(" {help} "))]
+        });
+        std::iter::once(heading(title)).chain(entries).collect_vec()
     };
     let topics = Action::TOPICS.iter().map(|(topic, actions)| {
         let entries = actions.iter().map(|&action| {
             let all = canvas.keys.chords(action).join(" ");
             let keys = if all.len() > 8 { canvas.keys.key(action) } else { all };
-            entry(span(keys, theme.warning), action.help())
+            (span(keys, theme.warning), action.help())
         });
-        std::iter::once(heading(topic)).chain(entries).collect_vec()
+        section(topic, entries.collect())
     });
-    let marks = glyphs::legend().map(|(glyph, meaning)| entry(canvas.glyph(glyph), meaning));
-    let sections = topics.chain([std::iter::once(heading("Marks")).chain(marks).collect()]);
+    let marks = glyphs::legend().map(|(glyph, meaning)| (canvas.glyph(glyph), meaning));
+    let sections = topics.chain([section("Marks", marks.into())]);
 
     let mut columns = vec![Vec::new(); count.into()];
     for section in sections {

@@ -48,7 +48,7 @@ impl Field {
 type OnSubmit = Box<dyn FnMut(&mut App, &str) -> Result<(), String>>;
 
 pub struct Prompt {
-    title: String,
+    pub title: String,
     help: String,
     pub field: Field,
     refusal: Option<String>,

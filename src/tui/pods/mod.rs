@@ -92,19 +92,24 @@ impl PodList {
     fn lay_out(&mut self, desk: &mut Desk) {
         let Some(roster) = self.roster.latest().cloned() else { return };
         let (groups, mut rows) = (&roster.groups, Vec::new());
-        let mut order = (0..groups.len()).collect_vec();
+        let mut order = (roster.what_ifs..groups.len()).collect_vec();
         match self.order {
             Order::State => {}
             Order::Age => order.sort_by_key(|&index| Reverse(groups[index].oldest)),
             Order::Name => order.sort_by_key(|&index| &groups[index].title),
         }
-        for index in order {
-            rows.push(Row::Group(index));
-            if self.is_unfolded(&groups[index]) {
-                rows.extend(groups[index].pods.iter().skip(1).cloned().map(Row::Member));
-            }
+        let rows_of = |index: usize| {
+            let group = &groups[index];
+            let members = if self.is_unfolded(group) { &group.pods[1..] } else { &[] };
+            std::iter::once(Row::Group(index)).chain(members.iter().cloned().map(Row::Member))
+        };
+        if roster.what_ifs > 0 {
+            rows.push(Row::Heading("What-if"));
+            rows.extend((0..roster.what_ifs).flat_map(rows_of));
+            rows.extend([Row::Note(String::new()), Row::Heading("In the cluster")]);
         }
-        if groups.is_empty() && !desk.watch.is_loading() {
+        rows.extend(order.iter().copied().flat_map(rows_of));
+        if order.is_empty() && !desk.watch.is_loading() {
             rows.push(Row::Note("No pod is waiting.".to_owned()));
         }
         if roster.elsewhere > 0 {

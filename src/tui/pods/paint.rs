@@ -6,12 +6,15 @@ use super::{PodList, Row};
 use crate::{
     framework::{Code, Outcome},
     insight::PodState,
-    model::{Pod, Time, words},
+    model::{Pod, Time, labels, words},
+    source::live::Health,
     tui::{
         desk::Desk,
         glyphs::{self, Glyph},
         theme::{Theme, Tone},
-        widgets::{Canvas, Column, Grid, padded, plain, shorten, span, width_of},
+        widgets::{
+            Canvas, Column, Grid, clip, host, inset, padded, plain, shorten, span, tail, width_of,
+        },
     },
 };
 
@@ -44,6 +47,17 @@ struct Entry<'a> {
 }
 
 impl Entry<'_> {
+    /// The revision's hash says least, so it is the first part to go.
+    fn title(&self, width: u16) -> String {
+        let hash = self.pod.label(labels::REVISIONS[0]).filter(|_| width_of(self.title) > width);
+        let parts = hash.and_then(|hash| self.title.split_once(&format!("-{hash}-")));
+        match parts.map(|(workload, own)| (workload, format!("{workload}…{own}"))) {
+            Some((_, short)) if width_of(&short) <= width => short,
+            Some((workload, _)) => clip(plain(format!("{workload}…")).into(), width).to_string(),
+            None => shorten(self.title, width),
+        }
+    }
+
     fn line(&self, room: u16, now: Time, theme: &Theme) -> Line<'static> {
         let (mark, tone) = self.glyph;
         let is_roomy = room >= ROOMY;
@@ -54,7 +68,7 @@ impl Entry<'_> {
             true => format!("{}/", shorten(self.pod.namespace(), title_room / 3)),
             false => String::new(),
         };
-        let title = shorten(self.title, title_room.saturating_sub(width_of(&namespace)));
+        let title = self.title(title_room.saturating_sub(width_of(&namespace)));
         let count =
             padded(&self.count, name_width.saturating_sub(width_of(&namespace) + width_of(&title)));
         let age = self
@@ -67,7 +81,7 @@ impl Entry<'_> {
             {
                 state.to_string()
             }
-            Some(PodState::Starting) => self.cause.to_owned(),
+            Some(PodState::Starting | PodState::Placed) => self.cause.to_owned(),
             Some(state) if is_roomy && state.to_string() != self.cause => {
                 format!("{state}: {}", self.cause)
             }
@@ -75,7 +89,7 @@ impl Entry<'_> {
         };
         let cause = match self.state {
             Some(_) => span(cause, theme.tone(tone)),
-            None => span(shorten(&cause, cause_width), theme.muted),
+            None => span(tail(host(&cause), cause_width), theme.muted),
         };
         let age = span(format!(" {age:>width$} ", width = AGE.into()), theme.muted);
         vec![
@@ -97,6 +111,7 @@ impl PodList {
         title.extend(
             self.roster
                 .latest()
+                .filter(|roster| roster.waiting() > 0 || !desk.watch.is_loading())
                 .map(|roster| span(format!(" {}", roster.waiting()), theme.accent.bold())),
         );
         title.extend(
@@ -113,13 +128,19 @@ impl PodList {
         );
         let inside = canvas.panel(area, title, is_focused);
         if self.rows.is_empty() {
-            return canvas.placeholder(
-                inside,
-                if desk.watch.is_loading() { "Loading…" } else { "Sorting the pods…" },
-            );
+            let text = match desk.watch.health() {
+                _ if !desk.watch.is_loading() => "Sorting the pods…",
+                Some(Health::Failed { .. } | Health::Retrying { .. }) => "No pod could be read.",
+                _ => "Loading…",
+            };
+            return canvas.placeholder(inside, text);
+        }
+        if self.pod(self.grid.row).is_none() {
+            let lines =
+                (0..self.rows.len()).map(|row| self.line(row, Grid::room(inside), desk, theme));
+            return canvas.lines(inset(inside), lines);
         }
         let mut grid = std::mem::take(&mut self.grid);
-        canvas.is_focused &= self.pod(grid.row).is_some();
         grid.draw(canvas, inside, &[Column::rest("")], self.rows.len(), |row| {
             vec![self.line(row, Grid::room(inside), desk, theme)]
         });
@@ -150,6 +171,7 @@ impl PodList {
             (own, Some(group)) => {
                 let pod = if let Row::Member(pod) = own { pod } else { &group.pods[0] };
                 let is_folded = group.pods.len() > 1 && !self.is_unfolded(group);
+                let has_node = group.state == PodState::Placed && !is_folded;
                 Entry {
                     glyph: glyph(group.state),
                     pod,
@@ -160,8 +182,8 @@ impl PodList {
                         String::new()
                     },
                     since: pod.metadata.creation_timestamp,
-                    state: Some(group.state),
-                    cause: &group.cause,
+                    state: (!has_node).then_some(group.state),
+                    cause: if has_node { &pod.node_name } else { &group.cause },
                 }
             }
         };

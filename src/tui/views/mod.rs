@@ -120,5 +120,5 @@ impl Views {
 
 /// The width of a column of names, given the longest and the view's width.
 fn name_width(longest: u16, room: u16) -> u16 {
-    longest.min((room * 2 / 5).max(20))
+    longest.min((room.saturating_sub(20) * 2 / 5).max(20))
 }

@@ -23,7 +23,7 @@ use crate::{
         answer::Moment,
         desk::Desk,
         theme::{Theme, Tone},
-        widgets::{Canvas, Column, Page, plain, shorten, span, width_of},
+        widgets::{Canvas, Column, Page, host, plain, shorten, span, width_of},
     },
     workbench::{Memo, Same},
 };
@@ -48,10 +48,7 @@ struct Table {
 impl Table {
     fn of(moment: Moment) -> Self {
         let cycle = moment.cycle();
-        let mut causes = vec![
-            Some("evicting pods cannot lift its rejection".to_owned());
-            cycle.cluster.nodes().len()
-        ];
+        let mut causes = vec![Some("evicting cannot help".to_owned()); cycle.cluster.nodes().len()];
         if let Some(found) = &cycle.preemption {
             found.candidates.iter().for_each(|candidate| causes[candidate.node] = None);
             for (node, obstacle) in &found.obstacles {
@@ -78,7 +75,7 @@ impl Table {
             .sorted_by_key(|(cause, nodes)| (nodes.len(), cause.clone()))
             .collect();
         let longest_name =
-            cycle.cluster.nodes().map(|node| width_of(&node.name)).max().unwrap_or(0);
+            cycle.cluster.nodes().map(|node| width_of(host(&node.name))).max().unwrap_or(0);
         Self { moment, obstacles, longest_name }
     }
 
@@ -92,7 +89,7 @@ impl Table {
 
     fn cells(&self, row: usize, width: u16, theme: &Theme) -> Vec<Line<'static>> {
         let cycle = self.moment.cycle();
-        let name = |node| shorten(cycle.node_name(node), width.saturating_sub(2));
+        let name = |node| shorten(host(cycle.node_name(node)), width.saturating_sub(2));
         if let Some((cause, nodes)) = self.obstacle(row) {
             let label =
                 if nodes.len() == 1 { name(nodes[0]) } else { words::count(nodes.len(), "node") };
@@ -113,13 +110,18 @@ impl Table {
         };
         let victims = candidate.victims.iter().map(|victim| &victim.pod);
         let violations = candidate.pdb_violations();
+        let workloads = victims.clone().map(|pod| cycle.cluster.workload_of(pod).key);
+        let workloads = workloads.sorted().dedup_with_count().map(|(count, key)| match count {
+            1 => key.to_string(),
+            _ => format!("{key} ×{count}"),
+        });
         vec![
             span(format!("{mark} {}", name(candidate.node)), style).into(),
             plain(victims.len().to_string()).into(),
-            plain(victims.clone().map(|pod| pod.priority()).max().unwrap_or(0).to_string()).into(),
+            plain(victims.map(|pod| pod.priority()).max().unwrap_or(0).to_string()).into(),
             span(violations.to_string(), if violations > 0 { theme.bad } else { theme.muted })
                 .into(),
-            plain(format!(" {}", words::list(victims.map(|pod| pod.key()), 4))).into(),
+            plain(format!(" {}", words::list(workloads, 4))).into(),
         ]
     }
 

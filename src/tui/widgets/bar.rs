@@ -53,12 +53,15 @@ pub fn stack(
     runs.collect()
 }
 
-/// A bar that grows left of its axis for a loss and right of it for a gain.
-pub fn balance(points: i64, largest: i64, half: u16, theme: &Theme) -> Vec<Span<'static>> {
-    let length = cells(points.saturating_abs(), largest, half).max(1).min(half.into());
-    let (left, right) = if points < 0 { (length, 0) } else { (0, length) };
+/// A bar that grows left of its axis for a loss and right of it for a gain. `range` holds the
+/// points of every bar that shares the axis.
+pub fn balance(points: i64, range: [i64; 2], half: u16, theme: &Theme) -> Vec<Span<'static>> {
+    let largest = range[0].saturating_abs().max(range[1]);
+    let length = |points: i64| cells(points.saturating_abs(), largest, half).max(1);
+    let (left, right) = if points < 0 { (length(points), 0) } else { (0, length(points)) };
+    let axis = if range[0] < 0 { length(range[0]) } else { 0 };
     vec![
-        run(" ", usize::from(half) - left, Style::new()),
+        run(" ", axis.saturating_sub(left), Style::new()),
         run("█", left, theme.bad),
         run("│", 1, theme.border),
         run("█", right, theme.good),

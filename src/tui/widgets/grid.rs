@@ -9,6 +9,8 @@ use super::{Canvas, inset, plain, width_of};
 use crate::tui::action::Action;
 
 const GAP: u16 = 1;
+/// With less room than this, a last column of words would say nothing.
+const LEAST_REST: u16 = 6;
 
 pub struct Column {
     /// A line each. A table whose columns have none has no heading.
@@ -16,13 +18,15 @@ pub struct Column {
     /// `None` takes the room that is left, and must come last.
     pub width: Option<u16>,
     pub align: Alignment,
+    /// The cells at its end that keep their colours under the cursor.
+    pub picture: u16,
 }
 
 impl Column {
     pub fn left(heading: &str, width: u16) -> Self {
         let lines = heading.lines().map(|line| plain(line).into()).collect();
         let least = heading.lines().map(width_of).max().unwrap_or(0);
-        Self { heading: lines, width: Some(width.max(least)), align: Alignment::Left }
+        Self { heading: lines, width: Some(width.max(least)), align: Alignment::Left, picture: 0 }
     }
 
     pub fn centered(heading: &str, width: u16) -> Self {
@@ -121,7 +125,8 @@ impl Grid {
                 let line = cells.get_mut(index).map(std::mem::take).unwrap_or_default();
                 canvas.line(cell, line.alignment(columns[index].align));
                 if (row, index) == (self.row, self.column) && canvas.is_focused {
-                    canvas.cursor(cell);
+                    let width = cell.width.saturating_sub(columns[index].picture);
+                    canvas.cursor(Rect { width, ..cell });
                 }
             }
         }
@@ -146,7 +151,7 @@ impl Grid {
                 columns.iter().enumerate().filter(|(index, _)| *index == 0 || *index > hidden);
             let placed = visible.map_while(|(index, column)| {
                 let left = area.right().checked_sub(x)?;
-                let width = column.width.unwrap_or(left);
+                let width = column.width.unwrap_or(left.max(LEAST_REST));
                 let place = Rect { x, width: width.min(left), ..area };
                 x = x.saturating_add(width).saturating_add(GAP);
                 (index == 0 || width <= left).then_some((index, place))

@@ -134,12 +134,12 @@ fn evidence_lines(evidence: &Evidence, width: u16, theme: &Theme) -> Vec<Line<'s
 fn balance_lines(parts: &[(String, i64)], width: u16, theme: &Theme) -> Vec<Line<'static>> {
     let label_width =
         parts.iter().map(|(label, _)| width_of(label)).max().unwrap_or(0).min(width / 2);
-    let largest = parts.iter().map(|(_, points)| points.saturating_abs()).max().unwrap_or(0);
+    let range = parts.iter().fold([0, 0], |[low, high], &(_, it)| [it.min(low), it.max(high)]);
     let half = (width.saturating_sub(label_width + 9) / 2).min(16);
     let lines = parts.iter().map(|(label, points)| {
         let style = if *points < 0 { theme.bad } else { theme.good };
         let lead = vec![plain(padded(label, label_width)), span(format!(" {points:>+5} "), style)];
-        [lead, balance(*points, largest, half, theme)].concat().into()
+        [lead, balance(*points, range, half, theme)].concat().into()
     });
     lines.collect()
 }

@@ -44,6 +44,22 @@ pub fn shorten(name: &str, width: u16) -> String {
         .collect()
 }
 
+/// Cuts the start off a name.
+pub fn tail(name: &str, width: u16) -> String {
+    let name = printable(name);
+    if name.width() <= width.into() {
+        return name.into_owned();
+    }
+    let kept: Vec<char> =
+        take_columns(name.chars().rev(), width.saturating_sub(1).into()).collect();
+    std::iter::once('…').chain(kept.into_iter().rev()).collect()
+}
+
+/// A node's name for a table: without a cloud's private domain, which is the same on every node.
+pub fn host(node: &str) -> &str {
+    node.split_once('.').filter(|_| node.ends_with(".internal")).map_or(node, |(host, _)| host)
+}
+
 /// Cuts the end off a line that is too long, and shows that it did.
 pub fn clip(mut line: Line<'_>, width: u16) -> Line<'_> {
     if line.width() <= width.into() {
@@ -103,6 +119,12 @@ mod tests {
     fn a_long_name_keeps_both_ends() {
         assert_eq!(shorten("gke-prod-payments-pool-8f3a2c1d-x7k2", 21), "gke-prod-pay…c1d-x7k2");
         assert_eq!(shorten("節点節点節点", 7), "節点…点");
+    }
+
+    #[test]
+    fn a_node_keeps_the_part_that_tells_it_from_others() {
+        assert_eq!(tail(host("ip-10-123-45-67.eu-west-1.compute.internal"), 10), "…123-45-67");
+        assert_eq!(host("10.240.0.5"), "10.240.0.5");
     }
 
     #[test]

@@ -210,10 +210,10 @@ fn note_cell(step: &Step, style: Style, theme: &Theme) -> Line<'static> {
         Question::Tie => "tie: ",
         Question::Wait => "waits: ",
     });
-    flag.map(|flag| span(flag, theme.warning))
-        .into_iter()
-        .chain([span(&step.note, style)])
-        .collect()
+    // The column of nodes already says how many a filter was called on.
+    let note = step.note.split_once(", ").filter(|(lead, _)| lead.starts_with("called on"));
+    let note = note.map_or(step.note.clone(), |(_, rest)| rest.replace("node(s) ", ""));
+    flag.map(|flag| span(flag, theme.warning)).into_iter().chain([span(note, style)]).collect()
 }
 
 fn fate(fate: &Fate, theme: &Theme) -> Span<'static> {

@@ -12,7 +12,7 @@ use crate::{
         answer::Moment,
         theme::Tone,
         views::cursor::{NodeTable, Sort},
-        widgets::{Page, width_of},
+        widgets::{Page, host, width_of},
     },
 };
 
@@ -75,7 +75,7 @@ impl Matrix {
         let (quiet, shown) = (0..cycle.filtering.columns.len())
             .partition(|&index| is_quiet(&cycle.filtering.columns[index]));
         let longest_name =
-            cycle.cluster.nodes().map(|node| width_of(&node.name)).max().unwrap_or(0);
+            cycle.cluster.nodes().map(|node| width_of(host(&node.name))).max().unwrap_or(0);
         let mut matrix = Self {
             moment,
             rows: Vec::new(),

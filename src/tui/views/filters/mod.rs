@@ -27,7 +27,7 @@ use crate::{
         desk::Desk,
         glyphs,
         theme::Theme,
-        widgets::{Canvas, Column, Page, plain, shorten, span},
+        widgets::{Canvas, Column, Page, host, plain, shorten, span},
     },
     workbench::{Memo, Same},
 };
@@ -132,7 +132,7 @@ impl View for FiltersView {
             )
         }));
         if !matrix.quiet.is_empty() {
-            columns.push(Column::centered(&format!("{} more", matrix.quiet.len()), 8));
+            columns.push(Column::centered(&format!("{} more", matrix.quiet.len()), 7));
         }
         columns.push(Column::rest(""));
         let paint = Paint { matrix, theme: canvas.theme, width };
@@ -181,7 +181,9 @@ impl Paint<'_> {
         let (matrix, node, count) = (self.matrix, row.nodes[0], row.nodes.len());
         let mut cells = Vec::new();
         if count == 1 {
-            cells.push(plain(shorten(matrix.moment.cycle().node_name(node), self.width)).into());
+            cells.push(
+                plain(shorten(host(matrix.moment.cycle().node_name(node)), self.width)).into(),
+            );
             cells.extend(matrix.shown.iter().map(|&column| self.cell(column, node)));
         } else {
             let label = if row.is_unwanted { "unwanted" } else { "more" };

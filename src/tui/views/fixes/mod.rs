@@ -78,8 +78,10 @@ impl View for FixesView {
     fn sync(&mut self, desk: &mut Desk, is_shown: bool) {
         self.announce(desk);
         let Some(answer) = desk.answer() else { return self.is_stale = true };
-        if is_shown {
-            self.rows.sync(&desk.worker, Same::of(answer), |answer| rows_of(&answer));
+        let selected = self.rows().get(self.grid.row).map(|row| row.summary.clone());
+        if is_shown && self.rows.sync(&desk.worker, Same::of(answer), |answer| rows_of(&answer)) {
+            let same = self.rows().iter().position(|row| Some(&row.summary) == selected.as_ref());
+            self.grid.row = same.unwrap_or(self.grid.row).min(self.rows().len().saturating_sub(1));
         }
         // A live update leaves the old rows up until the new ones come.
         let was_stale = self.is_stale;

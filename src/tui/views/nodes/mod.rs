@@ -20,10 +20,12 @@ use crate::{
         desk::Desk,
         overlay::{Choice, Overlay},
         theme::Theme,
-        widgets::{Canvas, Column, Grid, Page, cells, plain, shorten, span},
+        widgets::{Canvas, Column, Grid, Page, cells, host, plain, shorten, span},
     },
     workbench::{Lane, Memo, Same, Traced, World},
 };
+
+const WIDEST_BAR: u16 = 14;
 
 /// A group by its index, or one of its nodes.
 type Row = (usize, Option<NodeId>);
@@ -115,7 +117,7 @@ impl NodesView {
         let (own, node) = (&usage.groups[group], node.map(|node| usage.cluster.node(node)));
         let label = match node {
             Some(node) => {
-                plain(format!("  {}", shorten(&node.name, name.saturating_sub(2)))).into()
+                plain(format!("  {}", shorten(host(&node.name), name.saturating_sub(2)))).into()
             }
             None => {
                 let (arrow, count) = (
@@ -148,7 +150,10 @@ impl NodesView {
                 span(format!("{used}/{total}"), style).into()
             }
         });
-        std::iter::once(label).chain(measures).chain(node.map(|node| marks(node, theme))).collect()
+        std::iter::once(label)
+            .chain(measures)
+            .chain(node.map(|node| marks(node, bar == WIDEST_BAR, theme)))
+            .collect()
     }
 }
 
@@ -156,12 +161,13 @@ fn has_bar(measure: Measure<'_>) -> bool {
     matches!(measure, Measure::Resource(resource) if !resource.name().contains('/'))
 }
 
-fn marks(node: &NodeInfo, theme: &Theme) -> Line<'static> {
+fn marks(node: &NodeInfo, is_roomy: bool, theme: &Theme) -> Line<'static> {
     let cordon = node.node.spec.unschedulable.then(|| span(" cordoned", theme.bad));
-    cordon
-        .into_iter()
-        .chain(node.node.spec.taints.iter().map(|taint| span(format!(" {taint}"), theme.muted)))
-        .collect()
+    let taints = node.node.spec.taints.iter().map(|taint| match is_roomy {
+        true => format!(" {taint}"),
+        false => format!(" {}", taint.key.rsplit('/').next().unwrap_or_default()),
+    });
+    cordon.into_iter().chain(taints.map(|taint| span(taint, theme.muted))).collect()
 }
 
 impl View for NodesView {
@@ -239,7 +245,7 @@ impl View for NodesView {
         }
         let widths = [
             name_width(usage.longest_name.saturating_add(2), area.width),
-            (area.width / 10).clamp(6, 20),
+            (area.width.saturating_sub(30) / 8).clamp(5, WIDEST_BAR),
         ];
         let mut columns = vec![Column::left("POOL · ZONE", widths[0])];
         columns.extend(usage.measures().enumerate().map(|(index, measure)| {

@@ -10,7 +10,7 @@ use crate::{
     model::{Amounts, Resource, Text, words},
     tui::{
         theme::Tone,
-        widgets::{Page, width_of},
+        widgets::{Page, host, width_of},
     },
 };
 
@@ -93,7 +93,7 @@ impl Usage {
             Group { title, sums: Sums::of(nodes.iter().map(|&id| cluster.node(id))), nodes }
         });
         let mut groups = groups.collect_vec();
-        let names = cluster.nodes().map(|node| width_of(&node.name));
+        let names = cluster.nodes().map(|node| width_of(host(&node.name)));
         let longest_name = names
             .chain(groups.iter().map(|it| width_of(&it.title).saturating_add(5)))
             .max()

@@ -96,8 +96,10 @@ impl Effect {
                 format!("{}, was {}", placed(is), placed(was))
             }
         });
-        let rows =
-            [("Each alone ", self.queue_shift().map(QueueShift::summary)), ("One by one ", packed)];
+        let rows = [
+            ("Each alone: ", self.queue_shift().map(QueueShift::summary)),
+            ("One by one: ", packed),
+        ];
         let lines = rows.into_iter().flat_map(|(label, text)| {
             let lead = vec![span(label, theme.hypothetical)];
             match text {

@@ -10,7 +10,7 @@ use crate::tui::{
     glyphs,
     theme::Theme,
     views::{cursor::Sort, name_width},
-    widgets::{Column, padded, plain, shorten, span, stack, width_of},
+    widgets::{Column, host, padded, plain, shorten, span, stack, width_of},
 };
 
 const SAME: u16 = 6;
@@ -37,7 +37,7 @@ impl<'a> Paint<'a> {
             ranking,
             theme,
             rank_digits,
-            name: name_width(ranking.longest_name.max(4), room * 3 / 4),
+            name: name_width(ranking.longest_name.max(4), room * 7 / 8),
             rise: if has_moves { rank_digits + 2 } else { 0 },
             total_digits: ranking.highest.to_string().len().max(5),
             bar: 0,
@@ -68,8 +68,8 @@ impl<'a> Paint<'a> {
         let name = padded(&format!("NODE{}", Sort::mark(sort, None)), self.name + 1);
         let (rank, rise, total) = (self.rank_digits + 2, self.rise, self.total_digits);
         let heading = format!("\n{:rank$}{name}{:rise$}{:>total$}", "", "", "TOTAL");
-        let mut columns =
-            vec![Column::left(&heading, (rank + rise + total) as u16 + self.name + 2 + self.bar)];
+        let head = Column::left(&heading, (rank + rise + total) as u16 + self.name + 2 + self.bar);
+        let mut columns = vec![Column { picture: self.bar, ..head }];
         for (position, shown) in self.ranking.shown.iter().enumerate() {
             let slot = &self.ranking.column(shown.index).slot;
             let name = format!(
@@ -91,7 +91,7 @@ impl<'a> Paint<'a> {
                 width_of(&title).max(points as u16 + 1),
             );
             column.heading[0] =
-                span(title, self.theme.series(shown.index).remove_modifier(Modifier::DIM)).into();
+                span(title, self.theme.series(position).remove_modifier(Modifier::DIM)).into();
             columns.push(column);
         }
         if !self.ranking.same.is_empty() {
@@ -137,7 +137,7 @@ impl<'a> Paint<'a> {
         let mut spans = vec![
             span(place, theme.muted),
             span(if answer.node.as_ref() == Some(name) { "●" } else { " " }, theme.accent),
-            span(padded(name, self.name) + " ", style),
+            span(padded(host(name), self.name) + " ", style),
             rise,
             span(
                 format!(
@@ -151,9 +151,10 @@ impl<'a> Paint<'a> {
         let counted = ranking
             .shown
             .iter()
-            .filter(|shown| shown.has_points && ranking.column(shown.index).counts());
-        let parts =
-            counted.map(|shown| (shown.index, ranking.column(shown.index).weighted(row.index)));
+            .enumerate()
+            .filter(|(_, shown)| shown.has_points && ranking.column(shown.index).counts());
+        let parts = counted
+            .map(|(position, shown)| (position, ranking.column(shown.index).weighted(row.index)));
         spans.extend(stack(
             parts,
             ranking.highest.saturating_sub(ranking.same_points()),

@@ -13,7 +13,7 @@ use crate::{
         answer::Moment,
         theme::Tone,
         views::cursor::{NodeTable, Sort},
-        widgets::{Page, width_of},
+        widgets::{Page, host, width_of},
     },
 };
 
@@ -131,7 +131,7 @@ impl Ranking {
             })
             .collect();
         let longest_name =
-            rows.iter().map(|row| width_of(cycle.node_name(row.node))).max().unwrap_or(0);
+            rows.iter().map(|row| width_of(host(cycle.node_name(row.node)))).max().unwrap_or(0);
         let highest = scores.totals.iter().copied().max().unwrap_or(0);
         Self { moment, rows, shown, same, longest_name, highest }
     }
@@ -192,15 +192,15 @@ impl Ranking {
     /// The winner against the selected node, or against the runner-up if the winner is selected.
     fn margin_page(&self, row: &Row) -> Page {
         let cycle = self.moment.cycle();
-        let name = |row: &Row| cycle.node_name(row.node);
+        let name = |row: &Row| host(cycle.node_name(row.node));
         if self.moment.as_of().is_some_and(|as_of| !as_of.has_reached(Point::Select)) {
-            return Page::new(name(row).as_str())
+            return Page::new(name(row))
                 .text(Tone::Muted, "No node has been selected at this step.");
         }
         let order = |row: &&Row| (row.rank, Some(row.node) != cycle.chosen, name(row));
         let Some((winner, second)) = self.rows.iter().k_smallest_by_key(2, order).collect_tuple()
         else {
-            return Page::new(name(row).as_str()).text(
+            return Page::new(name(row)).text(
                 Tone::Plain,
                 "It is the only node that fits, so kube-scheduler takes it without scoring.",
             );

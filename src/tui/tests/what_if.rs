@@ -1,0 +1,88 @@
+//! What-ifs, and the pods that they bring.
+
+use super::*;
+use crate::{source::manifest::Manifest, workbench::WhatIf};
+
+/// The demo with a Deployment on top, of which the general pool has room for some.
+fn with_manifest(replicas: usize) -> Headless {
+    let file = tempfile::Builder::new().suffix(".yaml").tempfile().unwrap();
+    let manifest = format!(
+        "apiVersion: apps/v1
+kind: Deployment
+metadata: {{name: newcomer}}
+spec:
+  replicas: {replicas}
+  selector: {{matchLabels: {{app: newcomer}}}}
+  template:
+    metadata: {{labels: {{app: newcomer}}}}
+    spec: {{containers: [{{name: app, image: app, resources: {{requests: {{cpu: 4}}}}}}]}}"
+    );
+    std::fs::write(&file, manifest).unwrap();
+    let manifest = Arc::new(Manifest::read(file.path(), &"default".into()).unwrap());
+    let what_ifs = vec![WhatIf::Apply { manifest, replicas: None }];
+    Headless::new(Setup { what_ifs, ..setup() }, demo_data(), LARGE)
+}
+
+#[test]
+fn the_pods_of_a_manifest_head_the_list_and_are_judged_at_their_turn() {
+    let mut ui = with_manifest(3);
+    let rows = ui.rows();
+    let heading = rows.iter().position(|row| row.starts_with("│ What-if")).unwrap();
+    assert!(rows[heading + 1].starts_with("│▌✓ newcomer ×3"), "{}", rows.join("\n"));
+    ui.expect("Pending 27");
+    ui.press("z");
+    let mut fitting = Vec::new();
+    for _ in 0..3 {
+        let answer = ui.app.desk.answer().unwrap();
+        assert_eq!(answer.cycle.landing(), answer.node.as_ref());
+        fitting.push(answer.cycle.scores.nodes.len());
+        ui.press("down");
+    }
+    assert!(fitting.is_sorted_by(|a, b| a >= b) && fitting[0] > fitting[2], "{fitting:?}");
+    ui.press("R");
+    ui.expect_no("newcomer");
+}
+
+#[test]
+fn those_that_find_no_node_come_first() {
+    let mut ui = with_manifest(30);
+    ui.expect("│▌✗ newcomer ×");
+    ui.expect("│ ✓ newcomer ×");
+    ui.expect("Unschedulable.");
+}
+
+#[test]
+fn a_drain_lists_the_pods_that_it_moves() {
+    let mut ui = demo(LARGE);
+    ui.press("w");
+    ui.enter("Drain");
+    ui.press("ctrl-u");
+    ui.enter("general-2");
+    ui.expect("--drain general-2");
+    let rows = ui.rows().into_iter().skip_while(|row| !row.starts_with("│ What-if"));
+    let moved = rows.take(4).join("\n");
+    assert!(
+        ["api", "cart", "thumb"].iter().all(|it| moved.contains(&format!("✓ {it}"))),
+        "{moved}"
+    );
+}
+
+#[test]
+fn a_what_if_that_cannot_be_carried_out_is_taken_back() {
+    let mut ui = demo(LARGE);
+    ui.press("w");
+    ui.enter("Cordon");
+    ui.press("ctrl-u");
+    ui.enter("generall-2");
+    ui.expect("no node is called generall-2; the nearest is general-2");
+    ui.expect_no("HYPOTHETICAL");
+}
+
+#[test]
+fn a_fix_that_is_tried_lets_the_pod_in() {
+    let mut ui = demo(LARGE);
+    ui.find("data/postgres-2");
+    ui.press("5 w enter");
+    ui.expect("HYPOTHETICAL  fix:");
+    ui.expect("Against the baseline: unschedulable →");
+}

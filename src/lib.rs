@@ -1,5 +1,7 @@
 //! whynode shows why a Kubernetes pod is Pending, or why it lands where it does, by running the
 //! scheduler's algorithm in dry run on a copy of the cluster.
+//!
+//! The items below are the public API. Their `schemars` impls are no part of it.
 
 #[cfg(feature = "bench")]
 #[doc(hidden)]

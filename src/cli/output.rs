@@ -41,7 +41,7 @@ pub fn print_raw(text: &[u8]) -> io::Result<()> {
 }
 
 /// A reader such as `head` that has seen enough is no failure, and leaves the exit code alone.
-fn quietly_if_closed(result: io::Result<()>) -> io::Result<()> {
+pub fn quietly_if_closed(result: io::Result<()>) -> io::Result<()> {
     result.or_else(
         |error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) },
     )

@@ -15,7 +15,7 @@ use crate::{
     framework::{Point, Registry, Scheduler},
     model::{Caveat, CaveatCode, words::printable},
     release::Release,
-    report::{Format, Tone},
+    report::{Format, Tone, escape_active},
     workbench::Setup,
 };
 
@@ -42,7 +42,7 @@ pub fn run(own: &ProfilesFlags, flags: &Flags, registry: &Arc<Registry>) -> Resu
             let unsaid = remarks.filter(|text| !export.yaml.contains(text.as_str()));
             print_annotated(&export, unsaid, &built.scheduler, &flags.output)?;
         }
-        Format::Yaml => print_raw(export.yaml.as_bytes())?,
+        Format::Yaml => print_raw(escape_active(&export.yaml).as_bytes())?,
         Format::Json => {
             flags.output.print_data(&export.json)?;
             for remark in remarks.chain(&export.notices) {

@@ -5,7 +5,7 @@ use std::{
     path::Path,
 };
 
-use super::{Exit, Failure, inputs::Inputs};
+use super::{Exit, Failure, inputs::Inputs, output::quietly_if_closed};
 use crate::{
     model::{Kind, words},
     source::{Loaded, redact::redact, snapshot},
@@ -34,7 +34,7 @@ pub fn run(inputs: &Inputs, file: &Path, redacts: bool) -> Result<Exit, Failure>
 
     let wanted = inputs.setup.wanted();
     if is_stdout {
-        snapshot::write(&mut io::stdout().lock(), &loaded, &wanted)?;
+        quietly_if_closed(snapshot::write(&mut io::stdout().lock(), &loaded, &wanted))?;
     } else {
         snapshot::save(file, &loaded, &wanted)?;
         let [nodes, pods] = [(Kind::Node, "node"), (Kind::Pod, "pod")]

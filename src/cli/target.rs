@@ -41,6 +41,8 @@ const OTHER_RESOURCES: [&str; 14] = [
     "ingress",
 ];
 
+const FILE_HINT: &str = "For a file, use -f to try a manifest or --from to open a cluster";
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Target {
     namespace: Option<Text>,
@@ -69,6 +71,9 @@ impl FromStr for Target {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
+        if text.starts_with(['/', '.']) {
+            return Err(format!("this is a path. {FILE_HINT}"));
+        }
         let (namespace, kind, name) = match text.split('/').collect_vec()[..] {
             ref parts if parts.contains(&"") => None,
             [name] => Some((None, Kind::Pod, name)),
@@ -142,6 +147,9 @@ impl Target {
             return format!(
                 "{self} has no pods{place}. Its events may say why, and -f tries its manifest"
             );
+        }
+        if [".yaml", ".yml", ".json", ".gz"].iter().any(|it| self.name.ends_with(it)) {
+            return format!("there is no {self}{place}. {FILE_HINT}");
         }
         let keys = cluster
             .all::<Pod>()

@@ -100,6 +100,11 @@ impl NodeInfo {
         self.labels.find(key).map(Text::as_str)
     }
 
+    /// Every label, in the order of the keys.
+    pub fn labels(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.labels.iter().map(|(key, value)| (key.as_str(), value.as_str()))
+    }
+
     /// The value of an annotation. Only the keys that a plugin declares are loaded.
     pub fn annotation(&self, key: &str) -> Option<&str> {
         self.node.metadata.annotation(key)
@@ -112,12 +117,18 @@ impl NodeInfo {
 
     /// How much of a resource the node offers: millicores for `cpu`, else whole units.
     pub fn allocatable(&self, resource: &str) -> i64 {
-        Resource::named(&resource.into()).map_or(0, |resource| self.allocatable.get(&resource))
+        match Resource::named(&resource.into()) {
+            None if resource == "pods" => self.pod_slots,
+            resource => resource.map_or(0, |resource| self.allocatable.get(&resource)),
+        }
     }
 
     /// How much of a resource the node's pods request: millicores for `cpu`, else whole units.
     pub fn requested(&self, resource: &str) -> i64 {
-        Resource::named(&resource.into()).map_or(0, |resource| self.requested.get(&resource))
+        match Resource::named(&resource.into()) {
+            None if resource == "pods" => self.residents.len() as i64,
+            resource => resource.map_or(0, |resource| self.requested.get(&resource)),
+        }
     }
 
     /// The value of a label that is a topology key.

@@ -44,6 +44,7 @@ impl Config {
         }
         let caveats = [
             (CaveatCode::Config, self.notices.clone()),
+            (CaveatCode::Config, idle_misspellings(&tuned.document, catalog)),
             (CaveatCode::NotEvaluated, not_evaluated(&scheduler, catalog)),
             (CaveatCode::Tuning, tuned.notices),
         ];
@@ -249,13 +250,27 @@ fn not_evaluated(scheduler: &Scheduler, catalog: Catalog<'_>) -> Vec<String> {
         } else {
             format!("it could change {parts}")
         };
-        let known = catalog.registry.plugins().map(Registration::name);
-        let misspelt = words::nearest(&plugin.name, known)
-            .filter(|it| {
-                strsim::damerau_levenshtein(&it.to_lowercase(), &plugin.name.to_lowercase()) <= 2
-            })
-            .map(|it| format!(" Did you mean {it}?"));
+        let misspelt = meant(&plugin.name, catalog).map(|it| format!(" Did you mean {it}?"));
         format!("{} is not evaluated; {effect}.{}", plugin.name, misspelt.unwrap_or_default())
     };
     absent.map(sentence).collect()
+}
+
+/// The scheduler says nothing when a plugin that it lacks is disabled or given args.
+fn idle_misspellings(document: &Document, catalog: Catalog<'_>) -> Vec<String> {
+    let names = document.profiles.iter().flat_map(|profile| {
+        let disabled = profile.plugins.values().flatten().flat_map(|set| &set.disabled);
+        disabled.map(|it| &it.name).chain(profile.plugin_config.iter().map(|it| &it.name))
+    });
+    let notice = |name: &String| {
+        let meant = meant(name, catalog).filter(|_| catalog.find(name).is_none())?;
+        Some(format!("The config names {name}, which has no effect on {meant}. Is it misspelt?"))
+    };
+    names.filter_map(notice).collect()
+}
+
+/// The plugin that `name` is at most two slips from.
+fn meant<'a>(name: &str, catalog: Catalog<'a>) -> Option<&'a str> {
+    words::nearest(name, catalog.registry.plugins().map(Registration::name))
+        .filter(|it| strsim::damerau_levenshtein(&it.to_lowercase(), &name.to_lowercase()) <= 2)
 }

@@ -26,7 +26,7 @@ pub fn document(config: Value) -> Result<Document, String> {
 }
 
 fn options() -> serde_saphyr::Options {
-    serde_saphyr::options! { with_snippet: false }
+    serde_saphyr::options! { with_snippet: false, legacy_octal_numbers: true }
 }
 
 pub fn yaml(text: &str) -> Result<Value, String> {

@@ -92,7 +92,11 @@ impl Config {
     /// Reads any text that holds a config. `place` names it in messages.
     pub fn parse(text: &str, place: &str, registry: &Registry) -> Result<Self, ConfigError> {
         let invalid = |problems| ConfigError::Invalid { place: place.into(), problems };
-        let found = input::find(text).map_err(|problem| invalid(vec![problem]))?;
+        let found = input::find(text).map_err(|problem| {
+            invalid(vec![
+                crate::model::words::damage_from_pasting(text).map_or(problem, str::to_owned),
+            ])
+        })?;
         let recipe = Recipe::of(&found);
         let body = if found["kind"] == "Policy" {
             Body::Legacy(Box::new(Legacy::from_policy(found, registry).map_err(invalid)?))
@@ -136,7 +140,7 @@ impl Config {
     fn registry<'a>(&self, registry: &'a Registry) -> Cow<'a, Registry> {
         let mut registry = Cow::Borrowed(registry);
         if let Body::Legacy(legacy) = &self.body {
-            legacy.own_plugins.iter().for_each(|plugin| registry.to_mut().replace(plugin.clone()));
+            legacy.own_plugins.iter().for_each(|plugin| registry.to_mut().insert(plugin.clone()));
         }
         registry
     }

@@ -24,7 +24,19 @@ impl Recipe {
 fn drop_private(value: &mut Value) {
     let Value::Object(fields) = value else { return };
     fields.retain(|key, _| !PRIVATE.iter().any(|private| private.eq_ignore_ascii_case(key)));
+    for (key, value) in fields.iter_mut() {
+        if let (true, Value::String(url)) = (key.eq_ignore_ascii_case("urlPrefix"), value) {
+            *url = without_credentials(url);
+        }
+    }
     if let Some(Value::Array(extenders)) = fields.get_mut("extenders") {
         extenders.iter_mut().for_each(drop_private);
     }
+}
+
+/// A URL without its user, password and query.
+pub(super) fn without_credentials(url: &str) -> String {
+    let (scheme, rest) = url.split_at(url.find("://").map_or(0, |end| end + "://".len()));
+    let rest = rest.rsplit_once('@').map_or(rest, |(_, host)| host);
+    format!("{scheme}{}", rest.split_once('?').map_or(rest, |(path, _)| path))
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::document::Extender;
+use super::{document::Extender, recipe::without_credentials};
 use crate::{
     cluster::NodeInfo,
     framework::{
@@ -35,7 +35,10 @@ pub fn extender(extender: &Extender, number: Option<usize>) -> Arc<Instance> {
     ];
     let points = verbs.into_iter().filter(|(_, verb)| !verb.is_empty()).map(|(point, _)| point);
     let stand_in = StandIn {
-        cause: format!("whynode never calls the extender at {}", extender.url_prefix),
+        cause: format!(
+            "whynode never calls the extender at {}",
+            without_credentials(&extender.url_prefix)
+        ),
         resources: extender.managed_resources.iter().map(|it| it.name.clone()).collect(),
     };
     let about = "A web service that the scheduler consults, and whynode never calls.";

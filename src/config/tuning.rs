@@ -111,7 +111,7 @@ impl Tuner<'_> {
                 "kube-scheduler reads the weight 0 as 1; to turn {name} off, disable it"
             )),
             Edit::Weight(_, weight) if i32::try_from(*weight).is_err() => {
-                Err(format!("a weight is at most {}", i32::MAX))
+                Err(format!("a weight is from {} to {}", i32::MIN, i32::MAX))
             }
             Edit::Set { path, .. } => self.check_path(path),
             _ => Ok(()),

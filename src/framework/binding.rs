@@ -102,10 +102,14 @@ impl Binding {
         }
         self.permit(profile, cx, node, answer)?;
         for slot in profile.at(Point::PreBind) {
-            self.record(Call::new(Point::PreBind, slot, slot.plugin().pre_bind(cx, node)), cx)?;
+            let blind = slot.blindness(Point::PreBind, cx);
+            let status = blind.unwrap_or_else(|| slot.plugin().pre_bind(cx, node));
+            self.record(Call::new(Point::PreBind, slot, status), cx)?;
         }
         for slot in profile.at(Point::Bind) {
-            let call = Call::new(Point::Bind, slot, slot.plugin().bind(cx, node));
+            let blind = slot.blindness(Point::Bind, cx);
+            let status = blind.unwrap_or_else(|| slot.plugin().bind(cx, node));
+            let call = Call::new(Point::Bind, slot, status);
             if call.status.code() != Code::Skip {
                 return self.record(call, cx);
             }
@@ -125,7 +129,9 @@ impl Binding {
     ) -> Result<(), Failure> {
         let mut waits: Vec<(Duration, &Slot)> = Vec::new();
         for slot in profile.at(Point::Permit) {
-            let Permit { status, timeout } = slot.plugin().permit(cx, node);
+            let blind = slot.blindness(Point::Permit, cx).map(Permit::from);
+            let Permit { status, timeout } =
+                blind.unwrap_or_else(|| slot.plugin().permit(cx, node));
             if status.code() == Code::Wait {
                 let timeout = timeout.min(LONGEST_WAIT);
                 let note = Some(format!("holds the pod for up to {}", go_duration(timeout)));

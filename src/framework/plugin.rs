@@ -8,7 +8,7 @@ use std::cmp::Ordering;
 use super::{Attempt, Evidence, Permit, Point, PostFilter, Remedy, Reservation, Status};
 use crate::{
     cluster::{Cluster, NodeInfo},
-    model::{Kind, Pod, Text},
+    model::{Footprint, Kind, Pod, Resource, Text},
     release::Release,
 };
 
@@ -23,6 +23,13 @@ pub struct Context<'a> {
 }
 
 impl<'a> Context<'a> {
+    /// How much of a resource the pod requests, with its init containers, sidecars and overhead:
+    /// millicores for `cpu`, else whole units.
+    pub fn request(&self, resource: &str) -> i64 {
+        let request = Footprint::of(self.pod, self.release()).request;
+        Resource::named(&resource.into()).map_or(0, |resource| request.get(&resource))
+    }
+
     pub(crate) fn release(&self) -> &'a Release {
         self.cluster.release()
     }
@@ -194,7 +201,7 @@ pub type PreScore<'a> = Result<Box<dyn Scorer + 'a>, Status>;
 
 /// Scores feasible nodes for one pod.
 #[allow(unused_variables)]
-pub trait Scorer {
+pub trait Scorer: Sync {
     /// The raw score.
     fn score(&self, node: &NodeInfo) -> i64;
 
@@ -208,7 +215,7 @@ pub trait Scorer {
 }
 
 /// A closure is a scorer without evidence or normalization.
-impl<F: Fn(&NodeInfo) -> i64> Scorer for F {
+impl<F: Fn(&NodeInfo) -> i64 + Sync> Scorer for F {
     fn score(&self, node: &NodeInfo) -> i64 {
         self(node)
     }

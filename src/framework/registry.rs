@@ -32,6 +32,9 @@ pub enum RegistryError {
     /// The plugin does not run at the point that it is wanted for.
     #[error("{0} does not run at {1}")]
     WrongPoint(String, Point),
+    /// The plugin lists no point that a profile could run it at.
+    #[error("{0} runs at no point: list its points with Registration::at")]
+    NoPoint(String),
     /// A weight of this plugin or provider is below 1, or a total score could overflow 64 bits.
     #[error("the weights of {0} must be positive, and 100 times their sum must fit in 64 bits")]
     InvalidWeights(String),
@@ -44,8 +47,22 @@ impl Registry {
         if self.plugins.contains_key(&plugin.name) {
             return Err(RegistryError::Duplicate(plugin.name));
         }
-        check_weights(&plugin.name, [plugin.weight])?;
-        self.replace(plugin);
+        check_plugin(&plugin)?;
+        self.insert(plugin);
+        Ok(())
+    }
+
+    /// Puts a plugin in the place of the one with its name, also in the providers.
+    pub fn replace(&mut self, plugin: Registration) -> Result<(), RegistryError> {
+        self.get(&plugin.name).ok_or_else(|| RegistryError::NotFound(plugin.name.clone()))?;
+        check_plugin(&plugin)?;
+        if self.mandatory.contains(&plugin.name) && !plugin.runs_at(Point::Filter) {
+            return Err(RegistryError::WrongPoint(plugin.name, Point::Filter));
+        }
+        let mut replaced = self.clone();
+        replaced.insert(plugin);
+        replaced.providers().try_for_each(|provider| replaced.check_provider(provider))?;
+        *self = replaced;
         Ok(())
     }
 
@@ -122,7 +139,7 @@ impl Registry {
 
     pub(crate) fn of(plugins: impl IntoIterator<Item = Registration>) -> Self {
         let mut registry = Self::default();
-        plugins.into_iter().for_each(|plugin| registry.replace(plugin));
+        plugins.into_iter().for_each(|plugin| registry.insert(plugin));
         registry
     }
 
@@ -130,7 +147,7 @@ impl Registry {
         Self { providers, mandatory: mandatory.iter().map(|&it| it.to_owned()).collect(), ..self }
     }
 
-    pub(crate) fn replace(&mut self, plugin: Registration) {
+    pub(crate) fn insert(&mut self, plugin: Registration) {
         self.plugins.insert(plugin.name.clone(), Arc::new(plugin));
     }
 
@@ -158,6 +175,13 @@ impl Registry {
         }
         check_weights(provider.name(), provider.scorers().map(|(_, weight)| weight))
     }
+}
+
+fn check_plugin(plugin: &Registration) -> Result<(), RegistryError> {
+    if !Point::CONFIGURABLE.into_iter().any(|point| plugin.runs_at(point)) {
+        return Err(RegistryError::NoPoint(plugin.name.clone()));
+    }
+    check_weights(&plugin.name, [plugin.weight])
 }
 
 fn check_weights(owner: &str, weights: impl IntoIterator<Item = i64>) -> Result<(), RegistryError> {
@@ -206,6 +230,25 @@ mod tests {
         assert_eq!(has_filter(&registry, "TaintToleration"), [false, false]);
         assert_eq!(registry.mandatory_filters().collect::<Vec<_>>(), ["NodeUnschedulable"]);
         assert_eq!(registry.remove("Absent"), Err(RegistryError::NotFound("Absent".into())));
+    }
+
+    #[test]
+    fn a_replacement_stays_in_the_providers_and_must_suit_them() {
+        let mut registry = Registry::builtin();
+        let refused = registry.replace(scorer("NodePorts"));
+        assert_eq!(refused, Err(RegistryError::WrongPoint("NodePorts".into(), Point::Filter)));
+        assert!(registry.get("NodePorts").unwrap().is_stock);
+        registry.replace(filter("NodePorts")).unwrap();
+        assert!(!registry.get("NodePorts").unwrap().is_stock);
+        assert_eq!(has_filter(&registry, "NodePorts"), [true, true]);
+        assert_eq!(registry.replace(filter("New")), Err(RegistryError::NotFound("New".into())));
+    }
+
+    #[test]
+    fn a_plugin_that_could_never_run_is_refused() {
+        let mut idle = filter("Idle");
+        idle.points = vec![Point::Unreserve];
+        assert_eq!(Registry::default().register(idle), Err(RegistryError::NoPoint("Idle".into())));
     }
 
     #[test]

@@ -12,6 +12,9 @@ pub static BETA_ZONE: LazyLock<Text> =
 pub static BETA_REGION: LazyLock<Text> =
     LazyLock::new(|| "failure-domain.beta.kubernetes.io/region".into());
 
+/// Joins the zones of a regional disk in one label.
+pub const ZONE_SEPARATOR: &str = "__";
+
 /// Keys that name a node's pool, most specific first.
 pub const POOLS: [&str; 7] = [
     "karpenter.sh/nodepool",

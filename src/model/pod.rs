@@ -84,6 +84,11 @@ impl Pod {
         self.metadata.labels.find(key).map(Text::as_str)
     }
 
+    /// Every label, in the order of the keys.
+    pub fn labels(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.metadata.labels.iter().map(|(key, value)| (key.as_str(), value.as_str()))
+    }
+
     /// The value of an annotation. Only the keys that a plugin declares are loaded.
     pub fn annotation(&self, key: &str) -> Option<&str> {
         self.metadata.annotation(key)

@@ -55,6 +55,21 @@ pub fn printable(text: &str) -> Cow<'_, str> {
         .collect()
 }
 
+/// The likely cause, for YAML or JSON that has already failed.
+pub fn damage_from_pasting(head: &str) -> Option<&'static str> {
+    if head.starts_with("```") {
+        Some("this starts with a Markdown fence; remove the ``` lines")
+    } else if head.trim_start().starts_with("//") {
+        Some("this starts with a // comment, which neither JSON nor YAML has")
+    } else if head.contains(":\u{a0}") || head.contains("\n\u{a0}") {
+        Some(
+            "this has no-break spaces (U+00A0), as text from a web page does; replace them with plain ones",
+        )
+    } else {
+        None
+    }
+}
+
 /// A span of time as kubectl shows an age.
 pub fn age(seconds: i64) -> String {
     match seconds.max(0) {

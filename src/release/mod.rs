@@ -7,6 +7,7 @@ mod version;
 
 use std::str::FromStr;
 
+use itertools::Itertools;
 use strum::IntoEnumIterator;
 
 pub use table::{Behaviour, Gate, MODELLED, NEWEST_VERIFIED};
@@ -99,8 +100,10 @@ pub struct GateSetting {
 pub enum GateError {
     #[error("expected Name=true or Name=false, not {0:?}")]
     Syntax(String),
-    #[error("{0:?} is not a gate that changes scheduling; the nearest is {1}")]
-    Unknown(String, Gate),
+    #[error("{0:?} is not a gate that changes scheduling; did you mean {1}?")]
+    Misspelt(String, Gate),
+    #[error("{0:?} is not a gate that changes scheduling; those are {all}", all = Gate::iter().join(", "))]
+    Unknown(String),
     #[error("Kubernetes {1} has no gate {0}")]
     NotInRelease(Gate, Version),
 }
@@ -116,10 +119,11 @@ impl FromStr for GateSetting {
         let nearest = Gate::iter()
             .min_by_key(|gate| strsim::levenshtein(name, gate.as_ref()))
             .ok_or_else(syntax)?;
-        if nearest.as_ref() != name {
-            return Err(GateError::Unknown(name.to_owned(), nearest));
+        match strsim::levenshtein(name, nearest.as_ref()) {
+            0 => Ok(Self { gate: nearest, on }),
+            slips if slips <= name.len() / 3 => Err(GateError::Misspelt(name.to_owned(), nearest)),
+            _ => Err(GateError::Unknown(name.to_owned())),
         }
-        Ok(Self { gate: nearest, on })
     }
 }
 
@@ -170,6 +174,7 @@ mod tests {
     #[test]
     fn a_misspelt_gate_gets_the_nearest_name() {
         let error = "PodLevelResource=true".parse::<GateSetting>().unwrap_err();
-        assert_eq!(error, GateError::Unknown("PodLevelResource".into(), Gate::PodLevelResources));
+        assert_eq!(error, GateError::Misspelt("PodLevelResource".into(), Gate::PodLevelResources));
+        assert_eq!("Swap=true".parse::<GateSetting>(), Err(GateError::Unknown("Swap".into())));
     }
 }

@@ -32,7 +32,7 @@ pub fn write_data(out: &mut dyn Write, format: Format, data: &impl Serialize) ->
 }
 
 /// Both formats leave some characters raw that a terminal acts on. Those occur only within quotes.
-fn escape_active(text: &str) -> std::borrow::Cow<'_, str> {
+pub fn escape_active(text: &str) -> std::borrow::Cow<'_, str> {
     let is_active = |c: char| c != '\n' && crate::model::words::is_active(c);
     if !text.contains(is_active) {
         return text.into();

@@ -250,3 +250,31 @@ fn an_export_keeps_every_field_that_was_read() {
     assert_eq!(yaml::<Value>(&export.yaml), yaml::<Value>(&text));
     assert!(export.yaml.starts_with("# Read from file"));
 }
+
+#[test]
+fn a_misspelt_plugin_that_is_disabled_or_given_args_gets_a_notice() {
+    for profile in [
+        "{plugins: {score: {disabled: [{name: NodeResourceFit}]}}}",
+        "{pluginConfig: [{name: NodeResourceFit, args: {}}]}",
+    ] {
+        let (_, caveats) = judged(&format!("profiles: [{profile}]"), "plain");
+        assert!(caveats.concat().contains("has no effect on NodeResourcesFit"), "{caveats:?}");
+    }
+}
+
+#[test]
+fn an_extenders_credentials_are_neither_shown_nor_saved() {
+    let body =
+        "extenders: [{urlPrefix: 'https://me:hunter2@gpu.example/a?key=hunter2', filterVerb: f}]";
+    let saved = format!("{:?}", Recipe::of(&yaml(body)));
+    let (cycle, _) = judged(body, "plain");
+    for text in [saved, cycle.cell("Extender", "a").message()] {
+        assert!(text.contains("https://gpu.example/a") && !text.contains("hunter2"), "{text}");
+    }
+}
+
+#[test]
+fn damage_from_pasting_is_named() {
+    let refusal = parse(&HEADER.replace(' ', "\u{a0}")).unwrap_err().to_string();
+    assert!(refusal.contains("no-break spaces"), "{refusal}");
+}

@@ -140,7 +140,7 @@ fn a_bad_edit_names_its_flag_and_the_way_out() {
             "weight ImageLocality=0",
             "reads the weight 0 as 1; to turn ImageLocality off, disable it",
         ),
-        ("weight ImageLocality=3000000000", "a weight is at most 2147483647"),
+        ("weight ImageLocality=3000000000", "to 2147483647"),
         ("reverse NodePorts", "NodePorts gives no score"),
         ("set NodeNumber.revers=true", "did you mean reverse?"),
         ("set NodeNumber.reverse=2", "reverse: invalid type"),

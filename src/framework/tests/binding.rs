@@ -155,3 +155,12 @@ fn a_rejection_at_permit_ends_an_earlier_plugins_wait() {
     );
     assert!(cycle.steps().iter().all(|step| step.question != Some(Question::Wait)));
 }
+
+#[test]
+fn a_plugin_cannot_tell_at_any_point_without_a_kind_that_it_reads() {
+    for point in [Point::Reserve, Point::Permit, Point::PreBind, Point::Bind] {
+        let mut bench = Bench::new("1.34", &[]).with("Reads", &[point], Double::default());
+        bench.cluster.set_gap(Kind::Service, Some("forbidden"));
+        assert_eq!(calls(&bench.run().binding.calls), [format!("{point} Reads Unknown")]);
+    }
+}

@@ -11,6 +11,7 @@ use itertools::Itertools;
 use super::*;
 use crate::{
     cluster::{Cluster, NodeInfo},
+    model::Kind,
     testing,
 };
 
@@ -85,7 +86,7 @@ impl Bench {
 
     fn with(mut self, name: &str, points: &[Point], double: Double) -> Self {
         let registration = Registration::new(name, move |_: NoArgs| Ok(double.clone()));
-        let registration = Arc::new(registration.at(points.iter().copied()));
+        let registration = Arc::new(registration.at(points.iter().copied()).reads([Kind::Service]));
         let instance = registration.build(&Args::default(), self.cluster.release()).unwrap();
         for &point in points {
             let slot = Slot { instance: instance.clone(), weight: 1, mirrored: false };

@@ -140,3 +140,19 @@ fn skip_from_a_filter_is_an_error() {
         (Outcome::Error, "running \"FakeFilter\" filter plugin: %!w(<nil>)")
     );
 }
+
+#[test]
+fn a_plugin_reads_requests_room_and_labels() {
+    let cluster = testing::cluster(
+        "1.34",
+        "
+        - {kind: Node, metadata: {name: a, labels: {disk: ssd}}, status: {allocatable: {cpu: 2, pods: 9}}}
+        - {kind: Pod, metadata: {name: old}, spec: {nodeName: a}}
+        - {kind: Pod, metadata: {name: web}, spec: {overhead: {cpu: 5m}, containers: [{resources: {requests: {cpu: 1}}}]}}",
+    );
+    let (pod, node) = (testing::pod(&cluster, "web"), cluster.node(0));
+    assert_eq!(Context { pod: &pod, cluster: &cluster }.request("cpu"), 1005);
+    assert_eq!(["cpu", "pods"].map(|it| node.allocatable(it)), [2000, 9]);
+    assert_eq!(["cpu", "pods"].map(|it| node.requested(it)), [0, 1]);
+    assert_eq!(node.labels().collect_vec(), [("disk", "ssd")]);
+}

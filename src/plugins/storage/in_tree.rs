@@ -7,14 +7,11 @@ use itertools::Itertools;
 use crate::{
     model::{
         Map, NodeSelector, NodeSelectorTerm, Operator, Requirement, Text,
-        labels::{BETA_REGION, BETA_ZONE, REGION, ZONE},
+        labels::{BETA_REGION, BETA_ZONE, REGION, ZONE, ZONE_SEPARATOR},
         storage::{CsiNode, Disk, MIGRATED_PLUGINS, PersistentVolume, Volume},
     },
     release::{Behaviour, Gate, Release},
 };
-
-/// Joins the zones of a volume that spans several, in one label value.
-pub const ZONE_SEPARATOR: &str = "__";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum InTree {

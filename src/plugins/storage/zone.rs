@@ -2,10 +2,7 @@
 
 use itertools::Itertools;
 
-use super::{
-    in_tree::ZONE_SEPARATOR,
-    mount::{Mount, describe_label, describe_reach},
-};
+use super::mount::{Mount, describe_label, describe_reach};
 use crate::{
     cluster::NodeInfo,
     framework::{
@@ -13,7 +10,7 @@ use crate::{
     },
     model::{
         Kind, Text,
-        labels::{BETA_REGION, BETA_ZONE, REGION, ZONE},
+        labels::{BETA_REGION, BETA_ZONE, REGION, ZONE, ZONE_SEPARATOR},
         storage::{BETA_CLASS, BindingMode, PersistentVolume, PersistentVolumeClaim, StorageClass},
     },
 };

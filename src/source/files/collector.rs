@@ -29,6 +29,8 @@ pub struct Collector {
     snapshot: Option<snapshot::Header>,
     config: Option<ConfigClue>,
     warnings: Warnings,
+    /// The first object with a misspelt kind, which is the likely cause if no node is found.
+    mistaken_kind: Option<FileError>,
 }
 
 struct Entry {
@@ -76,6 +78,7 @@ impl Collector {
             snapshot: None,
             config: None,
             warnings: Warnings::default(),
+            mistaken_kind: None,
         }
     }
 
@@ -127,6 +130,9 @@ impl Collector {
         if !is_stored {
             document.misspellings().into_iter().for_each(|warning| self.warnings.add(warning));
         }
+        if document.known_kind().is_none() && self.mistaken_kind.is_none() {
+            self.mistaken_kind = document.mistaken_kind().map(|cause| document.invalid(cause));
+        }
         let mut object = match document.decode() {
             Ok(Some(object)) => object,
             Ok(None) => return Ok(()),
@@ -154,7 +160,11 @@ impl Collector {
         let place = Place::file(&name);
         let nodes = self.objects.values().filter(|it| it.object.kind() == Kind::Node).collect_vec();
         if self.snapshot.is_none() && nodes.is_empty() {
-            let problem = if self.documents == 0 { Problem::Empty } else { Problem::NoNodes };
+            let problem = match self.mistaken_kind {
+                Some(error) => return Err(error),
+                None if self.documents == 0 => Problem::Empty,
+                None => Problem::NoNodes,
+            };
             return Err(place.error(problem));
         }
         let is_dump = nodes.iter().any(|node| node.is_stored);

@@ -21,18 +21,3 @@ pub fn output_for_people(head: &str) -> Option<Problem> {
         None
     }
 }
-
-/// The likely cause, for text that has already failed.
-pub fn damage_from_pasting(head: &str) -> Option<&'static str> {
-    if head.starts_with("```") {
-        Some("this starts with a Markdown fence; remove the ``` lines")
-    } else if head.trim_start().starts_with("//") {
-        Some("this starts with a // comment, which neither JSON nor YAML has")
-    } else if head.contains(":\u{a0}") || head.contains("\n\u{a0}") {
-        Some(
-            "this has no-break spaces (U+00A0), as text from a web page does; replace them with plain ones",
-        )
-    } else {
-        None
-    }
-}

@@ -21,10 +21,10 @@ use crate::model::{Caveat, CaveatCode, Kind, words};
 const RETIRED: [&str; 1] = ["workloadRef"];
 
 impl Document {
-    /// A warning for each unknown field, or for a kind that is nearly one that whynode reads.
+    /// A warning for each unknown field or value, or for a kind that is nearly one that whynode reads.
     pub fn misspellings(&self) -> Vec<Caveat> {
         let problems = match self.known_kind() {
-            Some(kind) => unknown_fields(kind, &self.json),
+            Some(kind) => [unknown_fields(kind, &self.json), self.unknown_values()].concat(),
             None => self.mistaken_kind().into_iter().collect(),
         };
         let warn =
@@ -32,16 +32,53 @@ impl Document {
         problems.into_iter().map(warn).collect()
     }
 
-    fn mistaken_kind(&self) -> Option<String> {
+    /// The model reads a value that it does not know as `Other`, since a newer API may have it.
+    fn unknown_values(&self) -> Vec<String> {
+        let written: Value = serde_json::from_str(&self.json).unwrap_or_default();
+        let read = self.decode().ok().and_then(|object| serde_json::to_value(object).ok());
+        let mut problems = Vec::new();
+        find_others(&read.unwrap_or_default(), &written, "", &mut problems);
+        problems
+    }
+
+    pub(super) fn mistaken_kind(&self) -> Option<String> {
         // A custom resource's group has a dot, and may use any name.
         if self.api_version.contains('.') && !self.api_version.contains(".k8s.io/") {
             return None;
         }
-        let written = self.kind.to_lowercase();
+        let written = self.kind.trim().to_lowercase();
+        if !written.is_ascii() {
+            return Some("is left out; its kind has letters that are not ASCII.".to_owned());
+        }
+        if written == "list" {
+            return Some("is left out; did you mean kind List?".to_owned());
+        }
         let is_near =
             |kind: &&Kind| strsim::osa_distance(&written, &kind.name().to_lowercase()) <= 1;
         let kind = Kind::ALL.iter().find(is_near).filter(|&&kind| kind != Kind::Event)?;
         Some(format!("is left out; did you mean kind {kind} of {}?", kind.api_version()))
+    }
+}
+
+fn find_others(read: &Value, written: &Value, path: &str, problems: &mut Vec<String>) {
+    match (read, written) {
+        (Value::Object(fields), _) => {
+            for (key, value) in fields.iter().filter(|(key, _)| *key != "status") {
+                find_others(value, &written[key], &format!("{path}.{key}"), problems);
+            }
+        }
+        (Value::Array(items), _) => {
+            for (index, item) in items.iter().enumerate() {
+                find_others(item, &written[index], &format!("{path}[{index}]"), problems);
+            }
+        }
+        (Value::String(read), Value::String(written))
+            if read.eq_ignore_ascii_case("Other") && read != written =>
+        {
+            let field = path.trim_start_matches('.');
+            problems.push(format!("{field} cannot be {written:?}; check its spelling and case."));
+        }
+        _ => {}
     }
 }
 

@@ -18,7 +18,7 @@ use tempfile::SpooledTempFile;
 use super::{
     Document, FileError, LARGEST_OBJECT, Place, Problem,
     error::json_cause,
-    head::{damage_from_pasting, is_json, output_for_people},
+    head::{is_json, output_for_people},
     input::Input,
     sections::Sections,
     yaml,
@@ -96,7 +96,7 @@ impl Walk<'_> {
         let mut error =
             self.stopped.take().unwrap_or(self.start.at_column(line, column.max(1)).error(problem));
         if matches!(error.problem, Problem::NotObjects | Problem::NoKind | Problem::Syntax { .. })
-            && let Some(cause) = damage_from_pasting(&head)
+            && let Some(cause) = crate::model::words::damage_from_pasting(&head)
         {
             error.problem = Problem::Mangled(cause);
         }

@@ -296,3 +296,25 @@ fn a_pod_that_would_be_refused_is_kept_with_a_caveat() {
     assert_eq!(read(&text).unwrap().cluster.pending().next().unwrap().priority(), 7);
     assert!(warnings(&text)[0].ends_with("no PriorityClass with name gold was found"));
 }
+
+#[test]
+fn a_misspelt_value_or_a_padded_kind_gets_a_warning() {
+    let tainted =
+        "{kind: Node, metadata: {name: b}, spec: {taints: [{key: a, effect: Noschedule}]}}";
+    let cases = [
+        (tainted, r#"spec.taints[0].effect cannot be "Noschedule""#),
+        ("{kind: ' Node ', metadata: {name: b}}", "did you mean kind Node"),
+        ("{kind: Ｎｏｄｅ, metadata: {name: b}}", "not ASCII"),
+        ("{kind: LIST, items: [{kind: Node}]}", "did you mean kind List"),
+    ];
+    for (object, expected) in cases {
+        let warnings = warnings(&format!("{CLEAN}---\n{object}")).join("\n");
+        assert!(warnings.contains(expected), "{object}: {warnings}");
+    }
+}
+
+#[test]
+fn a_misspelt_kind_is_blamed_when_no_node_is_left() {
+    let refusal = refusal(CLEAN.replace("kind: Node", "kind: node"));
+    assert!(refusal.contains("did you mean kind Node"), "{refusal}");
+}

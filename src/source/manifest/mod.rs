@@ -7,6 +7,7 @@ mod maker;
 use std::path::Path;
 
 use itertools::Itertools;
+use serde_json::Value;
 
 pub use self::{
     claims::{Claims, renew_claims},
@@ -30,6 +31,8 @@ pub struct Manifest {
     pub objects: Vec<Object>,
     /// The kinds in it that whynode does not read.
     pub passed_over: Vec<String>,
+    /// The objects of those kinds that would make pods, such as `Rollout web`.
+    pub unknown_workloads: Vec<String>,
     /// Fields and kinds that look misspelt.
     pub warnings: Vec<Caveat>,
 }
@@ -59,6 +62,9 @@ impl Manifest {
         let (mut objects, mut stored_pods) = (Vec::new(), 0);
         for document in documents {
             let Some(mut object) = document.decode()? else { continue };
+            if let Some(field) = negative_count(&object) {
+                return Err(document.invalid(format!("spec.{field} must not be negative")).into());
+            }
             if let (Object::Pod(pod), true) = (&object, document.is_stored()) {
                 stored_pods += 1;
                 object = resubmitted(pod).into();
@@ -76,9 +82,10 @@ impl Manifest {
             return Err(ManifestError::Empty(title));
         }
         let unread = documents.iter().filter(|document| document.known_kind().is_none());
-        let passed_over = unread.map(|document| document.kind.clone()).sorted().dedup().collect();
+        let passed_over = unread.clone().map(|it| it.kind.clone()).sorted().dedup().collect();
+        let unknown_workloads = unread.filter(|it| holds_pods(it)).map(Document::title).collect();
         let warnings = documents.iter().flat_map(Document::misspellings).collect();
-        Ok(Self { name, objects, passed_over, warnings })
+        Ok(Self { name, objects, passed_over, unknown_workloads, warnings })
     }
 
     /// Both as one, as a repeated `-f` gives them.
@@ -86,6 +93,7 @@ impl Manifest {
         self.name = format!("{} -f {}", self.name, other.name);
         self.objects.extend(other.objects);
         self.passed_over.extend(other.passed_over);
+        self.unknown_workloads.extend(other.unknown_workloads);
         self.warnings.extend(other.warnings);
         self
     }
@@ -120,6 +128,37 @@ impl Manifest {
 
 fn makes_pods(object: &Object) -> bool {
     object.workload().is_some() || matches!(object.kind(), Kind::Pod | Kind::ReplicationController)
+}
+
+/// Whether an object of any kind is a pod, or has a template for some.
+fn holds_pods(document: &Document) -> bool {
+    fn is_pod(value: &Value) -> bool {
+        value["spec"]["containers"].is_array()
+    }
+    fn has_template(value: &Value) -> bool {
+        match value {
+            Value::Object(fields) => {
+                is_pod(&value["template"]) || fields.values().any(has_template)
+            }
+            Value::Array(items) => items.iter().any(has_template),
+            _ => false,
+        }
+    }
+    let object: Value = serde_json::from_str(&document.json).unwrap_or_default();
+    is_pod(&object) || has_template(&object["spec"])
+}
+
+fn negative_count(object: &Object) -> Option<&'static str> {
+    let counts = match (object, object.workload()) {
+        (Object::ReplicationController(it), _) => [it.spec.replicas, None, None],
+        (_, workload) => {
+            let workload = workload?;
+            let spec = &workload.spec.job_template.as_deref().unwrap_or(workload).spec;
+            [spec.replicas, spec.parallelism, spec.completions]
+        }
+    };
+    let mut fields = ["replicas", "parallelism", "completions"].into_iter().zip(counts);
+    fields.find(|(_, count)| count.is_some_and(i32::is_negative)).map(|(field, _)| field)
 }
 
 fn defaulted(object: &Object) -> Object {

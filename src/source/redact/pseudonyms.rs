@@ -4,7 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 
-use crate::model::{Text, labels};
+use crate::model::{
+    Text,
+    labels::{self, ZONE_SEPARATOR},
+};
 
 /// The same in every cluster, and the scheduler knows them by name.
 const PUBLIC: &[&str] = &[
@@ -60,7 +63,6 @@ const PUBLIC_IN_HANDLES: &[&str] =
     &["aws:", "projects", "UNSPECIFIED", "zones", "regions", "disks"];
 const RESOURCES: [&str; 5] = ["cpu", "memory", "pods", "storage", "ephemeral-storage"];
 const RESOURCE_PREFIXES: [&str; 2] = ["hugepages-", "attachable-volumes-"];
-const ZONE_SEPARATOR: &str = "__";
 const OWN_DOMAIN: &str = "kubernetes.io";
 
 /// It first only learns the words that it is asked for. After [`Pseudonyms::assign`] it answers.

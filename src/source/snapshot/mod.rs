@@ -7,11 +7,11 @@ mod tests;
 use std::{
     collections::{BTreeMap, BTreeSet},
     fs::File,
-    io::{self, BufWriter, Write},
+    io::{self, BufWriter, Read, Write},
     path::Path,
 };
 
-use flate2::{Compression, write::GzEncoder};
+use flate2::{Compression, read::GzDecoder, write::GzEncoder};
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -110,6 +110,9 @@ pub fn save(path: &Path, loaded: &Loaded, wanted: &Wanted) -> Result<(), FileErr
         if path.metadata().is_ok_and(|it| !it.is_file()) {
             return write(&mut File::create(path)?, loaded, wanted);
         }
+        if holds_something_else(path) {
+            return Err(io::Error::other("exists and is not a snapshot; choose another name"));
+        }
         let path = &path.canonicalize().unwrap_or_else(|_| path.to_owned());
         let folder = path.parent().filter(|it| !it.as_os_str().is_empty());
         let mut file = tempfile::NamedTempFile::new_in(folder.unwrap_or(Path::new(".")))?;
@@ -118,6 +121,14 @@ pub fn save(path: &Path, loaded: &Loaded, wanted: &Wanted) -> Result<(), FileErr
         file.persist(path).map(drop).map_err(|failure| failure.error)
     };
     replace().map_err(|error| Place::file(&path.display().to_string()).error(error))
+}
+
+/// `whynode snapshot cluster.yaml` is an easy slip for `--from cluster.yaml`.
+fn holds_something_else(path: &Path) -> bool {
+    let (start, mut head) = (format!(r#"{{"kind":"{KIND}""#), Vec::new());
+    let read = File::open(path)
+        .and_then(|file| GzDecoder::new(file).take(start.len() as u64).read_to_end(&mut head));
+    path.metadata().is_ok_and(|it| it.len() > 0) && (read.is_err() || head != start.as_bytes())
 }
 
 pub fn write(out: &mut dyn Write, loaded: &Loaded, wanted: &Wanted) -> io::Result<()> {

@@ -1,6 +1,4 @@
-use std::{fs, io::Read};
-
-use flate2::read::GzDecoder;
+use std::fs;
 
 use super::*;
 use crate::{model::CaveatCode, source::files};
@@ -75,10 +73,14 @@ fn a_newer_or_cut_off_snapshot_is_refused() {
 }
 
 #[test]
-fn saving_replaces_the_file_and_leaves_nothing_beside_it() {
+fn saving_replaces_only_a_snapshot_and_leaves_nothing_beside_it() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("cluster.json.gz");
-    fs::write(&path, "old").unwrap();
+    fs::write(&path, "notes").unwrap();
+    assert!(save(&path, &plain(), &wanted(Kind::ALL)).is_err());
+    assert_eq!(fs::read(&path).unwrap(), b"notes");
+    fs::write(&path, "").unwrap();
+    save(&path, &plain(), &wanted(&[])).unwrap();
     save(&path, &plain(), &wanted(Kind::ALL)).unwrap();
     assert_eq!(
         load(fs::read(&path).unwrap(), &ReleaseChoice::default()).unwrap().cluster.pending().len(),

@@ -28,6 +28,8 @@ pub struct Scenario {
     pub caveats: Vec<Caveat>,
     /// Whether the what-ifs bring pods of their own, even none, which then decide the outcome.
     brings_pods: bool,
+    /// Whether a manifest would make pods that whynode cannot derive.
+    misses_pods: bool,
     /// The workloads that come from a manifest, which no command can change yet.
     unapplied: Vec<Controller>,
 }
@@ -81,7 +83,8 @@ impl Scenario {
 
     /// The worst outcome of the what-if pods, if they decide it.
     pub fn outcome(&self) -> Option<Outcome> {
-        let worst = self.findings.batches.iter().map(|batch| batch.outcome).min();
+        let outcomes = self.findings.batches.iter().map(|batch| batch.outcome);
+        let worst = outcomes.chain(self.misses_pods.then_some(Outcome::Unknown)).min();
         self.brings_pods.then_some(worst.unwrap_or(Outcome::Schedulable))
     }
 
@@ -176,7 +179,14 @@ impl Scenario {
             let (manifest, found) = (manifest.name.clone(), found.unwrap_or("none".to_owned()));
             return Err(WhatIfError::NotOneWorkload { manifest, found });
         }
-        if manifest.workloads().next().is_none() {
+        if !manifest.unknown_workloads.is_empty() {
+            self.misses_pods = true;
+            self.warn(format!(
+                "Cannot tell whether the pods of {} fit: whynode does not know the kind. Try the pod \
+                 template in a Deployment or a Job.",
+                words::list(&manifest.unknown_workloads, 4)
+            ));
+        } else if manifest.workloads().next().is_none() {
             let kinds = manifest.objects.iter().map(|object| object.kind().name());
             let kinds = kinds.chain(manifest.passed_over.iter().map(String::as_str)).unique();
             let (name, kinds) = (&manifest.name, words::list(kinds, 5));

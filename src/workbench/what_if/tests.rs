@@ -235,3 +235,20 @@ fn thousands_of_replicas_are_counted_exactly_without_being_placed() {
     );
     assert!(scenario.cluster.count(crate::model::Kind::Pod) < batch.placed);
 }
+
+#[test]
+fn a_workload_of_an_unknown_kind_is_not_said_to_fit() {
+    let known = workload("Deployment", "web", "", &asking("1"));
+    let outcome = |more: &str| applied(&base(""), &(known.clone() + more)).outcome();
+    assert_eq!(outcome(&workload("Rollout", "api", "", &asking("1"))), Some(Outcome::Unknown));
+    assert_eq!(outcome("---\n{kind: ConfigMap, metadata: {name: a}}"), Some(Outcome::Schedulable));
+}
+
+#[test]
+fn a_negative_number_of_pods_is_refused() {
+    for (kind, field) in [("Deployment", "replicas"), ("Job", "parallelism")] {
+        let text = workload(kind, "web", &format!("{field}: -1"), &asking("1"));
+        let refusal = manifest(&text).unwrap_err().to_string();
+        assert!(refusal.ends_with(&format!("spec.{field} must not be negative")), "{refusal}");
+    }
+}

@@ -15,6 +15,7 @@ use crate::{
     insight::Diagnosis,
     model::{Key, Kind, Pod, Text, edit},
     source::{Loaded, files},
+    tui::headless::Headless,
     workbench::{Setup, World},
 };
 
@@ -49,6 +50,14 @@ fn cycle(bencher: Bencher, shape: &str) {
 fn diagnosis(bencher: Bencher, shape: &str) {
     let cycle = WORLD.scheduler.run(&WORLD.cluster, pending(shape), &Decisions::default());
     bencher.bench(|| Diagnosis::of(&cycle));
+}
+
+/// Painting and diffing one frame of 200 by 60 cells, by the key of its view.
+#[divan::bench(args = ["1", "2", "3", "7"])]
+fn frame(bencher: Bencher, view: &str) {
+    let mut ui = Headless::new(SETUP.clone(), LOADED.clone(), (200, 60));
+    ui.press(&format!("down down {view}"));
+    bencher.bench_local(|| ui.draw().area);
 }
 
 /// Replaces pods, oldest first, with ones whose names and labels were never seen before.

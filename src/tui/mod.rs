@@ -12,7 +12,6 @@ mod desk;
 mod editor;
 mod glyphs;
 #[cfg(any(test, feature = "bench"))]
-#[cfg_attr(not(test), allow(dead_code, reason = "only benchmarks may use it"))]
 pub mod headless;
 mod keymap;
 mod overlay;

@@ -160,7 +160,7 @@ impl Visit {
 
     /// Returns the session to go on with, if the user switches to one.
     fn run(&mut self, terminal: &mut Terminal) -> Result<Option<Session>, Failure> {
-        let mut draw_by = None;
+        let (mut draw_by, mut pressed) = (None, None::<Instant>);
         loop {
             self.app.desk.now = Time::now();
             let refresh = self.receive()?;
@@ -169,6 +169,7 @@ impl Visit {
                 Some(Err(cause)) => self.app.desk.say(Tone::Bad, cause),
                 None => {}
             }
+            let done = self.app.desk.worker.urgent_tasks_done();
             self.app.sync();
             self.go_to_start()?;
             for effect in std::mem::take(&mut self.app.desk.effects) {
@@ -180,16 +181,21 @@ impl Visit {
             }
 
             let now = Instant::now();
-            if !self.app.desk.worker.has_urgent_work()
-                || *draw_by.get_or_insert(now + PATIENCE) <= now
-            {
+            let is_complete = done.is_some() && done == self.app.desk.worker.urgent_tasks_done();
+            if is_complete || *draw_by.get_or_insert(now + PATIENCE) <= now {
                 terminal.draw(|buffer| self.app.draw(buffer))?;
                 draw_by = None;
+            }
+            if let Some(pressed) = pressed.take_if(|_| is_complete) {
+                tracing::debug!(microseconds = pressed.elapsed().as_micros(), "answered a key");
             }
             let deadlines = [draw_by, refresh, self.app.desk.alarm].into_iter().flatten();
             match terminal.next(deadlines.fold(now + TICK, Instant::min))? {
                 Input::Event(Event::Resize(..)) => terminal.forget(),
-                Input::Event(event) => self.app.handle(&event),
+                Input::Event(event) => {
+                    pressed = pressed.or(event.is_key_press().then(Instant::now));
+                    self.app.handle(&event);
+                }
                 Input::Signal(Signal::End) => return Ok(None),
                 Input::Signal(Signal::Suspend) => self.app.desk.effects.push(Effect::Suspend),
                 Input::Woken => {}

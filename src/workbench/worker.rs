@@ -1,6 +1,7 @@
 //! Work off the drawing thread, where the newest request wins.
 
 use std::{
+    cell::Cell,
     ops::Deref,
     sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc},
     thread,
@@ -22,12 +23,24 @@ pub enum Lane {
     Cluster,
 }
 
+impl Lane {
+    /// Makes the calling thread yield to urgent work. Only Linux has a niceness for each thread.
+    fn take_priority(self) {
+        #[cfg(target_os = "linux")]
+        if self != Self::Urgent {
+            _ = rustix::process::nice(10);
+        }
+    }
+}
+
 /// The threads. They end, without being waited for, once this is dropped.
 pub struct Worker {
     /// Empty where work is done on the spot.
     lanes: Vec<mpsc::Sender<Task>>,
     wake: Wake,
+    /// Each urgent task holds a clone until it is done.
     urgent: Arc<()>,
+    urgent_tasks: Cell<u64>,
 }
 
 impl Worker {
@@ -35,32 +48,33 @@ impl Worker {
         let lanes = [Lane::Urgent, Lane::Pod, Lane::Cluster].map(|lane| {
             let (sender, tasks) = mpsc::channel::<Task>();
             let work = move || tasks.into_iter().for_each(|task| task());
-            // In the shared pool, the parallel parts of an answer would queue behind the slow lanes'.
-            let own_pool = || rayon::ThreadPoolBuilder::new().build().ok();
-            match (lane == Lane::Urgent).then(own_pool).flatten() {
-                Some(pool) => thread::spawn(move || pool.install(work)),
-                None => thread::spawn(work),
+            // In a shared pool, the parallel parts of an answer would queue behind the slow lanes'.
+            let pool = rayon::ThreadPoolBuilder::new().start_handler(move |_| lane.take_priority());
+            match pool.build() {
+                Ok(pool) => thread::spawn(move || pool.install(work)),
+                Err(_) => thread::spawn(work),
             };
             sender
         });
-        Self { lanes: lanes.into(), wake, urgent: Arc::default() }
+        Self { lanes: lanes.into(), wake, urgent: Arc::default(), urgent_tasks: Cell::default() }
     }
 
     /// Does everything on the spot, which makes tests deterministic.
     #[cfg(any(test, feature = "bench"))]
-    #[allow(dead_code)]
     pub fn inline(wake: Wake) -> Self {
-        Self { lanes: Vec::new(), wake, urgent: Arc::default() }
+        Self { lanes: Vec::new(), wake, urgent: Arc::default(), urgent_tasks: Cell::default() }
     }
 
-    /// Whether a frame drawn now would be out of date in a moment.
-    pub fn has_urgent_work(&self) -> bool {
-        Arc::strong_count(&self.urgent) > 1
+    /// How many urgent tasks are done, unless one is not. If that holds still while the memos
+    /// are synced, the next frame lacks nothing.
+    pub fn urgent_tasks_done(&self) -> Option<u64> {
+        (Arc::strong_count(&self.urgent) == 1).then(|| self.urgent_tasks.get())
     }
 
     fn run(&self, lane: Lane, work: impl FnOnce() + Send + 'static) {
         let (wake, ticket) =
             (self.wake.clone(), (lane == Lane::Urgent).then(|| self.urgent.clone()));
+        self.urgent_tasks.update(|count| count + u64::from(ticket.is_some()));
         let task = move || {
             work();
             drop(ticket);
@@ -199,13 +213,13 @@ mod tests {
             let started = started.clone();
             memo.sync(&worker, key, move |key| started.send(key).map(|()| key * 2).unwrap());
         }
-        assert!(worker.has_urgent_work() && memo.fresh().is_none());
+        assert!(worker.urgent_tasks_done().is_none() && memo.fresh().is_none());
 
         release.send(0).unwrap();
         wakes.iter().take(2).for_each(drop);
         assert!(memo.sync(&worker, 100, |_| unreachable!()));
         assert_eq!(memo.fresh().map(|value| **value), Some(200));
         assert_eq!(starts.try_iter().collect::<Vec<_>>(), [100]);
-        assert!(!worker.has_urgent_work());
+        assert_eq!(worker.urgent_tasks_done(), Some(2));
     }
 }

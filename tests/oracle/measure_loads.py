@@ -10,6 +10,7 @@ import itertools
 import json
 import os
 import pty
+import re
 import select
 import struct
 import subprocess
@@ -26,8 +27,7 @@ import large_files
 from large_files import as_kubectl_json, as_kubectl_yaml, compact
 from plane import Object, Plane, wait_for
 
-# The UI holds a frame back this long for its answer. A later frame may lack it, and the next has it.
-PATIENCE = 0.012
+ANSWERED = re.compile(r"answered a key microseconds=(\d+)")
 
 
 @dataclass
@@ -105,7 +105,8 @@ class Screen:
         environment = {"HOME": str(plane.dir), "KUBECONFIG": str(plane.kubeconfig("viewer"))}
         environment |= {"TERM": "xterm-256color", "LANG": "C.UTF-8"}
         self.started, self.seen = time.monotonic(), b""
-        command = ["setsid", "--ctty", binary, "--enable", "NodeNumber"]
+        self.log = plane.dir / "ui.log"
+        command = ["setsid", "--ctty", binary, "--enable", "NodeNumber", "--log-file", str(self.log)]
         self.process = subprocess.Popen(command, stdin=child, stdout=child, stderr=child, env=environment)
         os.close(child)
 
@@ -126,15 +127,13 @@ class Screen:
         return size
 
     def press(self, key: bytes) -> float:
+        """Seconds from reading the key to having written the frame with its answer, as the UI logs them."""
         self.drain(0.06)
-        pressed = time.monotonic()
+        answered = len(ANSWERED.findall(self.log.read_text()))
         os.write(self.pty, key)
-        self.read(2)
-        first = time.monotonic() - pressed
-        if first < PATIENCE:
-            return first
-        self.drain(0.001)
-        return time.monotonic() - pressed if self.read(0.1) else first
+        while len(times := ANSWERED.findall(self.log.read_text())) == answered:
+            self.drain(0.03)
+        return int(times[-1]) / 1e6
 
     def cpu_seconds(self) -> float:
         fields = Path(f"/proc/{self.process.pid}/stat").read_text().rpartition(")")[2].split()

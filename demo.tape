@@ -16,30 +16,37 @@ Hide
 Type "whynode --demo --theme catppuccin" Enter
 Wait+Screen /Just placed/
 Type "g"
-Wait+Screen /Unschedulable/
+Wait+Screen /Insufficient cpu/
 Show
 
-# A stuck pod and its culprit
-Sleep 4s
+# A stuck pod, and the pod that holds its room
+Sleep 5s
 Enter
 Sleep 2s
 Down
 Sleep 2s
 
-# Fixes that were tried
+# The fixes that work, and one of them tried
 Type "5"
-Sleep 5s
+Sleep 4s
+Type "w"
+Sleep 1.5s
+Enter
+Sleep 4s
+Type "R"
 
-# The cycle of a pod that fits
+# The cycle of a pod that fits, step by step
 Type "/web-3"
 Sleep 1s
 Enter
-Sleep 2s
-Type@700ms ".>>>...>>>"
+Sleep 1s
+Type@500ms ".>>>"
+Type@1s "..."
+Type@1s ">>>>"
 Sleep 2s
 
 # Reversing a plugin changes the winner
 Type "L2"
 Sleep 3s
 Type "r"
-Sleep 5s
+Sleep 6s

@@ -20,9 +20,14 @@ const LAYERS: [&str; 12] = [
     "cli",
 ];
 
-/// What a module must not import although it comes earlier. `*` is every module.
-const BLIND: [(&str, &str); 5] = [
-    ("*", "plugins"),
+/// What a module must not import although it comes earlier.
+const BLIND: [(&str, &str); 10] = [
+    ("insight", "plugins"),
+    ("source", "plugins"),
+    ("workbench", "plugins"),
+    ("report", "plugins"),
+    ("tui", "plugins"),
+    ("cli", "plugins"),
     ("source", "framework"),
     ("source", "config"),
     ("source", "insight"),
@@ -82,9 +87,7 @@ fn a_module_imports_only_from_those_above_it() {
             let code = std::fs::read_to_string(&file).unwrap();
             let is_barred = |import: &&str| {
                 *import != layer
-                    && (!LAYERS[..index].contains(import)
-                        || BLIND.contains(&(layer, import))
-                        || BLIND.contains(&("*", import)))
+                    && (!LAYERS[..index].contains(import) || BLIND.contains(&(layer, import)))
             };
             breaches.extend(
                 imports(&code)

@@ -8,6 +8,7 @@ mod explain;
 mod layers;
 #[cfg(unix)]
 mod lifecycle;
+mod manual;
 mod recordings;
 mod simulate;
 mod snapshots;

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::{Failure, flags::Flags, output::show_progress, target::Target};
 use crate::{
     framework::Registry,
-    model::{Caveat, CaveatCode, Pod, Text, words},
+    model::{Caveat, CaveatCode, Kind, Pod, Text, words},
     release::ReleaseChoice,
     source::{Loaded, demo, files, live::Connection},
     workbench::{Replicas, Scope, Setup, WhatIf, World},
@@ -132,6 +132,7 @@ impl Inputs {
     /// The pods of the targets or, with none, every pending pod in scope. An empty scope gets a caveat.
     /// What-if pods take the scope's place.
     pub fn pods(&mut self, targets: &[Target]) -> Result<Vec<Arc<Pod>>, Failure> {
+        let targets = &Target::with_leading_type(targets)[..];
         if let Some(replicas) = self.replicas.take() {
             let [target] = targets else {
                 return Err(Failure::Usage(
@@ -153,6 +154,15 @@ impl Inputs {
             return Ok(named.into_iter().unique_by(|pod| pod.key()).collect());
         }
         let pods = cluster.pending().filter(|pod| self.scope.has(pod)).cloned().collect_vec();
+        if let Some(name) = &self.scope.namespace
+            && cluster.gap(Kind::Pod).is_none()
+            && cluster.in_namespace::<Pod>(name).next().is_none()
+        {
+            let nearest = words::nearest(name, cluster.inhabited_namespaces().map(Text::as_str));
+            let hint = nearest.map(|it| format!(" Did you mean {it}?")).unwrap_or_default();
+            let text = format!("No pod at all is in a namespace called {name}.{hint}");
+            self.world.caveats.push(Caveat::new(CaveatCode::EmptyScope, text));
+        }
         if pods.is_empty() && cluster.pending().len() > 0 {
             let elsewhere = words::count(cluster.pending().len(), "pending pod");
             let namespaces = words::list(cluster.pending().map(|pod| pod.namespace()).dedup(), 3);

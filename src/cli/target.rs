@@ -93,6 +93,20 @@ impl FromStr for Target {
 }
 
 impl Target {
+    /// Reads `deploy web api` as kubectl does: a type, and then names.
+    pub fn with_leading_type(targets: &[Self]) -> Vec<Self> {
+        let is_bare = |it: &Self| it.namespace.is_none() && it.kind == Kind::Pod;
+        match targets {
+            [first, names @ ..] if !names.is_empty() && targets.iter().all(is_bare) => {
+                match kind_of(&first.name) {
+                    Ok(Some(kind)) => names.iter().map(|it| Self { kind, ..it.clone() }).collect(),
+                    _ => targets.to_vec(),
+                }
+            }
+            _ => targets.to_vec(),
+        }
+    }
+
     /// A workload's pending pods or, if it has none, its placed ones. Never empty.
     pub fn pods(&self, cluster: &Cluster, scope: &Scope) -> Result<Vec<Arc<Pod>>, Failure> {
         let namespace = self.namespace.as_ref().or(scope.namespace.as_ref());
@@ -151,24 +165,25 @@ impl Target {
         if [".yaml", ".yml", ".json", ".gz"].iter().any(|it| self.name.ends_with(it)) {
             return format!("there is no {self}{place}. {FILE_HINT}");
         }
-        let keys = cluster
-            .all::<Pod>()
-            .filter_map(|pod| self.owner_or_self(cluster, pod))
-            .dedup()
-            .collect_vec();
+        // A bare name may be meant for a workload.
+        let owners = cluster.all::<Pod>().filter_map(|pod| cluster.owner(pod));
+        let owners = owners.filter_map(|it| Some((it.known_kind()?, it.key)));
+        let owners = owners.filter(|(kind, _)| TARGET_KINDS.iter().any(|it| it.0 == *kind));
+        let own = cluster.all::<Pod>().filter_map(|pod| self.owner_or_self(cluster, pod));
+        let keys = own.map(|key| (self.kind, key)).chain(owners).dedup().collect_vec();
         let commands = Command::augment_subcommands(clap::Command::new("whynode"));
         let commands = commands
             .get_subcommands()
             .map(clap::Command::get_name)
             .filter(|_| self.kind == Kind::Pod && self.namespace.is_none());
-        let names = keys.iter().map(|key| key.name.as_str());
+        let names = keys.iter().map(|(_, key)| key.name.as_str());
         let nearest = words::nearest(&self.name, names.clone().chain(commands))
             .or_else(|| names.clone().find(|it| it.starts_with(&*self.name)));
-        let hint = nearest.map(|nearest| match keys.iter().find(|key| key.name == nearest) {
-            Some(key) => format!(
+        let hint = nearest.map(|nearest| match keys.iter().find(|it| it.1.name == nearest) {
+            Some((kind, key)) => format!(
                 ". The nearest is {}/{}/{nearest}",
                 key.namespace,
-                self.kind.name().to_lowercase()
+                kind.name().to_lowercase()
             ),
             None => format!(". The nearest command is {nearest}"),
         });

@@ -5,11 +5,12 @@ use itertools::Itertools;
 use super::{
     Margin, Stage, caveats,
     funnel::{ranking, stages},
+    starting_reason,
 };
 use crate::{
     cluster::NodeId,
     framework::{Code, Cycle, Inspector, Obstacle, Outcome, Shortcut},
-    model::{Caveat, CaveatCode, PreemptionPolicy, Text, words},
+    model::{Caveat, CaveatCode, Pod, PreemptionPolicy, Text, words},
 };
 
 #[derive(Clone, Debug)]
@@ -26,13 +27,15 @@ pub struct Diagnosis {
     /// The nodes of `ranking` from this index on fail what the pod itself asked for.
     pub wanted: usize,
     pub caveats: Vec<Caveat>,
+    /// Whether the pod has its node, and waits for the kubelet.
+    pub is_starting: bool,
 }
 
 impl Diagnosis {
     pub fn of(cycle: &Cycle) -> Self {
         let mut diagnosis = Self::of_pending(cycle);
         if let Some(node) = &cycle.taken_from {
-            diagnosis.place(cycle, node, "today");
+            diagnosis.place(cycle, node, "Today");
             diagnosis.caveats.insert(0, caveats::judged_from_today(cycle, node));
         }
         diagnosis
@@ -41,7 +44,7 @@ impl Diagnosis {
     /// For a cycle that was run on the cluster as it was just before the pod was bound to `node`.
     pub fn at_bind(cycle: &Cycle, node: &Text) -> Self {
         let mut diagnosis = Self::of_pending(cycle);
-        diagnosis.place(cycle, node, "then");
+        diagnosis.place(cycle, node, "At the time");
         diagnosis.caveats.insert(
             0,
             Caveat::new(
@@ -52,10 +55,28 @@ impl Diagnosis {
         diagnosis
     }
 
+    /// Leads with the kubelet's reason, if that is why `pod`, as the cluster has it, is Pending.
+    pub fn minding_kubelet(mut self, pod: &Pod) -> Self {
+        if let Some(reason) = starting_reason(pod) {
+            self.is_starting = true;
+            self.summary = format!(
+                "Bound, not started: {reason}. That is up to the kubelet, not the scheduler. {}",
+                self.summary
+            );
+        }
+        self
+    }
+
     fn of_pending(cycle: &Cycle) -> Self {
         let inspector = Inspector::new(cycle);
-        let (ranking, wanted) = ranking(cycle, &inspector);
+        let (mut ranking, wanted) = ranking(cycle, &inspector);
         let funnel = stages(cycle, ranking.clone());
+        // The node that the verdict names leads, even if one cause makes it fail two filters.
+        let closest = funnel.last().filter(|it| it.remaining == 0 && cycle.best.is_empty());
+        if let Some(place) = closest.and_then(|it| ranking.iter().position(|n| *n == it.dropped[0]))
+        {
+            ranking[..=place].rotate_right(1);
+        }
         let margin = ranking
             .iter()
             .next_tuple()
@@ -71,6 +92,7 @@ impl Diagnosis {
             ranking,
             wanted,
             caveats: caveats::of(cycle),
+            is_starting: false,
         }
     }
 
@@ -93,7 +115,7 @@ impl Diagnosis {
             Some(actual) => {
                 let evidence = super::why_not(cycle, actual);
                 self.details.insert(0, format!("As a new pod: {judged}"));
-                format!("Placed on {node}. Judged as of {when}, {}", evidence.headline)
+                format!("Placed on {node}. {when}, {}", evidence.headline)
             }
             None => format!("Placed on {node}. {judged}"),
         };
@@ -189,7 +211,20 @@ impl Narrator<'_, '_> {
                 details.push(found.evidence.headline.clone());
             }
         }
-        (format!("Unschedulable. {narrowed}{culprit}"), details)
+        let alternative = self.alternative(last, earlier).unwrap_or_default();
+        (format!("Unschedulable. {narrowed}{culprit}{alternative}"), details)
+    }
+
+    /// Where the last nodes are out of reach for good, one that fails a single earlier check matters more.
+    fn alternative(&self, last: &Stage, earlier: &[Stage]) -> Option<String> {
+        let columns = &self.cycle.filtering.columns;
+        let stops = |node| columns.iter().filter(move |it| it.status(node).code().stops());
+        let is_hopeless = self.inspector.distance(&last.plugin, last.dropped[0]) > 1.0;
+        let nodes = earlier.iter().filter(|_| is_hopeless).flat_map(|stage| &stage.dropped);
+        let mut misses = nodes.filter_map(|&node| Some((node, stops(node).exactly_one().ok()?)));
+        let (node, column) = misses.find(|(_, it)| !it.slot.registration().states_intent)?;
+        let (node, topic) = (self.cycle.node_name(node), column.slot.registration().topic());
+        Some(format!(" {node} fails only the {topic} check."))
     }
 
     fn eviction(&self) -> Story {

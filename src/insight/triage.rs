@@ -110,11 +110,14 @@ impl Triage {
 
 /// Whether a pod has a node and is still Pending, which no scheduler can help.
 pub fn is_starting(pod: &Pod) -> bool {
-    pod.is_placed() && pod.status.phase == PodPhase::Pending && waiting_reason(pod).is_some()
+    starting_reason(pod).is_some()
 }
 
-/// The kubelet's reason, such as `ImagePullBackOff`.
-pub fn waiting_reason(pod: &Pod) -> Option<&str> {
+/// The kubelet's reason for that, such as `ImagePullBackOff`.
+pub fn starting_reason(pod: &Pod) -> Option<&str> {
+    if !pod.is_placed() || pod.status.phase != PodPhase::Pending {
+        return None;
+    }
     let statuses =
         pod.status.init_container_statuses.iter().chain(pod.status.container_statuses.iter());
     statuses
@@ -124,7 +127,7 @@ pub fn waiting_reason(pod: &Pod) -> Option<&str> {
 }
 
 fn placed_state(pod: &Pod) -> (PodState, String) {
-    match waiting_reason(pod).filter(|_| is_starting(pod)) {
+    match starting_reason(pod) {
         Some(reason) => (PodState::Starting, reason.to_owned()),
         None => (PodState::Placed, pod.node_name.to_string()),
     }

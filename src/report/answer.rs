@@ -42,7 +42,7 @@ impl Answer {
         let cycle = world.scheduler.run(&world.cluster, pod, &Decisions::default());
         let took = extent.timings.then(|| started.elapsed());
         let agreement = world.hypothetical.is_empty().then(|| compare_message(&cycle)).flatten();
-        Self { took, agreement, ..Self::of(cycle) }
+        Self { diagnosis: Diagnosis::of(&cycle).minding_kubelet(pod), cycle, agreement, took }
     }
 
     pub fn of(cycle: Cycle) -> Self {

@@ -58,7 +58,11 @@ impl Report {
             let mut firsts = IndexMap::new();
             let shapes = pods.iter().map(|pod| {
                 let reported = pod.condition(ConditionKind::PodScheduled).map(|it| &it.message);
-                let entry = firsts.entry((world.scheduler.shape(pod), reported));
+                let entry = firsts.entry((
+                    world.scheduler.shape(pod),
+                    reported,
+                    insight::starting_reason(pod),
+                ));
                 let index = entry.index();
                 entry.or_insert(pod);
                 index

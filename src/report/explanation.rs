@@ -93,10 +93,11 @@ impl Page {
         let others =
             if replicas == 0 { String::new() } else { format!(" (and {replicas} like it)") };
         let subject = Tone::Strong.on(format_args!("{}{others}: ", cycle.pod.key()));
-        self.sentence(
-            0,
-            [outcome_mark(cycle.outcome()), subject, Tone::Plain.on(&diagnosis.summary)],
-        );
+        let mark = match diagnosis.is_starting {
+            true => Tone::Warning.on("● "),
+            false => outcome_mark(cycle.outcome()),
+        };
+        self.sentence(0, [mark, subject, Tone::Plain.on(&diagnosis.summary)]);
         diagnosis
             .notices
             .iter()
@@ -116,12 +117,6 @@ impl Page {
         let Answer { cycle, diagnosis, .. } = answer;
         self.gap();
         self.verdict(answer, replicas);
-        if let Some(reason) = insight::waiting_reason(pod).filter(|_| insight::is_starting(pod)) {
-            let text = format!(
-                "It is Pending because the kubelet has not started it ({reason}), not because of the scheduler."
-            );
-            self.sentence(2, [Tone::Warning.on("! "), Tone::Plain.on(text)]);
-        }
         if !diagnosis.funnel.is_empty() {
             let stages = diagnosis
                 .funnel

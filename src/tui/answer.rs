@@ -31,6 +31,10 @@ impl Worlds {
         Ok(Self { edited: world, baseline })
     }
 
+    pub fn has_what_ifs(&self) -> bool {
+        !self.edited.cluster.is_same_as(&self.baseline.cluster)
+    }
+
     pub fn is_hypothetical(&self) -> bool {
         !self.edited.hypothetical.is_empty()
     }
@@ -104,10 +108,14 @@ impl Answer {
             Question::Pod(pod) => (Diagnosis::of(&cycle), pod.node_name.if_set().cloned()),
             Question::Stepped(_) => (Diagnosis::of(&cycle), cycle.taken_from.clone()),
         };
+        let current = edited.cluster.get::<Pod>(&cycle.pod.key());
         Self {
-            diagnosis,
+            diagnosis: match (question, current) {
+                (Question::Stepped(_), _) | (_, None) => diagnosis,
+                (_, Some(pod)) => diagnosis.minding_kubelet(pod),
+            },
             node,
-            is_gone: edited.cluster.get::<Pod>(&cycle.pod.key()).is_none(),
+            is_gone: current.is_none(),
             events: timeline(&edited.cluster, &cycle.pod).into_iter().cloned().collect(),
             shift: real
                 .filter(|_| worlds.is_hypothetical())

@@ -11,6 +11,7 @@ use super::{
     action::Action,
     app::{App, Panel},
     desk::{Desk, Toast},
+    glyphs,
     screen::Target,
     theme::Theme,
     views::Hint,
@@ -18,6 +19,7 @@ use super::{
 };
 use crate::{
     config::Provenance,
+    framework::Outcome,
     model::{CaveatCode, Time, words},
     source::{Origin, live::Health},
 };
@@ -161,6 +163,16 @@ fn banners(desk: &Desk, canvas: &Canvas<'_>, width: u16) -> Vec<Line<'static>> {
                 &[(Action::Undo, "undo"), (Action::Reset, "reset")],
             );
         }
+        let findings = &world.scenario.findings;
+        if let Some(worst) = findings.batches.iter().min_by_key(|batch| batch.outcome) {
+            let blocker = findings.objections.iter().find(|objection| objection.blocks);
+            let hang =
+                blocker.map(|it| format!("The budget {} would make the drain hang. ", it.budget));
+            let (mark, tone) =
+                glyphs::of_outcome(blocker.map_or(worst.outcome, |_| Outcome::Unschedulable));
+            let text = format!("{mark} {}{}", hang.unwrap_or_default(), worst.summary);
+            add("RESULT", &text, theme.tone(tone), &[(Action::Fixes, "more")]);
+        }
     }
     if let Some(stepper) = &desk.stepper {
         let step = stepper.step();
@@ -170,7 +182,7 @@ fn banners(desk: &Desk, canvas: &Canvas<'_>, width: u16) -> Vec<Line<'static>> {
             step.point,
             step.plugin().unwrap_or_default()
         );
-        add("STEPPING", place.trim_end(), theme.hypothetical, &[(Action::Live, "stop")]);
+        add("STEPPING", place.trim_end(), theme.hypothetical, &[(Action::Live, "live")]);
     }
     lines
 }
@@ -198,7 +210,7 @@ pub fn hints(app: &mut App, canvas: &mut Canvas<'_>, area: Rect) {
         Panel::Pods => {
             let next =
                 if is_placeable { (Action::Reverse, "reverse") } else { (Action::Fixes, "fixes") };
-            let fold = app.pods.can_fold().then_some((Action::Fold, "fold"));
+            let fold = app.pods.fold_hint().map(|label| (Action::Fold, label));
             let usual = [
                 (Action::Open, "open"),
                 next,

@@ -240,10 +240,9 @@ impl Desk {
         if let Some(newer) = worlds.edited.cluster.get::<Pod>(&pod.key()) {
             *pod = newer.clone();
         }
-        let has_what_ifs = !worlds.edited.cluster.is_same_as(&worlds.baseline.cluster);
         let question = match (&self.stepper, self.watch.placement_of(pod)) {
             (Some(stepper), _) => Question::Stepped(Same::of(stepper.cycle())),
-            (None, Some(bind)) if !has_what_ifs => Question::Bind(Same::of(bind)),
+            (None, Some(bind)) if !worlds.has_what_ifs() => Question::Bind(Same::of(bind)),
             (None, _) => Question::Pod(Same::of(pod)),
         };
         // A node that led while kinds were still missing is no choice of the user's.

@@ -23,6 +23,8 @@ pub fn of_code(code: Code) -> Glyph {
     }
 }
 
+pub const STARTING: Glyph = ("●", Tone::Warning);
+
 pub fn of_outcome(outcome: Outcome) -> Glyph {
     match outcome {
         Outcome::Schedulable => of_code(Code::Success),

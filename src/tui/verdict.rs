@@ -109,7 +109,10 @@ fn without_pod(desk: &Desk) -> String {
 
 /// The first word or sentence carries the outcome's colour.
 fn summary(answer: &Answer, width: u16, theme: &Theme) -> Vec<Line<'static>> {
-    let (mark, tone) = glyphs::of_outcome(answer.cycle.outcome());
+    let (mark, tone) = match answer.diagnosis.is_starting {
+        true => glyphs::STARTING,
+        false => glyphs::of_outcome(answer.cycle.outcome()),
+    };
     let (text, style) = (&answer.diagnosis.summary, theme.tone(tone).bold());
     let mut lines = hang(vec![span(format!("{mark} "), style)], text, width, Style::new());
     if let Some(first) = lines.first_mut()

@@ -197,3 +197,25 @@ fn it_describes_itself() {
     assert!(run("man").out.contains(".TH whynode"));
     assert!(run("completions zsh").out.starts_with("#compdef whynode"));
 }
+
+#[test]
+fn kubectl_habits_work_or_get_a_hint() {
+    assert_eq!(pods("deploy etl"), pods("deploy/etl"));
+    assert!(run("explain --demo chekout").err.contains("shop/deployment/checkout"));
+    assert!(
+        run("explain --demo -n shpo").out.contains("No pod at all is in a namespace called shpo")
+    );
+    assert_eq!(run("explain --demo deploy/etl").out.matches("FIXES").count(), 1);
+}
+
+#[test]
+fn a_node_that_is_large_enough_is_named_when_the_others_are_too_small() {
+    let cluster = "
+{kind: Node, metadata: {name: small}, status: {allocatable: {cpu: 4, pods: 9}}}
+---
+{kind: Node, metadata: {name: big}, spec: {taints: [{key: a, effect: NoSchedule}]}, status: {allocatable: {cpu: 8, pods: 9}}}
+---
+{kind: Pod, metadata: {name: web}, spec: {containers: [{name: a, image: a, resources: {requests: {cpu: 6}}}]}}";
+    let out = from_stdin(&["--kube-version", "1.33"], cluster).out;
+    assert!(out.lines().next().unwrap().ends_with("big fails only the taint check."), "{out}");
+}

@@ -45,7 +45,7 @@ fn an_arg_is_refused_in_place_then_edited_and_undone() {
     let mut terminal = demo("");
     terminal.press("6/hardPodAffinityWeight\r");
     terminal.wait_for("╭ InterPodAffinity.hardPodAffinityWeight");
-    terminal.press("\r50\r");
+    terminal.press("\r150\r");
     terminal.wait_for("150: not in valid range [0, 100]");
     terminal.press("\x7f\r");
     terminal.wait_for("--set InterPodAffinity.hardPodAffinityWeight=15");

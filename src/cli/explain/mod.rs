@@ -13,9 +13,10 @@ use crate::{
     insight::{self, PodState, Triage},
     model::{Kind, Pod},
     report::{Answer, Extent, Format, Page, Report, Tone},
+    workbench::World,
 };
 
-/// Above this many pods a table comes first, and replicas are explained once.
+/// Above this many pods a table comes first, and even replicas that fit are explained once.
 const FEW_PODS: usize = 5;
 /// Above this many groups each gets its verdict alone, without its nodes.
 const FEW_GROUPS: usize = 3;
@@ -63,7 +64,6 @@ fn write_text(
         .all::<Pod>()
         .filter(|pod| whole_scope && insight::is_starting(pod) && inputs.scope.has(pod));
     let starting = starting.cloned().collect_vec();
-    let mut subjects = pods.iter().map(|pod| (pod.clone(), 0)).collect_vec();
     if pods.is_empty() {
         let place = inputs
             .scope
@@ -78,14 +78,16 @@ fn write_text(
         );
         page.gap();
     }
-    if pods.len() > FEW_PODS || !starting.is_empty() {
+    let subjects = if pods.len() > FEW_PODS || !starting.is_empty() {
         let triage =
             Triage::of(&world.scheduler, &world.cluster, pods.iter().cloned().chain(starting));
         page.triage(&triage, inputs.loaded.taken);
         let groups =
             triage.groups.iter().filter(|group| !whole_scope || group.state != PodState::Starting);
-        subjects = groups.map(|group| (group.pods[0].clone(), group.pods.len() - 1)).collect();
-    }
+        groups.map(|group| (group.pods[0].clone(), group.pods.len() - 1)).collect()
+    } else {
+        fold_stuck_replicas(world, pods)
+    };
     let is_brief = pods.len() > FEW_PODS && subjects.len() > FEW_GROUPS && extent.node.is_none();
     let mut outcomes = Vec::new();
     // A few at a time, since an answer holds a column for every node.
@@ -108,4 +110,16 @@ fn write_text(
     }
     page.footer(world);
     outcomes
+}
+
+/// The pods in their order, each with how many left-out replicas are unschedulable for its reason.
+fn fold_stuck_replicas(world: &World, pods: &[Arc<Pod>]) -> Vec<(Arc<Pod>, usize)> {
+    let triage = Triage::of(&world.scheduler, &world.cluster, pods.iter().cloned());
+    let stuck = triage.groups.iter().filter(|group| group.state == PodState::Unschedulable);
+    let subjects =
+        pods.iter().filter_map(|pod| match stuck.clone().find(|group| group.pods.contains(pod)) {
+            Some(group) => group.pods[0].is(pod).then(|| (pod.clone(), group.pods.len() - 1)),
+            None => Some((pod.clone(), 0)),
+        });
+    subjects.collect()
 }

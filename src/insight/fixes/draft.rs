@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     cluster::{Change, Cluster},
-    framework::{Action, Cycle, Decisions, Outcome, Remedy},
+    framework::{Action, Cycle, Decisions, Outcome, Remedy, RemedyKind},
     model::{Kind, Node, Pod, Text, edit, words},
 };
 
@@ -133,9 +133,17 @@ impl Draft {
             best = resettled.best;
         }
         risks.extend(eviction_risk(&cycle));
+        let kind = self.remedies.iter().map(|remedy| remedy.kind).max()?;
+        let rank = match cycle.outcome() {
+            Outcome::Preempts => RemedyKind::MovePod,
+            _ if strays(original, &best) => RemedyKind::DropRule,
+            _ => kind,
+        };
         Some(Fix {
             summary,
-            kind: self.remedies.iter().map(|remedy| remedy.kind).max()?,
+            kind,
+            replicas: None,
+            rank: rank.max(kind),
             risk: Some(risks.iter().unique().map(|it| sentence(it)).join(" "))
                 .filter(|risk| !risk.is_empty()),
             steps,
@@ -242,6 +250,15 @@ fn move_risks(cluster: &Cluster, pod: &Pod, moved: &[Arc<Pod>]) -> Vec<String> {
         })
     });
     overdrawn.chain([restart]).collect()
+}
+
+/// Whether the pod goes to nodes that it never asked for, although some match what it did ask for.
+fn strays(original: &Cycle, best: &[Text]) -> bool {
+    let columns = original.filtering.columns.iter();
+    let intents = columns.filter(|column| column.slot.registration().states_intent);
+    let is_wanted = |node| intents.clone().all(|column| !column.status(node).code().stops());
+    (0..original.cluster.nodes().len()).any(is_wanted)
+        && best.iter().all(|name| original.cluster.node_id(name).is_some_and(|it| !is_wanted(it)))
 }
 
 /// That would only leave another replica waiting.

@@ -5,6 +5,7 @@ mod draft;
 mod kubectl;
 mod neutral;
 mod patch;
+mod replicas;
 mod rollout;
 mod search;
 #[cfg(test)]
@@ -13,6 +14,7 @@ mod tests;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use self::replicas::ReplicaRoom;
 use crate::{
     cluster::{Change, Cluster},
     framework::{Cycle, Decisions, Outcome, RemedyKind, Scheduler},
@@ -33,6 +35,11 @@ pub struct Fix {
     /// Where the pod then lands: every node tied for first.
     #[schemars(with = "Vec<String>")]
     pub best: Vec<Text>,
+    /// Null unless replicas of the pod wait too.
+    pub replicas: Option<ReplicaRoom>,
+    /// The kind that it is listed among, which also minds evictions and unasked-for nodes.
+    #[serde(skip)]
+    rank: RemedyKind,
     /// The cluster after the steps, with the pod still to be placed.
     #[serde(skip)]
     pub changes: Vec<Change>,
@@ -58,15 +65,16 @@ impl Fix {
             && !cycle.pod.metadata.is_terminating()
     }
 
-    /// `lands on node-1`, `lands on node-1 or one of 4 more`.
+    /// `lands on node-1`, `lands on node-1 or one of 4 more; room for all 3 waiting pods`.
     pub fn landing(&self) -> String {
-        match self.best.as_slice() {
+        let nodes = match self.best.as_slice() {
             [first, second] => format!("lands on {first} or {second}"),
             [first, rest @ ..] if !rest.is_empty() => {
                 format!("lands on {first} or one of {} more", rest.len())
             }
             only => format!("lands on {}", words::list(only, 1)),
-        }
+        };
+        self.replicas.iter().fold(nodes, |nodes, room| format!("{nodes}; {room}"))
     }
 }
 
@@ -87,12 +95,18 @@ impl Fixer<'_> {
         if !Fix::is_needed(cycle) {
             return Vec::new();
         }
-        let mut fixes = Vec::from_iter(rollout::unblock(self, cycle));
+        let unblocking = rollout::unblock(self, cycle);
+        let mut fixes = Vec::from_iter(unblocking.clone());
         fixes.extend(search::find(self, cycle));
         // The sort is stable, and the search finds short fixes and near misses first.
-        fixes.sort_by_key(|fix| (fix.kind, fix.risk.is_some()));
-        let kinds = fixes.chunk_by(|a, b| a.kind == b.kind);
-        kinds.flat_map(|alike| alike.iter().take(MOST_OF_A_KIND)).cloned().collect()
+        fixes.sort_by_key(|fix| (fix.rank, fix.risk.is_some()));
+        let ranks = fixes.chunk_by(|a, b| a.rank == b.rank);
+        let shown = ranks.flat_map(|alike| alike.iter().take(MOST_OF_A_KIND)).cloned();
+        // A rollout goes on pod by pod, so one step of it says nothing of the rest.
+        let room = |fix: &Fix| {
+            (Some(fix) != unblocking.as_ref()).then(|| ReplicaRoom::after(fix, self, cycle))?
+        };
+        shown.map(|fix| Fix { replicas: room(&fix), ..fix }).collect()
     }
 
     /// The same fix for another pod of the same shape, without trying it again.

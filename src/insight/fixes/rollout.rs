@@ -57,6 +57,8 @@ pub(super) fn unblock(fixer: &Fixer<'_>, cycle: &Cycle) -> Option<Fix> {
         risk: (running.len() == 1).then(|| format!("{owner} is down during each rollout.")),
         steps: vec![step],
         best: best.into_iter().sorted().dedup().collect(),
+        replicas: None,
+        rank: RemedyKind::Pod,
         changes: changes?,
         new_spec: None,
     })

@@ -275,3 +275,29 @@ fn a_resource_that_no_node_offers_can_only_be_given_up() {
     assert_eq!(summaries(&found), ["Stop asking for a.io/fpga, which no node offers"]);
     assert_eq!(found[0].kind, RemedyKind::DropRule);
 }
+
+#[test]
+fn a_fix_says_how_many_of_the_waiting_replicas_it_lets_in() {
+    let mut objects = vec![node("a", 2, TAINT)];
+    let replica = |name| object("Pod", name, &owned_by("ReplicaSet", "web"), &asking("1"));
+    let mut landing_with = |name| {
+        objects.push(replica(name));
+        fixes(&objects)[0].landing()
+    };
+    assert_eq!(landing_with("p"), "lands on a");
+    assert_eq!(landing_with("q"), "lands on a; room for all 2 waiting pods");
+    assert_eq!(landing_with("r"), "lands on a; room for only 2 of the 3 waiting pods");
+}
+
+#[test]
+fn a_fix_on_the_node_that_the_pod_asked_for_comes_before_one_elsewhere() {
+    let spec = format!("nodeSelector: {{kubernetes.io/hostname: a}}, {}", asking("1"));
+    let found = fixes(&[
+        node("a", 2, "unschedulable: true"),
+        node("b", 2, ""),
+        object("Pod", "p", "", &spec),
+    ]);
+    assert_eq!(found[0].best, ["a"]);
+    let place = |start: &str| found.iter().position(|it| it.summary.starts_with(start)).unwrap();
+    assert!(place("Uncordon a") < place("Select"), "{:?}", summaries(&found));
+}

@@ -102,8 +102,11 @@ fn shrink(cx: Context<'_>, need: &Need, node: &NodeInfo) -> Option<Remedy> {
         let middle = fits + (too_large - fits) / 2;
         *(if total(middle) <= node.free(resource) { &mut fits } else { &mut too_large }) = middle;
     }
+    let askers = cx.pod.spec.all_containers();
+    let askers = askers.filter(|it| it.resources.requests.find(resource.name()).is_some());
+    let in_all = if askers.count() > 1 { " in all" } else { "" };
     let summary = format!(
-        "Lower the {resource} request from {} to {}",
+        "Lower the {resource} request from {} to {}{in_all}",
         resource.show(need.amount),
         resource.show(total(fits))
     );

@@ -54,7 +54,9 @@ impl Need {
                 (true, true) => ", terminating",
                 (true, false) => "",
             };
-            format!("{} ({}{state})", pod.key(), self.show(amount))
+            let is_bare_cpu = self.resource == Resource::Cpu && amount % 1000 == 0;
+            let unit = if is_bare_cpu { " cpu" } else { "" };
+            format!("{} ({}{unit}{state})", pod.key(), self.show(amount))
         })
     }
 }

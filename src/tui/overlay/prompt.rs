@@ -1,6 +1,6 @@
 //! A line of text to type.
 
-use crossterm::event::{Event, KeyEvent};
+use crossterm::event::{Event, KeyEvent, KeyModifiers};
 use ratatui::{
     layout::Rect,
     style::Style,
@@ -11,35 +11,47 @@ use tui_input::{Input, InputRequest, backend::crossterm::EventHandler};
 use super::centered;
 use crate::tui::{
     app::App,
-    widgets::{Canvas, inset, plain, span, wrap},
+    widgets::{Canvas, inset, span, wrap},
 };
 
 #[derive(Default)]
-pub struct Field(Input);
+pub struct Field {
+    input: Input,
+    /// Until a key edits it, the text is a suggestion, which typing replaces.
+    is_suggestion: bool,
+}
 
 impl Field {
     pub fn text(&self) -> &str {
-        self.0.value()
+        self.input.value()
     }
 
     pub fn press(&mut self, key: KeyEvent) {
-        self.0.handle_event(&Event::Key(key));
+        let is_chord = key.modifiers.intersects(KeyModifiers::CONTROL | KeyModifiers::ALT);
+        if std::mem::take(&mut self.is_suggestion) && key.code.as_char().is_some() && !is_chord {
+            self.input.reset();
+        }
+        self.input.handle_event(&Event::Key(key));
     }
 
     pub fn paste(&mut self, text: &str) {
+        if std::mem::take(&mut self.is_suggestion) {
+            self.input.reset();
+        }
         for letter in text.chars().filter(|letter| !letter.is_control()) {
-            self.0.handle(InputRequest::InsertChar(letter));
+            self.input.handle(InputRequest::InsertChar(letter));
         }
     }
 
     pub fn draw(&self, canvas: &mut Canvas<'_>, area: Rect) {
         canvas.line(area, span("›", canvas.theme.accent.bold()));
         let line = Rect { x: area.x + 2, width: area.width.saturating_sub(2), height: 1, ..area };
-        let hidden = self.0.visual_scroll(line.width.saturating_sub(1).into());
-        Paragraph::new(plain(self.text()))
+        let hidden = self.input.visual_scroll(line.width.saturating_sub(1).into());
+        let style = if self.is_suggestion { Style::new().reversed() } else { Style::new() };
+        Paragraph::new(span(self.text(), style))
             .scroll((0, hidden.try_into().unwrap_or(0)))
             .render(line, canvas.buffer);
-        if let Some(cell) = line.columns().nth(self.0.visual_cursor().saturating_sub(hidden)) {
+        if let Some(cell) = line.columns().nth(self.input.visual_cursor().saturating_sub(hidden)) {
             canvas.cursor(cell);
         }
     }
@@ -57,7 +69,8 @@ pub struct Prompt {
 
 impl Prompt {
     pub fn new(title: String, help: String, text: String, on_submit: OnSubmit) -> Self {
-        Self { title, help, field: Field(Input::new(text)), refusal: None, on_submit }
+        let field = Field { input: Input::new(text), is_suggestion: true };
+        Self { title, help, field, refusal: None, on_submit }
     }
 
     pub fn press(&mut self, key: KeyEvent) {

@@ -178,8 +178,9 @@ impl PodList {
         })
     }
 
-    pub fn can_fold(&self) -> bool {
-        self.group(self.grid.row).is_some_and(|group| group.pods.len() > 1)
+    pub fn fold_hint(&self) -> Option<&'static str> {
+        let group = self.group(self.grid.row).filter(|group| group.pods.len() > 1)?;
+        Some(if self.is_unfolded(group) { "fold" } else { "unfold" })
     }
 
     pub fn act(&mut self, action: Action, desk: &mut Desk) -> bool {

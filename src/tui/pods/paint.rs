@@ -31,7 +31,7 @@ fn glyph(state: PodState) -> Glyph {
         PodState::Gated => glyphs::of_outcome(Outcome::Gated),
         PodState::Unknown | PodState::OtherScheduler => glyphs::of_outcome(Outcome::Unknown),
         PodState::NotYetTried | PodState::Fits => ("○", Tone::Good),
-        PodState::Starting => ("●", Tone::Warning),
+        PodState::Starting => glyphs::STARTING,
         PodState::Placed => glyphs::of_code(Code::Success),
     }
 }

@@ -108,3 +108,13 @@ fn stepping_freezes_the_cluster_until_the_return_to_live() {
     ui.expect("● live");
     ui.expect("68 nodes");
 }
+
+#[test]
+fn stepping_a_pod_that_was_seen_being_placed_starts_before_its_bind() {
+    let mut ui = demo(LARGE);
+    ui.find("shop/web-3");
+    ui.bind(&testing::pod(&ui.cluster(), "web-3"), "general-3");
+    ui.update(crowd);
+    ui.press(".");
+    ui.expect("Lands on general-3, 17 points ahead");
+}

@@ -86,3 +86,15 @@ fn a_fix_that_is_tried_lets_the_pod_in() {
     ui.expect("HYPOTHETICAL  fix:");
     ui.expect("Against the baseline: unschedulable →");
 }
+
+#[test]
+fn typing_replaces_a_suggestion_and_a_drain_says_how_it_ends() {
+    let mut ui = demo(SMALL);
+    ui.press("w");
+    ui.enter("Drain");
+    ui.press("x enter");
+    ui.expect("no node is called x");
+    ui.press("backspace");
+    ui.enter("topology.kubernetes.io/zone=eu-west-1c");
+    ui.expect("RESULT  ✗ The budget analytics/reports would make the drain hang.");
+}

@@ -91,7 +91,7 @@ impl Batch {
         let head =
             format!("{count} {}", verb.replacen("fit", if is_one { "fits" } else { "fit" }, 1));
         let own = [
-            (self.kept > 0).then(|| format!("{} already running", self.kept)),
+            (self.kept > 0).then(|| format!("{} of them already running", self.kept)),
             (self.replaced > 0)
                 .then(|| format!("replacing {}", words::count(self.replaced, "old pod"))),
             (!self.preempted.is_empty())

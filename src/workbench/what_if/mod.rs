@@ -85,7 +85,7 @@ const MOST_NEW_NODES: usize = 5000;
 
 impl NodeChoice {
     /// In name order, and never none.
-    fn resolve(&self, cluster: &Cluster) -> Result<Vec<Text>, WhatIfError> {
+    pub fn resolve(&self, cluster: &Cluster) -> Result<Vec<Text>, WhatIfError> {
         match self {
             Self::Name(name) if cluster.node_id(name).is_some() => Ok(vec![name.clone()]),
             Self::Name(name) => {

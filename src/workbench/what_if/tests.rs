@@ -88,7 +88,10 @@ fn a_rollout_needs_room_for_its_surge_unless_old_pods_may_go_first() {
     };
     let running = applied(&base(""), &web("", "1")).cluster;
     let again = |strategy, cpu| summary(&applied(&running, &web(strategy, cpu)));
-    assert_eq!(again("", "1"), "default/deployment/web: 3 of 3 pods fit, 3 already running.");
+    assert_eq!(
+        again("", "1"),
+        "default/deployment/web: 3 of 3 pods fit, 3 of them already running."
+    );
     assert_eq!(
         again("", "2"),
         "default/deployment/web: 0 of 3 pods fit. The rollout is stuck: maxUnavailable keeps 3 old \
@@ -194,7 +197,10 @@ fn a_workload_in_the_cluster_scales_from_what_it_has() {
     let workload = running.owner(running.all::<Pod>().next().unwrap()).unwrap();
     let scenario =
         try_out(&running, &[WhatIf::Scale { workload, replicas: Replicas::Max }]).unwrap();
-    assert_eq!(summary(&scenario), "default/deployment/web: 6 pods fit, 2 already running.");
+    assert_eq!(
+        summary(&scenario),
+        "default/deployment/web: 6 pods fit, 2 of them already running."
+    );
 }
 
 #[test]

@@ -31,7 +31,7 @@ pub fn page(traced: &Traced, position: usize) -> Page {
         }
         if step.remaining > 0 {
             evidence.fact(
-                "Running",
+                "Left",
                 names(cycle, (0..cycle.cluster.nodes().len()).filter(|&it| as_of.is_running(it))),
             );
         }

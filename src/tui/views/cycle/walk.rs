@@ -5,6 +5,7 @@ use std::sync::Arc;
 use crate::{
     framework::WaitAnswer,
     model::{Pod, Text},
+    source::live::Placement,
     tui::{answer::Worlds, desk::Desk, theme::Tone},
     workbench::{Goal, Lane, Memo, Same, Scope, Search, Simulation, Stepper, Stride},
 };
@@ -30,11 +31,15 @@ struct Route {
     scope: Scope,
     /// Goes ahead of the queue, so that its cycle is the one that the other views explain.
     first: Option<Arc<Pod>>,
+    /// That pod's bind, if it was seen. The walk then starts just before it, as the other views do.
+    bind: Option<Arc<Placement>>,
 }
 
 impl Route {
     fn simulation(&self) -> Simulation {
-        let (cluster, scheduler) = (&self.worlds.edited.cluster, &self.worlds.edited.scheduler);
+        let scheduler = &self.worlds.edited.scheduler;
+        let bind = self.bind.as_ref().filter(|_| !self.worlds.has_what_ifs());
+        let cluster = bind.map_or(&self.worlds.edited.cluster, |bind| &bind.before);
         let first = self.first.as_ref().map(|pod| cluster.get::<Pod>(&pod.key()).unwrap_or(pod));
         let is_queued = |pod: &&Arc<Pod>| {
             self.scope.has(pod)
@@ -114,7 +119,9 @@ pub struct Walk {
 
 impl Walk {
     pub fn new(desk: &Desk, first: Option<Arc<Pod>>) -> Option<Self> {
-        let route = Route { worlds: Same::of(desk.worlds()?), scope: desk.scope.clone(), first };
+        let bind = first.as_ref().and_then(|pod| desk.watch.placement_of(pod)).cloned();
+        let route =
+            Route { worlds: Same::of(desk.worlds()?), scope: desk.scope.clone(), first, bind };
         let arrival = Memo::new(Lane::Urgent);
         Some(Self { route, has_begun: false, orders: Vec::new(), job: None, jobs: 0, arrival })
     }

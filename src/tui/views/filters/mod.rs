@@ -186,7 +186,7 @@ impl Paint<'_> {
             );
             cells.extend(matrix.shown.iter().map(|&column| self.cell(column, node)));
         } else {
-            let label = if row.is_unwanted { "unwanted" } else { "more" };
+            let label = if row.is_unwanted { "excluded" } else { "more" };
             cells.push(span(format!("▸ {count} {label}"), self.theme.accent).into());
             cells.extend(row.tallies.iter().map(|&(code, nodes)| {
                 let mark = self.mark(code);

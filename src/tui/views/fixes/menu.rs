@@ -101,7 +101,15 @@ fn ask<T: FromStr<Err = WhatIfError>>(
     make: impl Fn(T) -> WhatIf + 'static,
 ) -> Overlay {
     Overlay::prompt(title, help, text, move |app, text| {
-        add(app, make(text.parse().map_err(|error: WhatIfError| error.to_string())?));
+        let what_if = make(text.parse().map_err(|error: WhatIfError| error.to_string())?);
+        if let WhatIf::Drain(nodes)
+        | WhatIf::Cordon(nodes)
+        | WhatIf::AddNode(NewNodes { like: nodes, .. }) = &what_if
+            && let Some(world) = app.desk.world()
+        {
+            nodes.resolve(&world.cluster).map_err(|error| error.to_string())?;
+        }
+        add(app, what_if);
         Ok(())
     })
 }

@@ -5,7 +5,6 @@ mod menu;
 
 use std::sync::Arc;
 
-use itertools::Itertools;
 use ratatui::layout::{Position, Rect};
 
 use super::{Hint, View};
@@ -57,20 +56,15 @@ impl FixesView {
         self.rows().get(self.grid.row)?.fix.as_ref()
     }
 
-    /// Says what a new what-if came to, whichever view is open.
+    /// Names the nodes that a new what-if added, whichever view is open.
     fn announce(&mut self, desk: &mut Desk) {
         let count = desk.setup().what_ifs.len();
         let Some(world) = desk.world().filter(|_| desk.is_current()).cloned() else { return };
         let is_new = std::mem::replace(&mut self.announced, count) < count;
-        let findings = &world.scenario.findings;
-        let news = match desk.setup().what_ifs.last().filter(|_| is_new) {
-            Some(WhatIf::Drain(_) | WhatIf::Apply { .. } | WhatIf::Scale { .. }) => {
-                findings.batches.iter().map(|batch| &batch.summary).join(" ")
-            }
-            Some(WhatIf::AddNode(_)) => format!("Added {}.", words::list(&findings.new_nodes, 3)),
-            _ => return,
-        };
-        desk.say(Tone::Hypothetical, news);
+        if is_new && matches!(desk.setup().what_ifs.last(), Some(WhatIf::AddNode(_))) {
+            let nodes = words::list(&world.scenario.findings.new_nodes, 3);
+            desk.say(Tone::Hypothetical, format!("Added {nodes}."));
+        }
     }
 }
 

@@ -3,10 +3,10 @@ Output docs/demo.gif
 Require whynode
 
 Set Shell bash
-Set FontSize 15
-Set Width 1280
-Set Height 720
-Set Padding 12
+Set FontSize 13
+Set Width 1000
+Set Height 500
+Set Padding 0
 Set Framerate 8
 Set TypingSpeed 90ms
 Set Theme "Catppuccin Mocha"
@@ -36,17 +36,18 @@ Sleep 4s
 Type "R"
 
 # The cycle of a pod that fits, step by step
-Type "/web-3"
+Type@1ms "/web-3"
 Sleep 1s
 Enter
 Sleep 1s
-Type@500ms ".>>>"
-Type@1s "..."
-Type@1s ">>>>"
+Type@1ms ".>>>"
+Sleep 1.5s
+Type@1.5s ".."
+Type@1.5s ">>>"
 Sleep 2s
 
 # Reversing a plugin changes the winner
-Type "L2"
+Type@1ms "L2"
 Sleep 3s
 Type "r"
 Sleep 6s

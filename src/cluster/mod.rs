@@ -54,6 +54,7 @@ struct State {
     storage: storage::StorageIndex,
     pending: OrdMap<Key, Arc<Pod>>,
     nominated: OrdMap<Key, Arc<Pod>>,
+    starting: OrdMap<Key, Arc<Pod>>,
 }
 
 impl Cluster {

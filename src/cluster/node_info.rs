@@ -41,6 +41,11 @@ impl Resident {
         };
         Self { pod: pod.clone(), footprint, importance, is_placed: pod.is_placed() }
     }
+
+    /// Most important first. Upstream leaves exact ties open; here the name settles them.
+    fn order(&self) -> impl Ord + '_ {
+        (self.importance, &self.pod.metadata.namespace, &self.pod.metadata.name)
+    }
 }
 
 /// A node as plugins see it: the object, its pods and what they request.
@@ -86,7 +91,7 @@ impl NodeInfo {
             ephemeral_volumes: 0,
             residents: Vec::new(),
         };
-        residents.into_iter().for_each(|resident| info.add(resident));
+        residents.into_iter().for_each(|resident| info.add_in_order(resident));
         info
     }
 
@@ -144,11 +149,18 @@ impl NodeInfo {
         self.allocatable.get(resource).wrapping_sub(self.requested.get(resource))
     }
 
-    /// In no set order.
+    /// On a cluster's own node the most important come first, so preemption has nothing to sort.
     pub(crate) fn residents(&self) -> &[Resident] {
         &self.residents
     }
 
+    pub(super) fn add_in_order(&mut self, resident: Resident) {
+        self.count(&resident, 1);
+        let place = self.residents.partition_point(|other| other.order() < resident.order());
+        self.residents.insert(place, resident);
+    }
+
+    /// Adds a pod to a copy of the node, at the end.
     pub(crate) fn add(&mut self, resident: Resident) {
         self.count(&resident, 1);
         self.residents.push(resident);
@@ -158,10 +170,10 @@ impl NodeInfo {
         self.residents.pop().inspect(|resident| self.count(resident, -1))
     }
 
-    /// Searches from the end, where preemption starts to take pods out.
+    /// Searches from the end, where a trial's additions are.
     pub(crate) fn remove(&mut self, pod: &Arc<Pod>) -> Option<Resident> {
         let index = self.residents.iter().rposition(|resident| Arc::ptr_eq(&resident.pod, pod))?;
-        let resident = self.residents.swap_remove(index);
+        let resident = self.residents.remove(index);
         self.count(&resident, -1);
         Some(resident)
     }

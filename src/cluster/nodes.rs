@@ -66,7 +66,7 @@ impl Nodes {
 
     pub fn add_pod(&mut self, resident: Resident) {
         match self.info_mut(&resident.pod.node_name) {
-            Some(info) => info.add(resident),
+            Some(info) => info.add_in_order(resident),
             None => self.strays.entry(resident.pod.node_name.clone()).or_default().push(resident),
         }
     }

@@ -10,6 +10,9 @@ impl State {
         if pod.is_placed() {
             self.nodes.add_pod(Resident::new(pod, &self.release));
             self.placed.add(pod);
+            if pod.starting_reason().is_some() {
+                self.starting.insert(pod.key(), pod.clone());
+            }
         } else {
             self.pending.insert(pod.key(), pod.clone());
             if pod.nominated_node().is_some() {
@@ -22,6 +25,7 @@ impl State {
         if pod.is_placed() {
             self.nodes.remove_pod(pod);
             self.placed.remove(pod);
+            self.starting.remove(&pod.key());
         } else {
             self.pending.remove(&pod.key());
             self.nominated.remove(&pod.key());
@@ -38,6 +42,11 @@ impl Cluster {
     /// The pending pods that have a nominated node, in key order.
     pub(crate) fn nominated(&self) -> impl Iterator<Item = &Arc<Pod>> {
         self.0.nominated.values()
+    }
+
+    /// The pods that have a node and wait for its kubelet, in key order.
+    pub(crate) fn starting(&self) -> impl Iterator<Item = &Arc<Pod>> {
+        self.0.starting.values()
     }
 
     /// The namespaces that have placed pods, in no set order.

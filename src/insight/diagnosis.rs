@@ -5,7 +5,6 @@ use itertools::Itertools;
 use super::{
     Margin, Stage, caveats,
     funnel::{ranking, stages},
-    starting_reason,
 };
 use crate::{
     cluster::NodeId,
@@ -57,7 +56,7 @@ impl Diagnosis {
 
     /// Leads with the kubelet's reason, if that is why `pod`, as the cluster has it, is Pending.
     pub fn minding_kubelet(mut self, pod: &Pod) -> Self {
-        if let Some(reason) = starting_reason(pod) {
+        if let Some(reason) = pod.starting_reason() {
             self.is_starting = true;
             self.summary = format!(
                 "Bound, not started: {reason}. That is up to the kubelet, not the scheduler. {}",

@@ -10,7 +10,7 @@ use super::funnel::stages;
 use crate::{
     cluster::{Cluster, Controller},
     framework::{Cycle, Decisions, Outcome, Scheduler},
-    model::{ConditionKind, Pod, PodPhase, Time},
+    model::{ConditionKind, Pod, Time},
 };
 
 /// Why a pod is not running, the most pressing first.
@@ -108,26 +108,8 @@ impl Triage {
     }
 }
 
-/// Whether a pod has a node and is still Pending, which no scheduler can help.
-pub fn is_starting(pod: &Pod) -> bool {
-    starting_reason(pod).is_some()
-}
-
-/// The kubelet's reason for that, such as `ImagePullBackOff`.
-pub fn starting_reason(pod: &Pod) -> Option<&str> {
-    if !pod.is_placed() || pod.status.phase != PodPhase::Pending {
-        return None;
-    }
-    let statuses =
-        pod.status.init_container_statuses.iter().chain(pod.status.container_statuses.iter());
-    statuses
-        .filter_map(|status| status.state.waiting.as_ref())
-        .map(|waiting| waiting.reason.as_str())
-        .next()
-}
-
 fn placed_state(pod: &Pod) -> (PodState, String) {
-    match starting_reason(pod) {
+    match pod.starting_reason() {
         Some(reason) => (PodState::Starting, reason.to_owned()),
         None => (PodState::Placed, pod.node_name.to_string()),
     }

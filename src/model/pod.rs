@@ -117,6 +117,16 @@ impl Pod {
         matches!(self.status.phase, PodPhase::Succeeded | PodPhase::Failed)
     }
 
+    /// The kubelet's reason, such as `ImagePullBackOff`, if the pod has a node and is still Pending.
+    pub(crate) fn starting_reason(&self) -> Option<&str> {
+        let status = &self.status;
+        if !self.is_placed() || status.phase != PodPhase::Pending {
+            return None;
+        }
+        let mut all = status.init_container_statuses.iter().chain(status.container_statuses.iter());
+        all.find_map(|it| it.state.waiting.as_ref()).map(|waiting| waiting.reason.as_str())
+    }
+
     pub(crate) fn nominated_node(&self) -> Option<&Text> {
         self.status.nominated_node_name.if_set()
     }

@@ -58,11 +58,8 @@ impl Report {
             let mut firsts = IndexMap::new();
             let shapes = pods.iter().map(|pod| {
                 let reported = pod.condition(ConditionKind::PodScheduled).map(|it| &it.message);
-                let entry = firsts.entry((
-                    world.scheduler.shape(pod),
-                    reported,
-                    insight::starting_reason(pod),
-                ));
+                let entry =
+                    firsts.entry((world.scheduler.shape(pod), reported, pod.starting_reason()));
                 let index = entry.index();
                 entry.or_insert(pod);
                 index

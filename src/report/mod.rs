@@ -8,7 +8,7 @@ mod tables;
 mod trace;
 mod what_if;
 
-use std::io::{self, Write};
+use std::io::{self, BufWriter, Write};
 
 use serde::Serialize;
 
@@ -24,11 +24,28 @@ pub enum Format {
 
 /// Writes `data` as YAML if that is the format, else as JSON.
 pub fn write_data(out: &mut dyn Write, format: Format, data: &impl Serialize) -> io::Result<()> {
-    let text = match format {
-        Format::Yaml => serde_saphyr::to_string(data).map_err(io::Error::other)?,
-        Format::Json | Format::Text => serde_json::to_string_pretty(data)? + "\n",
-    };
-    out.write_all(escape_active(&text).as_bytes())
+    let mut out = BufWriter::with_capacity(1 << 16, Escaping(out));
+    if format == Format::Yaml {
+        out.write_all(serde_saphyr::to_string(data).map_err(io::Error::other)?.as_bytes())?;
+    } else {
+        serde_json::to_writer_pretty(&mut out, data)?;
+        writeln!(out)?;
+    }
+    out.flush()
+}
+
+/// Takes whole characters at a time, as the serializers and a `BufWriter` after them give.
+struct Escaping<'a>(&'a mut dyn Write);
+
+impl Write for Escaping<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let text = str::from_utf8(bytes).map_err(io::Error::other)?;
+        self.0.write_all(escape_active(text).as_bytes()).map(|()| bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
+    }
 }
 
 /// Both formats leave some characters raw that a terminal acts on. Those occur only within quotes.

@@ -184,6 +184,7 @@ impl Visit {
             let is_complete = done.is_some() && done == self.app.desk.worker.urgent_tasks_done();
             if is_complete || *draw_by.get_or_insert(now + PATIENCE) <= now {
                 terminal.draw(|buffer| self.app.draw(buffer))?;
+                self.app.desk.worker.release();
                 draw_by = None;
             }
             if let Some(pressed) = pressed.take_if(|_| is_complete) {

@@ -1,7 +1,7 @@
 //! Work off the drawing thread, where the newest request wins.
 
 use std::{
-    cell::Cell,
+    cell::{Cell, RefCell},
     ops::Deref,
     sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc},
     thread,
@@ -41,6 +41,8 @@ pub struct Worker {
     /// Each urgent task holds a clone until it is done.
     urgent: Arc<()>,
     urgent_tasks: Cell<u64>,
+    /// Slow tasks that wait for the next frame, so as not to compete with it for the cores.
+    held: RefCell<Vec<(Lane, Task)>>,
 }
 
 impl Worker {
@@ -56,13 +58,25 @@ impl Worker {
             };
             sender
         });
-        Self { lanes: lanes.into(), wake, urgent: Arc::default(), urgent_tasks: Cell::default() }
+        Self {
+            lanes: lanes.into(),
+            wake,
+            urgent: Arc::default(),
+            urgent_tasks: Cell::default(),
+            held: RefCell::default(),
+        }
     }
 
     /// Does everything on the spot, which makes tests deterministic.
     #[cfg(any(test, feature = "bench"))]
     pub fn inline(wake: Wake) -> Self {
-        Self { lanes: Vec::new(), wake, urgent: Arc::default(), urgent_tasks: Cell::default() }
+        Self {
+            lanes: Vec::new(),
+            wake,
+            urgent: Arc::default(),
+            urgent_tasks: Cell::default(),
+            held: RefCell::default(),
+        }
     }
 
     /// How many urgent tasks are done, unless one is not. If that holds still while the memos
@@ -80,9 +94,22 @@ impl Worker {
             drop(ticket);
             wake();
         };
+        if lane == Lane::Urgent || self.lanes.is_empty() {
+            self.send(lane, Box::new(task));
+        } else {
+            self.held.borrow_mut().push((lane, Box::new(task)));
+        }
+    }
+
+    /// Starts the slow work that was asked for since the last call. Call it after each frame.
+    pub fn release(&self) {
+        self.held.take().into_iter().for_each(|(lane, task)| self.send(lane, task));
+    }
+
+    fn send(&self, lane: Lane, task: Task) {
         match self.lanes.get(lane as usize) {
             // A lane is gone only after a panic, which ends the program.
-            Some(lane) => _ = lane.send(Box::new(task)),
+            Some(lane) => _ = lane.send(task),
             None => task(),
         }
     }

@@ -72,26 +72,18 @@ def files(binary: str, folder: Path, nodes: int) -> None:
 
 def queues(binary: str, folder: Path, nodes: int) -> None:
     def beyond_loading(pending: list[Object], *arguments: str) -> Cost:
-        source = [
-            "--from",
-            str(large_files.write(folder / "cluster", nodes, pending, compact)),
-            "-o",
-            "json",
-            "--top",
-            "0",
-        ]
-        loading = min(run(binary, folder, "explain", *source, "-n", "none").seconds for _ in range(2))
-        cost = run(binary, folder, *arguments, *source)
+        source = ["--from", str(large_files.write(folder / "cluster", nodes, pending, compact)), "--top", "0"]
+        loading = min(run(binary, folder, "explain", *source, "-n", "none").seconds for _ in range(3))
+        cost = min((run(binary, folder, *arguments, *source) for _ in range(3)), key=lambda cost: cost.seconds)
         return Cost(cost.seconds - loading, cost.mebibytes, cost.output)
 
-    print(
-        f"explain 10,000 pods of 200 shapes, beyond loading: {beyond_loading(queue(10_000, 200), 'explain')}",
-        flush=True,
-    )
-    cost = beyond_loading(queue(10_000, 200), "simulate")
+    for output in ("text", "json"):
+        cost = beyond_loading(queue(10_000, 200), "explain", "-o", output)
+        print(f"explain 10,000 pods of 200 shapes as {output}, beyond loading: {cost}", flush=True)
+    cost = beyond_loading(queue(10_000, 200), "simulate", "-o", "json")
     placed = sum(pod["node"] is not None for pod in json.loads(cost.output.read_text())["pods"])
     print(f"simulate them: {cost}; {placed} placed, {placed / cost.seconds:.0f} a second", flush=True)
-    cost = beyond_loading(queue(1000, 1000), "explain", "--timings")
+    cost = beyond_loading(queue(1000, 1000), "explain", "-o", "json", "--timings")
     timed = sum(pod["cycleMicroseconds"] for pod in json.loads(cost.output.read_text())["pods"]) / 1e6
     print(f"1,000 distinct pods: --timings adds up to {timed:.2f} s of {cost.seconds:.2f} s", flush=True)
 
@@ -145,13 +137,14 @@ class Screen:
             "r": (b"", b"r"),
             "a weight": (b"2lll", b"+-"),
             "a step": (b"", b"....,,,,"),
+            "a step to the next pod": (b"", b"]]]][[[["),
         }
         for name, (before, keys) in actions.items():
             for key in before:
                 self.press(bytes([key]))
             times = sorted(self.press(bytes([key])) * 1000 for key in itertools.islice(itertools.cycle(keys), 104))
             print(f"{title}, {name}: median {times[52]:.1f} ms, 99th percentile {times[102]:.1f} ms", flush=True)
-        for key in b"LR\x1b":
+        for key in b"L\x1b":
             self.press(bytes([key]))
 
 

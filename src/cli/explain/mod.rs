@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use super::{Exit, Failure, flags::OutputFlags, inputs::Inputs, target::Target};
 use crate::{
     framework::Outcome,
-    insight::{self, PodState, Triage},
+    insight::{PodState, Triage},
     model::{Kind, Pod},
     report::{Answer, Extent, Format, Page, Report, Tone},
     workbench::World,
@@ -59,10 +59,7 @@ fn write_text(
     let world = &inputs.world;
     page.banner(world);
     page.findings(&world.scenario.findings);
-    let starting = world
-        .cluster
-        .all::<Pod>()
-        .filter(|pod| whole_scope && insight::is_starting(pod) && inputs.scope.has(pod));
+    let starting = world.cluster.starting().filter(|pod| whole_scope && inputs.scope.has(pod));
     let starting = starting.cloned().collect_vec();
     if pods.is_empty() {
         let place = inputs

@@ -4,16 +4,11 @@ use foldhash::HashMap;
 use itertools::Itertools;
 
 use crate::{
-    cluster::{Cluster, Importance, NodeId, Resident},
+    cluster::{Cluster, NodeId, Resident},
     framework::{Attempt, Candidate, Code, Obstacle, Rejection, Victim},
     model::{Pod, Text, workload::PodDisruptionBudget},
     release::Behaviour,
 };
-
-/// Most important first. Upstream leaves exact ties open; here the name settles them.
-fn order(importance: Importance, pod: &Pod) -> impl Ord + '_ {
-    (importance, &pod.metadata.namespace, &pod.metadata.name)
-}
 
 /// The budgets that can match a pod, by namespace.
 pub struct Budgets<'a>(HashMap<&'a Text, Vec<&'a PodDisruptionBudget>>);
@@ -61,26 +56,26 @@ pub fn on_node(
 ) -> Result<Candidate, Obstacle> {
     let (cx, info) = (attempt.cx, attempt.cx.cluster.node(node));
     let priority = cx.pod.priority();
-    let lower =
-        info.residents().iter().filter(|it| it.importance.priority() < priority).collect_vec();
-    if lower.is_empty() {
+    let lower = info.residents().iter().rev().take_while(|it| it.importance.priority() < priority);
+    let lower = lower.count();
+    if lower == 0 {
         return Err(Obstacle::NoVictims);
     }
     let mut trial = attempt.trial(node);
-    let mut removed: Vec<Resident> =
-        lower.iter().rev().filter_map(|resident| trial.remove(&resident.pod)).collect();
+    let mut removed = Vec::with_capacity(lower);
+    removed.extend((0..lower).filter_map(|_| trial.remove_last()));
     trial.check().map_err(obstacle)?;
 
-    removed.sort_unstable_by(|a, b| order(a.importance, &a.pod).cmp(&order(b.importance, &b.pod)));
     let mut spent = Vec::new();
     let mut removed = removed
         .into_iter()
+        .rev()
         .map(|resident| (budgets.spend(&resident.pod, &mut spent), resident))
         .collect_vec();
     // Pods whose eviction would overdraw a budget get the first chance to stay.
     removed.sort_by_key(|(overdrawn, _)| overdrawn.is_none());
 
-    let mut victims = Vec::new();
+    let mut victims = Vec::with_capacity(lower);
     for (overdrawn, resident) in removed {
         trial.add(resident);
         if trial.check().is_err() {
@@ -97,8 +92,8 @@ pub fn on_node(
             info.name
         )));
     }
-    if cx.release().has(Behaviour::VictimsAreSortedAgain) {
-        victims.sort_by(|a, b| order(a.importance, &a.pod).cmp(&order(b.importance, &b.pod)));
+    if victims[0].violates.is_some() && cx.release().has(Behaviour::VictimsAreSortedAgain) {
+        victims.sort_by_key(|victim| (victim.importance, victim.pod.key()));
     }
     Ok(Candidate { node, victims })
 }

@@ -6,12 +6,15 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 
 use crate::{
-    insight::{Group, PodState, Triage, is_starting},
-    model::{Pod, Time, words},
+    cluster::Cluster,
+    insight::{Group, PodState, Triage},
+    model::{Kind, Pod, Time, words},
     workbench::{Scope, World},
 };
 
 const NEWEST: usize = 40;
+/// Among how many pods of a large cluster the newest are sought.
+const RECENT: usize = 1000;
 
 pub struct Roster {
     /// By owner and cause.
@@ -29,21 +32,22 @@ impl Roster {
         let cluster = &world.cluster;
         let tried: BTreeSet<_> = world.scenario.attempts.iter().map(|it| it.pod.key()).collect();
         let is_real = |pod: &Pod| tried.is_empty() || !tried.contains(&pod.key());
-        let in_scope = cluster.all::<Pod>().filter(|pod| scope.has(pod) && is_real(pod));
-        let (waiting, running): (Vec<_>, Vec<_>) =
-            in_scope.partition(|pod| !pod.is_placed() || is_starting(pod));
+        let is_listed = |pod: &&Arc<Pod>| scope.has(pod) && is_real(pod);
+        let waiting = cluster.pending().chain(cluster.starting()).filter(is_listed);
+        let running = recent(cluster, scope).into_iter().filter(is_listed);
+        let running = running.filter(|pod| pod.is_placed() && pod.starting_reason().is_none());
         // A DaemonSet's pod has one node to choose from, and so no scores to look at.
         let had_choice = |pod: &Pod| {
             pod.metadata.controller().is_none_or(|it| it.kind != "DaemonSet" && it.kind != "Node")
         };
-        let placed = running.into_iter().enumerate().k_smallest_by_key(NEWEST, |&(index, pod)| {
-            (!had_choice(pod), Reverse(placed_at(pod)), index)
+        let placed = running.k_smallest_by_key(NEWEST, |&pod| {
+            (!had_choice(pod), Reverse(placed_at(pod)), pod.namespace(), pod.name())
         });
         let mut groups = what_if_groups(world);
         let what_ifs = groups.len();
-        groups.extend(Triage::of(&world.scheduler, cluster, waiting.into_iter().cloned()).groups);
+        groups.extend(Triage::of(&world.scheduler, cluster, waiting.cloned()).groups);
         Self {
-            placed: placed.map(|(_, pod)| pod.clone()).collect(),
+            placed: placed.cloned().collect(),
             elsewhere: cluster.pending().filter(|pod| !scope.has(pod) && is_real(pod)).count(),
             groups,
             what_ifs,
@@ -53,6 +57,20 @@ impl Roster {
     pub fn waiting(&self) -> usize {
         let waiting = self.groups.iter().filter(|group| group.state != PodState::Placed);
         waiting.map(|group| group.pods.len()).sum()
+    }
+}
+
+/// Pods that hold the newest in scope. A visit to each of 150,000 would take longer than a frame.
+fn recent<'a>(cluster: &'a Cluster, scope: &Scope) -> Vec<&'a Arc<Pod>> {
+    let is_large = cluster.count(Kind::Pod) > RECENT && cluster.gap(Kind::Node).is_none();
+    match scope {
+        Scope { namespace: Some(namespace), .. } => cluster.in_namespace(namespace).collect(),
+        Scope { selector: None, .. } if is_large => {
+            let residents = cluster.nodes().flat_map(|node| node.residents());
+            let newest = residents.k_largest_by_key(RECENT, |it| it.importance.start_time);
+            newest.map(|resident| &resident.pod).collect()
+        }
+        _ => cluster.all().collect(),
     }
 }
 

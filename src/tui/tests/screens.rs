@@ -59,7 +59,7 @@ fn empty_cluster() {
 fn a_healthy_cluster_opens_on_the_scores_of_its_newest_pod() {
     let mut data = demo_data();
     let before = data.cluster.clone();
-    for pod in before.all::<Pod>().filter(|it| !it.is_placed() || crate::insight::is_starting(it)) {
+    for pod in before.pending().chain(before.starting()) {
         data.cluster.delete(Kind::Pod, &pod.key());
     }
     let mut ui = Headless::new(setup(), data, LARGE);

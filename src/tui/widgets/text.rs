@@ -57,7 +57,7 @@ pub fn tail(name: &str, width: u16) -> String {
 
 /// A node's name for a table: without a cloud's private domain, which is the same on every node.
 pub fn host(node: &str) -> &str {
-    node.split_once('.').filter(|_| node.ends_with(".internal")).map_or(node, |(host, _)| host)
+    node.strip_suffix(".internal").and_then(|name| name.split('.').next()).unwrap_or(node)
 }
 
 /// Cuts the end off a line that is too long, and shows that it did.

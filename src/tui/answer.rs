@@ -76,38 +76,45 @@ impl Answer {
         let judge = |world: &World, cluster, pod| {
             Arc::new(world.scheduler.run(cluster, pod, &Decisions::default()))
         };
-        let (cycle, original) = match question {
-            Question::Stepped(cycle) => (cycle.0.clone(), Some((&cycle.cluster, &cycle.pod))),
-            Question::Bind(bind) => {
-                (judge(edited, &bind.before, &bind.pod), Some((&bind.before, &bind.pod)))
-            }
+        let original = match question {
+            Question::Stepped(cycle) => Some((&cycle.cluster, &cycle.pod)),
+            Question::Bind(bind) => Some((&bind.before, &bind.pod)),
             Question::Pod(pod) => {
-                let original =
-                    baseline.cluster.get::<Pod>(&pod.key()).map(|pod| (&baseline.cluster, pod));
-                // Those placed after it would take room that it had at its turn.
-                let mut turns = edited.scenario.attempts.iter();
-                let turn = turns.rfind(|it| it.pod.is(pod)).filter(|_| pod.is_placed());
-                let (cluster, pod) =
-                    turn.map_or((&edited.cluster, &pod.0), |it| (&it.before, &it.pod));
-                (judge(edited, cluster, pod), original)
+                baseline.cluster.get::<Pod>(&pod.key()).map(|pod| (&baseline.cluster, pod))
             }
         };
-        let real = match worlds.is_hypothetical() {
-            true => original.map(|(cluster, pod)| judge(baseline, cluster, pod)),
-            false => Some(cycle.clone()),
+        let unedited = || {
+            let (cluster, pod) = original.filter(|_| worlds.is_hypothetical())?;
+            Some(judge(baseline, cluster, pod))
         };
+        let diagnosed = || {
+            let (cycle, node) = match question {
+                Question::Stepped(cycle) => (cycle.0.clone(), cycle.taken_from.clone()),
+                Question::Bind(bind) => {
+                    (judge(edited, &bind.before, &bind.pod), Some(bind.node.clone()))
+                }
+                Question::Pod(pod) => {
+                    // Those placed after it would take room that it had at its turn.
+                    let mut turns = edited.scenario.attempts.iter();
+                    let turn = turns.rfind(|it| it.pod.is(pod)).filter(|_| pod.is_placed());
+                    let (cluster, subject) =
+                        turn.map_or((&edited.cluster, &pod.0), |it| (&it.before, &it.pod));
+                    (judge(edited, cluster, subject), pod.node_name.if_set().cloned())
+                }
+            };
+            let diagnosis = match question {
+                Question::Bind(bind) => Diagnosis::at_bind(&cycle, &bind.node),
+                _ => Diagnosis::of(&cycle),
+            };
+            (cycle, node, diagnosis)
+        };
+        let ((cycle, node, diagnosis), unedited) = rayon::join(diagnosed, unedited);
+        let real = if worlds.is_hypothetical() { unedited } else { Some(cycle.clone()) };
         let agreement = real.as_ref().and_then(|real| match question {
             Question::Bind(bind) => Some(compare_placement(real, &bind.node, bind.crowded)),
             Question::Pod(pod) if !pod.is_placed() => compare_message(real),
             _ => None,
         });
-        let (diagnosis, node) = match question {
-            Question::Bind(bind) => {
-                (Diagnosis::at_bind(&cycle, &bind.node), Some(bind.node.clone()))
-            }
-            Question::Pod(pod) => (Diagnosis::of(&cycle), pod.node_name.if_set().cloned()),
-            Question::Stepped(_) => (Diagnosis::of(&cycle), cycle.taken_from.clone()),
-        };
         let current = edited.cluster.get::<Pod>(&cycle.pod.key());
         Self {
             diagnosis: match (question, current) {

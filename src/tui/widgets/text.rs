@@ -60,6 +60,11 @@ pub fn host(node: &str) -> &str {
     node.strip_suffix(".internal").and_then(|name| name.split('.').next()).unwrap_or(node)
 }
 
+/// The width of the longest [`host`]. A node's name is ASCII, so only one has to be measured.
+pub fn widest_host<'a>(nodes: impl Iterator<Item = &'a str>) -> u16 {
+    nodes.map(host).max_by_key(|host| host.len()).map_or(0, width_of)
+}
+
 /// Cuts the end off a line that is too long, and shows that it did.
 pub fn clip(mut line: Line<'_>, width: u16) -> Line<'_> {
     if line.width() <= width.into() {

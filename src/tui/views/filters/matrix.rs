@@ -12,7 +12,7 @@ use crate::{
         answer::Moment,
         theme::Tone,
         views::cursor::{NodeTable, Sort},
-        widgets::{Page, host, width_of},
+        widgets::{Page, widest_host},
     },
 };
 
@@ -74,8 +74,7 @@ impl Matrix {
         };
         let (quiet, shown) = (0..cycle.filtering.columns.len())
             .partition(|&index| is_quiet(&cycle.filtering.columns[index]));
-        let longest_name =
-            cycle.cluster.nodes().map(|node| width_of(host(&node.name))).max().unwrap_or(0);
+        let longest_name = widest_host(cycle.cluster.nodes().map(|node| node.name()));
         let mut matrix = Self {
             moment,
             rows: Vec::new(),

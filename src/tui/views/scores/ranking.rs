@@ -13,7 +13,7 @@ use crate::{
         answer::Moment,
         theme::Tone,
         views::cursor::{NodeTable, Sort},
-        widgets::{Page, host, width_of},
+        widgets::{Page, host, widest_host},
     },
 };
 
@@ -70,7 +70,7 @@ impl Ranking {
                 Row { node, index, total, rank: 0, is_tied: false }
             })
             .collect_vec();
-        rows.sort_by_key(|row| {
+        rows.sort_by_cached_key(|row| {
             (Reverse(row.total), Some(row.node) != cycle.chosen, cycle.cluster.name_order(row.node))
         });
         let mut above = 0;
@@ -131,7 +131,7 @@ impl Ranking {
             })
             .collect();
         let longest_name =
-            rows.iter().map(|row| width_of(host(cycle.node_name(row.node)))).max().unwrap_or(0);
+            widest_host(scores.nodes.iter().map(|&node| cycle.node_name(node).as_str()));
         let highest = scores.totals.iter().copied().max().unwrap_or(0);
         Self { moment, rows, shown, same, longest_name, highest }
     }
@@ -197,7 +197,9 @@ impl Ranking {
             return Page::new(name(row))
                 .text(Tone::Muted, "No node has been selected at this step.");
         }
-        let order = |row: &&Row| (row.rank, Some(row.node) != cycle.chosen, name(row));
+        let order = |row: &&Row| {
+            (row.rank, Some(row.node) != cycle.chosen, cycle.cluster.name_order(row.node))
+        };
         let Some((winner, second)) = self.rows.iter().k_smallest_by_key(2, order).collect_tuple()
         else {
             return Page::new(name(row)).text(

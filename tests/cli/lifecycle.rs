@@ -56,6 +56,14 @@ fn ctrl_z_gives_the_shell_its_terminal_and_fg_takes_it_back() {
 }
 
 #[test]
+fn a_key_behind_a_burst_of_input_is_not_held_back() {
+    let mut terminal = demo();
+    let mouse_moves = "\x1b[<35;10;10M".repeat(250);
+    terminal.press(&format!("{mouse_moves}?"));
+    terminal.wait_for("╭ Keys");
+}
+
+#[test]
 fn the_editor_gets_the_terminal_and_its_change_shows() {
     let mut whynode = command(BINARY, &["--demo", "data/postgres-2"]);
     let editor = r#"echo "in the editor"; read size; while IFS= read -r line; do

@@ -37,7 +37,7 @@ class Cost:
     output: Path
 
     def __str__(self) -> str:
-        return f"{self.seconds:.1f} s, {self.mebibytes} MiB"
+        return f"{self.seconds:.2f} s, {self.mebibytes} MiB"
 
 
 def run(binary: str, folder: Path, *arguments: str | Path) -> Cost:
@@ -70,12 +70,25 @@ def files(binary: str, folder: Path, nodes: int) -> None:
         )
 
 
+def after_reading(binary: str, folder: Path, cluster: Path, *arguments: str) -> Cost:
+    """Starts the clock when the last byte is taken, since the time to load varies by more than an answer takes."""
+    output, command = folder / "output", [binary, *arguments, "--from", "-", "--top", "0"]
+    with output.open("w") as out:
+        process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=out, env={"HOME": str(folder)})
+        subprocess.run(["cat", cluster], stdout=process.stdin, check=True)
+        assert process.stdin
+        process.stdin.close()
+        started, usage = time.monotonic(), os.wait4(process.pid, 0)[2]
+    return Cost(time.monotonic() - started, usage.ru_maxrss // 1024, output)
+
+
 def queues(binary: str, folder: Path, nodes: int) -> None:
     def beyond_loading(pending: list[Object], *arguments: str) -> Cost:
-        source = ["--from", str(large_files.write(folder / "cluster", nodes, pending, compact)), "--top", "0"]
-        loading = min(run(binary, folder, "explain", *source, "-n", "none").seconds for _ in range(3))
-        cost = min((run(binary, folder, *arguments, *source) for _ in range(3)), key=lambda cost: cost.seconds)
-        return Cost(cost.seconds - loading, cost.mebibytes, cost.output)
+        cluster = large_files.write(folder / "cluster", nodes, pending, compact)
+        indexing = after_reading(binary, folder, cluster, "explain", "-n", "none").seconds
+        runs = [after_reading(binary, folder, cluster, *arguments) for _ in range(3)]
+        cost = sorted(runs, key=lambda cost: cost.seconds)[1]
+        return Cost(cost.seconds - indexing, cost.mebibytes, cost.output)
 
     for output in ("text", "json"):
         cost = beyond_loading(queue(10_000, 200), "explain", "-o", output)

@@ -26,6 +26,7 @@ mod terminal;
 mod tests;
 mod theme;
 mod tuning;
+mod typeahead;
 mod verdict;
 mod views;
 mod watch;

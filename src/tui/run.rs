@@ -19,6 +19,7 @@ use super::{
     signals::{self, Signal},
     terminal::{Input, Terminal},
     theme::Tone,
+    typeahead::Typeahead,
     watch::Watch,
 };
 use crate::{
@@ -161,6 +162,7 @@ impl Visit {
     /// Returns the session to go on with, if the user switches to one.
     fn run(&mut self, terminal: &mut Terminal) -> Result<Option<Session>, Failure> {
         let (mut draw_by, mut pressed) = (None, None::<Instant>);
+        let mut typeahead = Typeahead::default();
         loop {
             self.app.desk.now = Time::now();
             let refresh = self.receive()?;
@@ -190,16 +192,21 @@ impl Visit {
             if let Some(pressed) = pressed.take_if(|_| is_complete) {
                 tracing::debug!(microseconds = pressed.elapsed().as_micros(), "answered a key");
             }
-            let deadlines = [draw_by, refresh, self.app.desk.alarm].into_iter().flatten();
+            let alarm = self.app.desk.alarm;
+            if is_complete && alarm.is_none_or(|alarm| alarm > now) {
+                typeahead.settle();
+            }
+            let deadlines = [draw_by, refresh, alarm, typeahead.due(now)].into_iter().flatten();
             match terminal.next(deadlines.fold(now + TICK, Instant::min))? {
                 Input::Event(Event::Resize(..)) => terminal.forget(),
-                Input::Event(event) => {
-                    pressed = pressed.or(event.is_key_press().then(Instant::now));
-                    self.app.handle(&event);
-                }
+                Input::Event(event) => typeahead.push(event),
                 Input::Signal(Signal::End) => return Ok(None),
                 Input::Signal(Signal::Suspend) => self.app.desk.effects.push(Effect::Suspend),
                 Input::Woken => {}
+            }
+            if let Some(event) = typeahead.pop(Instant::now()) {
+                pressed = pressed.or(event.is_key_press().then(Instant::now));
+                self.app.handle(&event);
             }
         }
     }

@@ -3,6 +3,8 @@
 use crate::terminal::Terminal;
 
 const NEXT_POINT: &str = ">";
+const WAIT_AT_PERMIT: &str =
+    "--enable FakeReserve --set FakePermit.status.code=Wait --set FakePermit.timeout=30s";
 
 fn demo(flags: &str) -> Terminal {
     let mut terminal = Terminal::open(&format!("--demo shop/web-3 {flags}"), 140, 40);
@@ -58,8 +60,7 @@ fn an_arg_is_refused_in_place_then_edited_and_undone() {
 
 #[test]
 fn a_wait_at_permit_times_out_unless_it_is_answered() {
-    let mut terminal =
-        demo("--enable FakeReserve --set FakePermit.status.code=Wait --set FakePermit.timeout=30s");
+    let mut terminal = demo(WAIT_AT_PERMIT);
     terminal.press(&NEXT_POINT.repeat(9));
     terminal.wait_for("cycle 1 · Reserve FakeReserve");
     terminal.press("..");
@@ -70,10 +71,21 @@ fn a_wait_at_permit_times_out_unless_it_is_answered() {
     for (answer, shown, back) in
         [("Reject", "the wait ends: rejected", ","), ("Allow", "the wait ends: allowed", "]")]
     {
+        terminal.wait_for("[Permit 1/2]");
         terminal.wait_for("FakePermit at Permit: Wait");
         terminal.press(&format!("\r{answer}\r"));
         terminal.wait_for(shown);
+        terminal.wait_for("[Permit 2/2]");
         terminal.press(back);
     }
     terminal.wait_for("shop/web-3 ✓ general-3");
+}
+
+#[test]
+fn keys_sent_at_once_do_what_they_would_one_by_one() {
+    let mut terminal = demo(WAIT_AT_PERMIT);
+    terminal.press(&NEXT_POINT.repeat(9));
+    terminal.wait_for("cycle 1 · Reserve FakeReserve");
+    terminal.press(".\rReject\r,\rAllow\r");
+    terminal.wait_for("the wait ends: allowed");
 }

@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use crate::{
     cluster::NodeId,
-    framework::{Cycle, Evidence, Inspector},
+    framework::{Cycle, Evidence, Inspector, Outcome},
     model::words,
 };
 
@@ -94,6 +94,8 @@ pub fn why_not(cycle: &Cycle, node: NodeId) -> Evidence {
         }
         return evidence;
     }
+    let is_certain = cycle.outcome() != Outcome::Unknown && cycle.doubts().next().is_none();
+    let proviso = if is_certain { "" } else { "By the plugins that whynode can judge, " };
     let margin = cycle.chosen.and_then(|winner| Margin::between(cycle, winner, node));
     let Some(margin) = margin.filter(|_| !cycle.best.contains(&node)) else {
         let others = words::list(
@@ -102,19 +104,19 @@ pub fn why_not(cycle: &Cycle, node: NodeId) -> Evidence {
         );
         return Evidence::new(match cycle.best.contains(&node) {
             false => format!("No filter that whynode can judge rejects {name}."),
-            true if others.is_empty() => format!("{name} is the scheduler's choice."),
-            true => format!("{name} ties for first with {others}."),
+            true if others.is_empty() => format!("{proviso}{name} is the scheduler's choice."),
+            true => format!("{proviso}{name} ties for first with {others}."),
         });
     };
     let winner = cycle.node_name(margin.winner);
     if cycle.shortcut.is_some() {
         return Evidence::new(format!(
-            "{name} fits, but the pod is nominated to {winner}, which is tried first."
+            "{proviso}{name} fits, but the pod is nominated to {winner}, which is tried first."
         ));
     }
     let lead = words::count(margin.lead as usize, "point");
     let mut evidence = Evidence::new(format!(
-        "{name} fits, but is {lead} behind {winner}; {}.",
+        "{proviso}{name} fits, but is {lead} behind {winner}; {}.",
         margin.decision()
     ));
     for (plugin, points) in &margin.parts {

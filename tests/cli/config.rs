@@ -184,3 +184,24 @@ fn the_manual_lists_every_arg_as_the_registry_declares_it() {
         "it should hold:\n{table}"
     );
 }
+
+#[test]
+fn a_node_is_not_called_the_winner_outright_beside_a_plugin_that_is_not_evaluated() {
+    let folder = tempfile::tempdir().unwrap();
+    let config = json!({
+        "apiVersion": "kubescheduler.config.k8s.io/v1",
+        "kind": "KubeSchedulerConfiguration",
+        "profiles": [{"plugins": {"multiPoint": {"enabled": [{"name": "Coscheduling"}]}}}],
+    });
+    let path = folder.path().join("config.json");
+    std::fs::write(&path, config.to_string()).unwrap();
+    let cluster = "tests/cases/packing-counts-requestless-containers/input.yaml";
+    for (node, standing) in [("node-c", "is the scheduler's choice"), ("node-b", "fits, but is 40")]
+    {
+        let question = format!("explain incoming --from {cluster} --node {node}");
+        let sure = run(&question).out;
+        assert!(sure.contains(&format!("\n  {node} {standing}")), "{sure}");
+        let unsure = run(&format!("{question} --scheduler-config '{}'", path.display())).out;
+        assert!(unsure.contains(&format!("whynode can judge, {node} {standing}")), "{unsure}");
+    }
+}

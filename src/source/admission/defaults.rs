@@ -50,12 +50,16 @@ pub fn fill_defaults(object: &mut Object) {
     }
 }
 
-pub(super) fn identify(kind: Kind, meta: &mut Meta) {
+pub fn fill_namespace(kind: Kind, meta: &mut Meta) {
     if !kind.is_namespaced() {
         meta.namespace = Text::EMPTY;
     } else if meta.namespace.is_empty() {
         meta.namespace = "default".into();
     }
+}
+
+pub(super) fn identify(kind: Kind, meta: &mut Meta) {
+    fill_namespace(kind, meta);
     if meta.uid.is_empty() {
         meta.uid = uid_for(kind.name(), &meta.namespace, &meta.name);
     }

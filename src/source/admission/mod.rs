@@ -11,7 +11,7 @@ mod validation;
 
 use std::cmp::Reverse;
 
-pub use self::defaults::{fill_defaults, uid_for};
+pub use self::defaults::{fill_defaults, fill_namespace, uid_for};
 use crate::{
     cluster::Cluster,
     model::{

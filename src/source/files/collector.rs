@@ -144,7 +144,10 @@ impl Collector {
             }
         };
         self.wanted.trim(&mut object);
-        if !is_stored {
+        if is_stored {
+            // People edit dumps, too.
+            admission::fill_namespace(object.kind(), object.meta_mut());
+        } else {
             admission::fill_defaults(&mut object);
             make_available(&mut object, document);
         }

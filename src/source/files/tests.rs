@@ -318,3 +318,16 @@ fn a_misspelt_kind_is_blamed_when_no_node_is_left() {
     let refusal = refusal(CLEAN.replace("kind: Node", "kind: node"));
     assert!(refusal.contains("did you mean kind Node"), "{refusal}");
 }
+
+#[test]
+fn a_dumped_object_whose_namespace_was_edited_goes_where_the_api_server_would_put_it() {
+    let dump = |node_namespace: &str, pod_namespace: &str| {
+        let [node, pod] =
+            [("Node", node_namespace), ("Pod", pod_namespace)].map(|(kind, namespace)| {
+                let metadata = json!({"name": "a", "namespace": namespace, "resourceVersion": "7"});
+                json!({"apiVersion": "v1", "kind": kind, "metadata": metadata})
+            });
+        objects(&read(format!("{node}{pod}")).unwrap())
+    };
+    assert_eq!(dump("shop", ""), dump("", "default"));
+}

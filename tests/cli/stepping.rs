@@ -3,13 +3,19 @@
 use crate::terminal::Terminal;
 
 const NEXT_POINT: &str = ">";
-const WAIT_AT_PERMIT: &str =
-    "--enable FakeReserve --set FakePermit.status.code=Wait --set FakePermit.timeout=30s";
 
 fn demo(flags: &str) -> Terminal {
     let mut terminal = Terminal::open(&format!("--demo shop/web-3 {flags}"), 140, 40);
     terminal.wait_for("╭ shop/web-3");
     terminal.wait_for("1 Filters");
+    terminal
+}
+
+fn one_step_before_a_wait_at_permit() -> Terminal {
+    let mut terminal =
+        demo("--enable FakeReserve --set FakePermit.status.code=Wait --set FakePermit.timeout=30s");
+    terminal.press(&NEXT_POINT.repeat(9));
+    terminal.wait_for("cycle 1 · Reserve FakeReserve");
     terminal
 }
 
@@ -60,9 +66,7 @@ fn an_arg_is_refused_in_place_then_edited_and_undone() {
 
 #[test]
 fn a_wait_at_permit_times_out_unless_it_is_answered() {
-    let mut terminal = demo(WAIT_AT_PERMIT);
-    terminal.press(&NEXT_POINT.repeat(9));
-    terminal.wait_for("cycle 1 · Reserve FakeReserve");
+    let mut terminal = one_step_before_a_wait_at_permit();
     terminal.press("..");
     terminal.wait_for("the wait ends: timed out");
     terminal.press(".");
@@ -83,9 +87,7 @@ fn a_wait_at_permit_times_out_unless_it_is_answered() {
 
 #[test]
 fn keys_sent_at_once_do_what_they_would_one_by_one() {
-    let mut terminal = demo(WAIT_AT_PERMIT);
-    terminal.press(&NEXT_POINT.repeat(9));
-    terminal.wait_for("cycle 1 · Reserve FakeReserve");
+    let mut terminal = one_step_before_a_wait_at_permit();
     terminal.press(".\rReject\r,\rAllow\r");
     terminal.wait_for("the wait ends: allowed");
 }

@@ -6,8 +6,8 @@ import json
 from pathlib import Path
 from typing import NamedTuple
 
-from generate import DiskGenerator, Generator
-from plane import Object
+from oracle.generate import DiskGenerator, Generator
+from oracle.plane import Object
 
 # Every fifth seed gives a cluster that is about volumes alone.
 DISKS_EVERY = 5

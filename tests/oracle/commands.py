@@ -13,12 +13,12 @@ from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
-import big
-import cases
-from check import check, unpack
-from generate import TOPICS
-from plane import RELEASES, ApiError, Plane, program
-from record import record
+from oracle import big
+from oracle import cases
+from oracle.check import check, unpack
+from oracle.generate import TOPICS
+from oracle.plane import RELEASES, ApiError, Plane, program
+from oracle.record import record
 
 BINARY = "target/release/whynode"
 

@@ -13,8 +13,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from generate import resource
-from plane import Object
+from oracle.generate import resource
+from oracle.plane import Object
 
 
 def node(name: str, cpu: int = 4, **labels: str) -> Object:

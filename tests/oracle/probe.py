@@ -9,7 +9,7 @@ import re
 import time
 from collections.abc import Iterator
 
-from plane import Object, Plane, key
+from oracle.plane import Object, Plane, key
 
 # How long the scheduler's cache may take to see a claim.
 CACHE_LAG = 0.3

@@ -12,7 +12,7 @@ from contextlib import suppress
 from enum import Enum, auto
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from plane import Plane
+from oracle.plane import Plane
 
 PREFIX = "/k8s/clusters/local"
 

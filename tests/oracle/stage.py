@@ -12,8 +12,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from generate import HOST, ZONE, resource
-from plane import ApiError, Object, Plane, key, program
+from oracle.generate import HOST, ZONE, resource
+from oracle.plane import ApiError, Object, Plane, key, program
 
 CONTROLLERS = [
     "deployment",

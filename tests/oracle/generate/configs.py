@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from plane import Object
+from oracle.plane import Object
 
 from .dice import GPU, HOST, RACK, ZONE
 from .rules import Rules

@@ -6,7 +6,7 @@ import random
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from plane import Object
+from oracle.plane import Object
 
 HOST, ZONE, RACK = "kubernetes.io/hostname", "topology.kubernetes.io/zone", "example.com/rack"
 GPU, CSI, DRA = "example.com/gpu", "disk.csi.example.com", "gpu.example.com"

@@ -5,7 +5,7 @@ They have in-tree disks, attachments, ephemeral volumes, selected nodes and volu
 
 from __future__ import annotations
 
-from plane import Object
+from oracle.plane import Object
 
 from .cluster import Generator
 from .dice import CSI, HOST, ZONE, ZONES, resource, term

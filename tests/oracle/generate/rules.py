@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import partial
 
-from plane import Object
+from oracle.plane import Object
 
 from .dice import APPS, HOST, RACK, TAINTS, ZONE, ZONES, Dice, term
 

@@ -1,4 +1,3 @@
-#!/usr/bin/env python3
 """Compares `whynode -f` with a real control plane: the pod that is made, and how many are placed.
 
 A Pod is compared with its server-side dry run. A workload is applied, and compared with the pod
@@ -16,9 +15,9 @@ from collections.abc import Iterator
 from fractions import Fraction
 from typing import Any
 
-from generate import DRA, GPU, HOST, ZONE, resource, term
-from plane import Object, Plane
-from stage import Stage, container, is_refused, node, workload
+from oracle.generate import DRA, GPU, HOST, ZONE, resource, term
+from oracle.plane import Object, Plane
+from oracle.stage import Stage, container, is_refused, node, workload
 
 FIELDS = [
     "schedulerName",

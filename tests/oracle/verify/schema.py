@@ -10,7 +10,7 @@ from pathlib import Path
 
 import jsonschema
 
-CASES = Path(__file__).resolve().parent.parent / "cases"
+CASES = Path(__file__).parents[2] / "cases"
 ON_THE_DEMO = [
     ["explain", "--timings", "--node", "general-1", "--reverse", "TaintToleration"],
     ["explain", "--drain", "general-1", "--add-node", "general-2"],

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import yaml
 
-import big
-from plane import Object
+from oracle import big
+from oracle.plane import Object
 
 Render = Callable[[Object], str]
 

@@ -18,8 +18,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from check import check, unpack
-from plane import Object
+from oracle.check import check, unpack
+from oracle.plane import Object
 
 EXPLAIN = ["explain", "--top", "all", "-o", "json"]
 PUBLIC = re.compile(
@@ -108,7 +108,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("recordings", nargs="+", type=Path, help="folders of recordings")
     parser.add_argument("--bin", default="target/release/whynode")
-    parser.add_argument("--cases", nargs="*", type=Path, default=[Path(__file__).parent.parent / "cases"])
+    parser.add_argument("--cases", nargs="*", type=Path, default=[Path(__file__).parents[2] / "cases"])
     args = parser.parse_args()
     cases = {path.parent.name: path for folder in args.cases for path in folder.glob("*/input.yaml")}
     tried: Counter[str] = Counter()

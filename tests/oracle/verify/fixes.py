@@ -1,4 +1,3 @@
-#!/usr/bin/env python3
 """Runs the commands of every fix on a real control plane, and waits for the scheduler to place the pod.
 
 The puzzle cases and the random clusters have no controllers, so their pods are made bare. The
@@ -20,9 +19,9 @@ from pathlib import Path
 
 import yaml
 
-from generate import HOST, ZONE, Generator, resource
-from plane import ApiError, Object, Plane, key
-from stage import Stage, container, is_refused, node, workload
+from oracle.generate import HOST, ZONE, Generator, resource
+from oracle.plane import ApiError, Object, Plane, key
+from oracle.stage import Stage, container, is_refused, node, workload
 
 KINDS = ["pod", "node", "drop-rule", "move-pod", "add-node"]
 ANY, GENTLE = "any kind", "pod, node or move-pod"
@@ -357,7 +356,7 @@ def main() -> int:
     parser.add_argument("--bin", default="target/release/whynode")
     parser.add_argument("--version", default="1.34")
     parser.add_argument(
-        "--cases", nargs="*", type=Path, default=sorted((Path(__file__).parents[1] / "cases").iterdir())
+        "--cases", nargs="*", type=Path, default=sorted((Path(__file__).parents[2] / "cases").iterdir())
     )
     parser.add_argument("--seeds", type=int, default=50, help="how many random clusters")
     parser.add_argument("--first-seed", type=int, default=1)

@@ -1,4 +1,3 @@
-#!/usr/bin/env python3
 """Checks legacy Policies against kube-scheduler 1.22: feasible nodes, every score, and the winner."""
 
 from __future__ import annotations
@@ -14,14 +13,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-sys.dont_write_bytecode = True
 
-from check import differ, unpack  # noqa: E402
-from generate import ZONE, Generator, resource  # noqa: E402
-from generate.dice import RACK  # noqa: E402
-from plane import RELEASES, Object, Plane, key, wait_for  # noqa: E402
-from record import Scheduler, placement  # noqa: E402
-from verify_configs import FOLDER  # noqa: E402
+from oracle.check import differ, unpack
+from oracle.generate import ZONE, Generator, resource
+from oracle.generate.dice import RACK
+from oracle.plane import RELEASES, Object, Plane, key, wait_for
+from oracle.record import Scheduler, placement
+from oracle.verify.configs import FOLDER
 
 VERSION = "1.22"
 

@@ -22,10 +22,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-import big
-import large_files
-from large_files import as_kubectl_json, as_kubectl_yaml, compact
-from plane import Object, Plane, wait_for
+from oracle import big
+from oracle.measure import large_files
+from oracle.measure.large_files import as_kubectl_json, as_kubectl_yaml, compact
+from oracle.plane import Object, Plane, wait_for
 
 ANSWERED = re.compile(r"answered a key microseconds=(\d+)")
 

@@ -1,4 +1,3 @@
-#!/usr/bin/env python3
 """Checks that whynode accepts and refuses the same config files as kube-scheduler.
 
 The scheduler builds its profiles and exits. What `whynode profiles` prints for an accepted file must
@@ -19,11 +18,10 @@ from typing import Any
 
 import yaml
 
-sys.dont_write_bytecode = True
 
-from plane import RELEASES, Object, program  # noqa: E402
+from oracle.plane import RELEASES, Object, program
 
-FOLDER = Path(__file__).parent.parent / "configs"
+FOLDER = Path(__file__).parents[2] / "configs"
 HEADER = "apiVersion: kubescheduler.config.k8s.io/v1\nkind: KubeSchedulerConfiguration\n"
 
 

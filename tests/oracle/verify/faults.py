@@ -14,12 +14,12 @@ from pathlib import Path
 
 import yaml
 
-from driver import Run, Whynode, expect, node, pod
-from generate import resource
-from plane import Object, Plane, wait_for
-from proxy import PREFIX, Mishap, Proxy
+from oracle.driver import Run, Whynode, expect, node, pod
+from oracle.generate import resource
+from oracle.plane import Object, Plane, wait_for
+from oracle.proxy import PREFIX, Mishap, Proxy
 
-DEPLOY = Path(__file__).parents[2] / "deploy"
+DEPLOY = Path(__file__).parents[3] / "deploy"
 RBAC = "/apis/rbac.authorization.k8s.io/v1"
 POD_LIST = "/api/v1/pods?&fieldSelector=status.phase"
 LIVE = "● live"

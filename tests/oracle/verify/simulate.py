@@ -1,4 +1,3 @@
-#!/usr/bin/env python3
 """Feeds random clusters' pending pods to a real kube-scheduler, one at a time, and compares with `simulate`.
 
 Each pod must land on a node in `best`. Ties are settled the scheduler's way with `--place`. A pod
@@ -17,11 +16,10 @@ import time
 from collections import Counter
 from pathlib import Path
 
-sys.dont_write_bytecode = True
 
-from check import sort_errors  # noqa: E402
-from generate import Generator, term  # noqa: E402
-from plane import RELEASES, Object, Plane, key, wait_for  # noqa: E402
+from oracle.check import sort_errors
+from oracle.generate import Generator, term
+from oracle.plane import RELEASES, Object, Plane, key, wait_for
 
 PARKING = "parking"
 PARKING_PROFILE = {

@@ -1,4 +1,3 @@
-#!/usr/bin/env python3
 """Checks that kube-scheduler accepts a tuned config that whynode exports, and then scores as whynode does."""
 
 from __future__ import annotations
@@ -14,13 +13,12 @@ from pathlib import Path
 
 import yaml
 
-sys.dont_write_bytecode = True
 
-from check import check, unpack  # noqa: E402
-from generate import Generator  # noqa: E402
-from plane import RELEASES, Plane  # noqa: E402
-from record import record  # noqa: E402
-from verify_configs import FOLDER, ask_scheduler  # noqa: E402
+from oracle.check import check, unpack
+from oracle.generate import Generator
+from oracle.plane import RELEASES, Plane
+from oracle.record import record
+from oracle.verify.configs import FOLDER, ask_scheduler
 
 SCORERS = [
     "TaintToleration",

@@ -7,9 +7,9 @@ import re
 import time
 from pathlib import Path
 
-import big
-from driver import Screen, Whynode, expect, node, pod
-from plane import Object, Plane, wait_for
+from oracle import big
+from oracle.driver import Screen, Whynode, expect, node, pod
+from oracle.plane import Object, Plane, wait_for
 
 PLACEMENTS = 6
 # Longer than the time within which whynode takes two binds to overlap.

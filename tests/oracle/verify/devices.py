@@ -1,4 +1,3 @@
-#!/usr/bin/env python3
 """Compares DynamicResources with kube-scheduler 1.34, with the gates of later releases turned on.
 
 Random clusters cover taints, partitions, shared capacity, binding conditions and extended
@@ -17,11 +16,11 @@ from collections import Counter
 from pathlib import Path
 from typing import Any, TypeVar
 
-from check import check, unpack
-from driver import Whynode, node, pod
-from generate import resource
-from plane import Object, Plane
-from record import record
+from oracle.check import check, unpack
+from oracle.driver import Whynode, node, pod
+from oracle.generate import resource
+from oracle.plane import Object, Plane
+from oracle.record import record
 
 T = TypeVar("T")
 API, DRIVER, EXTENDED = "resource.k8s.io/v1", "gpu.example.com", "example.com/gpu"

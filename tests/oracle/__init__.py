@@ -1,0 +1,1 @@
+"""Real Kubernetes programs as a source of right answers. See README.md beside this file."""

@@ -1,5 +1,5 @@
 # Good and bad KubeSchedulerConfigurations, without their apiVersion and kind.
-# tests/oracle/verify_configs.py records what kube-scheduler makes of them in verdicts.json.
+# tests/oracle/oracle verify configs records what kube-scheduler makes of them in verdicts.json.
 
 # Top level
 empty: ''

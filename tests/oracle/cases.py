@@ -7,8 +7,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from oracle.generate import DiskGenerator, Generator
-from oracle.plane import Object
+from oracle.objects import Object
 
+TESTS = Path(__file__).parents[1]
+PUZZLES = sorted(path.parent for path in TESTS.glob("cases/*/input.yaml"))
 # Every fifth seed gives a cluster that is about volumes alone.
 DISKS_EVERY = 5
 
@@ -38,3 +40,10 @@ def seeded(seed: int, version: str, without: list[str]) -> Case:
         generator = DiskGenerator(seed, version)
         return Case(f"disks-{seed}", *generator.case(), generator.gates)
     return Case(f"random-{seed}", *Generator(seed, version, without).case())
+
+
+def seed_range(text: str) -> range:
+    """`FIRST-LAST`, with an optional `/STEP`."""
+    span, _, step = text.partition("/")
+    first, last = map(int, span.split("-"))
+    return range(first, last + 1, int(step or 1))

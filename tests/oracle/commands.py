@@ -1,26 +1,29 @@
-"""The real kube-scheduler as a source of right answers."""
+"""Real Kubernetes programs as a source of right answers."""
 
 from __future__ import annotations
 
 import argparse
-import gzip
-import json
+import importlib
+import pkgutil
 import random
 import signal
+import subprocess
 import sys
-import tempfile
-from collections import Counter
+import time
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from oracle import big
-from oracle import cases
-from oracle.check import check, unpack
+from oracle import big, cases, verify
+from oracle.check import check, load, recordings_in, save, unpack
 from oracle.generate import TOPICS
-from oracle.plane import RELEASES, ApiError, Plane, program
+from oracle.harness import Harness
+from oracle.measure.baseline import baseline
+from oracle.plane import CURRENT, RELEASES, ApiError, Plane, program
 from oracle.record import record
 
 BINARY = "target/release/whynode"
+CHECKS = [module.name for module in pkgutil.iter_modules(verify.__path__)]
 
 
 def record_all(todo: Iterable[cases.Case], version: str, out: Path) -> tuple[list[Path], int]:
@@ -34,48 +37,40 @@ def record_all(todo: Iterable[cases.Case], version: str, out: Path) -> tuple[lis
                 recording = record(plane, case.items, case.config, case.gates)
             except (ApiError, KeyError, RuntimeError, TimeoutError, ValueError) as error:
                 failures += 1
-                print(f"{case.name}: NOT RECORDED: {error!r}", flush=True)
+                print(f"{case.name}: NOT RECORDED: {error!r}")
             else:
                 written.append(out / f"{case.name}-{version}.json.gz")
-                written[-1].write_bytes(gzip.compress(json.dumps(recording, separators=(",", ":")).encode(), mtime=0))
-                print(f"{case.name}: {' '.join(pod['outcome'] for pod in recording['expected'].values())}", flush=True)
+                save(written[-1], recording)
+                print(f"{case.name}: {' '.join(pod['outcome'] for pod in recording['expected'].values())}")
             plane.clear()
     return written, failures
 
 
-def check_all(paths: list[Path], binary: str, keep: Path | None, lines: int) -> bool:
+def check_all(paths: list[Path], args: argparse.Namespace) -> int:
     """Prints what differs, and the figures for each release."""
-    clusters: Counter[str] = Counter()
-    pods: Counter[str] = Counter()
-    agreed: Counter[str] = Counter()
-    with tempfile.TemporaryDirectory() as scratch:
+    with Harness(args.bin) as harness:
         for path in paths:
-            recording = json.loads(gzip.decompress(path.read_bytes()))
-            release = recording["kubernetes"]
-            folder = (keep or Path(scratch)) / path.name.removesuffix(".json.gz")
-            command = [binary, "explain", *unpack(recording, folder), "--top", "all", "-o", "json"]
-            clusters[release] += 1
-            for pod, problems in check(recording, command).items():
-                pods[release] += 1
-                agreed[release] += not problems
-                for problem in problems[:lines]:
-                    print(f"{folder.name} {pod}: {problem}")
-    for release in sorted(clusters):
-        print(f"{release}: {agreed[release]} of {pods[release]} pods in {clusters[release]} clusters")
-    print(f"{agreed.total()} of {pods.total()} pods agree with kube-scheduler")
-    return 0 < agreed.total() == pods.total()
+            recording, name = load(path), path.name.removesuffix(".json.gz")
+            claim = f"pods agree with kube-scheduler {recording['kubernetes']}"
+            flags = unpack(recording, args.keep / name if args.keep else harness.whynode.home)
+            harness.counts[f"clusters of {recording['kubernetes']}"] += 1
+            for pod, problems in check(recording, harness.whynode, flags).items():
+                harness.judge(claim, f"{name} {pod}", problems, args.lines)
+        code = harness.report()
+        print(f"{harness.held.total()} of {harness.tried.total()} pods agree with kube-scheduler")
+        return code
 
 
 def run_compare(args: argparse.Namespace) -> int:
     first = random.randrange(10**6) if args.first_seed is None else args.first_seed
     seeds = range(first, first + args.cases)
-    print(f"seeds {first}-{seeds.stop - 1}; recordings go to {args.out}", flush=True)
+    print(f"seeds {first}-{seeds.stop - 1}; recordings go to {args.out}")
     paths, failures = [], 0
     for version in args.version:
         written, failed = record_all((cases.seeded(seed, version, []) for seed in seeds), version, args.out)
         paths += written
         failures += failed
-    return 0 if check_all(paths, args.bin, args.keep, args.lines) and not failures else 1
+    return 1 if check_all(paths, args) or failures else 0
 
 
 def run_record(args: argparse.Namespace) -> int:
@@ -84,11 +79,42 @@ def run_record(args: argparse.Namespace) -> int:
     return 1 if record_all(todo, args.version, args.out)[1] else 0
 
 
-def run_check(args: argparse.Namespace) -> int:
-    paths = [
-        found for path in args.recordings for found in (sorted(path.rglob("*.json.gz")) if path.is_dir() else [path])
-    ]
-    return 0 if check_all(paths, args.bin, args.keep, args.lines) else 1
+def run_verify(args: argparse.Namespace) -> int:
+    """A check is imported only to be run, so that other commands need nothing but Python."""
+    options = argparse.ArgumentParser(prog=f"oracle verify {args.check}", parents=[binary_option()])
+    options.add_argument("--short", action="store_true", help="a round of a few seconds; other options still apply")
+    if args.check == "all":
+        options.add_argument("--jobs", type=int, default=3, help="checks at a time; default: %(default)s")
+        return verify_all(options.parse_args(args.options))
+    module = importlib.import_module(f"oracle.verify.{args.check}")
+    options.description = module.__doc__
+    module.add_arguments(options)
+    chosen = options.parse_args([*module.SHORT, *args.options] if "--short" in args.options else args.options)
+    with Harness(chosen.bin) as harness:
+        module.verify(harness, chosen)
+        return harness.report()
+
+
+def verify_all(args: argparse.Namespace) -> int:
+    """Checks mostly wait, so several run at once, each in a process of its own."""
+
+    def passes(name: str) -> bool:
+        command = [sys.executable, "-B", sys.argv[0], "verify", name, "--bin", args.bin, *["--short"] * args.short]
+        started = time.monotonic()
+        done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, check=False)
+        print(f"== {name}, {time.monotonic() - started:.0f} s\n{done.stdout}", end="")
+        return done.returncode == 0
+
+    with ThreadPoolExecutor(args.jobs) as pool:
+        failed = [name for name, passed in zip(CHECKS, pool.map(passes, CHECKS), strict=True) if not passed]
+    print(f"oracle: {len(CHECKS) - len(failed)} passed, {len(failed)} failed", *failed)
+    return 1 if failed else 0
+
+
+def run_install(args: argparse.Namespace) -> None:
+    for version in args.versions:
+        program("etcd", version)
+        program("kube-scheduler", version)
 
 
 def run_serve(args: argparse.Namespace) -> int:
@@ -102,22 +128,21 @@ def run_serve(args: argparse.Namespace) -> int:
             plane.start_scheduler("admin", (not args.big and case.config) or {})
         print(f"export KUBECONFIG={plane.kubeconfig('viewer')}  # admin.kubeconfig and nobody.kubeconfig lie beside it")
         print(f"alias kubectl={program('kubectl', args.version)}")
-        print("# ready; stop with Ctrl-C or SIGTERM", flush=True)
+        print("# ready; stop with Ctrl-C or SIGTERM")
         signal.pause()
     return 0
 
 
-def seed_range(text: str) -> range:
-    """`FIRST-LAST`, with an optional `/STEP`."""
-    span, _, step = text.partition("/")
-    first, last = map(int, span.split("-"))
-    return range(first, last + 1, int(step or 1))
-
-
-def executable(text: str) -> str:
+def executable(text: str) -> Path:
     if not Path(text).is_file():
         raise argparse.ArgumentTypeError(f"{text} does not exist; build it with `cargo build --release`")
-    return text
+    return Path(text).resolve()
+
+
+def binary_option() -> argparse.ArgumentParser:
+    option = argparse.ArgumentParser(add_help=False)
+    option.add_argument("--bin", type=executable, default=BINARY, help="default: %(default)s")
+    return option
 
 
 def parser() -> argparse.ArgumentParser:
@@ -125,13 +150,12 @@ def parser() -> argparse.ArgumentParser:
     commands = top.add_subparsers(required=True)
     version = argparse.ArgumentParser(add_help=False)
     version.add_argument("--version", default="1.34", help=", ".join(RELEASES))
-    checking = argparse.ArgumentParser(add_help=False)
-    checking.add_argument("--bin", type=executable, default=BINARY, help="default: %(default)s")
+    checking = argparse.ArgumentParser(add_help=False, parents=[binary_option()])
     checking.add_argument("--keep", type=Path, help="leave each recording's cluster and answers in this folder")
     checking.add_argument("--lines", type=int, default=3, help="differences shown per pod")
 
     command = commands.add_parser("compare", parents=[checking], help="record fresh random cases, and check them")
-    command.add_argument("--version", nargs="+", default=list(RELEASES), help="default: all of %(default)s")
+    command.add_argument("--version", nargs="+", default=CURRENT, help="default: all of %(default)s")
     command.add_argument("--cases", type=int, default=20, help="per release; default: %(default)s")
     command.add_argument("--first-seed", type=int, help="default: a random one")
     command.add_argument("--out", type=Path, default=Path("target/oracle"), help="default: %(default)s")
@@ -139,14 +163,23 @@ def parser() -> argparse.ArgumentParser:
 
     command = commands.add_parser("record", parents=[version], help="record the scheduler's answers")
     command.add_argument("cases", nargs="*", type=Path, help="folders with input.yaml and maybe config.yaml")
-    command.add_argument("--seeds", type=seed_range, default=range(0), help="random cases, as FIRST-LAST[/STEP]")
+    command.add_argument("--seeds", type=cases.seed_range, default=range(0), help="random cases, as FIRST-LAST[/STEP]")
     command.add_argument("--without", nargs="*", default=[], choices=TOPICS, help="topics to leave out of them")
     command.add_argument("--out", type=Path, required=True)
     command.set_defaults(run=run_record)
 
     command = commands.add_parser("check", parents=[checking], help="compare whynode with recordings")
     command.add_argument("recordings", nargs="+", type=Path, help="files or folders")
-    command.set_defaults(run=run_check)
+    command.set_defaults(run=lambda args: check_all(recordings_in(args.recordings), args))
+
+    command = commands.add_parser("verify", help="check one promise against real programs, or all of them")
+    command.add_argument("check", choices=["all", *CHECKS])
+    command.add_argument("options", nargs=argparse.REMAINDER, help="see `oracle verify CHECK --help`")
+    command.set_defaults(run=run_verify)
+
+    command = commands.add_parser("install", help="fetch the programs of these releases now, not on first use")
+    command.add_argument("versions", nargs="+", choices=RELEASES)
+    command.set_defaults(run=run_install)
 
     command = commands.add_parser("serve", parents=[version], help="keep a real cluster up")
     command.add_argument("case", nargs="?", type=Path)
@@ -162,12 +195,18 @@ def parser() -> argparse.ArgumentParser:
     command = commands.add_parser("baseline", parents=[version], help="time kube-scheduler on the large cluster")
     command.add_argument("nodes", type=int)
     command.add_argument("--bin", type=executable, help="time this whynode on the same cluster too")
-    command.set_defaults(run=lambda args: big.baseline(args.nodes, args.version, args.bin))
+    command.set_defaults(run=lambda args: baseline(args.nodes, args.version, args.bin))
+
+    command = commands.add_parser("measure", parents=[binary_option()], help="time large files, long queues or the UI")
+    command.add_argument("loads", nargs="+", choices=["files", "queues", "live"])
+    command.add_argument("--nodes", type=int, default=5000)
+    command.set_defaults(run=lambda args: importlib.import_module("oracle.measure.loads").measure(args))
     return top
 
 
 def main() -> int:
     args = parser().parse_args()
+    sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
     try:
         return args.run(args) or 0

@@ -1,4 +1,4 @@
-"""Runs whynode as a user would, as a command or on a screen, and makes small objects to show it."""
+"""Runs whynode as a user would, as a command or on a screen."""
 
 from __future__ import annotations
 
@@ -13,24 +13,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from oracle.generate import resource
-from oracle.plane import Object
-
-
-def node(name: str, cpu: int = 4, **labels: str) -> Object:
-    room = {"cpu": str(cpu), "memory": f"{cpu * 4}Gi", "pods": "110"}
-    return resource(
-        "v1",
-        "Node",
-        name,
-        meta={"labels": {"kubernetes.io/hostname": name, **labels}},
-        status={"allocatable": room, "capacity": room},
-    )
-
-
-def pod(name: str, cpu: str = "500m", namespace: str = "default", **spec: object) -> Object:
-    container = {"name": "main", "image": "app", "resources": {"requests": {"cpu": cpu, "memory": "512Mi"}}}
-    return resource("v1", "Pod", name, namespace, spec={"containers": [container], **spec})
+from oracle.objects import Object
+from oracle.plane import PATIENCE
 
 
 def expect(holds: object, seen: object) -> None:
@@ -43,7 +27,6 @@ class Run:
     code: int
     out: str
     err: str
-    seconds: float
 
     def report(self) -> Object:
         expect(self.out, self)
@@ -60,7 +43,7 @@ class Whynode:
 
     binary: Path
     home: Path
-    kubeconfig: Path | str
+    kubeconfig: Path | str = ""
 
     def environment(self) -> dict[str, str]:
         return {
@@ -71,20 +54,19 @@ class Whynode:
             "KUBECONFIG": str(self.kubeconfig),
         }
 
-    def run(self, *args: str) -> Run:
-        started = time.monotonic()
+    def run(self, *args: str | Path, stdin: str = "") -> Run:
         done = subprocess.run(
             [self.binary, *args],
             env=self.environment(),
-            stdin=subprocess.DEVNULL,
+            input=stdin,
             capture_output=True,
             text=True,
-            timeout=300,
+            timeout=PATIENCE,
             check=False,
         )
-        return Run(done.returncode, done.stdout, done.stderr, time.monotonic() - started)
+        return Run(done.returncode, done.stdout, done.stderr)
 
-    def explain(self, *args: str) -> Run:
+    def explain(self, *args: str | Path) -> Run:
         return self.run("explain", "-o", "json", *args)
 
     @contextmanager

@@ -9,7 +9,8 @@ import re
 import time
 from collections.abc import Iterator
 
-from oracle.plane import Object, Plane, key
+from oracle.objects import Object, key
+from oracle.plane import Plane
 
 # How long the scheduler's cache may take to see a claim.
 CACHE_LAG = 0.3
@@ -85,7 +86,7 @@ class Probe:
         for claim in self.claims:
             for owner in claim["metadata"].get("ownerReferences", []):
                 if owner["uid"] == self.original_uid:
-                    owner |= {"name": self.name, "uid": plane.call("GET", plane.path(self.pod))["metadata"]["uid"]}
+                    owner |= {"name": self.name, "uid": plane.read(self.pod)["metadata"]["uid"]}
             plane.create(claim)
 
     def release(self, plane: Plane) -> None:

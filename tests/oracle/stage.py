@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import base64
 import contextlib
-import json
 import os
 import subprocess
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from oracle.generate import HOST, ZONE, resource
-from oracle.plane import ApiError, Object, Plane, key, program
+from oracle.driver import Whynode
+from oracle.objects import Object, as_list, key
+from oracle.plane import PATIENCE, ApiError, Plane, program
 
 CONTROLLERS = [
     "deployment",
@@ -22,6 +23,7 @@ CONTROLLERS = [
     "statefulset",
     "daemonset",
     "job",
+    "disruption",
     "garbagecollector",
     "persistentvolume-binder",
     "ephemeral-volume",
@@ -47,64 +49,12 @@ FOLDERS = [
 ]
 
 
-def node(
-    name: str,
-    zone: str,
-    cpu: str = "4",
-    labels: Object | None = None,
-    spec: Object | None = None,
-    extra: Object | None = None,
-) -> Object:
-    room = {"cpu": cpu, "memory": "8Gi", "pods": "12", **(extra or {})}
-    return resource(
-        "v1",
-        "Node",
-        name,
-        meta={"labels": {HOST: name, ZONE: zone, **(labels or {})}},
-        spec=spec or {},
-        status={"capacity": room, "allocatable": room},
-    )
-
-
-def workload(kind: str, name: str, pod: Object, **spec: Any) -> Object:
-    """An object of any kind that makes pods with this spec."""
-    labels = {"app": name}
-    if kind == "Pod":
-        return resource("v1", kind, name, meta={"labels": labels}, spec=pod)
-    if kind in ("Job", "CronJob"):
-        job = {"template": {"metadata": {"labels": labels}, "spec": {**pod, "restartPolicy": "Never"}}, **spec}
-        return resource(
-            "batch/v1",
-            kind,
-            name,
-            spec=job if kind == "Job" else {"schedule": "0 0 1 1 *", "jobTemplate": {"spec": job}},
-        )
-    body = {"template": {"metadata": {"labels": labels}, "spec": pod}, **spec}
-    if kind == "ReplicationController":
-        return resource("v1", kind, name, spec=body)
-    return resource("apps/v1", kind, name, spec={"selector": {"matchLabels": labels}, **body})
-
-
-def container(name: str = "main", **fields: Any) -> Object:
-    return {"name": name, "image": "example.com/app:1", **fields}
-
-
 class Stage:
-    def __init__(self, plane: Plane, binary: str):
-        self.plane, self.binary = plane, binary
+    def __init__(self, plane: Plane, whynode: Whynode):
+        self.plane, self.whynode = plane, replace(whynode, kubeconfig=plane.kubeconfig("admin"))
         self.lingering: set[str] = set()  # Terminating pods that stay, because the case has them so.
-        inherited = {
-            name: value
-            for name, value in os.environ.items()
-            if not name.lower().endswith("_proxy") and not name.startswith("KUBERNETES_")
-        }
         tools = Path(program("kubectl", plane.version)).parent
-        self.env = {
-            **inherited,
-            "KUBECONFIG": str(plane.kubeconfig("admin")),
-            "KUBECACHEDIR": str(plane.dir / "cache"),
-            "PATH": f"{tools}:{os.environ['PATH']}",
-        }
+        self.env = self.whynode.environment() | {"PATH": f"{tools}:{os.environ['PATH']}"}
 
     def start_controllers(self) -> subprocess.Popen[bytes]:
         return self.plane.spawn(
@@ -117,17 +67,8 @@ class Stage:
             f"--controllers={','.join(CONTROLLERS)}",
         )
 
-    def whynode(self, *args: str) -> Object:
-        run = subprocess.run(
-            [self.binary, "explain", *args, "-o", "json"], capture_output=True, text=True, env=self.env, check=False
-        )
-        if not run.stdout:
-            raise RuntimeError(f"whynode exited with {run.returncode}: {run.stderr}")
-        report: Object = json.loads(run.stdout)
-        return report
-
     def pods(self) -> list[Object]:
-        return [{"kind": "Pod", **pod} for pod in self.plane.call("GET", "/api/v1/pods")["items"]]
+        return self.plane.listed("Pod")
 
     def tend(self, start: bool) -> list[Object]:
         """Finishes deletions as a kubelet would, and with `start` makes bound pods ready."""
@@ -150,7 +91,7 @@ class Stage:
                     )
         return [pod for pod in pods if "deletionTimestamp" not in pod["metadata"]]
 
-    def until(self, done: Callable[[list[Object]], Any], seconds: float, start: bool = True) -> Any:
+    def until(self, done: Callable[[list[Object]], Any], seconds: float = PATIENCE, start: bool = True) -> Any:
         """What `done` makes of the pods, once that is true. None if it never is."""
         deadline = time.monotonic() + seconds
         while time.monotonic() < deadline:
@@ -171,13 +112,13 @@ class Stage:
             assert process.stdin and process.stderr
             process.stdin.write(stdin)
             process.stdin.close()
-            if not self.until(lambda _: process.poll() is not None, 90, start):
+            if not self.until(lambda _: process.poll() is not None, start=start):
                 process.kill()
             if process.wait():
                 raise RuntimeError(f"{command}: {process.stderr.read().strip()}")
 
     def apply(self, *items: Object) -> None:
-        self.shell("kubectl apply -f -", json.dumps({"apiVersion": "v1", "kind": "List", "items": items}))
+        self.shell("kubectl apply -f -", as_list(items))
 
     def save(self) -> dict[str, str]:
         """The stored bytes of everything that a trial can change."""
@@ -198,9 +139,3 @@ class Stage:
                 if now.get(name) != value:
                     self.plane.etcd("put", {"key": name, "value": value})
             time.sleep(0.2)
-
-
-def is_refused(pod: Object) -> bool:
-    """Whether the scheduler has found the pod no node, or may not look for one."""
-    conditions = pod["status"].get("conditions", [])
-    return not pod["spec"].get("nodeName") and any(entry["type"] == "PodScheduled" for entry in conditions)

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from oracle.plane import Object
+from oracle.objects import HOST, ZONE, Object, resource
 
 from .configs import Configs
 from .devices import Devices
-from .dice import APPS, GPU, HOST, IMAGES, NAMESPACES, PRIORITIES, RACK, TAINTS, ZONE, ZONES, resource
+from .dice import APPS, GPU, IMAGES, NAMESPACES, PRIORITIES, RACK, TAINTS, ZONES
 from .volumes import Volumes
 
 

@@ -2,10 +2,20 @@
 
 from __future__ import annotations
 
-from oracle.plane import Object
+from oracle.objects import HOST, ZONE, Object
 
-from .dice import GPU, HOST, RACK, ZONE
+from .dice import GPU, RACK
 from .rules import Rules
+
+SCORERS = [
+    "TaintToleration",
+    "NodeAffinity",
+    "NodeResourcesFit",
+    "PodTopologySpread",
+    "InterPodAffinity",
+    "NodeResourcesBalancedAllocation",
+    "ImageLocality",
+]
 
 
 class Configs(Rules):
@@ -50,16 +60,7 @@ class Configs(Rules):
                 ],
             },
         }
-        scorers = [
-            "TaintToleration",
-            "NodeAffinity",
-            "NodeResourcesFit",
-            "PodTopologySpread",
-            "InterPodAffinity",
-            "NodeResourcesBalancedAllocation",
-            "ImageLocality",
-        ]
-        changed = self.some(scorers, 1, 4)
+        changed = self.some(SCORERS, 1, 4)
         plugins = {
             self.one("score", "multiPoint"): {
                 "disabled": [{"name": changed[0]}],

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from oracle.plane import Object
+from oracle.objects import Object
 
 from .dice import DRA, Dice
 

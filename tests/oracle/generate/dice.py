@@ -6,9 +6,9 @@ import random
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from oracle.plane import Object
+from oracle.objects import Object, resource
 
-HOST, ZONE, RACK = "kubernetes.io/hostname", "topology.kubernetes.io/zone", "example.com/rack"
+RACK = "example.com/rack"
 GPU, CSI, DRA = "example.com/gpu", "disk.csi.example.com", "gpu.example.com"
 ZONES = ["zone-a", "zone-b", "zone-c"]
 APPS = ["web", "db", "cache", "batch"]
@@ -34,15 +34,6 @@ TOPICS = [
     "devices",
     "config",
 ]
-
-
-def resource(api: str, kind: str, name: str, namespace: str | None = None, **body: Any) -> Object:
-    metadata = {"name": name, **({"namespace": namespace} if namespace else {}), **body.pop("meta", {})}
-    return {"apiVersion": api, "kind": kind, "metadata": metadata, **body}
-
-
-def term(label: str, *values: str) -> Object:
-    return {"matchExpressions": [{"key": label, "operator": "In", "values": list(values)}]}
 
 
 class Dice:

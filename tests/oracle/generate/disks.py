@@ -5,10 +5,10 @@ They have in-tree disks, attachments, ephemeral volumes, selected nodes and volu
 
 from __future__ import annotations
 
-from oracle.plane import Object
+from oracle.objects import HOST, ZONE, Object, resource, term
 
 from .cluster import Generator
-from .dice import CSI, HOST, ZONE, ZONES, resource, term
+from .dice import CSI, ZONES
 
 STORAGE = "storage.k8s.io/v1"
 BETA_ZONE = "failure-domain.beta.kubernetes.io/zone"

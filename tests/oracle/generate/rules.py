@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from functools import partial
 
-from oracle.plane import Object
+from oracle.objects import HOST, ZONE, Object, term
 
-from .dice import APPS, HOST, RACK, TAINTS, ZONE, ZONES, Dice, term
+from .dice import APPS, RACK, TAINTS, ZONES, Dice
 
 
 class Rules(Dice):

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from oracle.plane import Object
+from oracle.objects import HOST, ZONE, Object, term
 
-from .dice import CSI, HOST, ZONE, ZONES, Dice, term
+from .dice import CSI, ZONES, Dice
 
 
 class Volumes(Dice):

@@ -11,7 +11,7 @@ from pathlib import Path
 import yaml
 
 from oracle import big
-from oracle.plane import Object
+from oracle.objects import Object
 
 Render = Callable[[Object], str]
 

@@ -19,33 +19,16 @@ import termios
 import threading
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
 from oracle import big
 from oracle.measure import large_files
+from oracle.measure.cost import Cost, peak_mebibytes, run
 from oracle.measure.large_files import as_kubectl_json, as_kubectl_yaml, compact
-from oracle.plane import Object, Plane, wait_for
+from oracle.objects import Object
+from oracle.plane import Plane, wait_for
 
 ANSWERED = re.compile(r"answered a key microseconds=(\d+)")
-
-
-@dataclass
-class Cost:
-    seconds: float
-    mebibytes: int
-    output: Path
-
-    def __str__(self) -> str:
-        return f"{self.seconds:.2f} s, {self.mebibytes} MiB"
-
-
-def run(binary: str, folder: Path, *arguments: str | Path) -> Cost:
-    output, started = folder / "output", time.monotonic()
-    with output.open("w") as out:
-        process = subprocess.Popen([binary, *arguments], stdout=out, env={"HOME": str(folder)})
-        usage = os.wait4(process.pid, 0)[2]
-    return Cost(time.monotonic() - started, usage.ru_maxrss // 1024, output)
 
 
 def queue(pods: int, shapes: int) -> list[Object]:
@@ -54,7 +37,7 @@ def queue(pods: int, shapes: int) -> list[Object]:
     return [big.pod(n % shapes, f"waiting-{n}", kinds.get(n % shapes % 10, "plain")) for n in range(pods)]
 
 
-def files(binary: str, folder: Path, nodes: int) -> None:
+def files(binary: Path, folder: Path, nodes: int) -> None:
     for size, render in (
         (nodes, as_kubectl_json),
         (nodes // 3, as_kubectl_yaml),
@@ -70,48 +53,37 @@ def files(binary: str, folder: Path, nodes: int) -> None:
         )
 
 
-def after_reading(binary: str, folder: Path, cluster: Path, *arguments: str) -> Cost:
-    """Starts the clock when the last byte is taken, since the time to load varies by more than an answer takes."""
-    output, command = folder / "output", [binary, *arguments, "--from", "-", "--top", "0"]
-    with output.open("w") as out:
-        process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=out, env={"HOME": str(folder)})
-        subprocess.run(["cat", cluster], stdout=process.stdin, check=True)
-        assert process.stdin
-        process.stdin.close()
-        started, usage = time.monotonic(), os.wait4(process.pid, 0)[2]
-    return Cost(time.monotonic() - started, usage.ru_maxrss // 1024, output)
-
-
-def queues(binary: str, folder: Path, nodes: int) -> None:
+def queues(binary: Path, folder: Path, nodes: int) -> None:
     def beyond_loading(pending: list[Object], *arguments: str) -> Cost:
         cluster = large_files.write(folder / "cluster", nodes, pending, compact)
-        indexing = after_reading(binary, folder, cluster, "explain", "-n", "none").seconds
-        runs = [after_reading(binary, folder, cluster, *arguments) for _ in range(3)]
+        piped = ["--from", "-", "--top", "0"]
+        indexing = run(binary, folder, "explain", "-n", "none", *piped, stdin=cluster).seconds
+        runs = [run(binary, folder, *arguments, *piped, stdin=cluster) for _ in range(3)]
         cost = sorted(runs, key=lambda cost: cost.seconds)[1]
         return Cost(cost.seconds - indexing, cost.mebibytes, cost.output)
 
     for output in ("text", "json"):
         cost = beyond_loading(queue(10_000, 200), "explain", "-o", output)
-        print(f"explain 10,000 pods of 200 shapes as {output}, beyond loading: {cost}", flush=True)
+        print(f"explain 10,000 pods of 200 shapes as {output}, beyond loading: {cost}")
     cost = beyond_loading(queue(10_000, 200), "simulate", "-o", "json")
     placed = sum(pod["node"] is not None for pod in json.loads(cost.output.read_text())["pods"])
-    print(f"simulate them: {cost}; {placed} placed, {placed / cost.seconds:.0f} a second", flush=True)
+    print(f"simulate them: {cost}; {placed} placed, {placed / cost.seconds:.0f} a second")
     cost = beyond_loading(queue(1000, 1000), "explain", "-o", "json", "--timings")
     timed = sum(pod["cycleMicroseconds"] for pod in json.loads(cost.output.read_text())["pods"]) / 1e6
-    print(f"1,000 distinct pods: --timings adds up to {timed:.2f} s of {cost.seconds:.2f} s", flush=True)
+    print(f"1,000 distinct pods: --timings adds up to {timed:.2f} s of {cost.seconds:.2f} s")
 
 
 class Screen:
     """whynode in a pty of 160 by 45."""
 
-    def __init__(self, binary: str, plane: Plane):
+    def __init__(self, binary: Path, plane: Plane):
         self.pty, child = pty.openpty()
         fcntl.ioctl(child, termios.TIOCSWINSZ, struct.pack("4H", 45, 160, 0, 0))
         environment = {"HOME": str(plane.dir), "KUBECONFIG": str(plane.kubeconfig("viewer"))}
         environment |= {"TERM": "xterm-256color", "LANG": "C.UTF-8"}
         self.started, self.seen = time.monotonic(), b""
         self.log = plane.dir / "ui.log"
-        command = ["setsid", "--ctty", binary, "--enable", "NodeNumber", "--log-file", str(self.log)]
+        command = ["setsid", "--ctty", str(binary), "--enable", "NodeNumber", "--log-file", str(self.log)]
         self.process = subprocess.Popen(command, stdin=child, stdout=child, stderr=child, env=environment)
         os.close(child)
 
@@ -156,7 +128,7 @@ class Screen:
             for key in before:
                 self.press(bytes([key]))
             times = sorted(self.press(bytes([key])) * 1000 for key in itertools.islice(itertools.cycle(keys), 104))
-            print(f"{title}, {name}: median {times[52]:.1f} ms, 99th percentile {times[102]:.1f} ms", flush=True)
+            print(f"{title}, {name}: median {times[52]:.1f} ms, 99th percentile {times[102]:.1f} ms")
         for key in b"L\x1b":
             self.press(bytes([key]))
 
@@ -187,10 +159,10 @@ def churn(plane: Plane, nodes: int) -> Iterator[None]:
     finally:
         stop.set()
         thread.join()
-        print(f"the cluster changed {done / (time.monotonic() - started):.0f} times a second", flush=True)
+        print(f"the cluster changed {done / (time.monotonic() - started):.0f} times a second")
 
 
-def screen(binary: str, plane: Plane, nodes: int) -> None:
+def screen(binary: Path, plane: Plane, nodes: int) -> None:
     for shape in big.SHAPES:
         with contextlib.suppress(Exception):
             plane.delete(big.pending(shape, 0))
@@ -198,18 +170,18 @@ def screen(binary: str, plane: Plane, nodes: int) -> None:
         plane.create(pod)
     ui = Screen(binary, plane)
     try:
-        print(f"first frame after {ui.seconds_until(b'whynode') * 1000:.0f} ms", flush=True)
+        print(f"first frame after {ui.seconds_until(b'whynode') * 1000:.0f} ms")
         print(
             f"pending pods after {ui.seconds_until(b'waiting-'):.1f} s, answers after "
             f"{ui.seconds_until(b'Lands'):.1f} s"
         )
         ui.drain(5)
         before, drawn = ui.cpu_seconds(), ui.drain(20)
-        print(f"idle: {(ui.cpu_seconds() - before) / 20:.2%} of a core, {drawn} bytes drawn in 20 s", flush=True)
+        print(f"idle: {(ui.cpu_seconds() - before) / 20:.2%} of a core, {drawn} bytes drawn in 20 s")
         ui.latencies("at rest")
         with churn(plane, nodes):
             ui.latencies("under change")
-        print(f"the UI's peak memory: {big.peak_mebibytes(ui.process.pid)} MiB", flush=True)
+        print(f"the UI's peak memory: {peak_mebibytes(ui.process.pid)} MiB")
     finally:
         ui.process.kill()
         ui.process.wait()
@@ -229,16 +201,11 @@ def scheduler_rate(plane: Plane) -> None:
     first = wait_for(lambda: (left := waiting()) < len(pods) and left, "the first binding", 600)
     started = time.monotonic()
     wait_for(lambda: waiting() == 0, "the last binding", 600)
-    print(f"kube-scheduler places {first / (time.monotonic() - started):.0f} pods a second", flush=True)
+    print(f"kube-scheduler places {first / (time.monotonic() - started):.0f} pods a second")
     plane.stop(process)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("loads", nargs="+", choices=["files", "queues", "live"])
-    parser.add_argument("--nodes", type=int, default=5000)
-    parser.add_argument("--bin", default="target/release/whynode")
-    args = parser.parse_args()
+def measure(args: argparse.Namespace) -> None:
     with tempfile.TemporaryDirectory() as folder:
         if "files" in args.loads:
             files(args.bin, Path(folder), args.nodes)
@@ -249,7 +216,3 @@ def main() -> None:
             big.start(plane, args.nodes)
             screen(args.bin, plane, args.nodes)
             scheduler_rate(plane)
-
-
-if __name__ == "__main__":
-    main()

@@ -9,19 +9,23 @@ from __future__ import annotations
 import argparse
 import json
 import subprocess
-import sys
 import tempfile
 import threading
+from collections.abc import Iterator
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 from typing import Any
 
 import yaml
 
+from oracle.cases import TESTS
+from oracle.driver import Whynode
+from oracle.harness import Harness
+from oracle.objects import Object
+from oracle.plane import CURRENT, PATIENCE, RELEASES, program
 
-from oracle.plane import RELEASES, Object, program
-
-FOLDER = Path(__file__).parents[2] / "configs"
+SHORT = ["--every", "7"]
+FOLDER = TESTS / "configs"
 HEADER = "apiVersion: kubescheduler.config.k8s.io/v1\nkind: KubeSchedulerConfiguration\n"
 
 
@@ -53,7 +57,7 @@ def ask_scheduler(text: str, version: str) -> tuple[Object, Object | None]:
             ],
             capture_output=True,
             text=True,
-            timeout=60,
+            timeout=PATIENCE,
             env={},
         )
         server.shutdown()
@@ -84,30 +88,28 @@ def args_of(completed: Object | None) -> list[Object]:
     ]
 
 
-def difference(text: str, verdict: Object, completed: Object | None, binary: str, version: str) -> str | None:
-    run = subprocess.run(
-        [binary, "profiles", "--scheduler-config", "-", "--kube-version", RELEASES[version], "-o", "yaml"],
-        input=text,
-        capture_output=True,
-        text=True,
+def differences(text: str, verdict: Object, completed: Object | None, whynode: Whynode, version: str) -> Iterator[str]:
+    run = whynode.run(
+        "profiles", "--scheduler-config", "-", "--kube-version", RELEASES[version], "-o", "yaml", stdin=text
     )
-    if run.returncode != (2 if "refused" in verdict else 0):
-        return f"scheduler: {verdict.get('refused', 'accepted')}; whynode: exit {run.returncode} {run.stderr.strip()}"
-    if "refused" in verdict:
-        return None
-    again, completed_again = ask_scheduler(run.stdout, version)
-    if (again, args_of(completed_again)) != (verdict, args_of(completed)):
-        return f"what whynode prints is another config: {again.get('refused', args_of(completed_again))}"
-    return None
+    if run.code != (2 if "refused" in verdict else 0):
+        yield f"scheduler: {verdict.get('refused', 'accepted')}; whynode: exit {run.code} {run.err}"
+    elif "refused" not in verdict:
+        again, completed_again = ask_scheduler(run.out, version)
+        if (again, args_of(completed_again)) != (verdict, args_of(completed)):
+            yield f"what whynode prints is another config: {again.get('refused', args_of(completed_again))}"
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--bin", default="target/release/whynode")
-    parser.add_argument("--version", default="1.34", choices=[name for name in RELEASES if name >= "1.30"])
-    parser.add_argument("--save", action="store_true", help="write the verdicts that `cargo test` replays")
-    args = parser.parse_args()
-    cases = {name: HEADER + body for name, body in yaml.safe_load((FOLDER / "cases.yaml").read_text()).items()}
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--version", default="1.34", choices=CURRENT)
+    extent = parser.add_mutually_exclusive_group()
+    extent.add_argument("--every", type=int, default=1, metavar="N", help="try only every Nth config")
+    extent.add_argument("--save", action="store_true", help="write the verdicts that `cargo test` replays")
+
+
+def verify(harness: Harness, args: argparse.Namespace) -> None:
+    bodies = list(yaml.safe_load((FOLDER / "cases.yaml").read_text()).items())
+    cases = {name: HEADER + body for name, body in bodies[:: args.every]}
     answers = {name: ask_scheduler(text, args.version) for name, text in cases.items()}
     if args.save:
         # Most configs leave most points alone, so only what differs from the empty config is kept.
@@ -129,16 +131,7 @@ def main() -> int:
         }
         saved = {"kubernetes": RELEASES[args.version], "verdicts": verdicts}
         (FOLDER / "verdicts.json").write_text(json.dumps(saved, indent=1) + "\n")
-    agreed = 0
     for name, text in cases.items():
-        if problem := difference(text, *answers[name], args.bin, args.version):
-            print(f"{name}: {problem}")
-        else:
-            agreed += 1
-    refused = sum("refused" in verdict for verdict, _ in answers.values())
-    print(f"{agreed} of {len(cases)} configs agree with kube-scheduler {args.version}, which refuses {refused}")
-    return 0 if agreed == len(cases) else 1
-
-
-if __name__ == "__main__":
-    sys.exit(main())
+        harness.counts["refused" if "refused" in answers[name][0] else "accepted"] += 1
+        problems = differences(text, *answers[name], harness.whynode, args.version)
+        harness.judge(f"configs agree with kube-scheduler {args.version}", name, problems)

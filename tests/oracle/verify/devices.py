@@ -9,19 +9,16 @@ from __future__ import annotations
 import argparse
 import copy
 import random
-import subprocess
-import sys
-import tempfile
-from collections import Counter
-from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from oracle.check import check, unpack
-from oracle.driver import Whynode, node, pod
-from oracle.generate import resource
-from oracle.plane import Object, Plane
+from oracle.driver import Whynode
+from oracle.harness import Harness
+from oracle.objects import Object, node, pod, resource
+from oracle.plane import PATIENCE
 from oracle.record import record
 
+SHORT = ["--cases", "1", "--no-timeouts"]
 T = TypeVar("T")
 API, DRIVER, EXTENDED = "resource.k8s.io/v1", "gpu.example.com", "example.com/gpu"
 GATES = ",".join(
@@ -34,31 +31,6 @@ GATES = ",".join(
         "ExtendedResource",
     ]
 )
-ONLY_DEVICES = {
-    "apiVersion": "kubescheduler.config.k8s.io/v1",
-    "kind": "KubeSchedulerConfiguration",
-    "profiles": [
-        {
-            "pluginConfig": [{"name": "DynamicResources", "args": {"filterTimeout": "2s"}}],
-            "plugins": {
-                "multiPoint": {
-                    "disabled": [{"name": "*"}],
-                    "enabled": [
-                        {"name": name}
-                        for name in [
-                            "PrioritySort",
-                            "NodeResourcesFit",
-                            "DynamicResources",
-                            "DefaultPreemption",
-                            "DefaultBinder",
-                        ]
-                    ],
-                }
-            },
-        }
-    ],
-}
-
 # 1.34 checks the capacity of a slice's n-th device for a request's n-th slot, whichever device it
 # picked, and crashes past the end. Roomy devices of no class keep that bug out of the comparison.
 FILLERS = [
@@ -106,13 +78,13 @@ SELECTORS = [
 ]
 
 
-class GatedPlane(Plane):
-    def spawn(self, name: str, *flags: str, **options: Any) -> subprocess.Popen[bytes]:
-        if name.startswith("kube-"):
-            flags += (f"--feature-gates={GATES}",)
-        if name == "kube-apiserver":  # With device taints on, the scheduler waits for DeviceTaintRules.
-            flags += ("--runtime-config=resource.k8s.io/v1alpha3=true",)
-        return super().spawn(name, *flags, **options)
+def only_devices(timeout: str) -> Object:
+    plugins = ["PrioritySort", "NodeResourcesFit", "DynamicResources", "DefaultPreemption", "DefaultBinder"]
+    profile = {
+        "pluginConfig": [{"name": "DynamicResources", "args": {"filterTimeout": timeout}}],
+        "plugins": {"multiPoint": {"disabled": [{"name": "*"}], "enabled": [{"name": name} for name in plugins]}},
+    }
+    return {"apiVersion": "kubescheduler.config.k8s.io/v1", "kind": "KubeSchedulerConfiguration", "profiles": [profile]}
 
 
 def selecting(expression: str) -> list[Object]:
@@ -272,8 +244,8 @@ class RandomCase:
 
 
 def differences(recording: Object, whynode: Whynode, exact_errors: bool) -> dict[str, list[str]]:
-    args = [*unpack(recording, whynode.home), "--feature-gates", GATES, "--top", "all"]
-    problems = check(recording, [str(whynode.binary), "explain", *args, "-o", "json"])
+    args = [*unpack(recording, whynode.home), "--feature-gates", GATES]
+    problems = check(recording, whynode, args)
     for name, answer in whynode.explain(*args).pods().items() if exact_errors else ():
         expected = recording["expected"][name]
         if expected["outcome"] == "error" and expected["message"] != answer["message"]:
@@ -281,30 +253,24 @@ def differences(recording: Object, whynode: Whynode, exact_errors: bool) -> dict
     return problems
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--bin", type=Path, default=Path("target/release/whynode"))
+def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--cases", type=int, default=30, help="how many random clusters")
-    args = parser.parse_args()
-    cases = {
-        "selectors": selector_case(),
-        "timeouts": timeout_case(),
-        **{f"seed-{seed}": RandomCase(seed).items for seed in range(args.cases)},
+    parser.add_argument("--no-timeouts", action="store_true", help="leave out the case that needs an idle machine")
+
+
+def verify(harness: Harness, args: argparse.Namespace) -> None:
+    cases = {"selectors": selector_case()} | ({} if args.no_timeouts else {"timeouts": timeout_case()})
+    cases |= {f"seed-{seed}": RandomCase(seed).items for seed in range(args.cases)}
+    plane, gates = harness.plane(), f"--feature-gates={GATES}"
+    # With device taints on, the scheduler waits for DeviceTaintRules.
+    plane.flags = {
+        "kube-scheduler": [gates],
+        "kube-apiserver": [gates, "--runtime-config=resource.k8s.io/v1alpha3=true"],
     }
-    agreed, outcomes = 0, Counter[str]()
-    with GatedPlane("1.34") as plane, tempfile.TemporaryDirectory() as home:
-        plane.start()
-        whynode = Whynode(args.bin.resolve(), Path(home), plane.kubeconfig("nobody"))
-        for case, items in cases.items():
-            recording = record(plane, items, ONLY_DEVICES)
-            plane.clear()
-            outcomes.update(answer["outcome"] for answer in recording["expected"].values())
-            for name, problems in differences(recording, whynode, exact_errors=case == "selectors").items():
-                agreed += not problems
-                print("".join(f"{case} {name}: {problem}\n" for problem in problems), end="", flush=True)
-    print(f"{agreed} of {outcomes.total()} pods agree with kube-scheduler: {dict(outcomes)}")
-    return 0 if agreed == outcomes.total() else 1
-
-
-if __name__ == "__main__":
-    sys.exit(main())
+    plane.start()
+    for case, items in cases.items():
+        recording = record(plane, items, only_devices("2s" if case == "timeouts" else f"{PATIENCE}s"))
+        plane.clear()
+        harness.counts.update(answer["outcome"] for answer in recording["expected"].values())
+        for name, problems in differences(recording, harness.whynode, exact_errors=case == "selectors").items():
+            harness.judge("pods agree with kube-scheduler", f"{case} {name}", problems)

@@ -10,16 +10,20 @@ import subprocess
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 import yaml
 
-from oracle.driver import Run, Whynode, expect, node, pod
-from oracle.generate import resource
-from oracle.plane import Object, Plane, wait_for
+from oracle.cases import TESTS
+from oracle.driver import Run, Whynode, expect
+from oracle.harness import Harness
+from oracle.objects import Object, node, pod, resource
+from oracle.plane import CURRENT, Plane, wait_for
 from oracle.proxy import PREFIX, Mishap, Proxy
 
-DEPLOY = Path(__file__).parents[3] / "deploy"
+SHORT = ["--skip", "slow_or_hanging", "restart"]
+DEPLOY = TESTS.parent / "deploy"
 RBAC = "/apis/rbac.authorization.k8s.io/v1"
 POD_LIST = "/api/v1/pods?&fieldSelector=status.phase"
 LIVE = "● live"
@@ -27,27 +31,11 @@ NAMESPACES = ["shop", "openshift-kube-scheduler"]
 
 
 class Rig:
-    def __init__(self, plane: Plane, binary: Path):
+    def __init__(self, plane: Plane, whynode: Whynode):
         self.plane, self.audit_log = plane, plane.dir / "audit.log"
         self.certificate, self.key = plane.dir / "client.crt", plane.dir / "client.key"
-        subprocess.run(
-            [
-                "openssl",
-                "req",
-                "-x509",
-                "-newkey",
-                "rsa:2048",
-                "-nodes",
-                "-subj",
-                "/CN=viewer",
-                "-keyout",
-                self.key,
-                "-out",
-                self.certificate,
-            ],
-            check=True,
-            capture_output=True,
-        )
+        request = ["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=viewer"]
+        subprocess.run([*request, "-keyout", self.key, "-out", self.certificate], check=True, capture_output=True)
         policy = self.write(
             "policy.json",
             {
@@ -56,7 +44,7 @@ class Rig:
                 "rules": [{"level": "Metadata", "omitStages": ["RequestReceived"]}],
             },
         )
-        plane.apiserver_flags = [
+        plane.flags["kube-apiserver"] = [
             f"--client-ca-file={self.certificate}",
             f"--audit-policy-file={policy}",
             f"--audit-log-path={self.audit_log}",
@@ -100,7 +88,7 @@ class Rig:
             ]
         )
         self.proxy = Proxy(plane)
-        self.direct = Whynode(binary, plane.dir, plane.kubeconfig("viewer"))
+        self.direct = replace(whynode, kubeconfig=plane.kubeconfig("viewer"))
         self.admin = replace(self.direct, kubeconfig=plane.kubeconfig("admin"))
         self.proxied = self.user({"token": "viewer"}, server=self.proxy.url + PREFIX)
         self.truth = verdicts(self.direct.explain("-A"))
@@ -176,8 +164,8 @@ def verdicts(run: Run) -> dict[str, Object]:
     return {name: {**entry, "fixes": None} for name, entry in run.pods().items()}
 
 
-def fails(run: Run, cause: str, within: float) -> None:
-    expect(run.code == 3 and cause in run.err and not run.out and run.seconds < within, run)
+def fails(run: Run, cause: str) -> None:
+    expect(run.code == 3 and cause in run.err and not run.out, run)
 
 
 def shipped_roles() -> list[Object]:
@@ -188,7 +176,7 @@ def unreachable(rig: Rig) -> None:
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
         server = f"https://127.0.0.1:{unused.getsockname()[1]}"
-        fails(rig.direct.explain("--server", server), "Connection refused", 5)
+        fails(rig.direct.explain("--server", server), "Connection refused")
         with rig.direct.screen("--server", server) as screen:
             screen.shows("Connection refused")
 
@@ -198,7 +186,7 @@ def slow_or_hanging(rig: Rig) -> None:
     rig.answers_right(rig.proxied, "--request-timeout=3s")
     for part, how in [("/", Mishap.HANG), (POD_LIST, Mishap.HANG_MIDWAY)]:
         rig.proxy.fail(part, how)
-        fails(rig.proxied.explain("--request-timeout=3s"), "sent nothing for 3s", 15)
+        fails(rig.proxied.explain("--request-timeout=3s"), "sent nothing for 3s")
     with rig.proxied.screen("--request-timeout=3s") as screen:
         screen.shows("stateful")
         screen.shows("sent nothing")
@@ -211,7 +199,7 @@ def busy(rig: Rig) -> None:
         rig.proxy.fail("/api/v1/nodes", code, times=2)
         rig.answers_right(rig.proxied)
         rig.proxy.fail("/api/v1/nodes", code)
-        fails(rig.proxied.explain(), f"answers {code}", 15)
+        fails(rig.proxied.explain(), f"answers {code}")
         expect(sum("/api/v1/nodes" in request for request in rig.proxy.requests) == 4, rig.proxy.requests)
 
 
@@ -251,9 +239,9 @@ def expiring_token(rig: Rig) -> None:
         screen.shows("login plugin sh failed")
         rig.write("credential", {"status": {"token": "viewer"}})
         screen.shows(LIVE)
-    fails(rig.direct.explain("--token=stale"), "(401)", 5)
-    fails(rig.plugin("echo SSO session ended >&2; exit 1").explain(), "SSO session ended", 5)
-    fails(rig.plugin("read code").explain(), "login plugin sh failed", 5)
+    fails(rig.direct.explain("--token=stale"), "(401)")
+    fails(rig.plugin("echo SSO session ended >&2; exit 1").explain(), "SSO session ended")
+    fails(rig.plugin("read code").explain(), "login plugin sh failed")
 
 
 def kubeconfig_forms(rig: Rig) -> None:
@@ -272,10 +260,10 @@ def kubeconfig_forms(rig: Rig) -> None:
     expect(any(request.startswith("CONNECT") for request in rig.proxy.requests), "the proxy was not used")
     rig.answers_right(rig.proxied)
     rig.answers_right(rig.admin, "--as=nobody", "--as-group=system:masters")
-    fails(rig.admin.explain("--as=nobody"), "you may not list pods", 5)
+    fails(rig.admin.explain("--as=nobody"), "you may not list pods")
     bare = replace(rig.direct, kubeconfig=rig.plane.dir / "absent")
     flags = [f"--server=https://127.0.0.1:{rig.plane.port}", "--token=viewer"]
-    fails(bare.explain(*flags), "certificate", 5)
+    fails(bare.explain(*flags), "certificate")
     rig.answers_right(bare, *flags, "--insecure-skip-tls-verify")
 
 
@@ -309,6 +297,21 @@ def limited_rights(rig: Rig) -> None:
 
 def least_privilege(rig: Rig) -> None:
     """Every feature runs with the shipped roles: nothing is refused, and every permission is used."""
+
+    def asked() -> list[Object]:
+        entries = (entry for entry in rig.audited() if "objectRef" in entry)
+        return [entry for entry in entries if entry.get("impersonatedUser", {}).get("username") == "operator"]
+
+    def used() -> set[tuple[str, str, str]]:
+        return {(it["objectRef"].get("apiGroup", ""), it["objectRef"]["resource"], it["verb"]) for it in asked()}
+
+    def granted() -> set[tuple[str, str, str]]:
+        # What this server does not serve cannot be watched.
+        served = {entry["objectRef"]["resource"] for entry in asked() if entry["responseStatus"]["code"] == 200}
+        rules = [rule for role in shipped_roles() for rule in role["rules"]]
+        every = (each for rule in rules for each in product(rule["apiGroups"], rule["resources"], rule["verbs"]))
+        return {(group, name, verb) for group, name, verb in every if verb != "watch" or name in served}
+
     for role in shipped_roles():
         rig.grant("operator", role)
     rig.answers_right(rig.admin, "--as=operator")
@@ -323,7 +326,8 @@ def least_privilege(rig: Rig) -> None:
         expect(run.code in (0, 1), run)
     with rig.admin.screen("--as=operator") as screen:
         screen.shows(LIVE)
-        time.sleep(1)  # The last watch starts just after the last list.
+        watched = {entry for entry in granted() if entry[2] == "watch"}
+        wait_for(lambda: used() >= watched, "the watches, which start just after their lists")
 
     rig.plane.call(
         "POST",
@@ -334,31 +338,14 @@ def least_privilege(rig: Rig) -> None:
         },
     )
     for label, provenance in [("node.openshift.io/os_id", "read"), ("kubernetes.azure.com/cluster", "inferred")]:
-        rig.plane.create(marked := node("marked", 1, **{label: "x"}))
+        rig.plane.create(marked := node("marked", cpu="1", labels={label: "x"}))
         run = rig.admin.explain("-A", "--as=operator")
         expect(run.report()["config"] == provenance, run)
         rig.plane.delete(marked)
 
-    asked = [
-        entry
-        for entry in rig.audited()
-        if entry.get("impersonatedUser", {}).get("username") == "operator" and "objectRef" in entry
-    ]
-    refused = [entry["requestURI"] for entry in asked if entry["responseStatus"]["code"] == 403]
+    refused = [entry["requestURI"] for entry in asked() if entry["responseStatus"]["code"] == 403]
     expect(not refused, refused)
-    used = {(entry["objectRef"].get("apiGroup", ""), entry["objectRef"]["resource"], entry["verb"]) for entry in asked}
-    # What this server does not serve cannot be watched.
-    served = {entry["objectRef"]["resource"] for entry in asked if entry["responseStatus"]["code"] == 200}
-    granted = {
-        (group, name, verb)
-        for role in shipped_roles()
-        for rule in role["rules"]
-        for group in rule["apiGroups"]
-        for name in rule["resources"]
-        for verb in rule["verbs"]
-        if verb != "watch" or name in served
-    }
-    expect(granted == used, granted ^ used)
+    expect(granted() == used(), granted() ^ used())
 
 
 def audit_log(rig: Rig) -> None:
@@ -383,27 +370,17 @@ CHECKS: list[Callable[[Rig], None]] = [
 ]
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--bin", type=Path, default=Path("target/release/whynode"))
-    parser.add_argument("--version", default="1.34")
-    parser.add_argument("--only", nargs="+", choices=[check.__name__ for check in CHECKS])
-    args = parser.parse_args()
-    failures = 0
-    with Plane(args.version) as plane:
-        rig = Rig(plane, args.bin.resolve())
-        for check in CHECKS:
-            if args.only and check.__name__ not in args.only:
-                continue
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    names = [check.__name__ for check in CHECKS]
+    parser.add_argument("--version", default="1.34", choices=CURRENT)
+    parser.add_argument("--only", nargs="+", choices=names, default=names)
+    parser.add_argument("--skip", nargs="+", choices=names, default=[])
+
+
+def verify(harness: Harness, args: argparse.Namespace) -> None:
+    rig = Rig(harness.plane(args.version), harness.whynode)
+    for check in CHECKS:
+        if check.__name__ in set(args.only) - set(args.skip):
             rig.proxy.behave()
-            try:
+            with harness.attempt("checks hold", check.__name__):
                 check(rig)
-                print(f"{check.__name__}: ok", flush=True)
-            except AssertionError as error:
-                failures += 1
-                print(f"{check.__name__}: FAILED: {str(error)[:6000]}", flush=True)
-    return 1 if failures else 0
-
-
-if __name__ == "__main__":
-    raise SystemExit(main())

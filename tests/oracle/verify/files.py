@@ -1,7 +1,8 @@
 """Checks files and snapshots against recordings of the real scheduler.
 
 For each recording: its snapshot gives the same bytes, its redacted snapshot the same verdicts and
-scores and none of its names, and the manifests that it was recorded from the scheduler's answers.
+scores and none of its names unless it says so,
+and the manifests that it was recorded from the scheduler's answers.
 """
 
 from __future__ import annotations
@@ -10,28 +11,23 @@ import argparse
 import gzip
 import json
 import re
-import subprocess
-import sys
-import tempfile
-from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from oracle.check import check, unpack
-from oracle.plane import Object
+from oracle.cases import PUZZLES, TESTS
+from oracle.check import check, load, recordings_in, unpack
+from oracle.driver import Run, expect
+from oracle.harness import Harness
+from oracle.objects import Object
 
-EXPLAIN = ["explain", "--top", "all", "-o", "json"]
+SHORT = ["--every", "15"]
 PUBLIC = re.compile(
     r"system-(node|cluster)-critical|default-scheduler|true|false|\d*|"
     r"ebs\.csi\.aws\.com|pd\.csi\.storage\.gke\.io|disk\.csi\.azure\.com|"
     r"cinder\.csi\.openstack\.org|pxd\.portworx\.com"
 )
 NAME_FIELDS = {"name", "namespace", "uid", "image", "names", "volumeHandle", "driver"}
-
-
-def run(*command: str) -> subprocess.CompletedProcess[str]:
-    return subprocess.run(command, capture_output=True, text=True, timeout=60, check=False)
 
 
 def strings(value: Any, field: str = "") -> Iterator[tuple[str, str]]:
@@ -46,10 +42,10 @@ def strings(value: Any, field: str = "") -> Iterator[tuple[str, str]]:
             yield from strings(item, "name" if field == "labels" else key)
 
 
-def without_names(output: str) -> list[Object]:
+def without_names(run: Run) -> list[Object]:
     """The verdicts and scores. Redaction keeps the order of names, so a node's rank stands for it."""
     answers = []
-    for pod in json.loads(output)["pods"]:
+    for pod in run.report()["pods"]:
         nodes = sorted(pod["nodes"], key=lambda node: node["name"])
         rank = {node["name"]: index for index, node in enumerate(nodes)}
         answers.append(
@@ -74,57 +70,47 @@ def without_names(output: str) -> list[Object]:
     return answers
 
 
-def problems(binary: str, recording: Object, folder: Path, case: Path | None) -> Iterator[tuple[str, str | None]]:
-    """Each check, with what went wrong."""
-    flags = unpack(recording, folder)
-    original = run(binary, *EXPLAIN, *flags)
-    plain, redacted = str(folder / "plain.json.gz"), str(folder / "redacted.json.gz")
-    run(binary, "snapshot", plain, *flags)
-    again = run(binary, *EXPLAIN, "--from", plain)
-    same = (again.stdout, again.returncode) == (original.stdout, original.returncode)
-    yield "snapshots give the same bytes", None if same and again.stdout else again.stderr or "other output"
+def verify_recording(harness: Harness, path: Path, case: Path | None) -> None:
+    whynode, recording = harness.whynode, load(path)
+    flags = unpack(recording, whynode.home)
+    original = whynode.explain(*flags, "--top", "all")
 
-    saved = run(binary, "snapshot", "--redact", redacted, *flags)
-    hidden = run(binary, *EXPLAIN, "--from", redacted)
-    same = bool(hidden.stdout) and without_names(hidden.stdout) == without_names(original.stdout)
-    yield (
-        "redacted ones give the same verdicts and scores",
-        None if same and not saved.returncode else saved.stderr + hidden.stderr,
-    )
+    plain, redacted = whynode.home / f"plain-{path.name}", whynode.home / f"redacted-{path.name}"
+    with harness.attempt("snapshots give the same bytes", path.name):
+        whynode.run("snapshot", plain, *flags)
+        again = whynode.explain("--from", plain, "--top", "all")
+        expect(again.out and (again.out, again.code) == (original.out, original.code), again.err or "other output")
+
+    saved = whynode.run("snapshot", "--redact", redacted, *flags)
+    hidden = whynode.explain("--from", redacted, "--top", "all")
+    is_same = without_names(hidden) == without_names(original)
+    outcome = "give the same verdicts and scores" if is_same else "that change an answer say so"
+    with harness.attempt(f"redacted ones {outcome}", path.name):
+        expect(saved.code == (0 if is_same else 4), saved)
 
     private = {text for field, text in strings(recording["objects"]) if field in NAME_FIELDS}
-    lines = gzip.decompress(Path(redacted).read_bytes()).splitlines()[1:]
+    lines = gzip.decompress(redacted.read_bytes()).splitlines()[1:]
     left = {text for line in lines for field, text in strings(json.loads(line)) if field != "resource"}
-    leaked = sorted(text for text in private & left if not PUBLIC.fullmatch(text))
-    yield "redacted ones hold no original name", ", ".join(leaked) or None
+    # The zones of a regional disk are joined by two underscores.
+    listed = set(re.findall(r'"([^"]+)"', saved.err))
+    leaked = [text for text in private & left if not PUBLIC.fullmatch(text) and not set(text.split("__")) <= listed]
+    harness.judge(
+        "redacted ones hold no name but those they list", path.name, map("redaction leaves {}".format, leaked)
+    )
 
     if case:
-        flags[flags.index("--from") + 1] = str(case)
-        differences = [text for texts in check(recording, [binary, *EXPLAIN, *flags]).values() for text in texts]
-        yield "manifests give the scheduler's answers", differences[0] if differences else None
+        flags[flags.index("--from") + 1] = str(case / "input.yaml")
+        problems = [text for texts in check(recording, whynode, flags).values() for text in texts]
+        harness.judge("manifests give the scheduler's answers", path.name, problems)
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("recordings", nargs="+", type=Path, help="folders of recordings")
-    parser.add_argument("--bin", default="target/release/whynode")
-    parser.add_argument("--cases", nargs="*", type=Path, default=[Path(__file__).parents[2] / "cases"])
-    args = parser.parse_args()
-    cases = {path.parent.name: path for folder in args.cases for path in folder.glob("*/input.yaml")}
-    tried: Counter[str] = Counter()
-    passed: Counter[str] = Counter()
-    for path in sorted(path for folder in args.recordings for path in folder.rglob("*.json.gz")):
-        recording = json.loads(gzip.decompress(path.read_bytes()))
-        with tempfile.TemporaryDirectory() as scratch:
-            for claim, problem in problems(args.bin, recording, Path(scratch), cases.get(path.name.rpartition("-")[0])):
-                tried[claim] += 1
-                passed[claim] += problem is None
-                if problem is not None:
-                    print(f"{path.name}: not so that {claim}: {problem.strip()}")
-    for claim, count in tried.items():
-        print(f"{passed[claim]} of {count} {claim}")
-    return 0 if tried and passed == tried else 1
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("recordings", nargs="*", type=Path, default=[TESTS / "recordings"], help="files or folders")
+    parser.add_argument("--cases", nargs="*", type=Path, default=PUZZLES, help="the folders that were recorded")
+    parser.add_argument("--every", type=int, default=1, metavar="N", help="try only every Nth recording")
 
 
-if __name__ == "__main__":
-    sys.exit(main())
+def verify(harness: Harness, args: argparse.Namespace) -> None:
+    cases = {folder.name: folder for folder in args.cases}
+    for path in recordings_in(args.recordings)[:: args.every]:
+        verify_recording(harness, path, cases.get(path.name.rpartition("-")[0]))

@@ -11,56 +11,47 @@ import copy
 import json
 import re
 import subprocess
-import sys
-import time
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from pathlib import Path
 
-import yaml
+from oracle.cases import PUZZLES, seed_range, written
+from oracle.check import unpack
+from oracle.driver import expect
+from oracle.generate import Generator
+from oracle.harness import Harness
+from oracle.objects import (
+    HOST,
+    ZONE,
+    Object,
+    container,
+    is_pending,
+    is_refused,
+    is_settled,
+    key,
+    node,
+    parking_profile,
+    resource,
+    workload,
+)
+from oracle.plane import CURRENT, Plane
+from oracle.stage import Stage
 
-from oracle.generate import HOST, ZONE, Generator, resource
-from oracle.plane import ApiError, Object, Plane, key
-from oracle.stage import Stage, container, is_refused, node, workload
-
+SHORT = ["--every", "9", "--seeds", "1-1"]
 KINDS = ["pod", "node", "drop-rule", "move-pod", "add-node"]
 ANY, GENTLE = "any kind", "pod, node or move-pod"
-# Keeps the other nominated pods pending, and their nominations with them.
-PARKED = {
-    "schedulerName": "parked",
-    "plugins": {"postFilter": {"disabled": [{"name": "*"}]}},
-    "pluginConfig": [
-        {
-            "name": "NodeAffinity",
-            "args": {
-                "addedAffinity": {
-                    "requiredDuringSchedulingIgnoredDuringExecution": {
-                        "nodeSelectorTerms": [{"matchExpressions": [{"key": "example.com/none", "operator": "Exists"}]}]
-                    }
-                }
-            },
-        }
-    ],
-}
 
-tally: Counter[str] = Counter()
 shares: dict[str, Counter[str]] = {group: Counter() for group in ("all", "cases", "random", "no claims", "with claims")}
-
-
-def is_pending(item: Object) -> bool:
-    return item["kind"] == "Pod" and not item["spec"].get("nodeName")
 
 
 def is_daemon(pod: Object) -> bool:
     return any(owner["kind"] == "DaemonSet" for owner in pod["metadata"].get("ownerReferences", []))
 
 
-def note(name: str, fix: Object, problem: str | None) -> None:
-    tally["applied"] += 1
-    tally[f"applied {fix['kind']}"] += 1
-    tally["worked"] += problem is None
-    if problem:
-        print(f"{name}: FAILED: {fix['summary']}: {problem}", flush=True)
+def trial(harness: Harness, name: str, fix: Object) -> AbstractContextManager[None]:
+    harness.counts[f"{fix['kind']} fixes"] += 1
+    return harness.attempt("fixes worked", f"{name}: {fix['summary']}")
 
 
 def add_twin(plane: Plane, like: str) -> None:
@@ -117,16 +108,12 @@ class Case:
 
     def answers(self) -> list[Object]:
         self.plane.load(self.items)
-        dump, config = self.plane.dir / "cluster.json", self.plane.dir / "config.json"
-        dump.write_text(json.dumps({"apiVersion": "v1", "kind": "List", "items": self.plane.dump()}))
-        config.write_text(json.dumps(self.config))
-        flags = ["--scheduler-config", str(config)] if self.config else []
-        pods: list[Object] = self.stage.whynode("--from", str(dump), "--kube-version", self.plane.version, *flags)[
-            "pods"
-        ]
-        return pods
+        flags = unpack(
+            {"objects": self.plane.dump(), "kubernetes": self.plane.version, "config": self.config}, self.plane.dir
+        )
+        return self.stage.whynode.explain(*flags).report()["pods"]
 
-    def run(self, apply: bool) -> None:
+    def run(self, harness: Harness, apply: bool) -> None:
         answers = self.answers()
         self.hand_claims_over()
         for answer in answers:
@@ -153,18 +140,18 @@ class Case:
         for answer in answers if apply else []:
             for fix in answer["fixes"]:
                 self.stage.restore(saved)
-                try:
-                    problem = self.attempt(answer["pod"], fix)
-                except (ApiError, RuntimeError) as error:
-                    problem = str(error)
-                note(f"{self.name} {answer['pod']}", fix, problem)
+                with trial(harness, f"{self.name} {answer['pod']}", fix):
+                    self.attempt(answer["pod"], fix)
         self.stop()
         self.stage.restore(saved)
         self.plane.clear()
 
     def start(self) -> None:
         config = copy.deepcopy(self.config or {})
-        config["profiles"] = [{"schedulerName": "default-scheduler", **(config.get("profiles") or [{}])[0]}, PARKED]
+        config["profiles"] = [
+            {"schedulerName": "default-scheduler", **(config.get("profiles") or [{}])[0]},
+            parking_profile("parked"),
+        ]
         self.scheduler = self.scheduler or self.plane.start_scheduler("admin", config, "--vmodule=binder=4")
 
     def stop(self) -> None:
@@ -175,28 +162,24 @@ class Case:
     def hand_claims_over(self) -> None:
         """An ephemeral volume's controller would make its claim again for a pod that is."""
         uids = {key(pod): pod["metadata"]["uid"] for pod in self.stage.pods()}
-        for claim in self.plane.call("GET", "/api/v1/persistentvolumeclaims")["items"]:
+        for claim in self.plane.listed("PersistentVolumeClaim"):
             for owner in claim["metadata"].get("ownerReferences", []):
                 uid = uids.get(f"{claim['metadata']['namespace']}/{owner['name']}", owner["uid"])
                 if owner["kind"] == "Pod" and uid != owner["uid"] and owner["uid"] in self.pod_uids:
                     self.plane.call(
-                        "PATCH",
-                        self.plane.path({"kind": "PersistentVolumeClaim", **claim}),
-                        {"metadata": {"ownerReferences": [{**owner, "uid": uid}]}},
+                        "PATCH", self.plane.path(claim), {"metadata": {"ownerReferences": [{**owner, "uid": uid}]}}
                     )
         self.pod_uids |= set(uids.values())
 
-    def attempt(self, name: str, fix: Object) -> str | None:
-        """What went wrong, if anything."""
+    def attempt(self, name: str, fix: Object) -> None:
         for other, pod in self.pending.items():
             if other != name and "status" in pod:
                 self.plane.create({**pod, "spec": {**pod["spec"], "schedulerName": "parked"}})
         self.plane.create(self.pending[name])
         self.hand_claims_over()
         self.start()
-        before = self.stage.until(lambda pods: [it for it in pods if key(it) == name and is_refused(it)], 30, False)
-        if not before:
-            return "the scheduler placed the pod without the fix"
+        before = self.stage.until(lambda pods: [it for it in pods if key(it) == name and is_refused(it)], start=False)
+        expect(before, "the scheduler placed the pod without the fix")
         offset = self.log.stat().st_size
         carry_out(self.stage, fix, start=False)
         self.hand_claims_over()
@@ -221,30 +204,12 @@ class Case:
             return waiting <= placed | set(assumed)
 
         if self.stage.until(all_placed, 10, False):
-            return None
+            return
         self.stop()  # The scheduler retries after some changes only once five minutes have passed.
         self.start()
-        if self.stage.until(all_placed, 15, False):
-            print(f"{self.name} {name}: placed only on a retry: {fix['summary']}", flush=True)
-            return None
-        return (
-            "; ".join(
-                condition.get("message", "")
-                for pod in self.stage.pods()
-                if key(pod) in waiting
-                for condition in pod["status"].get("conditions", [])
-            )
-            or "no verdict"
-        )
-
-
-def cases(args: argparse.Namespace) -> Iterator[tuple[str, list[Object], Object | None]]:
-    for folder in args.cases:
-        documents = [item for item in yaml.safe_load_all((folder / "input.yaml").read_text()) if item]
-        config = folder / "config.yaml"
-        yield folder.name, documents, yaml.safe_load(config.read_text()) if config.exists() else None
-    for seed in range(args.first_seed, args.first_seed + args.seeds):
-        yield (f"random-{seed}", *Generator(seed, args.version, []).case())
+        is_placed = self.stage.until(all_placed, start=False)
+        expect(is_placed, [pod["status"].get("conditions") for pod in self.stage.pods() if key(pod) in waiting])
+        print(f"{self.name} {name}: placed only on a retry: {fix['summary']}")
 
 
 def stuck_workloads() -> Iterator[tuple[str, list[Object]]]:
@@ -297,7 +262,7 @@ def stuck_workloads() -> Iterator[tuple[str, list[Object]]]:
     yield "Deployment, a host port", [workload("DaemonSet", "filler", port), workload("Deployment", "app", port)]
 
 
-def verify_workloads(stage: Stage) -> None:
+def verify_workloads(harness: Harness, stage: Stage, every: int) -> None:
     plane = stage.plane
     stage.lingering = set()
     plane.load(
@@ -322,68 +287,47 @@ def verify_workloads(stage: Stage) -> None:
             if manifest["kind"] == "CronJob":
                 stage.shell("kubectl create job app-now --from cronjob/app")
             if manifest is not manifests[-1]:
-                stage.until(lambda pods: pods and all(pod["status"]["phase"] == "Running" for pod in pods), 60)
-                time.sleep(1)
-        stuck = stage.until(lambda pods: [pod for pod in own(pods) if is_refused(pod)], 60)
-        stage.until(lambda _: False, 0.5)
-        fixes: list[Object] = stage.whynode(f"pod/{stuck[0]['metadata']['name']}")["pods"][0]["fixes"]
-        return fixes
+                stage.shell(f"kubectl rollout status {manifest['kind']}/{manifest['metadata']['name']}")
 
-    for name, manifests in stuck_workloads():
+        def stuck(pods: list[Object]) -> list[Object]:
+            is_at_rest = all(map(is_settled, pods)) and len(own(pods)) >= manifests[-1]["spec"].get("replicas", 1)
+            return [pod for pod in own(pods) if is_at_rest and is_refused(pod)]
+
+        expect(pods := stage.until(stuck), "no pod got stuck")
+        return stage.whynode.explain(f"pod/{pods[0]['metadata']['name']}").report()["pods"][0]["fixes"]
+
+    def are_bound(wanted: int) -> bool:
+        return bool(stage.until(lambda pods: len(own(pods)) >= wanted and not any(map(is_pending, own(pods)))))
+
+    for name, manifests in list(stuck_workloads())[::every]:
         fixes = get_stuck(manifests)
-        print(f"{name}: {'; '.join(fix['summary'] for fix in fixes)}", flush=True)
+        print(f"{name}: {'; '.join(fix['summary'] for fix in fixes)}")
         for index in range(len(fixes)):
             for fix in (get_stuck(manifests) if index else fixes)[index : index + 1]:
-                wanted = manifests[-1]["spec"].get("replicas", 1)
-                try:
+                with trial(harness, name, fix):
                     carry_out(stage, fix, start=True)
-                    settled = stage.until(
-                        lambda pods, wanted=wanted: (
-                            len(own(pods)) >= wanted
-                            and all(  # type: ignore[misc]
-                                pod["spec"].get("nodeName") for pod in own(pods)
-                            )
-                        ),
-                        40,
-                    )
-                    note(name, fix, None if settled else "a pod is still Pending")
-                except (ApiError, RuntimeError) as error:
-                    note(name, fix, str(error))
+                    expect(are_bound(manifests[-1]["spec"].get("replicas", 1)), "a pod is still Pending")
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--bin", default="target/release/whynode")
-    parser.add_argument("--version", default="1.34")
-    parser.add_argument(
-        "--cases", nargs="*", type=Path, default=sorted((Path(__file__).parents[2] / "cases").iterdir())
-    )
-    parser.add_argument("--seeds", type=int, default=50, help="how many random clusters")
-    parser.add_argument("--first-seed", type=int, default=1)
-    parser.add_argument("--workloads", action=argparse.BooleanOptionalAction, default=True)
-    parser.add_argument(
-        "--apply",
-        action=argparse.BooleanOptionalAction,
-        default=True,
-        help="without it, only count the pods that get a fix",
-    )
-    args = parser.parse_args()
-    with Plane(args.version) as plane:
-        stage = Stage(plane.start(), args.bin)
-        for name, items, config in cases(args):
-            Case(stage, name, items, config).run(args.apply)
-            print(f"{name}: {tally['worked']} of {tally['applied']} so far", flush=True)
-        if args.workloads and args.apply:
-            verify_workloads(stage)
-    print(
-        f"{tally['worked']} of {tally['applied']} fixes worked:",
-        ", ".join(f"{tally[f'applied {kind}']} {kind}" for kind in KINDS),
-    )
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    toggle = argparse.BooleanOptionalAction
+    parser.add_argument("--version", default="1.34", choices=CURRENT)
+    parser.add_argument("--cases", nargs="*", type=Path, default=PUZZLES, help="folders with input.yaml")
+    parser.add_argument("--seeds", type=seed_range, default="1-50", help="random clusters, as FIRST-LAST; 1-0 for none")
+    parser.add_argument("--every", type=int, default=1, metavar="N", help="try only every Nth case and workload")
+    parser.add_argument("--workloads", action=toggle, default=True)
+    parser.add_argument("--apply", action=toggle, default=True, help="without it, only count the pods that get a fix")
+
+
+def verify(harness: Harness, args: argparse.Namespace) -> None:
+    stage = Stage(harness.plane(args.version).start(), harness.whynode)
+    cases = [written(folder)[:3] for folder in args.cases[:: args.every]]
+    cases += [(f"random-{seed}", *Generator(seed, args.version, []).case()) for seed in args.seeds]
+    for name, items, config in cases:
+        Case(stage, name, items, config).run(harness, args.apply)
+        harness.judge("clusters were explained", name, [])
+    if args.workloads and args.apply:
+        verify_workloads(harness, stage, args.every)
     print(f"{'pods with a fix':24}", *(f"{group:>12}" for group in shares))
     for label in ("unschedulable", *KINDS, ANY, GENTLE):
         print(f"{label:24}", *(f"{counts[label]:12}" for counts in shares.values()))
-    return 0 if not args.apply or 0 < tally["worked"] == tally["applied"] else 1
-
-
-if __name__ == "__main__":
-    sys.exit(main())

@@ -5,12 +5,15 @@ from __future__ import annotations
 import argparse
 import re
 import time
-from pathlib import Path
+from dataclasses import replace
 
 from oracle import big
-from oracle.driver import Screen, Whynode, expect, node, pod
-from oracle.plane import Object, Plane, wait_for
+from oracle.driver import Screen, expect
+from oracle.harness import Harness
+from oracle.objects import Object, node, pod
+from oracle.plane import CURRENT, Plane, wait_for
 
+SHORT: list[str] = []
 PLACEMENTS = 6
 # Longer than the time within which whynode takes two binds to overlap.
 PAUSE = 1.0
@@ -24,17 +27,13 @@ def meter(screen: Screen, at_least: int) -> tuple[int, int]:
     return read(screen.until(lambda text: read(text)[1] >= at_least))
 
 
-def is_settled(plane: Plane, item: Object) -> bool:
-    return bool(plane.call("GET", plane.path(item))["status"].get("conditions"))
-
-
 def submit(plane: Plane, item: Object) -> None:
     plane.create(item)
-    wait_for(lambda: is_settled(plane, item), "the scheduler")
-    time.sleep(PAUSE)
+    wait_for(lambda: plane.read(item)["status"].get("conditions"), "the scheduler")
 
 
-def verify(plane: Plane, whynode: Whynode, is_sampled: bool) -> None:
+def compare(harness: Harness, plane: Plane, is_sampled: bool) -> None:
+    whynode = replace(harness.whynode, kubeconfig=plane.kubeconfig("viewer"))
     # Under sampling only feasibility is compared, so only a wrong filter can show there.
     wrong_config = plane.dir / "wrong.yaml"
     wrong_config.write_text("""
@@ -48,44 +47,41 @@ profiles:
     with whynode.screen() as right, whynode.screen(*wrong_flags) as wrong:
         right.shows("live")
         wrong.shows("live")
-        for index in range(PLACEMENTS):
-            submit(plane, pod(f"fits-{index}"))
-        plane.create(pod("too-large", "100"))
-        started = time.monotonic()
-        right.shows("too-large")
-        print(f"a new pod shows after {time.monotonic() - started:.2f} s")
-        wait_for(lambda: is_settled(plane, pod("too-large")), "the scheduler")
-        time.sleep(PAUSE)
-
-        agreeing, compared = meter(right, PLACEMENTS + 1)
-        print(f"the right config agrees {agreeing}/{compared}")
-        expect(agreeing == compared, right.text())
-        agreeing, compared = meter(wrong, PLACEMENTS + 1)
-        print(f"the wrong config agrees {agreeing}/{compared}")
-        expect(compared - agreeing >= (1 if is_sampled else 3), wrong.text())
+        pods = [*(pod(f"fits-{index}") for index in range(PLACEMENTS)), pod("too-large", "100")]
+        for count, item in enumerate(pods, 1):
+            time.sleep(PAUSE)
+            started = time.monotonic()
+            submit(plane, item)
+            if item is pods[-1]:
+                right.shows("too-large")
+                print(f"a new pod shows after {time.monotonic() - started:.2f} s")
+            (agreeing, compared), (wrongly_agreeing, wrongly_compared) = meter(right, count), meter(wrong, count)
+        print(f"the right config agrees {agreeing}/{compared}, the wrong one {wrongly_agreeing}/{wrongly_compared}")
+        with harness.attempt("meters tell the configs apart", "the right config"):
+            expect(agreeing == compared, right.text())
+        with harness.attempt("meters tell the configs apart", "the wrong config"):
+            expect(wrongly_compared - wrongly_agreeing >= (1 if is_sampled else 3), wrong.text())
 
     for flags, result in [([], "agrees"), (wrong_flags, "disagrees")]:
-        agreement = whynode.explain("too-large", *flags).pods()["default/too-large"]["agreement"]
-        print(f"explain {agreement['result']}: {agreement['text']}")
-        expect(agreement["result"] == result, agreement)
+        with harness.attempt("explanations tell the configs apart", f"explain {flags}"):
+            agreement = whynode.explain("too-large", *flags).pods()["default/too-large"]["agreement"]
+            expect(agreement["result"] == result, agreement)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--bin", type=Path, default=Path("target/release/whynode"))
-    parser.add_argument("--version", default="1.34")
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--version", default="1.34", choices=CURRENT)
     parser.add_argument("--big", type=int, metavar="NODES", help="use the large cluster")
-    args = parser.parse_args()
-    with Plane(args.version) as plane:
-        if args.big:
-            big.start(plane, args.big)
-        else:
-            tainted = node("reserved") | {"spec": {"taints": [{"key": "reserved", "effect": "NoSchedule"}]}}
-            plane.start().load([node("small", 2), node("medium", 4), node("large", 8), tainted])
-        plane.start_scheduler("admin", {}, elect=True)
-        submit(plane, pod("first"))
-        verify(plane, Whynode(args.bin.resolve(), plane.dir, plane.kubeconfig("viewer")), (args.big or 0) > 100)
 
 
-if __name__ == "__main__":
-    main()
+def verify(harness: Harness, args: argparse.Namespace) -> None:
+    plane = harness.plane(args.version)
+    if args.big:
+        big.start(plane, args.big)
+    else:
+        tainted = node("reserved", spec={"taints": [{"key": "reserved", "effect": "NoSchedule"}]})
+        sizes = {"small": 2, "medium": 4, "large": 8}
+        nodes = [node(name, cpu=str(cpu), extra={"memory": f"{cpu * 4}Gi"}) for name, cpu in sizes.items()]
+        plane.start().load([*nodes, tainted])
+    plane.start_scheduler("admin", {}, elect=True)
+    submit(plane, pod("first"))
+    compare(harness, plane, (args.big or 0) > 100)

@@ -9,16 +9,19 @@ from __future__ import annotations
 import argparse
 import json
 import re
-import sys
-import time
 from collections.abc import Iterator
 from fractions import Fraction
 from typing import Any
 
-from oracle.generate import DRA, GPU, HOST, ZONE, resource, term
-from oracle.plane import Object, Plane
-from oracle.stage import Stage, container, is_refused, node, workload
+from oracle.check import differ
+from oracle.driver import expect
+from oracle.generate import DRA, GPU
+from oracle.harness import Harness
+from oracle.objects import HOST, REQUIRED, ZONE, Object, as_list, container, is_settled, node, resource, term, workload
+from oracle.plane import wait_for
+from oracle.stage import Stage
 
+SHORT = ["--only", "sandboxed", "defaulted", "spread", "db", "agent", "nightly"]
 FIELDS = [
     "schedulerName",
     "priorityClassName",
@@ -53,7 +56,6 @@ SCALES: dict[str, int | Fraction] = {
     "Mi": 2**20,
     "Gi": 2**30,
 }
-REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 
 
 def plain(value: Any, name: str = "") -> Any:
@@ -318,10 +320,16 @@ def create(stage: Stage, items: list[Object], count: int) -> Object | None:
     *others, last = items
     if others:
         stage.apply(*others)
-        time.sleep(0.5)  # Admission reads from a cache that lags.
+    is_limited, bare = (
+        any(item["kind"] == "LimitRange" for item in others),
+        workload("Pod", "bare", {"containers": [container()]}),
+    )
+    wait_for(
+        lambda: bool(stage.plane.dry_run(bare)["spec"]["containers"][0]["resources"]) == is_limited, "admission's cache"
+    )
     kind, name, spec = last["kind"], last["metadata"]["name"], last["spec"]
     if kind == "Pod":
-        dry_run: Object = stage.plane.call("POST", stage.plane.collection(last) + "?dryRun=All", last)
+        dry_run = stage.plane.dry_run(last)
         for index in range(count):
             stage.plane.create({**last, "metadata": {**last["metadata"], "name": f"{name}-{index}"}})
         return dry_run
@@ -333,54 +341,46 @@ def create(stage: Stage, items: list[Object], count: int) -> Object | None:
     return None
 
 
-def settle(stage: Stage, name: str) -> list[Object]:
-    """The workload's pods, once each has a node or a refusal and that has held for a while."""
-    last, since, pods = None, time.monotonic(), []
-    deadline = since + 90
-    while time.monotonic() < min(since + 4, deadline):
-        pods = [pod for pod in stage.tend(start=True) if pod["metadata"]["labels"]["app"] == name]
-        state = [(pod["metadata"]["name"], pod["spec"].get("nodeName")) for pod in pods]
-        is_busy = not pods or any(not pod["spec"].get("nodeName") and not is_refused(pod) for pod in pods)
-        if state != last or is_busy:
-            last, since = state, time.monotonic()
-        time.sleep(0.25)
-    return pods
+def settle(stage: Stage, name: str, expected: int) -> list[Object]:
+    """The workload's pods, once `expected` of them are placed and the rest refused, or time is up."""
+
+    def own(pods: list[Object]) -> list[Object]:
+        return [pod for pod in pods if pod["metadata"]["labels"]["app"] == name]
+
+    def placed(pods: list[Object]) -> int:
+        return sum("nodeName" in pod["spec"] for pod in own(pods))
+
+    stage.until(lambda pods: own(pods) and all(map(is_settled, own(pods))) and placed(pods) >= expected)
+    stage.until(lambda pods: placed(pods) > expected, 4)  # Gives one pod too many the time to show.
+    return own(stage.tend(start=True))
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--bin", default="target/release/whynode")
-    parser.add_argument("only", nargs="*", help="the workloads to try, by name")
-    args = parser.parse_args()
-    total = same_pod = same_count = 0
-    with Plane() as plane:
-        stage = Stage(plane.start(), args.bin)
-        plane.load(cluster())
-        stage.start_controllers()
-        plane.start_scheduler("admin", {})
-        stage.tend(start=True)
-        saved = stage.save()
-        for items in manifests():
-            kind, name = items[-1]["kind"], items[-1]["metadata"]["name"]
-            if args.only and name not in args.only:
-                continue
-            stage.restore(saved)
-            path = plane.dir / "manifest.json"
-            path.write_text(json.dumps({"apiVersion": "v1", "kind": "List", "items": items}))
-            replicas = [] if kind == "DaemonSet" else ["--replicas", "max"]
-            batch = stage.whynode("-f", str(path), *replicas)["whatIf"]["batches"][0]
-            dry_run = create(stage, items, batch["placed"] + 2)
-            pods = settle(stage, name)
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--only", nargs="+", help="the workloads to try, by name")
+
+
+def verify(harness: Harness, args: argparse.Namespace) -> None:
+    plane = harness.plane().start()
+    stage = Stage(plane, harness.whynode)
+    plane.load(cluster())
+    stage.start_controllers()
+    plane.start_scheduler("admin", {})
+    stage.tend(start=True)
+    saved = stage.save()
+    for items in manifests():
+        kind, name = items[-1]["kind"], items[-1]["metadata"]["name"]
+        if args.only and name not in args.only:
+            continue
+        stage.restore(saved)
+        (path := plane.dir / "manifest.json").write_text(as_list(items))
+        replicas = [] if kind == "DaemonSet" else ["--replicas", "max"]
+        batch = stage.whynode.explain("-f", path, *replicas).report()["whatIf"]["batches"][0]
+        dry_run = create(stage, items, batch["placed"] + 2)
+        pods = settle(stage, name, batch["placed"])
+        with harness.attempt("pods are the API server's", f"{kind} {name}"):
             ours, real = essence(batch["firstPod"]), [essence(pod) for pod in ([dry_run] if dry_run else pods)]
-            placed = sum("nodeName" in pod["spec"] for pod in pods)
-            total, same_pod, same_count = total + 1, same_pod + (ours in real), same_count + (placed == batch["placed"])
-            print(f"{kind} {name}: whynode places {batch['placed']}, the scheduler {placed}", flush=True)
-            for field in ours | real[0] if real and ours not in real else {}:
-                if ours.get(field) != real[0].get(field):
-                    print(f"  {field}: {ours.get(field)} but really {real[0].get(field)}")
-    print(f"{same_pod} of {total} pods are the API server's; {same_count} of {total} counts are the scheduler's")
-    return 0 if total and same_pod == same_count == total else 1
-
-
-if __name__ == "__main__":
-    sys.exit(main())
+            expect(real, "no pod was made")
+            pairs = {field: (ours.get(field), real[0].get(field)) for field in ours | real[0]}
+            expect(ours in real, [f"{field}: {a} but really {b}" for field, (a, b) in pairs.items() if a != b])
+        placed = sum("nodeName" in pod["spec"] for pod in pods)
+        harness.judge("counts are the scheduler's", f"{kind} {name}", differ("placed", placed, batch["placed"]))

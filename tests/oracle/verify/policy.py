@@ -3,24 +3,20 @@
 from __future__ import annotations
 
 import argparse
-import gzip
 import json
-import subprocess
-import sys
-import tempfile
-from collections import Counter
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
-
-from oracle.check import differ, unpack
-from oracle.generate import ZONE, Generator, resource
+from oracle.cases import TESTS
+from oracle.check import differ, save, unpack
+from oracle.generate import Generator
 from oracle.generate.dice import RACK
-from oracle.plane import RELEASES, Object, Plane, key, wait_for
+from oracle.harness import Harness
+from oracle.objects import ZONE, Object, is_pending, key, resource
+from oracle.plane import RELEASES, Plane, wait_for
 from oracle.record import Scheduler, placement
-from oracle.verify.configs import FOLDER
 
+SHORT = ["--clusters", "1"]
 VERSION = "1.22"
 
 
@@ -155,9 +151,9 @@ def ask(scheduler: Scheduler, pod: Object) -> Object:
 
 
 def record_policy(plane: Plane, pending: list[Object], policy: Object) -> Object:
-    pods = plane.call("GET", "/api/v1/pods")["items"]
+    pods = plane.listed("Pod")
     known = sum(pod["status"]["phase"] not in ("Succeeded", "Failed") for pod in pods)
-    known += len(plane.call("GET", "/api/v1/nodes")["items"])
+    known += len(plane.listed("Node"))
     scheduler = OldScheduler(plane, policy)
     try:
         # 1.22 starts to schedule before it has taken in all that it listed.
@@ -193,68 +189,39 @@ def differences(expected: Object, actual: Object) -> Iterator[str]:
             )
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--bin", default="target/release/whynode")
+def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--clusters", type=int, default=5)
     parser.add_argument("--save", action="store_true", help="write the recordings that `cargo test` replays")
-    args = parser.parse_args()
-    recordings = []
-    with Plane(VERSION) as plane:
-        plane.start()
-        for seed in range(args.clusters):
-            items = cluster(seed)
-            plane.load(items)
-            objects = plane.dump()
-            pending = [item for item in objects if item["kind"] == "Pod" and not item["spec"].get("nodeName")]
-            stored = {key(pod): pod["metadata"].get("ownerReferences", []) for pod in pending}
-            # Each is created again as it was written, with its owners as they were stored.
-            written = [
-                {**item, "metadata": {**item["metadata"], "ownerReferences": stored[key(item)]}}
-                for item in items
-                if item["kind"] == "Pod" and key(item) in stored
-            ]
-            for pod in written:
-                plane.delete(pod)
-            for name, body in POLICIES.items():
-                policy = {"kind": "Policy", "apiVersion": "v1", **body}
-                recordings.append(
-                    {
-                        "name": f"{name} on cluster {seed}",
-                        "kubernetes": RELEASES[VERSION],
-                        "config": policy,
-                        "objects": objects,
-                        "expected": record_policy(plane, written, policy),
-                    }
-                )
-            plane.clear()
+
+
+def verify(harness: Harness, args: argparse.Namespace) -> None:
+    plane, recordings = harness.plane(VERSION).start(), []
+    for seed in range(args.clusters):
+        items = cluster(seed)
+        plane.load(items)
+        objects = plane.dump()
+        owners = {key(pod): pod["metadata"].get("ownerReferences", []) for pod in filter(is_pending, objects)}
+        # Each is created again as it was written, with its owners as they were stored.
+        pending = [
+            {**pod, "metadata": {**pod["metadata"], "ownerReferences": owners[key(pod)]}}
+            for pod in filter(is_pending, items)
+        ]
+        for pod in pending:
+            plane.delete(pod)
+        for name, body in POLICIES.items():
+            policy = {"kind": "Policy", "apiVersion": "v1", **body}
+            recording: Object = {"name": f"{name} on cluster {seed}", "kubernetes": RELEASES[VERSION], "config": policy}
+            recordings.append(recording | {"objects": objects, "expected": record_policy(plane, pending, policy)})
+            compare(harness, recordings[-1])
+        plane.clear()
     if args.save:
-        text = json.dumps(recordings[: 2 * len(POLICIES)], separators=(",", ":"))
-        (FOLDER / "policies.json.gz").write_bytes(gzip.compress(text.encode(), mtime=0))
-    return compare(recordings, args.bin)
+        save(TESTS / "configs/policies.json.gz", recordings[: 2 * len(POLICIES)])
 
 
-def compare(recordings: list[Object], binary: str) -> int:
-    tally: Counter[str] = Counter()
-    for recording in recordings:
-        with tempfile.TemporaryDirectory() as scratch:
-            run = subprocess.run(
-                [binary, "explain", *unpack(recording, Path(scratch)), "--top", "all", "-o", "json"],
-                capture_output=True,
-                text=True,
-            )
-        answers = {entry["pod"]: entry for entry in json.loads(run.stdout)["pods"]}
-        for pod, expected in recording["expected"].items():
-            problems = list(differences(expected, answers[pod]))
-            tally["differ" if problems else "unknown" if is_in_doubt(answers[pod]) else "agree"] += 1
-            for problem in problems[:3]:
-                print(f"{recording['name']}, {pod}: {problem}")
-    print(
-        f"{tally['agree']} of {tally.total()} pods agree with kube-scheduler {VERSION}; "
-        f"for {tally['unknown']} whynode cannot tell"
-    )
-    return 0 if tally["agree"] and not tally["differ"] else 1
-
-
-if __name__ == "__main__":
-    sys.exit(main())
+def compare(harness: Harness, recording: Object) -> None:
+    answers = harness.whynode.explain(*unpack(recording, harness.whynode.home), "--top", "all").pods()
+    for pod, expected in recording["expected"].items():
+        claim = (
+            "that whynode cannot tell are not misjudged" if is_in_doubt(answers[pod]) else "agree with kube-scheduler"
+        )
+        harness.judge(f"pods {claim}", f"{recording['name']}, {pod}", differences(expected, answers[pod]))

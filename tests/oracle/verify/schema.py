@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import argparse
-import json
-import subprocess
-import sys
 from pathlib import Path
 
 import jsonschema
 
-CASES = Path(__file__).parents[2] / "cases"
+from oracle.cases import PUZZLES
+from oracle.harness import Harness
+
+SHORT: list[str] = []
 ON_THE_DEMO = [
     ["explain", "--timings", "--node", "general-1", "--reverse", "TaintToleration"],
     ["explain", "--drain", "general-1", "--add-node", "general-2"],
@@ -18,23 +18,15 @@ ON_THE_DEMO = [
 ]
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--bin", default="target/release/whynode")
-    binary = parser.parse_args().bin
-    validator = jsonschema.Draft202012Validator(json.loads(subprocess.check_output([binary, "schema"])))
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--cases", nargs="*", type=Path, default=PUZZLES, help="folders with input.yaml")
+
+
+def verify(harness: Harness, args: argparse.Namespace) -> None:
+    validator = jsonschema.Draft202012Validator(harness.whynode.run("schema").report())
     commands = [[*command, "--demo"] for command in ON_THE_DEMO]
-    commands += [["explain", "--from", str(case)] for case in sorted(CASES.glob("*/input.yaml"))]
-    failed = 0
+    commands += [["explain", "--from", str(case / "input.yaml")] for case in args.cases]
     for command in commands:
-        output = subprocess.run([binary, *command, "-o", "json"], capture_output=True, check=False).stdout
-        errors = list(validator.iter_errors(json.loads(output)))
-        failed += bool(errors)
-        for error in errors[:3]:
-            print(f"{' '.join(command)}: {error.json_path}: {error.message[:200]}")
-    print(f"schema: {len(commands) - failed} passed, {failed} failed")
-    return 1 if failed else 0
-
-
-if __name__ == "__main__":
-    sys.exit(main())
+        errors = validator.iter_errors(harness.whynode.run(*command, "-o", "json").report())
+        problems = (f"{error.json_path}: {error.message[:200]}" for error in errors)
+        harness.judge("outputs follow the schema", " ".join(command), problems)

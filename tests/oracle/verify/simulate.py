@@ -8,99 +8,52 @@ from __future__ import annotations
 
 import argparse
 import copy
-import json
-import subprocess
-import sys
-import tempfile
 import time
-from collections import Counter
 from pathlib import Path
 
+from oracle.cases import seed_range
+from oracle.check import differ, sort_errors, unpack
+from oracle.generate import Generator
+from oracle.harness import Harness
+from oracle.objects import Object, condition, is_pending, key, nomination, parking_profile
+from oracle.plane import CURRENT, RELEASES, Plane, wait_for
 
-from oracle.check import sort_errors
-from oracle.generate import Generator, term
-from oracle.plane import RELEASES, Object, Plane, key, wait_for
-
+SHORT = ["--seeds", "1-3"]
 PARKING = "parking"
-PARKING_PROFILE = {
-    "schedulerName": PARKING,
-    "plugins": {
-        "multiPoint": {
-            "disabled": [{"name": "*"}],
-            "enabled": [
-                {"name": name} for name in ("SchedulingGates", "PrioritySort", "NodeAffinity", "DefaultBinder")
-            ],
-        }
-    },
-    "pluginConfig": [
-        {
-            "name": "NodeAffinity",
-            "args": {
-                "addedAffinity": {
-                    "requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [term("no-such", "label")]}
-                }
-            },
-        }
-    ],
-}
-# The scheduler hears of placed and of pending pods on separate queues.
-SETTLE_SECONDS = 0.15
-
-
-class Disagreement(Exception):
-    pass
 
 
 def expect(what: str, real: object, ours: object) -> None:
-    if real != ours:
-        raise Disagreement(f"{what}: scheduler {real!r}, whynode {ours!r}")
-
-
-def condition(pod: Object, kind: str) -> Object:
-    return next((entry for entry in pod["status"].get("conditions", []) if entry["type"] == kind), {})
-
-
-def nomination(pod: Object) -> str | None:
-    node: str | None = pod.get("status", {}).get("nominatedNodeName")
-    return node
+    for problem in differ(what, real, ours):
+        raise AssertionError(problem)
 
 
 class Case:
-    def __init__(self, plane: Plane, binary: str, seed: int, folder: Path, tally: Counter[str]):
-        self.plane, self.tally = plane, tally
+    def __init__(self, harness: Harness, plane: Plane, seed: int, folder: Path):
+        self.plane, self.whynode, self.counts = plane, harness.whynode, harness.counts
         items, self.config = Generator(seed, plane.version, ["volumes"]).case()
         plane.load(items)
         self.pods = {key(item): item for item in items if item["kind"] == "Pod"}
-        self.pending = {name for name, pod in self.pods.items() if not pod["spec"].get("nodeName")}
+        self.pending = {name for name, pod in self.pods.items() if is_pending(pod)}
         self.parked: set[str] = set()
-        folder.mkdir(parents=True, exist_ok=True)
-        (folder / "cluster.json").write_text(json.dumps({"apiVersion": "v1", "kind": "List", "items": plane.dump()}))
-        self.command = [
-            binary,
-            "simulate",
-            "-A",
-            "--from",
-            str(folder / "cluster.json"),
-            "--top",
-            "all",
-            "--kube-version",
-            RELEASES[plane.version],
-            "-o",
-            "json",
-        ]
-        if self.config:
-            (folder / "config.json").write_text(json.dumps(self.config))
-            self.command += ["--scheduler-config", str(folder / "config.json")]
+        self.log = plane.dir / f"scheduler-{seed}.log"
+        self.flags = unpack(
+            {"objects": plane.dump(), "kubernetes": RELEASES[plane.version], "config": self.config}, folder
+        )
 
     def simulate(self) -> dict[str, Object]:
-        run = subprocess.run(self.command, capture_output=True, text=True, timeout=60, check=False)
-        if not run.stdout:
-            raise Disagreement(f"exit {run.returncode}: {run.stderr.strip()}")
-        return {entry["pod"]: entry for entry in json.loads(run.stdout)["pods"]}
+        return self.whynode.run("simulate", *self.flags, "--top", "all", "-o", "json").pods()
+
+    def has_caught_up(self) -> bool:
+        """The scheduler hears of placed pods and of pending ones on separate queues."""
+        log = self.log.read_text()
+        known = log.count("Add event for scheduled pod") - log.count("Delete event for scheduled pod")
+        pods = self.plane.listed("Pod")
+        return known == sum(
+            not is_pending(pod) and pod["status"]["phase"] not in ("Succeeded", "Failed") for pod in pods
+        )
 
     def read(self, name: str) -> Object:
-        pod: Object = self.plane.call("GET", self.plane.path(self.pods[name]))
-        return pod
+        return self.plane.read(self.pods[name])
 
     def submit(self, name: str, profile: str, nominated: str | None) -> None:
         """A gate holds the pod back until its nomination is written."""
@@ -126,10 +79,9 @@ class Case:
             failed = condition(pod, "PodScheduled").get("reason") in ("Unschedulable", "SchedulerError")
             return pod if failed or pod["spec"].get("nodeName") else None
 
-        time.sleep(SETTLE_SECONDS)
+        wait_for(self.has_caught_up, "the scheduler's cache")
         self.submit(name, "default-scheduler", nominated)
-        judged: Object = wait_for(answered, f"a verdict on {name}")
-        return judged
+        return wait_for(answered, f"a verdict on {name}")
 
     def run(self) -> None:
         answers = self.simulate()
@@ -141,22 +93,25 @@ class Case:
         order = [name for name in answers if name not in gated]
         for name in order:
             self.park(name)
-        profiles = [*(self.config or {}).get("profiles", [{"schedulerName": "default-scheduler"}]), PARKING_PROFILE]
-        scheduler = self.plane.start_scheduler("admin", {"profiles": profiles})
+        profiles = [
+            *(self.config or {}).get("profiles", [{"schedulerName": "default-scheduler"}]),
+            parking_profile(PARKING),
+        ]
+        scheduler = self.plane.start_scheduler("admin", {"profiles": profiles}, "-v=3", stderr=self.log.open("w"))
         try:
             for name in order:
                 try:
                     self.take_turn(name)
-                except (Disagreement, TimeoutError) as error:
-                    raise Disagreement(f"{name}: {error}") from error
+                except (AssertionError, TimeoutError) as error:
+                    raise AssertionError(f"{name}: {error}") from error
         finally:
             self.plane.stop(scheduler)
 
     def settle(self, name: str, node: str, ours: Object) -> Object:
         if node not in ours["best"]:
-            raise Disagreement(f"the scheduler took {node}, which is not in {ours['best']}")
-        self.tally["ties"] += len(ours["best"]) > 1
-        self.command += ["--place", f"{name}={node}"]
+            raise AssertionError(f"the scheduler took {node}, which is not in {ours['best']}")
+        self.counts["ties"] += len(ours["best"]) > 1
+        self.flags += ["--place", f"{name}={node}"]
         return self.simulate()[name]
 
     def take_turn(self, name: str) -> None:
@@ -178,47 +133,32 @@ class Case:
         expect("node", pod["spec"].get("nodeName"), ours["node"])
         if not ours["node"]:
             self.park(name)
-        self.tally[ours["outcome"]] += 1
+        self.counts[ours["outcome"]] += 1
 
     def remove_victims(self, preemptor: str, candidate: Object) -> None:
         def marked() -> set[str]:
-            pods = self.plane.call("GET", "/api/v1/pods")["items"]
-            return {key(pod) for pod in pods if condition(pod, "DisruptionTarget")}
+            return {key(pod) for pod in self.plane.listed("Pod") if condition(pod, "DisruptionTarget")}
 
         victims = {victim["pod"] for victim in candidate["victims"]}
         # The scheduler need not mark a victim that is already terminating.
         leaving = {name for name in victims if "deletionTimestamp" in self.pods[name]["metadata"]}
-        wait_for(lambda: marked() >= victims - leaving, f"the eviction of {sorted(victims)}", 20)
-        time.sleep(SETTLE_SECONDS)
+        wait_for(lambda: marked() >= victims - leaving, f"the eviction of {sorted(victims)}")
+        time.sleep(0.15)  # Gives a victim that whynode did not name the time to show.
         expect("victims", marked() | leaving, victims)
         self.withdraw(preemptor)
         for name in victims:
             self.plane.delete(self.pods[name])
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--bin", default="target/release/whynode")
-    parser.add_argument("--version", default="1.34", choices=RELEASES)
-    parser.add_argument("--seeds", default="1-20", help="random clusters, as FIRST-LAST")
-    parser.add_argument("--keep", help="leave each cluster's files in this folder")
-    args = parser.parse_args()
-    first, last = map(int, args.seeds.split("-"))
-    tally: Counter[str] = Counter()
-    agreed = 0
-    with Plane(args.version) as plane, tempfile.TemporaryDirectory() as scratch:
-        plane.start()
-        for seed in range(first, last + 1):
-            try:
-                Case(plane, args.bin, seed, Path(args.keep or scratch) / str(seed), tally).run()
-                agreed += 1
-            except Disagreement as error:
-                print(f"seed {seed}: {error}", flush=True)
-            plane.clear()
-    counts = ", ".join(f"{count} {what}" for what, count in sorted(tally.items()))
-    print(f"{agreed} of {last - first + 1} clusters agree with kube-scheduler ({counts})")
-    return 0 if agreed == last - first + 1 else 1
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--version", default="1.34", choices=CURRENT)
+    parser.add_argument("--seeds", type=seed_range, default="1-20", help="random clusters, as FIRST-LAST")
+    parser.add_argument("--keep", type=Path, help="leave each cluster's files in this folder")
 
 
-if __name__ == "__main__":
-    sys.exit(main())
+def verify(harness: Harness, args: argparse.Namespace) -> None:
+    plane = harness.plane(args.version).start()
+    for seed in args.seeds:
+        with harness.attempt("clusters agree with kube-scheduler", f"seed {seed}"):
+            Case(harness, plane, seed, (args.keep or harness.whynode.home) / str(seed)).run()
+        plane.clear()

@@ -1,0 +1,81 @@
+"""Times kube-scheduler, then whynode, on the large cluster."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import ssl
+import time
+import urllib.request
+from pathlib import Path
+
+from oracle.big import PODS_PER_NODE, SHAPES, pending, start
+from oracle.measure.cost import peak_mebibytes, run
+from oracle.objects import Object
+from oracle.plane import Plane, free_port, wait_for
+
+
+def time_scheduler(plane: Plane, samples: int = 20) -> None:
+    """The scheduler is read-only here, so each sample meets the same cluster."""
+    port, started = free_port(), time.monotonic()
+    for shape in SHAPES:
+        plane.delete(pending(shape, 0))
+    process = plane.start_scheduler(
+        "viewer",
+        {"percentageOfNodesToScore": 100, "podInitialBackoffSeconds": 3600, "podMaxBackoffSeconds": 3600},
+        f"--secure-port={port}",
+        f"--cert-dir={plane.dir}",
+        "--authorization-always-allow-paths=/metrics",
+        "--feature-gates=SchedulerAsyncPreemption=false,SchedulerPopFromBackoffQ=false",
+    )
+
+    def cycles() -> tuple[float, float]:
+        context = ssl.create_default_context(cafile=plane.dir / "kube-scheduler.crt")
+        text = urllib.request.urlopen(f"https://127.0.0.1:{port}/metrics", context=context).read().decode()
+        found = dict(re.findall(r"scheduling_algorithm_duration_seconds_(count|sum) (\S+)", text))
+        return float(found.get("count", 0)), float(found.get("sum", 0))
+
+    def cycles_beyond(count: float) -> tuple[float, float] | None:
+        time.sleep(0.3)
+        now = cycles()
+        return now if now[0] > count else None
+
+    def one_cycle(item: Object) -> float:
+        count, seconds = (0, 0) if item["metadata"]["name"].endswith("-0") else cycles()
+        plane.create(item)
+        time.sleep(0.5)  # Reading the metrics sooner would take CPU from the cycle.
+        after = wait_for(lambda: cycles_beyond(count), "a cycle", 900)
+        plane.delete(item)
+        return (after[1] - seconds) / (after[0] - count) * 1000
+
+    one_cycle(pending("plain", 0))
+    print(f"kube-scheduler: first answer after {time.monotonic() - started:.1f} s")
+    for shape in SHAPES:
+        times = sorted(one_cycle(pending(shape, index)) for index in range(1, samples + 1))
+        print(f"kube-scheduler: {shape} cycle, median {times[samples // 2]:.1f} ms, least {times[0]:.1f} ms")
+    print(f"kube-scheduler: peak memory {peak_mebibytes(process.pid)} MiB")
+    plane.stop(process)
+
+
+def time_whynode(plane: Plane, binary: Path, samples: int = 9) -> None:
+    for shape in SHAPES:
+        for index in range(samples):
+            plane.create(pending(shape, index))
+    flags = ["-A", "-o", "json", "--top", "3", "--timings"]
+    cost = run(binary, plane.dir, "explain", "--kubeconfig", plane.kubeconfig("viewer"), *flags)
+    print(f"whynode: all answers after {cost.seconds:.1f} s")
+    answers = json.loads(cost.output.read_text())["pods"]
+    for shape in SHAPES:
+        times = sorted(entry["cycleMicroseconds"] / 1000 for entry in answers if f"-{shape}-" in entry["pod"])
+        print(f"whynode: {shape} cycle, median {times[samples // 2]:.2f} ms, least {times[0]:.2f} ms")
+    print(f"whynode: peak memory {cost.mebibytes} MiB")
+
+
+def baseline(nodes: int, version: str, binary: Path | None) -> None:
+    with Plane(version) as plane:
+        start(plane, nodes)
+        print(f"{nodes} nodes, {nodes * PODS_PER_NODE} pods, Kubernetes {version}, {os.cpu_count()} cores")
+        time_scheduler(plane)
+        if binary:
+            time_whynode(plane, binary)

@@ -45,10 +45,10 @@ pub fn wire(bytes: &[u8]) {
 pub fn snapshot(bytes: &[u8]) {
     let wanted = Wanted { kinds: Kind::ALL.iter().copied().collect(), ..Wanted::default() };
     let load = |bytes: &[u8]| files::load_bytes("input", bytes, &wanted, &ReleaseChoice::default());
-    let Ok(loaded) = load(bytes) else { return };
+    let Ok(data) = load(bytes) else { return };
     let mut saved = Vec::new();
-    assert!(snapshot::write(&mut saved, &loaded, &wanted).is_ok());
-    let count = |it: &crate::source::Loaded| it.cluster.objects().count();
-    assert_eq!(load(&saved).ok().as_ref().map(count), Some(count(&loaded)));
-    drop(redact::redact(&loaded));
+    assert!(snapshot::write(&mut saved, &data, &wanted).is_ok());
+    let count = |it: &crate::source::ClusterData| it.cluster.objects().count();
+    assert_eq!(load(&saved).ok().as_ref().map(count), Some(count(&data)));
+    drop(redact::redact(&data));
 }

@@ -6,9 +6,12 @@
 #[cfg(feature = "bench")]
 #[doc(hidden)]
 pub mod benchmarks;
+mod cel;
 mod cli;
 mod cluster;
 mod config;
+mod controlplane;
+mod fixes;
 mod framework;
 #[cfg(fuzzing)]
 pub mod fuzzing;
@@ -17,11 +20,13 @@ mod model;
 mod plugins;
 mod release;
 mod report;
+mod scenario;
+mod simulation;
 mod source;
 #[cfg(test)]
 mod testing;
 mod tui;
-mod workbench;
+mod words;
 
 pub use cli::run;
 pub use cluster::{Cluster, NodeInfo};

@@ -14,25 +14,25 @@ use crate::{
     framework::{Decisions, Registry},
     insight::Diagnosis,
     model::{Key, Kind, Pod, Text, edit},
-    source::{Loaded, files},
+    scenario::{Choices, Scenario},
+    source::{ClusterData, files},
     tui::headless::Headless,
-    workbench::{Setup, World},
 };
 
 const NODES: usize = 5000;
 /// Loading is repeated, so it gets a smaller cluster.
 const NODES_TO_LOAD: usize = 500;
 
-static SETUP: LazyLock<Setup> = LazyLock::new(|| Setup::new(Arc::new(Registry::builtin())));
-static LOADED: LazyLock<Loaded> = LazyLock::new(|| load(&large_cluster::json(NODES)));
-static WORLD: LazyLock<World> = LazyLock::new(|| SETUP.world(&LOADED).unwrap());
+static SETUP: LazyLock<Choices> = LazyLock::new(|| Choices::new(Arc::new(Registry::builtin())));
+static LOADED: LazyLock<ClusterData> = LazyLock::new(|| load(&large_cluster::json(NODES)));
+static WORLD: LazyLock<Scenario> = LazyLock::new(|| SETUP.scenario(&LOADED).unwrap());
 
 /// Runs the benchmarks that the command line selects.
 pub fn run() {
     divan::main();
 }
 
-fn load(json: &str) -> Loaded {
+fn load(json: &str) -> ClusterData {
     files::load_bytes("large", json.as_bytes(), &SETUP.wanted(), &SETUP.release).unwrap()
 }
 

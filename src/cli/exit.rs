@@ -6,9 +6,9 @@ use crate::{
     config::ConfigError,
     framework::Outcome,
     release::GateError,
+    scenario::ScenarioError,
     source::{files::FileError, live::LiveError},
     tui,
-    workbench::WorldError,
 };
 
 /// In the order in which one outranks another.
@@ -59,7 +59,7 @@ pub enum Failure {
     #[error(transparent)]
     Gate(#[from] GateError),
     #[error(transparent)]
-    World(#[from] WorldError),
+    Scenario(#[from] ScenarioError),
     #[error(transparent)]
     Live(#[from] LiveError),
     #[error(transparent)]

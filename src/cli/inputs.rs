@@ -7,10 +7,11 @@ use itertools::Itertools;
 use super::{Failure, flags::Flags, output::show_progress, target::Target};
 use crate::{
     framework::Registry,
-    model::{Caveat, CaveatCode, Kind, Pod, Text, words},
+    model::{Caveat, CaveatCode, Kind, Pod, Text},
     release::ReleaseChoice,
-    source::{Loaded, demo, files, live::Connection},
-    workbench::{Replicas, Scope, Setup, WhatIf, World},
+    scenario::{Choices, Replicas, Scenario, Scope, WhatIf},
+    source::{ClusterData, demo, files, live::Connection},
+    words,
 };
 
 /// Where the cluster comes from. A live one has been logged in to, and not yet read.
@@ -21,32 +22,32 @@ pub enum Source {
 }
 
 impl Source {
-    pub fn load(&self, setup: &Setup) -> Result<Loaded, Failure> {
-        let (wanted, release) = (setup.wanted(), &setup.release);
+    pub fn load(&self, choices: &Choices) -> Result<ClusterData, Failure> {
+        let (wanted, release) = (choices.wanted(), &choices.release);
         Ok(match self {
             Self::Demo => demo::load(&wanted, release)?,
             Self::Files(paths) => files::load(paths, &wanted, release)?,
             Self::Live(connection) => {
-                let loaded = connection.load(&wanted, release, |progress| show_progress(progress));
+                let data = connection.load(&wanted, release, |progress| show_progress(progress));
                 show_progress("");
-                loaded?
+                data?
             }
         })
     }
 }
 
 impl Flags {
-    pub fn setup(&self, registry: &Arc<Registry>) -> Result<Setup, Failure> {
+    pub fn choices(&self, registry: &Arc<Registry>) -> Result<Choices, Failure> {
         let release = ReleaseChoice {
             version: self.release.kube_version,
             gates: self.release.feature_gates.clone(),
         };
-        Ok(Setup {
+        Ok(Choices {
             release,
             config: self.scheduler.config(registry)?,
             edits: self.scheduler.edits(),
             kubectl_flags: self.cluster.for_kubectl(),
-            ..Setup::new(registry.clone())
+            ..Choices::new(registry.clone())
         })
     }
 
@@ -80,9 +81,9 @@ impl Flags {
 
 /// What a command works on.
 pub struct Inputs {
-    pub setup: Setup,
-    pub loaded: Loaded,
-    pub world: World,
+    pub choices: Choices,
+    pub data: ClusterData,
+    pub scenario: Scenario,
     pub scope: Scope,
     /// What `--replicas` asks of the target.
     replicas: Option<Replicas>,
@@ -91,39 +92,39 @@ pub struct Inputs {
 impl Inputs {
     /// For a command, whose scope on a live cluster is the context's namespace.
     pub fn load(flags: &Flags, registry: &Arc<Registry>) -> Result<Self, Failure> {
-        let (setup, source) = (flags.setup(registry)?, flags.source(false)?);
+        let (choices, source) = (flags.choices(registry)?, flags.source(false)?);
         let namespace = if let Source::Live(connection) = &source {
             Some(connection.namespace())
         } else {
             None
         };
-        Self::new(flags, setup, &source, flags.scope(namespace))
+        Self::new(flags, choices, &source, flags.scope(namespace))
     }
 
     pub fn new(
         flags: &Flags,
-        setup: Setup,
+        choices: Choices,
         source: &Source,
         scope: Scope,
     ) -> Result<Self, Failure> {
-        let setup = Setup { what_ifs: flags.what_ifs(source)?, ..setup };
-        let loaded = source.load(&setup)?;
-        let world = setup.world(&loaded)?;
+        let choices = Choices { what_ifs: flags.what_ifs(source)?, ..choices };
+        let data = source.load(&choices)?;
+        let scenario = choices.scenario(&data)?;
         if let Some(name) = flags
             .output
             .node
             .as_deref()
-            .filter(|&name| world.cluster.node_id(&name.into()).is_none())
+            .filter(|&name| scenario.cluster.node_id(&name.into()).is_none())
         {
-            let nearest = words::nearest(name, world.cluster.nodes().map(|node| node.name()));
+            let nearest = words::nearest(name, scenario.cluster.nodes().map(|node| node.name()));
             let hint =
                 nearest.map_or_else(String::new, |nearest| format!("; the nearest is {nearest}"));
             return Err(Failure::Usage(format!("--node: there is no node {name:?}{hint}")));
         }
         Ok(Self {
-            setup,
-            loaded,
-            world,
+            choices,
+            data,
+            scenario,
             scope,
             replicas: flags.scheduler.what_if.target_replicas(),
         })
@@ -139,13 +140,13 @@ impl Inputs {
                     "--replicas needs -f, or one pod or workload".to_owned(),
                 ));
             };
-            let workload = target.workload(&self.world.cluster, &self.scope)?;
-            self.setup.what_ifs.push(WhatIf::Scale { workload, replicas });
-            self.world = self.setup.world(&self.loaded)?;
+            let workload = target.workload(&self.scenario.cluster, &self.scope)?;
+            self.choices.what_ifs.push(WhatIf::Scale { workload, replicas });
+            self.scenario = self.choices.scenario(&self.data)?;
             return Ok(Vec::new());
         }
-        let cluster = &self.world.cluster;
-        if !targets.is_empty() || self.world.scenario.outcome().is_some() {
+        let cluster = &self.scenario.cluster;
+        if !targets.is_empty() || self.scenario.what_if.outcome().is_some() {
             let named: Vec<_> = targets
                 .iter()
                 .map(|target| target.pods(cluster, &self.scope))
@@ -161,7 +162,7 @@ impl Inputs {
             let nearest = words::nearest(name, cluster.inhabited_namespaces().map(Text::as_str));
             let hint = nearest.map(|it| format!(" Did you mean {it}?")).unwrap_or_default();
             let text = format!("No pod at all is in a namespace called {name}.{hint}");
-            self.world.caveats.push(Caveat::new(CaveatCode::EmptyScope, text));
+            self.scenario.caveats.push(Caveat::new(CaveatCode::EmptyScope, text));
         }
         if pods.is_empty() && cluster.pending().len() > 0 {
             let elsewhere = words::count(cluster.pending().len(), "pending pod");
@@ -169,7 +170,7 @@ impl Inputs {
             let text = format!(
                 "The scope leaves out {elsewhere}, in {namespaces}. Use -A, without -l, to see all."
             );
-            self.world.caveats.push(Caveat::new(CaveatCode::EmptyScope, text));
+            self.scenario.caveats.push(Caveat::new(CaveatCode::EmptyScope, text));
         }
         Ok(pods)
     }

@@ -25,7 +25,7 @@ use self::{
     flags::{Cli, Command},
     inputs::Inputs,
 };
-use crate::{framework::Registry, model::words::printable, report::Report};
+use crate::{framework::Registry, report::Report, words::printable};
 
 /// Runs whynode's command line and terminal UI with the plugins of `registry`.
 ///
@@ -57,12 +57,12 @@ fn dispatch(
     flags.ui.start_log()?;
     match command {
         None => {
-            let (setup, source) = (flags.setup(registry)?, flags.source(target.is_none())?);
+            let (choices, source) = (flags.choices(registry)?, flags.source(target.is_none())?);
             if ui::is_wanted(&flags) {
-                return ui::run(&flags, setup, source, target);
+                return ui::run(&flags, choices, source, target);
             }
             explain::run(
-                Inputs::new(&flags, setup, &source, flags.scope(None))?,
+                Inputs::new(&flags, choices, &source, flags.scope(None))?,
                 target.as_slice(),
                 &flags.output,
             )

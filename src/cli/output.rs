@@ -2,7 +2,9 @@
 
 use std::{
     fmt::Display,
-    io::{self, IsTerminal, Write},
+    io::{
+        IsTerminal, Write, {self},
+    },
 };
 
 use clap::ColorChoice;
@@ -10,7 +12,9 @@ use crossterm::{cursor::MoveToColumn, execute, style::Print, terminal};
 use serde::Serialize;
 
 use super::flags::OutputFlags;
-use crate::report::{self, Page};
+use crate::report::{
+    Page, {self},
+};
 
 impl OutputFlags {
     pub fn page(&self) -> Page {

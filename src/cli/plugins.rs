@@ -10,9 +10,9 @@ use super::{Exit, Failure, flags::Flags};
 use crate::{
     config::Config,
     framework::{ArgKind, Args, Point, Provider, Registration, Registry, Scheduler},
-    model::words,
     release::Release,
     report::{Format, Page, Tone},
+    words,
 };
 
 #[derive(Serialize)]
@@ -46,7 +46,7 @@ struct ArgRow<'a> {
 
 /// Reads no cluster: `--kube-version` picks the release.
 pub fn run(flags: &Flags, registry: &Arc<Registry>) -> Result<Exit, Failure> {
-    let release = flags.setup(registry)?.release.resolve(None)?;
+    let release = flags.choices(registry)?.release.resolve(None)?;
     let defaults = Config::assumed().build(registry, &release, &[])?.scheduler;
     let plugins = registry.plugins().filter_map(|plugin| registry.find(plugin.name()));
     let rows = plugins.filter(|plugin| (plugin.exists_in)(&release));

@@ -13,10 +13,11 @@ use super::{
 use crate::{
     config::{Config, Export},
     framework::{Point, Registry, Scheduler},
-    model::{Caveat, CaveatCode, words::printable},
+    model::{Caveat, CaveatCode},
     release::Release,
     report::{Format, Tone, escape_active},
-    workbench::Setup,
+    scenario::Choices,
+    words::printable,
 };
 
 #[derive(Args)]
@@ -30,11 +31,11 @@ pub struct ProfilesFlags {
 }
 
 pub fn run(own: &ProfilesFlags, flags: &Flags, registry: &Arc<Registry>) -> Result<Exit, Failure> {
-    let setup = flags.setup(registry)?;
-    let (config, release, mut caveats) = in_effect(flags, &setup)?;
-    let built = config.build(registry, &release, &setup.edits)?;
+    let choices = flags.choices(registry)?;
+    let (config, release, mut caveats) = in_effect(flags, &choices)?;
+    let built = config.build(registry, &release, &choices.edits)?;
     let write = if own.brief { Config::export } else { Config::export_in_full };
-    let export = write(&config, registry, &release, &setup.edits, own.with_extras)?;
+    let export = write(&config, registry, &release, &choices.edits, own.with_extras)?;
     caveats.extend(built.caveats);
     let remarks = caveats.iter().map(|caveat| &caveat.text).unique();
     match flags.output.output {
@@ -54,20 +55,20 @@ pub fn run(own: &ProfilesFlags, flags: &Flags, registry: &Arc<Registry>) -> Resu
 }
 
 /// A cluster is read only for what the flags leave open: the config or the release.
-fn in_effect(flags: &Flags, setup: &Setup) -> Result<(Config, Release, Vec<Caveat>), Failure> {
+fn in_effect(flags: &Flags, choices: &Choices) -> Result<(Config, Release, Vec<Caveat>), Failure> {
     let names_cluster = flags.source.demo || !flags.source.from.is_empty() || flags.cluster.any();
-    let is_settled = setup.config.is_some() && setup.release.version.is_some();
+    let is_settled = choices.config.is_some() && choices.release.version.is_some();
     if !names_cluster && (is_settled || !flags.cluster.options(None).has_credentials()) {
-        let config = setup.config.clone().unwrap_or_else(Config::assumed);
-        return Ok((config, setup.release.resolve(None)?, Vec::new()));
+        let config = choices.config.clone().unwrap_or_else(Config::assumed);
+        return Ok((config, choices.release.resolve(None)?, Vec::new()));
     }
     let source = flags.source(false)?;
-    let mut world = setup.world(&source.load(setup)?)?;
-    world.caveats.retain(|caveat| {
+    let mut scenario = choices.scenario(&source.load(choices)?)?;
+    scenario.caveats.retain(|caveat| {
         use CaveatCode::{AssumedRelease, Config, Demo, UnmodelledRelease};
         matches!(caveat.code, Demo | Config | AssumedRelease | UnmodelledRelease)
     });
-    Ok((world.config, *world.cluster.release(), world.caveats))
+    Ok((scenario.config, *scenario.cluster.release(), scenario.caveats))
 }
 
 /// Still a valid config: what is added is comments.

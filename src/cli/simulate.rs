@@ -7,9 +7,10 @@ use itertools::Itertools;
 use super::{Exit, Failure, flags::OutputFlags, inputs::Inputs, target::Target};
 use crate::{
     framework::{Cycle, Outcome},
-    model::{Key, Kind, Pod, Text, words},
+    model::{Key, Kind, Pod, Text},
     report::{Answer, Format, Ledger, Placement, PodReport, Report},
-    workbench::{Simulation, Turn},
+    simulation::{Simulation, Turn},
+    words,
 };
 
 #[derive(Debug, clap::Args)]
@@ -42,19 +43,21 @@ impl FromStr for Wish {
 
 pub fn run(mut inputs: Inputs, args: &SimulateArgs, output: &OutputFlags) -> Result<Exit, Failure> {
     let pods = inputs.pods(&args.targets)?;
-    let (wishes, world, extent) =
-        (resolve(&args.place, &inputs, &pods)?, &inputs.world, output.extent());
-    let unseen = world.cluster.gap(Kind::Pod).filter(|_| pods.is_empty()).map(|_| Outcome::Unknown);
+    let (wishes, scenario, extent) =
+        (resolve(&args.place, &inputs, &pods)?, &inputs.scenario, output.extent());
+    let unseen =
+        scenario.cluster.gap(Kind::Pod).filter(|_| pods.is_empty()).map(|_| Outcome::Unknown);
     let mut exit = Exit::of(unseen);
-    let mut simulation = Simulation::new(world.scheduler.clone(), world.cluster.clone(), pods);
+    let mut simulation =
+        Simulation::new(scenario.scheduler.clone(), scenario.cluster.clone(), pods);
     for (pod, node) in &wishes {
         simulation.decisions_for(pod.clone()).node = Some(node.clone());
     }
 
-    let (mut ledger, mut reports) = (Ledger::new(output.page(), world, args.trace), Vec::new());
+    let (mut ledger, mut reports) = (Ledger::new(output.page(), scenario, args.trace), Vec::new());
     // What-if pods have had their turns, which are run again to be shown.
-    let mut replays = world.scenario.attempts.iter().filter_map(|attempt| {
-        let (scheduler, cluster) = (world.scheduler.clone(), attempt.before.clone());
+    let mut replays = scenario.what_if.pods.iter().filter_map(|attempt| {
+        let (scheduler, cluster) = (scenario.scheduler.clone(), attempt.before.clone());
         Simulation::in_order(scheduler, cluster, [attempt.pod.clone()]).next_turn()
     });
     let timed_turn = || {
@@ -65,7 +68,7 @@ pub fn run(mut inputs: Inputs, args: &SimulateArgs, output: &OutputFlags) -> Res
     for (turn, took) in std::iter::from_fn(timed_turn) {
         wishes.get(&turn.first.pod.key()).map_or(Ok(()), |node| check_granted(&turn, node))?;
         // Another scheduler's pod is not in question unless it was named.
-        if !args.targets.is_empty() || world.scheduler.profile(&turn.first.pod).is_some() {
+        if !args.targets.is_empty() || scenario.scheduler.profile(&turn.first.pod).is_some() {
             exit = exit.max(Exit::of(turn.cycles().map(Cycle::outcome)));
         }
         if output.output == Format::Text {
@@ -73,16 +76,16 @@ pub fn run(mut inputs: Inputs, args: &SimulateArgs, output: &OutputFlags) -> Res
         } else {
             let placement = Some(Placement::of(&turn, args.trace));
             let mut report =
-                PodReport::new(world, &Answer { took, ..Answer::of(turn.first) }, &extent);
+                PodReport::new(scenario, &Answer { took, ..Answer::of(turn.first) }, &extent);
             report.placement = placement;
             reports.push(report);
         }
     }
     match output.output {
         Format::Text => output.print(&ledger.close())?,
-        Format::Json | Format::Yaml => output.print_data(&Report::new(world, reports))?,
+        Format::Json | Format::Yaml => output.print_data(&Report::new(scenario, reports))?,
     }
-    Ok(world.scenario.outcome().map_or(exit, |outcome| Exit::of([outcome])))
+    Ok(scenario.what_if.outcome().map_or(exit, |outcome| Exit::of([outcome])))
 }
 
 /// A later wish for a pod replaces an earlier one.
@@ -95,7 +98,7 @@ fn resolve(
     for Wish { pod: target, node } in wishes {
         let refused = |problem: String| Failure::Usage(format!("--place: {problem}"));
         let named = target
-            .pods(&inputs.world.cluster, &inputs.scope)
+            .pods(&inputs.scenario.cluster, &inputs.scope)
             .map_err(|it| refused(it.to_string()))?;
         let pod = named
             .iter()

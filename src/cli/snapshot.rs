@@ -1,15 +1,18 @@
 //! `whynode snapshot`.
 
 use std::{
-    io::{self, IsTerminal, Write},
+    io::{
+        IsTerminal, Write, {self},
+    },
     path::Path,
 };
 
 use super::{Exit, Failure, inputs::Inputs, output::quietly_if_closed};
 use crate::{
-    model::{Kind, words},
-    source::{Loaded, redact::redact, snapshot},
-    workbench::Setup,
+    model::Kind,
+    scenario::Choices,
+    source::{ClusterData, redact::redact, snapshot},
+    words,
 };
 
 const MOST_NAMED: usize = 5;
@@ -21,24 +24,24 @@ pub fn run(inputs: &Inputs, file: &Path, redacts: bool) -> Result<Exit, Failure>
             "a snapshot is compressed; name a file, or redirect the output".into(),
         ));
     }
-    let (mut loaded, mut notes) = (inputs.setup.for_snapshot(&inputs.loaded), Vec::new());
-    notes.extend(loaded.caveats.iter().map(|caveat| caveat.text.clone()));
-    if !inputs.world.hypothetical.is_empty() {
+    let (mut data, mut notes) = (inputs.choices.for_snapshot(&inputs.data), Vec::new());
+    notes.extend(data.caveats.iter().map(|caveat| caveat.text.clone()));
+    if !inputs.scenario.hypothetical.is_empty() {
         notes.push(format!(
             "Not saved, being hypothetical: {}.",
-            inputs.world.hypothetical.join(" ")
+            inputs.scenario.hypothetical.join(" ")
         ));
     }
     let exit =
-        if redacts { redact_checked(&mut loaded, &inputs.setup, &mut notes)? } else { Exit::Fits };
+        if redacts { redact_checked(&mut data, &inputs.choices, &mut notes)? } else { Exit::Fits };
 
-    let wanted = inputs.setup.wanted();
+    let wanted = inputs.choices.wanted();
     if is_stdout {
-        quietly_if_closed(snapshot::write(&mut io::stdout().lock(), &loaded, &wanted))?;
+        quietly_if_closed(snapshot::write(&mut io::stdout().lock(), &data, &wanted))?;
     } else {
-        snapshot::save(file, &loaded, &wanted)?;
+        snapshot::save(file, &data, &wanted)?;
         let [nodes, pods] = [(Kind::Node, "node"), (Kind::Pod, "pod")]
-            .map(|(kind, noun)| words::count(loaded.cluster.count(kind), noun));
+            .map(|(kind, noun)| words::count(data.cluster.count(kind), noun));
         let how = if redacts { ", redacted," } else { "" };
         notes.insert(0, format!("Saved {nodes} and {pods}{how} to {}.", file.display()));
     }
@@ -50,18 +53,18 @@ pub fn run(inputs: &Inputs, file: &Path, redacts: bool) -> Result<Exit, Failure>
 
 /// Redacts, and then makes sure that the answers are the same.
 fn redact_checked(
-    loaded: &mut Loaded,
-    setup: &Setup,
+    data: &mut ClusterData,
+    choices: &Choices,
     notes: &mut Vec<String>,
 ) -> Result<Exit, Failure> {
-    let redacted = redact(loaded).map_err(io::Error::from)?;
+    let redacted = redact(data).map_err(io::Error::from)?;
     if !redacted.kept.is_empty() {
         let kept = words::list(redacted.kept.iter().map(|text| format!("{text:?}")), usize::MAX);
         notes.push(format!("Kept, because the scheduler reads the text itself: {kept}."));
     }
-    let plain = Setup::new(setup.registry.clone());
-    let changed = plain.world(loaded)?.answers_changed_in(&plain.world(&redacted.loaded)?);
-    *loaded = redacted.loaded;
+    let plain = Choices::new(choices.registry.clone());
+    let changed = plain.scenario(data)?.answers_changed_in(&plain.scenario(&redacted.data)?);
+    *data = redacted.data;
     if changed.is_empty() {
         return Ok(Exit::Fits);
     }

@@ -6,10 +6,11 @@ use clap::Subcommand;
 use itertools::Itertools;
 
 use super::{Failure, flags::Command};
-use crate::workbench::Scope;
 use crate::{
     cluster::{Cluster, Controller},
-    model::{Key, Kind, Pod, Text, words},
+    model::{Key, Kind, Pod, Text},
+    scenario::Scope,
+    words,
 };
 
 const TARGET_KINDS: [(Kind, &str); 8] = [

@@ -3,7 +3,9 @@
 use std::{
     env,
     fs::File,
-    io::{self, IsTerminal},
+    io::{
+        IsTerminal, {self},
+    },
     path::PathBuf,
     sync::Arc,
 };
@@ -16,14 +18,17 @@ use super::{Exit, Failure, flags::Flags, inputs::Source, target::Target};
 use crate::{
     cluster::Cluster,
     config::{Config, ConfigError},
-    model::{Key, Pod, words},
+    model::{Key, Pod},
     report::Format,
+    scenario::{Choices, Scope},
     source::{
         demo,
         live::{ClusterOptions, Connection},
     },
-    tui::{self, Contexts, Session, Settings, Theme},
-    workbench::{Scope, Setup},
+    tui::{
+        Contexts, Session, Settings, Theme, {self},
+    },
+    words,
 };
 
 #[derive(Args)]
@@ -67,7 +72,7 @@ pub fn is_wanted(flags: &Flags) -> bool {
 
 pub fn run(
     flags: &Flags,
-    setup: Setup,
+    choices: Choices,
     source: Source,
     target: Option<Target>,
 ) -> Result<Exit, Failure> {
@@ -82,26 +87,26 @@ pub fn run(
     let kubeconfig = Kubeconfig {
         options: flags.cluster.options(flags.scope.namespace.as_deref()),
         // A config given by flag describes the first cluster only.
-        setup: Setup { config: None, ..setup.baseline() },
+        choices: Choices { config: None, ..choices.baseline() },
         settings: settings.clone(),
     };
-    let setup = Setup { what_ifs: flags.what_ifs(&source)?, ..setup };
-    let session = session(source, setup, flags.scope(None), target, &settings)?;
+    let choices = Choices { what_ifs: flags.what_ifs(&source)?, ..choices };
+    let session = session(source, choices, flags.scope(None), target, &settings)?;
     tui::run(session, Arc::new(kubeconfig), &settings, &theme, has_color)?;
     Ok(Exit::Fits)
 }
 
 fn session(
     source: Source,
-    mut setup: Setup,
+    mut choices: Choices,
     scope: Scope,
     target: Option<Target>,
     settings: &Settings,
 ) -> Result<Session, Failure> {
-    setup.config = setup
+    choices.config = choices
         .config
         .take()
-        .map_or_else(|| remembered_config(&source, &setup, settings), |it| Ok(Some(it)))?;
+        .map_or_else(|| remembered_config(&source, &choices, settings), |it| Ok(Some(it)))?;
     let (is_demo, has_target, own_scope) =
         (matches!(source, Source::Demo), target.is_some(), scope.clone());
     let start = move |cluster: &Cluster| match target {
@@ -124,20 +129,20 @@ fn session(
                 ),
                 _ => "the demo".to_owned(),
             };
-            let setup = setup.clone();
+            let choices = choices.clone();
             tui::Source::Still(
                 name,
-                Box::new(move || still.load(&setup).map_err(|it| it.to_string())),
+                Box::new(move || still.load(&choices).map_err(|it| it.to_string())),
             )
         }
     };
-    Ok(Session { source, setup, scope, start: Box::new(start), has_target })
+    Ok(Session { source, choices, scope, start: Box::new(start), has_target })
 }
 
 /// The config that the settings file gives for a live cluster's context.
 pub fn remembered_config(
     source: &Source,
-    setup: &Setup,
+    choices: &Choices,
     settings: &Settings,
 ) -> Result<Option<Config>, ConfigError> {
     let Source::Live(connection) = source else { return Ok(None) };
@@ -145,13 +150,13 @@ pub fn remembered_config(
     super::scheduler_flags::choose_config(
         own.scheduler_config.as_deref(),
         own.preset.as_deref(),
-        &setup.registry,
+        &choices.registry,
     )
 }
 
 struct Kubeconfig {
     options: ClusterOptions,
-    setup: Setup,
+    choices: Choices,
     settings: Settings,
 }
 
@@ -165,7 +170,7 @@ impl Contexts for Kubeconfig {
             Connection::open_context(&self.options, name).map_err(|error| error.to_string())?;
         session(
             Source::Live(connection.into()),
-            self.setup.clone(),
+            self.choices.clone(),
             Scope::default(),
             None,
             &self.settings,

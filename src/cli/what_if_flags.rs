@@ -6,8 +6,8 @@ use itertools::Itertools;
 
 use super::{Failure, flags::Flags, inputs::Source};
 use crate::{
+    scenario::{NewNodes, NodeChoice, Replicas, WhatIf},
     source::manifest::Manifest,
-    workbench::{NewNodes, NodeChoice, Replicas, WhatIf},
 };
 
 #[derive(Clone, Debug, Default, clap::Args)]

@@ -3,22 +3,21 @@
 //! Cloning a [`Cluster`] is a fork: it costs a pointer, and a later change copies only what it
 //! touches. Nothing here knows where changes come from.
 
-mod delegation;
 pub mod devices;
+mod extended_resources;
 mod node_info;
 mod nodes;
 mod ownership;
 mod pod_index;
 mod pods;
 mod storage;
-mod upkeep;
 
 use std::{collections::BTreeMap, sync::Arc};
 
 use imbl::OrdMap;
 
 pub use self::{
-    delegation::{CLASS_RESOURCE_PREFIX, Delegation, DeviceCensus},
+    extended_resources::{CLASS_RESOURCE_PREFIX, Delegation, DeviceCensus},
     node_info::{Importance, NodeInfo, Resident},
     nodes::NodeId,
     ownership::{Controller, SIBLING_KINDS},

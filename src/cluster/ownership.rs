@@ -4,8 +4,8 @@ use std::{fmt, sync::Arc};
 
 use super::Cluster;
 use crate::model::{
-    Key, Kind, LabelSelector, Map, Meta, Pod, Text,
-    workload::{ReplicationController, Service, Workload},
+    Key, Kind, LabelSelector, Map, Meta, NodeSelector, NodeSelectorTerm, Pod, Text,
+    workload::{PodDisruptionBudget, ReplicationController, Service, Workload},
 };
 
 /// An object that controls pods. It need not be loaded, nor be of a kind that whynode reads.
@@ -39,7 +39,52 @@ impl fmt::Display for Controller {
 pub const SIBLING_KINDS: [Kind; 5] =
     [Kind::Pod, Kind::Service, Kind::ReplicationController, Kind::ReplicaSet, Kind::StatefulSet];
 
+impl Pod {
+    pub(crate) fn is_daemon(&self) -> bool {
+        self.metadata.controller().is_some_and(|owner| owner.kind == Kind::DaemonSet.name())
+    }
+
+    /// A DaemonSet's or a static pod: it comes and goes with its node, and never moves.
+    pub(crate) fn belongs_to_node(&self) -> bool {
+        self.is_daemon()
+            || self.metadata.controller().is_some_and(|owner| owner.kind == Kind::Node.name())
+    }
+
+    /// The node that a DaemonSet's pod is on or is meant for.
+    pub(crate) fn daemon_node(&self) -> Option<&Text> {
+        let pinned = || {
+            let term = self.spec.affinity.required_nodes()?.node_selector_terms.first()?;
+            term.match_fields.first()?.values.first()
+        };
+        self.node_name.if_set().or_else(pinned).filter(|_| self.is_daemon())
+    }
+
+    /// Replaces the required node affinity, as the DaemonSet controller does.
+    pub(crate) fn pinned_to(&self, node: &Text) -> Self {
+        self.with_spec(|spec| {
+            let node_selector_terms = vec![NodeSelectorTerm::for_node(node)];
+            spec.affinity.node_affinity.get_or_insert_default().required =
+                Some(NodeSelector { node_selector_terms });
+        })
+    }
+}
+
 impl Cluster {
+    /// What people edit to change the pod: its owner, or else the pod itself.
+    pub(crate) fn workload_of(&self, pod: &Pod) -> Controller {
+        self.owner(pod)
+            .unwrap_or_else(|| Controller { kind: Kind::Pod.name().into(), key: pod.key() })
+    }
+
+    pub(crate) fn budgets_of<'a>(
+        &'a self,
+        pod: &'a Pod,
+    ) -> impl Iterator<Item = &'a Arc<PodDisruptionBudget>> {
+        self.in_namespace::<PodDisruptionBudget>(&pod.metadata.namespace).filter(|budget| {
+            budget.spec.selector.as_ref().is_some_and(|it| it.matches(&pod.metadata.labels))
+        })
+    }
+
     pub(crate) fn workload(&self, controller: &Controller) -> Option<&Arc<Workload>> {
         self.object(controller.known_kind()?, &controller.key)?.workload()
     }

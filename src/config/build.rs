@@ -9,7 +9,9 @@ use super::{
     document::{Document, Extender, ProfileSpec, key, without_nulls},
     merge::Catalog,
     stand_in,
-    tuning::{self, Tuned},
+    tuning::{
+        Tuned, {self},
+    },
     validate,
 };
 use crate::{
@@ -17,8 +19,9 @@ use crate::{
         ArgError, Args, Instance, MAX_SCORE, Point, Profile, Registration, Registry, Scheduler,
         Slot,
     },
-    model::{Caveat, CaveatCode, words},
+    model::{Caveat, CaveatCode},
     release::Release,
+    words,
 };
 
 /// A scheduler, and what there is to say about its config.

@@ -11,8 +11,8 @@ use super::{
 };
 use crate::{
     framework::{Point, Registry},
-    model::words,
     release::Release,
+    words,
 };
 
 /// A KubeSchedulerConfiguration.

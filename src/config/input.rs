@@ -119,7 +119,7 @@ fn nothing_found(documents: &[Value]) -> String {
         ["Config"] => {
             "it is a kubeconfig; the scheduler's config is the file in its --config flag".into()
         }
-        kinds => format!("it holds {}", crate::model::words::list(kinds, 4)),
+        kinds => format!("it holds {}", crate::words::list(kinds, 4)),
     };
     format!("found no {KIND} or Policy: {cause}")
 }

@@ -93,9 +93,7 @@ impl Config {
     pub fn parse(text: &str, place: &str, registry: &Registry) -> Result<Self, ConfigError> {
         let invalid = |problems| ConfigError::Invalid { place: place.into(), problems };
         let found = input::find(text).map_err(|problem| {
-            invalid(vec![
-                crate::model::words::damage_from_pasting(text).map_or(problem, str::to_owned),
-            ])
+            invalid(vec![crate::words::damage_from_pasting(text).map_or(problem, str::to_owned)])
         })?;
         let recipe = Recipe::of(&found);
         let body = if found["kind"] == "Policy" {

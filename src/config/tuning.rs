@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     framework::{ArgKind, Args, Point, Registration},
-    model::words,
+    words,
 };
 
 /// A document, and the edits that no document can hold.

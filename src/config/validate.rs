@@ -9,8 +9,9 @@ use super::{
 };
 use crate::{
     framework::{ArgError, Point, parse_go_duration},
-    model::{is_extended_resource, words},
+    model::is_extended_resource,
     release::Behaviour,
+    words,
 };
 
 pub const IN_TREE_LIMITS: [&str; 4] =

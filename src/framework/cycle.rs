@@ -7,8 +7,8 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{
-    Attempt, Binding, Code, Context, Filtering, Point, Preemption, Profile, Scores, Slot, Standing,
-    Status, WaitAnswer,
+    Attempt, Binding, Candidate, Code, Context, Filtering, Point, Preemption, Profile, Scores,
+    Slot, Standing, Status, WaitAnswer,
     chain::{Link, Nominees},
     fit_error,
     message::fit_error_saying,
@@ -113,6 +113,22 @@ impl Cycle {
     /// The PreEnqueue call that keeps the pod out of the queue.
     pub fn gate(&self) -> Option<&Call> {
         self.pre_enqueues.iter().find(|call| call.status.code().stops())
+    }
+
+    /// Whether the scheduler takes the pod off the queue untried, since it is being deleted.
+    pub fn is_dropped(&self) -> bool {
+        self.pod.metadata.is_terminating()
+    }
+
+    /// The node that the pod is bound to at the end.
+    pub fn landing(&self) -> Option<&Text> {
+        let is_bound = self.outcome() == Outcome::Schedulable && !self.is_dropped();
+        self.chosen.filter(|_| is_bound).map(|node| self.node_name(node))
+    }
+
+    /// The node that preemption picked, with its victims.
+    pub fn chosen_candidate(&self) -> Option<&Candidate> {
+        self.preemption.as_ref()?.candidates.iter().find(|it| Some(it.node) == self.chosen)
     }
 
     pub fn context(&self) -> Context<'_> {

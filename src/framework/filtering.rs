@@ -259,8 +259,7 @@ impl Filtering {
                 }
             };
             let (status, only) = (&link.prepared.status, link.prepared.only.as_deref());
-            let note =
-                only.map(|names| format!("looks only at {}", crate::model::words::list(names, 3)));
+            let note = only.map(|names| format!("looks only at {}", crate::words::list(names, 3)));
             self.pre_filters
                 .push(Call { note, ..Call::new(Point::PreFilter, slot, status.clone()) });
             match status.code() {

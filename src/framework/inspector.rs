@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::{Code, Cycle, Evidence, Remedy, ScoreColumn, chain::Link, scoring};
 use crate::{
     cluster::{NodeId, NodeInfo},
-    model::words,
+    words,
 };
 
 /// Asks a cycle's plugins for evidence. Each plugin's PreFilter runs again, once, when first needed.

@@ -3,7 +3,6 @@
 //! A cycle is a pure function of a cluster, a pod, a profile and the user's decisions. It keeps
 //! codes and numbers only. Words are made on demand, by an [`Inspector`].
 
-mod aftermath;
 mod args;
 mod binding;
 mod chain;
@@ -22,6 +21,7 @@ mod provider;
 mod registration;
 mod registry;
 mod remedy;
+mod requeue;
 mod scheduler;
 mod scoring;
 mod status;
@@ -30,7 +30,25 @@ mod tests;
 mod trace;
 
 pub use self::{
-    aftermath::*, args::*, binding::*, chain::NodeTrial, cycle::*, evidence::*, filtering::*,
-    inspector::*, message::*, plugin::*, point::*, post_filter::*, profile::*, provider::*,
-    registration::*, registry::*, remedy::*, scheduler::*, scoring::*, status::*, trace::*,
+    args::{ArgError, ArgKind, ArgSpec, Args, NoArgs, parse_go_duration},
+    binding::{Binding, Permit, Reservation, WaitAnswer},
+    chain::NodeTrial,
+    cycle::{Call, Cycle, Decisions, Outcome, Shortcut},
+    evidence::{Detail, Evidence, Mark},
+    filtering::{FilterColumn, Filtering, Rejection, Standing},
+    inspector::Inspector,
+    message::fit_error,
+    plugin::{Context, Filter, Plugin, PreFilter, PreScore, Scorer, Trial},
+    point::Point,
+    post_filter::{Attempt, Candidate, Obstacle, PostFilter, Preemption, Victim},
+    profile::{Instance, Profile, Slot},
+    provider::Provider,
+    registration::Registration,
+    registry::{Registry, RegistryError},
+    remedy::{Action, Remedy, RemedyKind},
+    requeue::Wake,
+    scheduler::Scheduler,
+    scoring::{MAX_SCORE, ScoreColumn, Scores, normalize_to_highest},
+    status::{Code, Status},
+    trace::{Question, Step},
 };

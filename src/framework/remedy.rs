@@ -125,7 +125,7 @@ impl Remedy {
         let mut pods: Vec<_> = pods.into_iter().cloned().collect();
         pods.sort_by_key(|pod| pod.key());
         pods.dedup();
-        let names = crate::model::words::list(pods.iter().map(|pod| pod.key()), MOST);
+        let names = crate::words::list(pods.iter().map(|pod| pod.key()), MOST);
         let is_fix = (1..=MOST).contains(&pods.len()) && pods.iter().all(|pod| pod.is_placed());
         is_fix.then(|| Self::new(format!("Move {names} out of the way"), Action::MovePods(pods)))
     }

@@ -8,7 +8,7 @@ use itertools::Itertools;
 use super::{
     Call, Code, Cycle, Outcome, Point, ScoreColumn, Shortcut, Slot, Standing, Status, scoring,
 };
-use crate::{cluster::NodeId, model::words};
+use crate::{cluster::NodeId, words};
 
 /// One plugin at one point.
 #[derive(Clone, Debug)]

@@ -4,7 +4,8 @@ use itertools::Itertools;
 
 use crate::{
     framework::{Cycle, Point},
-    model::{Caveat, CaveatCode, Kind, Text, words},
+    model::{Caveat, CaveatCode, Kind, Text},
+    words,
 };
 
 pub fn of(cycle: &Cycle) -> Vec<Caveat> {

@@ -3,13 +3,14 @@
 use itertools::Itertools;
 
 use super::{
-    Margin, Stage, caveats,
+    FunnelStep, Margin, caveats,
     funnel::{ranking, stages},
 };
 use crate::{
     cluster::NodeId,
     framework::{Code, Cycle, Inspector, Obstacle, Outcome, Shortcut},
-    model::{Caveat, CaveatCode, Pod, PreemptionPolicy, Text, words},
+    model::{Caveat, CaveatCode, Pod, PreemptionPolicy, Text},
+    words,
 };
 
 #[derive(Clone, Debug)]
@@ -20,7 +21,7 @@ pub struct Diagnosis {
     pub details: Vec<String>,
     /// What is valid in the pod and probably not meant.
     pub notices: Vec<String>,
-    pub funnel: Vec<Stage>,
+    pub funnel: Vec<FunnelStep>,
     /// Every node: the best first, then the nearest misses.
     pub ranking: Vec<NodeId>,
     /// The nodes of `ranking` from this index on fail what the pod itself asked for.
@@ -124,7 +125,7 @@ impl Diagnosis {
 struct Narrator<'a, 'c> {
     cycle: &'a Cycle,
     inspector: &'a Inspector<'c>,
-    funnel: &'a [Stage],
+    funnel: &'a [FunnelStep],
     margin: Option<&'a Margin>,
 }
 
@@ -162,8 +163,8 @@ impl Narrator<'_, '_> {
     }
 
     /// A sentence for each stage, the last stage first.
-    fn culprits(&self, stages: &[Stage]) -> Vec<String> {
-        let sentence = |stage: &Stage| {
+    fn culprits(&self, stages: &[FunnelStep]) -> Vec<String> {
+        let sentence = |stage: &FunnelStep| {
             let culprit = self.inspector.culprit(&stage.plugin, &stage.dropped)?;
             Some(format!(
                 "{} rules out {}: {culprit}",
@@ -180,7 +181,7 @@ impl Narrator<'_, '_> {
             return ("Unschedulable. The cluster has no nodes.".to_owned(), Vec::new());
         };
         let (all, left) = (cycle.cluster.nodes().len(), last.dropped.len());
-        let topic = |stage: &Stage| {
+        let topic = |stage: &FunnelStep| {
             Some(cycle.filtering.column(&stage.plugin)?.slot.registration().topic())
         };
         let topics = earlier.iter().filter_map(topic).unique().collect_vec();
@@ -215,7 +216,7 @@ impl Narrator<'_, '_> {
     }
 
     /// Where the last nodes are out of reach for good, one that fails a single earlier check matters more.
-    fn alternative(&self, last: &Stage, earlier: &[Stage]) -> Option<String> {
+    fn alternative(&self, last: &FunnelStep, earlier: &[FunnelStep]) -> Option<String> {
         let columns = &self.cycle.filtering.columns;
         let stops = |node| columns.iter().filter(move |it| it.status(node).code().stops());
         let is_hopeless = self.inspector.distance(&last.plugin, last.dropped[0]) > 1.0;

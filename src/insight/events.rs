@@ -4,7 +4,8 @@ use itertools::Itertools;
 
 use crate::{
     cluster::Cluster,
-    model::{Caveat, CaveatCode, Event, Key, Lease, Pod, Time, words},
+    model::{Caveat, CaveatCode, Event, Key, Lease, Pod, Time},
+    words,
 };
 
 /// The pod's events, oldest first.

@@ -11,7 +11,7 @@ use crate::{
 
 /// One filter that drops nodes.
 #[derive(Clone, Debug)]
-pub struct Stage {
+pub struct FunnelStep {
     pub plugin: String,
     pub remaining: usize,
     /// The nodes that got this far and no further, nearest miss first.
@@ -40,20 +40,20 @@ fn telling_order(cycle: &Cycle) -> Vec<&FilterColumn> {
 }
 
 /// With `nodes` in the order of [`ranking`], so is each stage's `dropped`.
-pub fn stages(cycle: &Cycle, mut nodes: Vec<NodeId>) -> Vec<Stage> {
+pub fn stages(cycle: &Cycle, mut nodes: Vec<NodeId>) -> Vec<FunnelStep> {
     let stages = telling_order(cycle).into_iter().map(|column| {
         let is_dropped = |node: &mut NodeId| {
             column.status(*node).code().stops() && cycle.filtering.rejection(*node).is_some()
         };
         let dropped = nodes.extract_if(.., is_dropped).collect_vec();
-        Stage { plugin: column.slot.name().to_owned(), remaining: nodes.len(), dropped }
+        FunnelStep { plugin: column.slot.name().to_owned(), remaining: nodes.len(), dropped }
     });
     let mut stages = stages.filter(|stage| !stage.dropped.is_empty()).collect_vec();
     // A plugin that is on at PreFilter alone has no column.
     let rejected =
         nodes.extract_if(.., |node| cycle.filtering.rejection(*node).is_some()).collect_vec();
     if let Some(rejection) = rejected.first().and_then(|&node| cycle.filtering.rejection(node)) {
-        stages.push(Stage {
+        stages.push(FunnelStep {
             plugin: rejection.plugin.to_string(),
             remaining: nodes.len(),
             dropped: rejected,

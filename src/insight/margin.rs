@@ -7,7 +7,7 @@ use itertools::Itertools;
 use crate::{
     cluster::NodeId,
     framework::{Cycle, Evidence, Inspector, Outcome},
-    model::words,
+    words,
 };
 
 #[derive(Clone, Debug)]

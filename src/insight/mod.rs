@@ -1,17 +1,22 @@
-//! What a cycle means: verdicts, funnels, margins, fixes and agreement.
+//! What a cycle means: verdicts, funnels, margins and agreement.
 
 pub mod agreement;
 mod caveats;
 mod diagnosis;
+mod diff;
 mod events;
-mod fixes;
 mod funnel;
 mod margin;
 mod sensitivity;
-mod shift;
 mod triage;
 
 pub use self::{
-    caveats::of as caveats, diagnosis::*, events::*, fixes::*, funnel::Stage, margin::*,
-    sensitivity::*, shift::*, triage::*,
+    caveats::of as caveats,
+    diagnosis::Diagnosis,
+    diff::{CycleDiff, Fate, QueueDiff},
+    events::{scheduler_silence, timeline},
+    funnel::FunnelStep,
+    margin::{Margin, why_not},
+    sensitivity::sensitivity,
+    triage::{Group, PodState, Triage},
 };

@@ -30,12 +30,12 @@ macro_rules! api_enums {
 pub mod admission;
 mod affinity;
 mod caveat;
-pub mod cel;
 pub mod device;
 mod event;
 mod footprint;
 pub mod labels;
 mod map;
+mod match_label_keys;
 mod meta;
 mod node;
 mod object;
@@ -47,13 +47,34 @@ mod selector;
 pub mod storage;
 mod taint;
 mod text;
-pub mod words;
 pub mod workload;
-mod written;
 
+pub(crate) use self::pod::WirePod;
 pub use self::{
-    affinity::*, caveat::*, event::*, footprint::*, map::*, meta::*, node::*, object::*, pod::*,
-    pod_spec::*, quantity::*, resources::*, selector::*, taint::*, text::*,
+    affinity::{
+        Affinity, InclusionPolicy, NodeAffinity, NodeRule, PodTerm, PodTerms, PreferredNodes,
+        SpreadConstraint, WeightedPodTerm, WhenUnsatisfiable,
+    },
+    caveat::{Caveat, CaveatCode},
+    event::{Event, Lease, Subject},
+    footprint::{Footprint, RequestRules, host_ports},
+    map::{Labels, Map},
+    meta::{Key, Meta, Owner, Time},
+    node::{Image, Node, NodeSpec, NodeStatus, SystemInfo},
+    object::{Kind, Object, Typed},
+    pod::{
+        Condition, ConditionKind, ContainerState, ContainerStatus, Pod, PodPhase, PodStatus, Truth,
+        Waiting,
+    },
+    pod_spec::{Container, PodResourceClaim, PodSpec, Port, PreemptionPolicy, Requirements},
+    quantity::Quantity,
+    resources::{Amounts, Resource, ResourceList, is_extended_resource},
+    selector::{
+        LabelSelector, NodeMatcher, NodeSelector, NodeSelectorTerm, Operator, Requirement,
+        SelectorError,
+    },
+    taint::{Effect, Taint, Toleration, TolerationOperator},
+    text::{Shared, Text, edit},
 };
 
 pub(crate) use api_structs;

@@ -1,6 +1,6 @@
 //! A Node object. The scheduler's view of one, with its pods, is `cluster::NodeInfo`.
 
-use super::{Meta, ResourceList, Shared, Taint, Text, labels};
+use super::{Meta, ResourceList, Shared, Taint, Text, edit, labels};
 
 api_structs! {
     pub struct Node {
@@ -33,6 +33,17 @@ api_structs! {
 }
 
 impl Node {
+    /// With the taint that the node controller keeps in step with the flag.
+    pub(crate) fn cordoned(&self, is_cordoned: bool) -> Self {
+        let mut node = self.clone();
+        node.spec.unschedulable = is_cordoned;
+        edit(&mut node.spec.taints, |taints| {
+            taints.retain(|taint| *taint != Taint::cordon());
+            taints.extend(is_cordoned.then(Taint::cordon));
+        });
+        node
+    }
+
     pub fn zone(&self) -> Option<&Text> {
         let own = &self.metadata.labels;
         own.get(&labels::ZONE).or_else(|| own.get(&labels::BETA_ZONE))

@@ -63,7 +63,7 @@ impl Resource {
     pub fn show(&self, amount: i64) -> String {
         const LONGEST_EXACT: usize = 7;
         if self.is_bytes() && (1..1000).contains(&amount) {
-            return super::words::count(amount as usize, "byte");
+            return crate::words::count(amount as usize, "byte");
         }
         let exact = self.quantity(amount).to_string();
         if !self.is_bytes() || exact.len() <= LONGEST_EXACT {

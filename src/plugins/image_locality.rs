@@ -8,8 +8,9 @@ use crate::{
     framework::{
         Context, Evidence, MAX_SCORE, NoArgs, Plugin, Point, PreScore, Registration, Scorer,
     },
-    model::{Resource, Text, words},
+    model::{Resource, Text},
     release::Behaviour,
+    words,
 };
 
 const LEAST_BYTES: i64 = 23 << 20;

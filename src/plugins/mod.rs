@@ -14,10 +14,10 @@ mod node_unschedulable;
 mod preemption;
 mod queue;
 mod resources;
-mod shape;
 mod storage;
 mod taint_toleration;
 mod topology_spread;
+mod utilization_shape;
 
 pub use self::legacy::policy_variants;
 use crate::framework::Registry;

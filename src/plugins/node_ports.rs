@@ -8,7 +8,8 @@ use crate::{
         Context, Evidence, Filter, NoArgs, Plugin, Point, PreFilter, Registration, Remedy, Status,
         Trial,
     },
-    model::{Kind, Pod, Port, edit, host_ports, words},
+    model::{Kind, Pod, Port, edit, host_ports},
+    words,
 };
 
 const TAKEN: &str = "node(s) didn't have free ports for the requested pod ports";

@@ -6,7 +6,8 @@ use crate::{
         Action, Context, Evidence, Filter, NoArgs, Plugin, Point, PreFilter, Registration, Remedy,
         Status,
     },
-    model::{NodeRule, Taint, Toleration, words},
+    model::{NodeRule, Taint, Toleration},
+    words,
 };
 
 pub fn registration() -> Registration {

@@ -8,8 +8,9 @@ use crate::{
         Action, Context, Evidence, Filter, MAX_SCORE, NoArgs, Plugin, Point, PreFilter, PreScore,
         Registration, Remedy, Scorer, Status, normalize_to_highest,
     },
-    model::{Effect, Taint, Toleration, TolerationOperator, edit, words},
+    model::{Effect, Taint, Toleration, TolerationOperator, edit},
     release::Behaviour,
+    words,
 };
 
 pub fn registration() -> Registration {

@@ -12,7 +12,7 @@ use crate::{
         agreement::{Comparison, compare_message},
     },
     model::{Pod, Text},
-    workbench::World,
+    scenario::Scenario,
 };
 
 /// How much of an answer to show.
@@ -37,11 +37,11 @@ pub struct Answer {
 
 impl Answer {
     /// Judges the pod alone.
-    pub fn judge(world: &World, pod: &Arc<Pod>, extent: &Extent) -> Self {
+    pub fn judge(scenario: &Scenario, pod: &Arc<Pod>, extent: &Extent) -> Self {
         let started = Instant::now();
-        let cycle = world.scheduler.run(&world.cluster, pod, &Decisions::default());
+        let cycle = scenario.scheduler.run(&scenario.cluster, pod, &Decisions::default());
         let took = extent.timings.then(|| started.elapsed());
-        let agreement = world.hypothetical.is_empty().then(|| compare_message(&cycle)).flatten();
+        let agreement = scenario.hypothetical.is_empty().then(|| compare_message(&cycle)).flatten();
         Self { diagnosis: Diagnosis::of(&cycle).minding_kubelet(pod), cycle, agreement, took }
     }
 

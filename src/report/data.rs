@@ -12,9 +12,12 @@ use super::{Answer, Extent, Placement};
 use crate::{
     cluster::NodeId,
     framework::{Code, Cycle, Outcome, Standing},
-    insight::{self, agreement::Comparison},
+    insight::{
+        agreement::Comparison,
+        {self},
+    },
     model::{Caveat, ConditionKind, Pod},
-    workbench::{Findings, World},
+    scenario::{Findings, Scenario},
 };
 
 /// The output of `whynode explain` and `whynode simulate`.
@@ -36,22 +39,22 @@ pub struct Report {
 }
 
 impl Report {
-    pub fn new(world: &World, pods: Vec<PodReport>) -> Self {
+    pub fn new(scenario: &Scenario, pods: Vec<PodReport>) -> Self {
         Self {
             version: 1,
-            kubernetes: world.cluster.release().version().to_string(),
-            config: world.config.provenance().to_string(),
-            hypothetical: world.hypothetical.clone(),
-            caveats: world.caveats.clone(),
-            what_if: world.scenario.findings.clone(),
+            kubernetes: scenario.cluster.release().version().to_string(),
+            config: scenario.config.provenance().to_string(),
+            hypothetical: scenario.hypothetical.clone(),
+            caveats: scenario.caveats.clone(),
+            what_if: scenario.what_if.findings.clone(),
             pods,
         }
     }
 
     /// Judges each pod alone. Replicas share one cycle, unless cycles are timed.
-    pub fn explain(world: &World, pods: &[Arc<Pod>], extent: &Extent) -> Self {
+    pub fn explain(scenario: &Scenario, pods: &[Arc<Pod>], extent: &Extent) -> Self {
         let judge =
-            |pod: &Arc<Pod>| Arc::new(Verdict::new(&Answer::judge(world, pod, extent), extent));
+            |pod: &Arc<Pod>| Arc::new(Verdict::new(&Answer::judge(scenario, pod, extent), extent));
         let verdicts = if extent.timings {
             pods.iter().map(judge).collect_vec()
         } else {
@@ -59,7 +62,7 @@ impl Report {
             let shapes = pods.iter().map(|pod| {
                 let reported = pod.condition(ConditionKind::PodScheduled).map(|it| &it.message);
                 let entry =
-                    firsts.entry((world.scheduler.shape(pod), reported, pod.starting_reason()));
+                    firsts.entry((scenario.scheduler.shape(pod), reported, pod.starting_reason()));
                 let index = entry.index();
                 entry.or_insert(pod);
                 index
@@ -69,10 +72,12 @@ impl Report {
                 firsts.into_values().collect_vec().into_par_iter().map(judge).collect();
             shapes.into_iter().map(|shape| shared[shape].clone()).collect()
         };
-        let reports =
-            pods.iter().zip(verdicts).map(|(pod, verdict)| PodReport::sharing(world, pod, verdict));
-        Self::new(world, reports.collect())
-            .with_fixes(world, pods.iter().map(|pod| (pod, &world.cluster)))
+        let reports = pods
+            .iter()
+            .zip(verdicts)
+            .map(|(pod, verdict)| PodReport::sharing(scenario, pod, verdict));
+        Self::new(scenario, reports.collect())
+            .with_fixes(scenario, pods.iter().map(|pod| (pod, &scenario.cluster)))
     }
 }
 
@@ -86,25 +91,26 @@ pub struct PodReport {
     #[serde(flatten)]
     pub verdict: Arc<Verdict>,
     /// Changes that were tried and let the pod in, from least to most intrusive.
-    pub(super) fixes: Vec<insight::Fix>,
+    pub(super) fixes: Vec<crate::fixes::Fix>,
     /// What the scheduler and the autoscalers have said about the pod, oldest first.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     events: Vec<EventReport>,
 }
 
 impl PodReport {
-    pub fn new(world: &World, answer: &Answer, extent: &Extent) -> Self {
-        Self::sharing(world, &answer.cycle.pod, Arc::new(Verdict::new(answer, extent)))
+    pub fn new(scenario: &Scenario, answer: &Answer, extent: &Extent) -> Self {
+        Self::sharing(scenario, &answer.cycle.pod, Arc::new(Verdict::new(answer, extent)))
     }
 
-    fn sharing(world: &World, pod: &Pod, verdict: Arc<Verdict>) -> Self {
-        let events = insight::timeline(&world.cluster, pod).into_iter().map(|event| EventReport {
-            time: event.last_seen().map(|time| time.to_string()),
-            source: event.reporter().to_string(),
-            reason: event.reason.to_string(),
-            message: event.message.to_string(),
-            count: event.times_seen(),
-        });
+    fn sharing(scenario: &Scenario, pod: &Pod, verdict: Arc<Verdict>) -> Self {
+        let events =
+            insight::timeline(&scenario.cluster, pod).into_iter().map(|event| EventReport {
+                time: event.last_seen().map(|time| time.to_string()),
+                source: event.reporter().to_string(),
+                reason: event.reason.to_string(),
+                message: event.message.to_string(),
+                count: event.times_seen(),
+            });
         Self {
             pod: pod.key().to_string(),
             placement: None,

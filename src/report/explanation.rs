@@ -5,9 +5,14 @@ use itertools::Itertools;
 use super::{Answer, Extent, Page, Span, Tone, tables};
 use crate::{
     framework::Outcome,
-    insight::{self, Group, Triage, agreement::Agreement},
-    model::{Caveat, CaveatCode, ConditionKind, Pod, Time, words},
-    workbench::World,
+    insight::{
+        Group, Triage,
+        agreement::Agreement,
+        {self},
+    },
+    model::{Caveat, CaveatCode, ConditionKind, Pod, Time},
+    scenario::Scenario,
+    words,
 };
 
 pub fn outcome_mark(outcome: Outcome) -> Span {
@@ -22,30 +27,35 @@ pub fn outcome_mark(outcome: Outcome) -> Span {
 
 impl Page {
     /// What must be read before any answer: that it is the demo, or that the scheduler is down.
-    pub fn banner(&mut self, world: &World) {
-        self.caveats(0, world.caveats.iter().filter(|caveat| heads_the_page(caveat)));
+    pub fn banner(&mut self, scenario: &Scenario) {
+        self.caveats(0, scenario.caveats.iter().filter(|caveat| heads_the_page(caveat)));
         self.gap();
     }
 
     /// What the answers rest on.
-    pub fn footer(&mut self, world: &World) {
+    pub fn footer(&mut self, scenario: &Scenario) {
         self.gap();
-        let (version, nodes) =
-            (world.cluster.release().version(), words::count(world.cluster.nodes().len(), "node"));
+        let (version, nodes) = (
+            scenario.cluster.release().version(),
+            words::count(scenario.cluster.nodes().len(), "node"),
+        );
         self.sentence(
             0,
             [Tone::Faint.on(format_args!(
                 "Kubernetes {version} · {nodes} · config {}",
-                world.config.provenance()
+                scenario.config.provenance()
             ))],
         );
-        if !world.hypothetical.is_empty() {
+        if !scenario.hypothetical.is_empty() {
             self.sentence(
                 0,
-                [Tone::Warning.on("Hypothetical: "), Tone::Plain.on(world.hypothetical.join(" "))],
+                [
+                    Tone::Warning.on("Hypothetical: "),
+                    Tone::Plain.on(scenario.hypothetical.join(" ")),
+                ],
             );
         }
-        self.caveats(0, world.caveats.iter().filter(|caveat| !heads_the_page(caveat)));
+        self.caveats(0, scenario.caveats.iter().filter(|caveat| !heads_the_page(caveat)));
     }
 
     pub fn caveats<'a>(&mut self, indent: usize, caveats: impl IntoIterator<Item = &'a Caveat>) {
@@ -108,7 +118,7 @@ impl Page {
     /// Everything about one pod, which is given as the cluster has it.
     pub fn explanation(
         &mut self,
-        world: &World,
+        scenario: &Scenario,
         pod: &Pod,
         answer: &Answer,
         replicas: usize,
@@ -134,18 +144,18 @@ impl Page {
             Some(node) => {
                 self.gap();
                 self.evidence(2, &insight::why_not(cycle, node));
-                insight::sensitivity(&world.scheduler, cycle, node)
+                insight::sensitivity(&scenario.scheduler, cycle, node)
                     .into_iter()
                     .for_each(|it| self.sentence(2, [Tone::Plain.on(it)]));
             }
             None if cycle.profile.points.is_empty() => {}
             None => tables::nodes(self, answer, extent),
         }
-        if insight::Fix::is_needed(cycle) {
-            self.fixes(&world.fixer().fixes(cycle), world.scenario.is_from_manifest(pod));
+        if crate::fixes::Fix::is_needed(cycle) {
+            self.fixes(&scenario.fixer().fixes(cycle), scenario.what_if.is_from_manifest(pod));
         }
         self.gap();
-        self.messages(world, pod, answer);
+        self.messages(scenario, pod, answer);
         self.caveats(2, &diagnosis.caveats);
         if let Some(took) = answer.took {
             self.sentence(
@@ -155,8 +165,8 @@ impl Page {
         }
     }
 
-    fn messages(&mut self, world: &World, pod: &Pod, answer: &Answer) {
-        let events = insight::timeline(&world.cluster, pod);
+    fn messages(&mut self, scenario: &Scenario, pod: &Pod, answer: &Answer) {
+        let events = insight::timeline(&scenario.cluster, pod);
         let reported =
             pod.condition(ConditionKind::PodScheduled).map(|condition| condition.message.as_str());
         if let Some(message) = answer.cycle.message.as_deref() {

@@ -8,11 +8,19 @@ mod tables;
 mod trace;
 mod what_if;
 
-use std::io::{self, BufWriter, Write};
+use std::io::{
+    BufWriter, Write, {self},
+};
 
 use serde::Serialize;
 
-pub use self::{answer::*, data::*, explanation::*, page::*, trace::*};
+pub use self::{
+    answer::{Answer, Extent},
+    data::{PodReport, Report},
+    explanation::outcome_mark,
+    page::{Page, Span, Tone},
+    trace::{Ledger, Placement},
+};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -50,7 +58,7 @@ impl Write for Escaping<'_> {
 
 /// Both formats leave some characters raw that a terminal acts on. Those occur only within quotes.
 pub fn escape_active(text: &str) -> std::borrow::Cow<'_, str> {
-    let is_active = |c: char| c != '\n' && crate::model::words::is_active(c);
+    let is_active = |c: char| c != '\n' && crate::words::is_active(c);
     if !text.contains(is_active) {
         return text.into();
     }

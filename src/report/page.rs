@@ -9,7 +9,7 @@ use unicode_width::UnicodeWidthStr;
 
 use crate::{
     framework::{Detail, Evidence, Mark},
-    model::words::printable,
+    words::printable,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -6,7 +6,7 @@ use super::{Answer, Extent, Page, Span, Tone};
 use crate::{
     cluster::NodeId,
     framework::{Code, Cycle, Inspector, ScoreColumn},
-    model::words,
+    words,
 };
 
 pub fn nodes(page: &mut Page, answer: &Answer, extent: &Extent) {

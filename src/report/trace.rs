@@ -9,9 +9,13 @@ use serde::Serialize;
 use super::{Extent, Page, Span, Tone, outcome_mark};
 use crate::{
     framework::{Code, Cycle, Outcome, Point, Wake},
-    insight::{self, Diagnosis},
-    model::{Caveat, Key, Text, words},
-    workbench::{Turn, World},
+    insight::{
+        Diagnosis, {self},
+    },
+    model::{Caveat, Key, Text},
+    scenario::Scenario,
+    simulation::Turn,
+    words,
 };
 
 /// The rest of a pod's report describes its first attempt.
@@ -70,7 +74,7 @@ fn steps(cycle: &Cycle, attempt: usize) -> impl Iterator<Item = StepReport> + us
 /// The text of `simulate`, written a turn at a time.
 pub struct Ledger<'a> {
     page: Page,
-    world: &'a World,
+    scenario: &'a Scenario,
     is_traced: bool,
     /// Pods that failed in a row for one reason, not yet written.
     alike: Option<(Vec<Key>, Outcome, String)>,
@@ -83,13 +87,13 @@ pub struct Ledger<'a> {
 }
 
 impl<'a> Ledger<'a> {
-    pub fn new(mut page: Page, world: &'a World, is_traced: bool) -> Self {
-        page.banner(world);
-        page.findings(&world.scenario.findings);
+    pub fn new(mut page: Page, scenario: &'a Scenario, is_traced: bool) -> Self {
+        page.banner(scenario);
+        page.findings(&scenario.what_if.findings);
         let (caveats, used) = Default::default();
         Self {
             page,
-            world,
+            scenario,
             is_traced,
             alike: None,
             caveats,
@@ -145,7 +149,7 @@ impl<'a> Ledger<'a> {
             );
             self.page.sentence(0, [Tone::Faint.on(text)]);
         }
-        self.page.footer(self.world);
+        self.page.footer(self.scenario);
         self.page.caveats(0, &self.caveats);
         self.page
     }

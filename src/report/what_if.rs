@@ -9,45 +9,49 @@ use rayon::prelude::*;
 use super::{Answer, Extent, Page, PodReport, Report, Tone, outcome_mark};
 use crate::{
     cluster::Cluster,
+    fixes::Fix,
     framework::{Decisions, Outcome},
-    insight::Fix,
-    model::{Caveat, CaveatCode, Pod, words},
-    workbench::{Findings, World},
+    model::{Caveat, CaveatCode, Pod},
+    scenario::{Findings, Scenario},
+    words,
 };
 
 impl Report {
     /// Each what-if pod at its turn, and then the `named` pods that are not among them.
-    pub fn what_if(world: &World, named: &[Arc<Pod>], extent: &Extent) -> Self {
-        let attempts = &world.scenario.attempts;
+    pub fn what_if(scenario: &Scenario, named: &[Arc<Pod>], extent: &Extent) -> Self {
+        let attempts = &scenario.what_if.pods;
         let others = named.iter().filter(|pod| attempts.iter().all(|it| !it.pod.is(pod)));
         let subjects = attempts.iter().map(|attempt| (&attempt.pod, &attempt.before));
-        let subjects = subjects.chain(others.map(|pod| (pod, &world.cluster))).collect_vec();
+        let subjects = subjects.chain(others.map(|pod| (pod, &scenario.cluster))).collect_vec();
         let reports = subjects.par_iter().map(|(pod, cluster)| {
-            let cycle = world.scheduler.run(cluster, pod, &Decisions::default());
-            PodReport::new(world, &Answer::of(cycle), extent)
+            let cycle = scenario.scheduler.run(cluster, pod, &Decisions::default());
+            PodReport::new(scenario, &Answer::of(cycle), extent)
         });
-        Self::new(world, reports.collect()).with_fixes(world, subjects)
+        Self::new(scenario, reports.collect()).with_fixes(scenario, subjects)
     }
 
     /// `subjects` are the report's pods, each with the cluster that it was judged against.
     /// Replicas share one search, and a large cluster gets only so many.
     pub(super) fn with_fixes<'a>(
         mut self,
-        world: &World,
+        scenario: &Scenario,
         subjects: impl IntoIterator<Item = (&'a Arc<Pod>, &'a Cluster)>,
     ) -> Self {
         let mut shapes = IndexMap::<_, Vec<_>>::new();
         for (report, (pod, cluster)) in self.pods.iter_mut().zip(subjects) {
             if matches!(report.verdict.outcome, Outcome::Unschedulable | Outcome::Gated) {
-                shapes.entry(world.scheduler.shape(pod)).or_default().push((report, pod, cluster));
+                shapes
+                    .entry(scenario.scheduler.shape(pod))
+                    .or_default()
+                    .push((report, pod, cluster));
             }
         }
-        let (fixer, mut shapes) = (world.fixer(), shapes.into_values().collect_vec());
-        let most = (20_000 / world.cluster.nodes().len().max(1)).max(4);
+        let (fixer, mut shapes) = (scenario.fixer(), shapes.into_values().collect_vec());
+        let most = (20_000 / scenario.cluster.nodes().len().max(1)).max(4);
         let passed_over: usize = shapes.iter().skip(most).map(Vec::len).sum();
         shapes.par_iter_mut().take(most).for_each(|replicas| {
             let (_, first, cluster) = replicas[0];
-            let fixes = fixer.fixes(&world.scheduler.run(cluster, first, &Decisions::default()));
+            let fixes = fixer.fixes(&scenario.scheduler.run(cluster, first, &Decisions::default()));
             for (report, pod, cluster) in replicas {
                 report.fixes =
                     fixes.iter().filter_map(|it| fixer.for_replica(it, cluster, pod)).collect();

@@ -1,12 +1,11 @@
 //! Where clusters come from: an API server, files, snapshots and the demo.
 
-pub mod admission;
+mod cluster_data;
 pub mod demo;
 pub mod files;
 pub mod live;
-mod loaded;
 pub mod manifest;
 pub mod redact;
 pub mod snapshot;
 
-pub use loaded::*;
+pub use self::cluster_data::{ClusterData, ConfigClue, Origin, Wanted};

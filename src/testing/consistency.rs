@@ -10,8 +10,8 @@ use crate::{
     framework::Registry,
     model::{Node, Object, Pod, Time, edit, labels},
     report::{Extent, Report},
-    source::{Loaded, demo},
-    workbench::Setup,
+    scenario::Choices,
+    source::{ClusterData, demo},
 };
 
 #[derive(Clone, Debug)]
@@ -94,11 +94,11 @@ fn disturb(original: &Cluster, disturbances: &[Disturbance]) -> Cluster {
 }
 
 /// Every pending pod's report. Timed cycles are computed afresh, and the others are shared.
-fn answers(setup: &Setup, demo: &Loaded, cluster: Cluster, timings: bool) -> Value {
-    let world = setup.world(&Loaded { cluster, ..demo.clone() }).unwrap();
-    let pods: Vec<_> = world.cluster.pending().cloned().collect();
+fn answers(choices: &Choices, demo: &ClusterData, cluster: Cluster, timings: bool) -> Value {
+    let scenario = choices.scenario(&ClusterData { cluster, ..demo.clone() }).unwrap();
+    let pods: Vec<_> = scenario.cluster.pending().cloned().collect();
     let mut report = serde_json::to_value(Report::explain(
-        &world,
+        &scenario,
         &pods,
         &Extent { top: usize::MAX, node: None, timings },
     ))
@@ -117,17 +117,17 @@ proptest! {
         disturbances in prop::collection::vec(disturbance(), 20..120),
         with_node_number in any::<bool>(),
     ) {
-        let mut setup = Setup::new(Arc::new(Registry::builtin()));
+        let mut choices = Choices::new(Arc::new(Registry::builtin()));
         if !with_node_number {
-            setup.edits.push(crate::config::Edit::Disable("NodeNumber".to_owned()));
+            choices.edits.push(crate::config::Edit::Disable("NodeNumber".to_owned()));
         }
-        let demo = demo::load(&setup.wanted(), &setup.release).unwrap();
+        let demo = demo::load(&choices.wanted(), &choices.release).unwrap();
         let updated = disturb(&demo.cluster, &disturbances);
         // In reverse, so that pods come before their nodes and every node has another id.
         let mut rebuilt = Cluster::new(*updated.release());
         updated.objects().collect::<Vec<_>>().into_iter().rev().for_each(|object| rebuilt.put(object.clone()));
 
-        let (shared, fresh) = (answers(&setup, &demo, updated, false), answers(&setup, &demo, rebuilt, true));
+        let (shared, fresh) = (answers(&choices, &demo, updated, false), answers(&choices, &demo, rebuilt, true));
         for (shared, fresh) in itertools::zip_eq(shared.as_array().unwrap(), fresh.as_array().unwrap()) {
             prop_assert_eq!(shared, fresh);
         }

@@ -5,30 +5,33 @@ use std::sync::Arc;
 use crate::{
     framework::{Cycle, Decisions},
     insight::{
-        Diagnosis, Shift,
+        CycleDiff, Diagnosis,
         agreement::{Comparison, compare_message, compare_placement},
         timeline,
     },
     model::{Event, Pod, Text},
-    source::{Loaded, live::Placement},
-    workbench::{AsOf, History, Same, Setup, Stepper, World},
+    scenario::{AsOf, Choices, History, Scenario, Stepper},
+    source::{ClusterData, live::Placement},
+    tui::worker::Same,
 };
 
 /// One state of the cluster, with and without what is hypothetical.
-pub struct Worlds {
-    pub edited: Arc<World>,
+pub struct Scenarios {
+    pub edited: Arc<Scenario>,
     /// The same as `edited` where nothing is hypothetical.
-    pub baseline: Arc<World>,
+    pub baseline: Arc<Scenario>,
 }
 
-impl Worlds {
-    pub fn of(loaded: &Loaded, setups: [Same<Setup>; 2]) -> Result<Self, String> {
-        let [baseline, edited] = &setups;
-        let build =
-            |setup: &Setup| setup.world(loaded).map(Arc::new).map_err(|error| error.to_string());
-        let world = build(edited)?;
-        let baseline = if world.hypothetical.is_empty() { world.clone() } else { build(baseline)? };
-        Ok(Self { edited: world, baseline })
+impl Scenarios {
+    pub fn of(data: &ClusterData, both_choices: [Same<Choices>; 2]) -> Result<Self, String> {
+        let [baseline, edited] = &both_choices;
+        let build = |choices: &Choices| {
+            choices.scenario(data).map(Arc::new).map_err(|error| error.to_string())
+        };
+        let scenario = build(edited)?;
+        let baseline =
+            if scenario.hypothetical.is_empty() { scenario.clone() } else { build(baseline)? };
+        Ok(Self { edited: scenario, baseline })
     }
 
     pub fn has_what_ifs(&self) -> bool {
@@ -41,7 +44,7 @@ impl Worlds {
 }
 
 /// The baseline and the edited setup.
-pub fn setups(history: &History<Same<Setup>>) -> [Same<Setup>; 2] {
+pub fn both_choices(history: &History<Same<Choices>>) -> [Same<Choices>; 2] {
     [history.baseline().clone(), history.current().clone()]
 }
 
@@ -56,7 +59,7 @@ pub enum Question {
 }
 
 pub struct Answer {
-    pub worlds: Arc<Worlds>,
+    pub scenarios: Arc<Scenarios>,
     pub cycle: Arc<Cycle>,
     pub diagnosis: Diagnosis,
     /// The node that the pod is on.
@@ -65,16 +68,16 @@ pub struct Answer {
     /// Oldest first.
     pub events: Vec<Event>,
     /// Against the baseline, where something is hypothetical.
-    pub shift: Option<Shift>,
+    pub diff: Option<CycleDiff>,
     /// The baseline against kube-scheduler.
     pub agreement: Option<Comparison>,
 }
 
 impl Answer {
-    pub fn of(worlds: Arc<Worlds>, question: &Question) -> Self {
-        let (edited, baseline) = (&worlds.edited, &worlds.baseline);
-        let judge = |world: &World, cluster, pod| {
-            Arc::new(world.scheduler.run(cluster, pod, &Decisions::default()))
+    pub fn of(scenarios: Arc<Scenarios>, question: &Question) -> Self {
+        let (edited, baseline) = (&scenarios.edited, &scenarios.baseline);
+        let judge = |scenario: &Scenario, cluster, pod| {
+            Arc::new(scenario.scheduler.run(cluster, pod, &Decisions::default()))
         };
         let original = match question {
             Question::Stepped(cycle) => Some((&cycle.cluster, &cycle.pod)),
@@ -84,7 +87,7 @@ impl Answer {
             }
         };
         let unedited = || {
-            let (cluster, pod) = original.filter(|_| worlds.is_hypothetical())?;
+            let (cluster, pod) = original.filter(|_| scenarios.is_hypothetical())?;
             Some(judge(baseline, cluster, pod))
         };
         let diagnosed = || {
@@ -95,7 +98,7 @@ impl Answer {
                 }
                 Question::Pod(pod) => {
                     // Those placed after it would take room that it had at its turn.
-                    let mut turns = edited.scenario.attempts.iter();
+                    let mut turns = edited.what_if.pods.iter();
                     let turn = turns.rfind(|it| it.pod.is(pod)).filter(|_| pod.is_placed());
                     let (cluster, subject) =
                         turn.map_or((&edited.cluster, &pod.0), |it| (&it.before, &it.pod));
@@ -109,7 +112,7 @@ impl Answer {
             (cycle, node, diagnosis)
         };
         let ((cycle, node, diagnosis), unedited) = rayon::join(diagnosed, unedited);
-        let real = if worlds.is_hypothetical() { unedited } else { Some(cycle.clone()) };
+        let real = if scenarios.is_hypothetical() { unedited } else { Some(cycle.clone()) };
         let agreement = real.as_ref().and_then(|real| match question {
             Question::Bind(bind) => Some(compare_placement(real, &bind.node, bind.crowded)),
             Question::Pod(pod) if !pod.is_placed() => compare_message(real),
@@ -124,12 +127,12 @@ impl Answer {
             node,
             is_gone: current.is_none(),
             events: timeline(&edited.cluster, &cycle.pod).into_iter().cloned().collect(),
-            shift: real
-                .filter(|_| worlds.is_hypothetical())
-                .map(|real| Shift::between(&real, &cycle)),
+            diff: real
+                .filter(|_| scenarios.is_hypothetical())
+                .map(|real| CycleDiff::between(&real, &cycle)),
             agreement,
             cycle,
-            worlds: worlds.clone(),
+            scenarios: scenarios.clone(),
         }
     }
 }

@@ -20,7 +20,7 @@ use crate::{
     framework::Outcome,
     model::{Key, Pod},
     source::Origin,
-    workbench::{Lane, Memo},
+    tui::worker::{Lane, Memo},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -104,7 +104,7 @@ impl App {
     pub fn sync(&mut self) {
         self.desk.alarm = None;
         self.sync_overlay();
-        self.desk.sync_world();
+        self.desk.sync_scenario();
         self.pods.sync(&mut self.desk);
         self.desk.sync_answer();
         self.follow_outcome();
@@ -112,11 +112,11 @@ impl App {
             self.views.get(tab).sync(&mut self.desk, tab == self.tab);
         }
         // No real scheduler has seen the demo.
-        let is_real = self.desk.loaded().is_some_and(|loaded| loaded.origin != Origin::Demo);
-        if let Some(worlds) =
-            self.desk.worlds().filter(|_| is_real && self.desk.is_current()).cloned()
+        let is_real = self.desk.data().is_some_and(|data| data.origin != Origin::Demo);
+        if let Some(scenarios) =
+            self.desk.scenarios().filter(|_| is_real && self.desk.is_current()).cloned()
         {
-            self.desk.watch.sync_meter(&self.desk.worker, &worlds, self.desk.now);
+            self.desk.watch.sync_meter(&self.desk.worker, &scenarios, self.desk.now);
         }
         self.sync_saving();
         let title = self.page().map(|page| page.title.clone()).unwrap_or_default();

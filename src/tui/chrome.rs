@@ -20,8 +20,9 @@ use super::{
 use crate::{
     config::Provenance,
     framework::Outcome,
-    model::{CaveatCode, Time, words},
+    model::{CaveatCode, Time},
     source::{Origin, live::Health},
+    words,
 };
 
 /// A part of the header. Where room is short, the highest rank goes first.
@@ -29,7 +30,7 @@ type Part = (u8, Span<'static>);
 
 pub fn header(desk: &Desk, canvas: &Canvas<'_>, width: u16) -> Vec<Line<'static>> {
     let theme = canvas.theme;
-    let is_demo = desk.loaded().is_some_and(|loaded| loaded.origin == Origin::Demo);
+    let is_demo = desk.data().is_some_and(|data| data.origin == Origin::Demo);
     let mut spans = vec![span(" whynode ", theme.accent.bold())];
     spans.extend(is_demo.then(|| badge("DEMO", theme.warning)));
     let room = usize::from(width).saturating_sub(spans.iter().map(Span::width).sum::<usize>() + 1);
@@ -64,7 +65,7 @@ fn age(desk: &Desk, since: Time) -> String {
 
 fn freshness(desk: &Desk, theme: &Theme) -> Option<Span<'static>> {
     Some(match desk.watch.health() {
-        None => span(format!("saved {} ago", age(desk, desk.loaded()?.taken?)), theme.muted),
+        None => span(format!("saved {} ago", age(desk, desk.data()?.taken?)), theme.muted),
         Some(Health::Failed { .. }) => span("✗ disconnected", theme.bad.bold()),
         Some(Health::Retrying { .. }) if desk.watch.is_loading() => {
             span("✗ retrying", theme.bad.bold())
@@ -83,19 +84,19 @@ fn facts(desk: &Desk, canvas: &Canvas<'_>) -> Vec<Part> {
     if let Some(progress) = desk.watch.progress() {
         return vec![(1, plain(progress.to_string().split(';').next().unwrap_or_default()))];
     }
-    let Some(world) = desk.world() else { return Vec::new() };
-    let provenance = world.config.provenance();
+    let Some(scenario) = desk.scenario() else { return Vec::new() };
+    let provenance = scenario.config.provenance();
     let profile =
-        desk.answer().map(|answer| &answer.cycle.profile).or(world.scheduler.profiles.first());
+        desk.answer().map(|answer| &answer.cycle.profile).or(scenario.scheduler.profiles.first());
     let mut parts = vec![
         (
             5,
             plain(format!(
                 "v{}",
-                world.cluster.release().version().to_string().trim_start_matches('v')
+                scenario.cluster.release().version().to_string().trim_start_matches('v')
             )),
         ),
-        (4, plain(words::count(world.cluster.nodes().len(), "node"))),
+        (4, plain(words::count(scenario.cluster.nodes().len(), "node"))),
     ];
     parts.extend(profile.map(|profile| (7, plain(profile.name.as_str()))));
     parts.push((
@@ -115,7 +116,7 @@ fn facts(desk: &Desk, canvas: &Canvas<'_>) -> Vec<Part> {
             ),
         )
     }));
-    let caveats = world
+    let caveats = scenario
         .caveats
         .iter()
         .filter(|it| !matches!(it.code, CaveatCode::Demo | CaveatCode::Tuning))
@@ -149,21 +150,21 @@ fn banners(desk: &Desk, canvas: &Canvas<'_>, width: u16) -> Vec<Line<'static>> {
         Some(Health::Failed { cause }) => add("FAILED", cause, theme.bad, &[]),
         _ => {}
     }
-    if let Some(world) = desk.world() {
+    if let Some(scenario) = desk.scenario() {
         if let Some(silence) =
-            world.caveats.iter().find(|it| it.code == CaveatCode::SchedulerSilent)
+            scenario.caveats.iter().find(|it| it.code == CaveatCode::SchedulerSilent)
         {
             add("SCHEDULER", &silence.text, theme.bad, &[]);
         }
-        if !world.hypothetical.is_empty() {
+        if !scenario.hypothetical.is_empty() {
             add(
                 "HYPOTHETICAL",
-                &world.hypothetical.join(" "),
+                &scenario.hypothetical.join(" "),
                 theme.hypothetical,
                 &[(Action::Undo, "undo"), (Action::Reset, "reset")],
             );
         }
-        let findings = &world.scenario.findings;
+        let findings = &scenario.what_if.findings;
         if let Some(worst) = findings.batches.iter().min_by_key(|batch| batch.outcome) {
             let blocker = findings.objections.iter().find(|objection| objection.blocks);
             let hang =

@@ -16,8 +16,9 @@ use super::{
 };
 use crate::{
     cluster::Cluster,
-    model::{Key, Kind, Pod, Text, words},
+    model::{Key, Kind, Pod, Text},
     source::snapshot,
+    words,
 };
 
 /// Saves a snapshot, and returns what to say of it.
@@ -117,7 +118,7 @@ impl App {
     }
 
     fn cluster(&self) -> Cluster {
-        self.desk.world().map(|world| world.cluster.clone()).unwrap_or_default()
+        self.desk.scenario().map(|scenario| scenario.cluster.clone()).unwrap_or_default()
     }
 
     fn find(&mut self) {
@@ -207,15 +208,15 @@ impl App {
         let name = format!("whynode-{}.json.gz", self.desk.now.strftime("%Y%m%d-%H%M%S"));
         let help = "It holds the cluster's real names, and nothing hypothetical. `whynode snapshot --redact` replaces them.";
         self.desk.open(Overlay::prompt("Save a snapshot as", help, name, |app, name| {
-            let (path, setup) = (PathBuf::from(name), app.desk.setup().baseline());
+            let (path, choices) = (PathBuf::from(name), app.desk.choices().baseline());
             if name.is_empty() || name == "-" || path.exists() {
                 return Err("Give the name of a file that does not exist yet.".to_owned());
             }
-            let loaded = app.desk.loaded().ok_or("The cluster has not loaded yet.")?.clone();
+            let data = app.desk.data().ok_or("The cluster has not loaded yet.")?.clone();
             let saver: Saver = Arc::new(move || {
-                snapshot::save(&path, &setup.for_snapshot(&loaded), &setup.wanted())
+                snapshot::save(&path, &choices.for_snapshot(&data), &choices.wanted())
                     .map_err(|error| error.to_string())?;
-                let objects = words::count(loaded.cluster.objects().count(), "object");
+                let objects = words::count(data.cluster.objects().count(), "object");
                 Ok(format!("Saved {objects}. Open them with whynode --from {}", path.display()))
             });
             app.to_save = Some((app.to_save.as_ref().map_or(0, |(number, _)| number + 1), saver));

@@ -7,7 +7,7 @@ use std::{
 
 use super::{
     action::Action,
-    answer::{Answer, Moment, Question, Worlds, setups},
+    answer::{Answer, Moment, Question, Scenarios, both_choices},
     app::App,
     keymap::Keymap,
     overlay::Overlay,
@@ -16,8 +16,9 @@ use super::{
 };
 use crate::{
     model::{Pod, Text, Time},
-    source::Loaded,
-    workbench::{History, Lane, Memo, Same, Scope, Setup, Stepper, Worker, World},
+    scenario::{Choices, History, Scenario, Scope, Stepper},
+    source::ClusterData,
+    tui::worker::{Lane, Memo, Same, Worker},
 };
 
 /// Gets the text as the user's editor left it.
@@ -42,7 +43,7 @@ pub struct Toast {
     until: Instant,
 }
 
-type WorldKey = (Same<Loaded>, [Same<Setup>; 2]);
+type ScenarioKey = (Same<ClusterData>, [Same<Choices>; 2]);
 
 pub struct Desk {
     pub worker: Worker,
@@ -61,23 +62,23 @@ pub struct Desk {
     /// When to sync again even if nothing happens.
     pub alarm: Option<Instant>,
 
-    loaded: Option<Arc<Loaded>>,
+    data: Option<Arc<ClusterData>>,
     /// Whether the first lists had come in by `loaded`.
     is_whole: bool,
-    history: History<Same<Setup>>,
+    history: History<Same<Choices>>,
     /// What to return to if the current setup cannot be built.
-    sound_history: History<Same<Setup>>,
-    building: Memo<WorldKey, Result<Arc<Worlds>, String>>,
-    worlds: Option<Arc<Worlds>>,
+    sound_history: History<Same<Choices>>,
+    building: Memo<ScenarioKey, Result<Arc<Scenarios>, String>>,
+    scenarios: Option<Arc<Scenarios>>,
     pod: Option<Arc<Pod>>,
-    answer: Memo<(Same<Worlds>, Question), Answer>,
+    answer: Memo<(Same<Scenarios>, Question), Answer>,
 }
 
 impl Desk {
-    pub fn new(worker: Worker, keys: Keymap, setup: Setup, scope: Scope, watch: Watch) -> Self {
-        let mut history = History::new(Same(Arc::new(setup.baseline())));
-        if setup.is_hypothetical() {
-            history.push(Same(Arc::new(setup)));
+    pub fn new(worker: Worker, keys: Keymap, choices: Choices, scope: Scope, watch: Watch) -> Self {
+        let mut history = History::new(Same(Arc::new(choices.baseline())));
+        if choices.is_hypothetical() {
+            history.push(Same(Arc::new(choices)));
         }
         Self {
             worker,
@@ -91,29 +92,29 @@ impl Desk {
             toast: None,
             effects: Vec::new(),
             alarm: None,
-            loaded: None,
+            data: None,
             is_whole: false,
             sound_history: history.clone(),
             history,
             building: Memo::new(Lane::Urgent),
-            worlds: None,
+            scenarios: None,
             pod: None,
             answer: Memo::new(Lane::Urgent),
         }
     }
 
     /// The cluster on screen, without what-ifs.
-    pub fn loaded(&self) -> Option<&Arc<Loaded>> {
-        self.loaded.as_ref()
+    pub fn data(&self) -> Option<&Arc<ClusterData>> {
+        self.data.as_ref()
     }
 
-    pub fn worlds(&self) -> Option<&Arc<Worlds>> {
-        self.worlds.as_ref()
+    pub fn scenarios(&self) -> Option<&Arc<Scenarios>> {
+        self.scenarios.as_ref()
     }
 
     /// The cluster and the scheduler with every edit and what-if applied.
-    pub fn world(&self) -> Option<&Arc<World>> {
-        self.worlds().map(|worlds| &worlds.edited)
+    pub fn scenario(&self) -> Option<&Arc<Scenario>> {
+        self.scenarios().map(|scenarios| &scenarios.edited)
     }
 
     /// Whether the world is built from the last key, and from a cluster that has loaded in full.
@@ -121,7 +122,7 @@ impl Desk {
         self.building.fresh().is_some() && self.is_whole
     }
 
-    pub fn setup(&self) -> &Setup {
+    pub fn choices(&self) -> &Choices {
         self.history.current()
     }
 
@@ -142,7 +143,7 @@ impl Desk {
 
     /// What ages count up to: now, or when a file was saved.
     pub fn data_time(&self) -> Time {
-        let taken = self.loaded().and_then(|loaded| loaded.taken);
+        let taken = self.data().and_then(|data| data.taken);
         taken.filter(|_| self.watch.health().is_none()).unwrap_or(self.now)
     }
 
@@ -158,10 +159,10 @@ impl Desk {
     }
 
     /// One step that can be undone. If its world cannot be built, it is taken back and the cause shown.
-    pub fn change(&mut self, change: impl FnOnce(&mut Setup)) {
-        let mut setup = self.setup().clone();
-        change(&mut setup);
-        self.history.push(Same(Arc::new(setup)));
+    pub fn change(&mut self, change: impl FnOnce(&mut Choices)) {
+        let mut choices = self.choices().clone();
+        change(&mut choices);
+        self.history.push(Same(Arc::new(choices)));
     }
 
     /// Undoes, redoes or resets.
@@ -195,27 +196,26 @@ impl Desk {
         self.alarm = Some(self.alarm.map_or(instant, |alarm| alarm.min(instant)));
     }
 
-    pub fn sync_world(&mut self) {
+    pub fn sync_scenario(&mut self) {
         self.toast.take_if(|toast| toast.until <= Instant::now());
         // A world that takes long to build must get the chance to be shown.
-        let is_idle = self.loaded.is_none() || self.building.fresh().is_some();
+        let is_idle = self.data.is_none() || self.building.fresh().is_some();
         if self.stepper.is_none() && is_idle {
-            (self.loaded, self.is_whole) = (self.watch.loaded().cloned(), !self.watch.is_loading());
+            (self.data, self.is_whole) = (self.watch.data().cloned(), !self.watch.is_loading());
         }
-        let Some(loaded) = &self.loaded else { return };
-        let key = (Same::of(loaded), setups(&self.history));
-        if !self
-            .building
-            .sync(&self.worker, key, |(loaded, setups)| Worlds::of(&loaded, setups).map(Arc::new))
-        {
+        let Some(data) = &self.data else { return };
+        let key = (Same::of(data), both_choices(&self.history));
+        if !self.building.sync(&self.worker, key, |(data, both_choices)| {
+            Scenarios::of(&data, both_choices).map(Arc::new)
+        }) {
             return;
         }
         // The source may have moved on meanwhile.
         self.wake_at(Instant::now());
         match self.building.fresh().map(|built| built.as_ref().clone()) {
             None => {}
-            Some(Ok(worlds)) => {
-                (self.worlds, self.sound_history) = (Some(worlds), self.history.clone())
+            Some(Ok(scenarios)) => {
+                (self.scenarios, self.sound_history) = (Some(scenarios), self.history.clone())
             }
             Some(Err(cause)) => self.refuse(cause),
         }
@@ -227,30 +227,31 @@ impl Desk {
         } else if !self.is_whole {
             // A what-if may name a node that has not arrived yet.
             return;
-        } else if self.worlds.is_none() || !self.history.undo() {
+        } else if self.scenarios.is_none() || !self.history.undo() {
             return self.effects.push(Effect::Fail(cause));
         }
         self.say(Tone::Bad, cause);
     }
 
     pub fn sync_answer(&mut self) {
-        let (Some(worlds), Some(pod)) = (&self.worlds, &mut self.pod) else {
+        let (Some(scenarios), Some(pod)) = (&self.scenarios, &mut self.pod) else {
             return self.answer.clear();
         };
-        if let Some(newer) = worlds.edited.cluster.get::<Pod>(&pod.key()) {
+        if let Some(newer) = scenarios.edited.cluster.get::<Pod>(&pod.key()) {
             *pod = newer.clone();
         }
         let question = match (&self.stepper, self.watch.placement_of(pod)) {
             (Some(stepper), _) => Question::Stepped(Same::of(stepper.cycle())),
-            (None, Some(bind)) if !worlds.has_what_ifs() => Question::Bind(Same::of(bind)),
+            (None, Some(bind)) if !scenarios.has_what_ifs() => Question::Bind(Same::of(bind)),
             (None, _) => Question::Pod(Same::of(pod)),
         };
         // A node that led while kinds were still missing is no choice of the user's.
         let subject =
             |answer: &Arc<Answer>| (answer.cycle.pod.key(), answer.cycle.cluster.gaps().count());
         let previous = self.answer.latest().map(subject);
-        let key = (Same::of(worlds), question);
-        self.answer.sync(&self.worker, key, |(worlds, question)| Answer::of(worlds.0, &question));
+        let key = (Same::of(scenarios), question);
+        self.answer
+            .sync(&self.worker, key, |(scenarios, question)| Answer::of(scenarios.0, &question));
         if previous != self.answer.latest().map(subject) {
             self.node = None;
         }

@@ -20,8 +20,9 @@ use super::{
     watch::Watch,
 };
 use crate::{
-    source::Loaded,
-    workbench::{Scope, Setup, Worker},
+    scenario::{Choices, Scope},
+    source::ClusterData,
+    tui::worker::Worker,
 };
 
 /// An app that needs more rounds than this would keep a real terminal's loop busy for good.
@@ -35,21 +36,21 @@ pub struct Headless {
 
 impl Headless {
     /// Opens on the first pod of the list, with the clock at the time of the data.
-    pub fn new(setup: Setup, loaded: Loaded, size: (u16, u16)) -> Self {
-        let mut ui = Self::waiting(setup, size);
-        ui.app.desk.now = loaded.taken.unwrap_or_default();
-        ui.app.desk.watch.receive_still(loaded);
+    pub fn new(choices: Choices, data: ClusterData, size: (u16, u16)) -> Self {
+        let mut ui = Self::waiting(choices, size);
+        ui.app.desk.now = data.taken.unwrap_or_default();
+        ui.app.desk.watch.receive_still(data);
         ui.settle();
         ui
     }
 
     /// Before the source has delivered anything.
-    pub(super) fn waiting(setup: Setup, (width, height): (u16, u16)) -> Self {
+    pub(super) fn waiting(choices: Choices, (width, height): (u16, u16)) -> Self {
         let has_worked = Arc::new(AtomicBool::new(false));
         let flag = has_worked.clone();
         let worker = Worker::inline(Arc::new(move || flag.store(true, Ordering::Relaxed)));
         let watch = Watch::new("prod-eu".to_owned());
-        let desk = Desk::new(worker, Keymap::default(), setup, Scope::default(), watch);
+        let desk = Desk::new(worker, Keymap::default(), choices, Scope::default(), watch);
         let theme = Theme::built_in("default").expect("the default theme is part of the binary");
         let app = App::new(desk, Look::new(&theme, TermProfile::TrueColor, false));
         let Ok(terminal) = Terminal::new(TestBackend::new(width, height));

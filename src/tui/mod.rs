@@ -31,6 +31,7 @@ mod verdict;
 mod views;
 mod watch;
 mod widgets;
+mod worker;
 
 pub use self::{
     run::{Contexts, Failure, Session, Source, run},

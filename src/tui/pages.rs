@@ -4,8 +4,9 @@ use super::{desk::Desk, theme::Tone, widgets::Page};
 use crate::{
     framework::Evidence,
     insight::agreement::Agreement,
-    model::{ConditionKind, Object, Pod, words},
+    model::{ConditionKind, Object, Pod},
     source::live::Health,
+    words,
 };
 
 fn section(
@@ -74,11 +75,9 @@ pub fn details(desk: &Desk) -> Option<Page> {
 
 /// What the answers rest on, and how they compare with the real scheduler's.
 pub fn trust(desk: &Desk) -> Option<Page> {
-    let world = desk.world()?;
+    let scenario = desk.scenario()?;
     let state = match desk.watch.health() {
-        None => {
-            desk.loaded()?.taken.map_or_else(String::new, |taken| format!(", as of {taken:.0}"))
-        }
+        None => desk.data()?.taken.map_or_else(String::new, |taken| format!(", as of {taken:.0}")),
         Some(Health::Loading) => ", loading".to_owned(),
         Some(Health::Live) => ", live".to_owned(),
         Some(Health::Retrying { cause, since }) => format!(", as of {since:.0}. Retrying: {cause}"),
@@ -86,13 +85,17 @@ pub fn trust(desk: &Desk) -> Option<Page> {
     };
     let mut facts = Evidence::default();
     facts.fact("Data", format!("{}{state}", desk.watch.name));
-    facts.fact("Kubernetes", world.cluster.release().version().to_string());
-    facts.fact("Config", format!("{}: {}", world.config.provenance(), world.config.place()));
-    facts.fact("Profiles", words::list(world.scheduler.profiles.iter().map(|it| &it.name), 8));
+    facts.fact("Kubernetes", scenario.cluster.release().version().to_string());
+    facts.fact("Config", format!("{}: {}", scenario.config.provenance(), scenario.config.place()));
+    facts.fact("Profiles", words::list(scenario.scheduler.profiles.iter().map(|it| &it.name), 8));
     let mut page = Page::new("How far to trust this").evidence(facts);
-    page =
-        section(page, "Hypothetical, and never applied", Tone::Hypothetical, &world.hypothetical);
-    page = section(page, "Caveats", Tone::Warning, world.caveats.iter().map(|it| &it.text));
+    page = section(
+        page,
+        "Hypothetical, and never applied",
+        Tone::Hypothetical,
+        &scenario.hypothetical,
+    );
+    page = section(page, "Caveats", Tone::Warning, scenario.caveats.iter().map(|it| &it.text));
 
     let meter = desk.watch.meter().cloned().unwrap_or_default();
     let mut comparisons = Evidence::new(match meter.score() {

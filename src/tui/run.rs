@@ -16,7 +16,9 @@ use super::{
     desk::{Desk, Effect},
     editor,
     overlay::{Choice, Overlay},
-    signals::{self, Signal},
+    signals::{
+        Signal, {self},
+    },
     terminal::{Input, Terminal},
     theme::Tone,
     typeahead::Typeahead,
@@ -24,12 +26,14 @@ use super::{
 };
 use crate::{
     cluster::Cluster,
-    model::{Pod, Time, words},
+    model::{Pod, Time},
+    scenario::{Choices, Scope},
     source::{
-        Loaded,
+        ClusterData,
         live::{Connection, Feed, Health},
     },
-    workbench::{Scope, Setup, Wake, Worker},
+    tui::worker::{Wake, Worker},
+    words,
 };
 
 /// How long a frame waits for the answer that it should show.
@@ -42,7 +46,7 @@ const TICK: Duration = Duration::from_secs(1);
 pub enum Source {
     Live(Box<Connection>),
     /// Files or the demo, by name. They are read after the first frame.
-    Still(String, Box<dyn FnOnce() -> Result<Loaded, String> + Send>),
+    Still(String, Box<dyn FnOnce() -> Result<ClusterData, String> + Send>),
 }
 
 /// Finds the pod to start on, if any, once the cluster has loaded.
@@ -51,7 +55,7 @@ type Start = Box<dyn FnOnce(&Cluster) -> Result<Option<Arc<Pod>>, String> + Send
 /// One cluster, and what to look at in it.
 pub struct Session {
     pub source: Source,
-    pub setup: Setup,
+    pub choices: Choices,
     pub scope: Scope,
     pub start: Start,
     /// Whether the user named that pod, and so wants its diagnosis more than the list.
@@ -109,7 +113,7 @@ struct Visit {
     feed: Option<Feed>,
     next_refresh: Instant,
     start: Option<(Start, bool)>,
-    loading: Option<mpsc::Receiver<Result<Loaded, String>>>,
+    loading: Option<mpsc::Receiver<Result<ClusterData, String>>>,
     switching: Option<mpsc::Receiver<Result<Session, String>>>,
 }
 
@@ -131,19 +135,20 @@ impl Visit {
         wake: Wake,
         contexts: Arc<dyn Contexts>,
     ) -> Self {
-        let Session { source, setup, scope, start, has_target } = session;
+        let Session { source, choices, scope, start, has_target } = session;
         let (name, feed, loading) = match source {
             Source::Still(name, load) => (name, None, Some(in_background(&wake, load))),
             Source::Live(connection) => {
                 let wake = wake.clone();
-                let feed = connection.watch(setup.wanted(), setup.release.clone(), move || wake());
+                let feed =
+                    connection.watch(choices.wanted(), choices.release.clone(), move || wake());
                 (connection.context(), Some(feed), None)
             }
         };
         let desk = Desk::new(
             Worker::start(wake.clone()),
             settings.keys.clone(),
-            setup,
+            choices,
             scope,
             Watch::new(name),
         );
@@ -214,17 +219,17 @@ impl Visit {
     /// Takes in what the source has. Returns when to look again, if it is too early.
     fn receive(&mut self) -> Result<Option<Instant>, Failure> {
         let watch = &mut self.app.desk.watch;
-        if let Some(loaded) = self.loading.as_ref().and_then(|it| it.try_recv().ok()) {
-            watch.receive_still(loaded.map_err(Failure::Input)?);
+        if let Some(data) = self.loading.as_ref().and_then(|it| it.try_recv().ok()) {
+            watch.receive_still(data.map_err(Failure::Input)?);
         }
         let Some(feed) = &self.feed else { return Ok(None) };
         if Instant::now() < self.next_refresh {
             return Ok(Some(self.next_refresh));
         }
-        let before = watch.loaded().map(Arc::as_ptr);
+        let before = watch.data().map(Arc::as_ptr);
         let placements = feed.take_placements();
         watch.receive_live(feed.latest(), placements);
-        if watch.loaded().map(Arc::as_ptr) != before && !watch.is_loading() {
+        if watch.data().map(Arc::as_ptr) != before && !watch.is_loading() {
             self.next_refresh = Instant::now() + REFRESH;
         }
         Ok(None)
@@ -232,11 +237,11 @@ impl Visit {
 
     fn go_to_start(&mut self) -> Result<(), Failure> {
         let desk = &self.app.desk;
-        let Some(world) = desk.world().filter(|_| desk.is_current()) else { return Ok(()) };
+        let Some(scenario) = desk.scenario().filter(|_| desk.is_current()) else { return Ok(()) };
         let Some((start, has_target)) = self.start.take() else { return Ok(()) };
-        match start(&world.cluster).map_err(Failure::Input)? {
+        match start(&scenario.cluster).map_err(Failure::Input)? {
             Some(pod) if has_target => self.app.explain(&pod),
-            Some(pod) if world.scenario.attempts.is_empty() => {
+            Some(pod) if scenario.what_if.pods.is_empty() => {
                 self.app.desk.select(&pod);
                 self.app.pods.stay();
             }

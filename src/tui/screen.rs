@@ -176,7 +176,7 @@ impl App {
             });
         }
         let inside = canvas.panel(area, title, self.focus == Panel::View);
-        if self.desk.world().is_none() || self.tab.needs_pod() && self.desk.answer().is_none() {
+        if self.desk.scenario().is_none() || self.tab.needs_pod() && self.desk.answer().is_none() {
             let (find, nodes) = (canvas.keys.key(Action::Find), canvas.keys.key(Action::Nodes));
             let advice = format!("Press {find} to find a pod, or {nodes} for the nodes.");
             return canvas

@@ -16,7 +16,9 @@ mod platform {
     use signal_hook::consts::{SIGSTOP, SIGTSTP};
     use tokio::{
         runtime::Runtime,
-        signal::unix::{self, SignalKind, signal},
+        signal::unix::{
+            SignalKind, signal, {self},
+        },
     };
 
     use super::Signal;

@@ -1,7 +1,9 @@
 //! The real terminal: taking it over, giving it back on every way out, and waiting for what comes next.
 
 use std::{
-    io::{self, Stdout},
+    io::{
+        Stdout, {self},
+    },
     panic,
     sync::{
         Arc,
@@ -18,7 +20,9 @@ use crossterm::{
         Event, EventStream,
     },
     execute, queue,
-    terminal::{self, Clear, ClearType, EnterAlternateScreen, LeaveAlternateScreen},
+    terminal::{
+        Clear, ClearType, EnterAlternateScreen, LeaveAlternateScreen, {self},
+    },
 };
 use futures::StreamExt;
 use ratatui::{
@@ -29,7 +33,7 @@ use ratatui::{
 use tokio::{runtime::Runtime, sync::Notify};
 
 use super::signals::{Signal, Signals};
-use crate::workbench::Wake;
+use crate::tui::worker::Wake;
 
 static IS_TAKEN: AtomicBool = AtomicBool::new(false);
 static HAS_PANICKED: AtomicBool = AtomicBool::new(false);

@@ -20,7 +20,7 @@ use crate::{
 impl Desk {
     /// Makes an edit that can be undone, or says why the config refuses it.
     pub fn edit(&mut self, edit: Edit) -> Result<(), String> {
-        let mut edits = self.setup().edits.clone();
+        let mut edits = self.choices().edits.clone();
         let before = edits.len();
         edits.retain(|earlier| !is_replaced(earlier, &edit));
         let cancels = matches!(edit, Edit::Reverse(_)) && (before - edits.len()) % 2 == 1;
@@ -28,7 +28,7 @@ impl Desk {
             edits.push(edit);
         }
         self.scheduler_under(&edits)?;
-        self.change(|setup| setup.edits = edits);
+        self.change(|choices| choices.edits = edits);
         Ok(())
     }
 
@@ -52,8 +52,9 @@ impl Desk {
     }
 
     fn scheduler_under(&self, edits: &[Edit]) -> Result<Scheduler, String> {
-        let world = self.world().ok_or("the cluster has not loaded yet")?;
-        let built = world.config.build(&self.setup().registry, world.cluster.release(), edits);
+        let scenario = self.scenario().ok_or("the cluster has not loaded yet")?;
+        let built =
+            scenario.config.build(&self.choices().registry, scenario.cluster.release(), edits);
         built.map(|built| built.scheduler).map_err(|error| match error {
             ConfigError::Edit { problem, .. } => problem,
             other => other.to_string(),
@@ -62,7 +63,7 @@ impl Desk {
 
     /// The selected pod's profile after the last key, which the answer may not show yet.
     pub fn profile(&self) -> Option<Arc<Profile>> {
-        let scheduler = self.scheduler_under(&self.setup().edits).ok()?;
+        let scheduler = self.scheduler_under(&self.choices().edits).ok()?;
         self.pod().and_then(|pod| scheduler.profile(pod)).or(scheduler.profiles.first()).cloned()
     }
 }
@@ -118,7 +119,7 @@ impl App {
 
     fn tune_plugin(&mut self, action: Action, plugin: String) {
         let Some(profile) = self.desk.profile() else { return };
-        let registered = self.desk.setup().registry.find(&plugin).map_or(1, |it| it.weight);
+        let registered = self.desk.choices().registry.find(&plugin).map_or(1, |it| it.weight);
         let weight = profile.slot(Point::Score, &plugin).map_or(registered, |slot| slot.weight);
         let edit = match action {
             Action::WeightUp => Edit::Weight(plugin, weight.saturating_add(1)),

@@ -18,8 +18,9 @@ use super::{
 use crate::{
     framework::Outcome,
     insight::agreement::Agreement,
-    model::{CaveatCode, ConditionKind, words},
+    model::{CaveatCode, ConditionKind},
     source::live::Health,
+    words,
 };
 
 pub struct Verdict {
@@ -98,7 +99,7 @@ fn without_pod(desk: &Desk) -> String {
             key(Action::Quit)
         ),
         (_, Some(progress)) => format!("Loading: {progress}."),
-        _ if desk.world().is_none() => format!("Reading {}…", desk.watch.name),
+        _ if desk.scenario().is_none() => format!("Reading {}…", desk.watch.name),
         _ => format!(
             "No pod is selected. Press {} to find one, or {} for another namespace.",
             key(Action::Find),
@@ -148,15 +149,10 @@ fn outlook(answer: &Answer, width: u16, theme: &Theme) -> Vec<Line<'static>> {
     let funnel = Some(funnel(false))
         .filter(|line| line.width() <= width.into())
         .unwrap_or_else(|| funnel(true));
-    let shift = answer.shift.iter().flat_map(|shift| {
-        remark(
-            "⇄",
-            &format!("Against the baseline: {}", shift.summary()),
-            width,
-            theme.hypothetical,
-        )
+    let diff = answer.diff.iter().flat_map(|diff| {
+        remark("⇄", &format!("Against the baseline: {}", diff.summary()), width, theme.hypothetical)
     });
-    (!stages.is_empty()).then_some(funnel).into_iter().chain(shift).collect()
+    (!stages.is_empty()).then_some(funnel).into_iter().chain(diff).collect()
 }
 
 /// Most pressing first.

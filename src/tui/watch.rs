@@ -5,15 +5,15 @@ use std::{
     sync::{Arc, Mutex, PoisonError},
 };
 
-use super::answer::Worlds;
+use super::answer::Scenarios;
 use crate::{
     insight::agreement::{Meter, Referee},
     model::{Pod, Time},
     source::{
-        Loaded,
+        ClusterData,
         live::{Health, LiveState, Placement, Progress},
     },
-    workbench::{Lane, Memo, Same, Worker},
+    tui::worker::{Lane, Memo, Same, Worker},
 };
 
 /// Each holds a snapshot of the cluster.
@@ -22,20 +22,20 @@ const KEPT_PLACEMENTS: usize = 50;
 pub struct Watch {
     /// What is being read, for the first frame.
     pub name: String,
-    loaded: Option<Arc<Loaded>>,
+    data: Option<Arc<ClusterData>>,
     link: Option<(Health, Progress)>,
     /// Newest first.
     placements: VecDeque<Arc<Placement>>,
     unjudged: Arc<Mutex<VecDeque<Arc<Placement>>>>,
     referee: Arc<Mutex<Referee>>,
-    meter: Memo<Same<Worlds>, Meter>,
+    meter: Memo<Same<Scenarios>, Meter>,
 }
 
 impl Watch {
     pub fn new(name: String) -> Self {
         Self {
             name,
-            loaded: None,
+            data: None,
             link: None,
             placements: VecDeque::new(),
             unjudged: Arc::default(),
@@ -44,23 +44,23 @@ impl Watch {
         }
     }
 
-    pub fn receive_still(&mut self, loaded: Loaded) {
-        self.loaded = Some(Arc::new(loaded));
+    pub fn receive_still(&mut self, data: ClusterData) {
+        self.data = Some(Arc::new(data));
     }
 
     pub fn receive_live(&mut self, state: LiveState, placements: Vec<Placement>) {
-        let new = &state.loaded;
+        let new = &state.data;
         if self.health() != Some(&state.health) {
             tracing::info!(health = ?state.health, progress = %state.progress, "{}", self.name);
         }
         let is_old = self.health() == Some(&state.health)
-            && self.loaded.as_ref().is_some_and(|old| {
+            && self.data.as_ref().is_some_and(|old| {
                 old.cluster.is_same_as(&new.cluster)
                     && (old.version, &old.config, &old.caveats)
                         == (new.version, &new.config, &new.caveats)
             });
         if !is_old || !placements.is_empty() {
-            self.loaded = Some(Arc::new(state.loaded));
+            self.data = Some(Arc::new(state.data));
         }
         self.link = Some((state.health, state.progress));
         let mut unjudged = self.unjudged.lock().unwrap_or_else(PoisonError::into_inner);
@@ -74,8 +74,8 @@ impl Watch {
         unjudged.truncate(KEPT_PLACEMENTS);
     }
 
-    pub fn loaded(&self) -> Option<&Arc<Loaded>> {
-        self.loaded.as_ref()
+    pub fn data(&self) -> Option<&Arc<ClusterData>> {
+        self.data.as_ref()
     }
 
     /// `None` unless the source is live.
@@ -89,7 +89,7 @@ impl Watch {
     }
 
     pub fn is_loading(&self) -> bool {
-        self.loaded.is_none() || self.progress().is_some()
+        self.data.is_none() || self.progress().is_some()
     }
 
     pub fn placements(&self) -> impl Iterator<Item = &Arc<Placement>> {
@@ -105,13 +105,13 @@ impl Watch {
         self.meter.latest().map(Arc::as_ref)
     }
 
-    pub fn sync_meter(&mut self, worker: &Worker, worlds: &Arc<Worlds>, now: Time) {
+    pub fn sync_meter(&mut self, worker: &Worker, scenarios: &Arc<Scenarios>, now: Time) {
         let (referee, unjudged) = (self.referee.clone(), self.unjudged.clone());
-        self.meter.sync(worker, Same::of(worlds), move |worlds| {
+        self.meter.sync(worker, Same::of(scenarios), move |scenarios| {
             let placements =
                 std::mem::take(&mut *unjudged.lock().unwrap_or_else(PoisonError::into_inner));
             let mut referee = referee.lock().unwrap_or_else(PoisonError::into_inner);
-            let scheduler = &worlds.baseline.scheduler;
+            let scheduler = &scenarios.baseline.scheduler;
             for bind in placements.iter().rev() {
                 referee.check_placement(
                     scheduler,
@@ -122,7 +122,7 @@ impl Watch {
                     now,
                 );
             }
-            referee.check_messages(scheduler, &worlds.baseline.cluster, now);
+            referee.check_messages(scheduler, &scenarios.baseline.cluster, now);
             referee.meter().clone()
         });
     }

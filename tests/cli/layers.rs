@@ -5,26 +5,33 @@ use std::path::{Path, PathBuf};
 use itertools::Itertools;
 
 /// A module may import only from those before it.
-const LAYERS: [&str; 12] = [
+const LAYERS: [&str; 17] = [
     "release",
+    "words",
     "model",
+    "cel",
     "cluster",
+    "controlplane",
     "framework",
     "plugins",
     "config",
+    "simulation",
     "insight",
+    "fixes",
     "source",
-    "workbench",
+    "scenario",
     "report",
     "tui",
     "cli",
 ];
 
 /// What a module must not import although it comes earlier.
-const BLIND: [(&str, &str); 10] = [
+const BLIND: [(&str, &str); 12] = [
+    ("simulation", "plugins"),
+    ("fixes", "plugins"),
     ("insight", "plugins"),
     ("source", "plugins"),
-    ("workbench", "plugins"),
+    ("scenario", "plugins"),
     ("report", "plugins"),
     ("tui", "plugins"),
     ("cli", "plugins"),
@@ -35,6 +42,9 @@ const BLIND: [(&str, &str); 10] = [
 ];
 
 fn sources(folder: &Path) -> Vec<PathBuf> {
+    if !folder.is_dir() {
+        return vec![folder.with_extension("rs")];
+    }
     let entries = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
     let is_code = |path: &Path| path.extension().is_some_and(|it| it == "rs");
     let is_test = |path: &Path| {

@@ -13,7 +13,7 @@ use crate::{
     insight::{PodState, Triage},
     model::{Kind, Pod},
     report::{Answer, Extent, Format, Page, Report, Tone},
-    workbench::World,
+    scenario::Scenario,
 };
 
 /// Above this many pods a table comes first, and even replicas that fit are explained once.
@@ -23,8 +23,8 @@ const FEW_GROUPS: usize = 3;
 
 pub fn run(mut inputs: Inputs, targets: &[Target], output: &OutputFlags) -> Result<Exit, Failure> {
     let (pods, extent) = (inputs.pods(targets)?, output.extent());
-    if let Some(outcome) = inputs.world.scenario.outcome() {
-        return what_if::explain(&inputs.world, outcome, &pods, output);
+    if let Some(outcome) = inputs.scenario.what_if.outcome() {
+        return what_if::explain(&inputs.scenario, outcome, &pods, output);
     }
     let outcomes = if output.output == Format::Text {
         let mut page = output.page();
@@ -32,16 +32,16 @@ pub fn run(mut inputs: Inputs, targets: &[Target], output: &OutputFlags) -> Resu
         output.print(&page)?;
         outcomes
     } else {
-        let report = Report::explain(&inputs.world, &pods, &extent);
+        let report = Report::explain(&inputs.scenario, &pods, &extent);
         output.print_data(&report)?;
         pods.into_iter().zip(report.pods.iter().map(|pod| pod.verdict.outcome)).collect()
     };
     // Another scheduler's pod is not in question unless it was named.
     let counted = outcomes
         .iter()
-        .filter(|(pod, _)| !targets.is_empty() || inputs.world.scheduler.profile(pod).is_some());
+        .filter(|(pod, _)| !targets.is_empty() || inputs.scenario.scheduler.profile(pod).is_some());
     let unseen = inputs
-        .world
+        .scenario
         .cluster
         .gap(Kind::Pod)
         .filter(|_| outcomes.is_empty())
@@ -56,10 +56,10 @@ fn write_text(
     whole_scope: bool,
     extent: &Extent,
 ) -> Vec<(Arc<Pod>, Outcome)> {
-    let world = &inputs.world;
-    page.banner(world);
-    page.findings(&world.scenario.findings);
-    let starting = world.cluster.starting().filter(|pod| whole_scope && inputs.scope.has(pod));
+    let scenario = &inputs.scenario;
+    page.banner(scenario);
+    page.findings(&scenario.what_if.findings);
+    let starting = scenario.cluster.starting().filter(|pod| whole_scope && inputs.scope.has(pod));
     let starting = starting.cloned().collect_vec();
     if pods.is_empty() {
         let place = inputs
@@ -76,27 +76,30 @@ fn write_text(
         page.gap();
     }
     let subjects = if pods.len() > FEW_PODS || !starting.is_empty() {
-        let triage =
-            Triage::of(&world.scheduler, &world.cluster, pods.iter().cloned().chain(starting));
-        page.triage(&triage, inputs.loaded.taken);
+        let triage = Triage::of(
+            &scenario.scheduler,
+            &scenario.cluster,
+            pods.iter().cloned().chain(starting),
+        );
+        page.triage(&triage, inputs.data.taken);
         let groups =
             triage.groups.iter().filter(|group| !whole_scope || group.state != PodState::Starting);
         groups.map(|group| (group.pods[0].clone(), group.pods.len() - 1)).collect()
     } else {
-        fold_stuck_replicas(world, pods)
+        fold_stuck_replicas(scenario, pods)
     };
     let is_brief = pods.len() > FEW_PODS && subjects.len() > FEW_GROUPS && extent.node.is_none();
     let mut outcomes = Vec::new();
     // A few at a time, since an answer holds a column for every node.
     for batch in subjects.chunks(if extent.timings { 1 } else { 16 }) {
         let answers: Vec<_> =
-            batch.par_iter().map(|(pod, _)| Answer::judge(world, pod, extent)).collect();
+            batch.par_iter().map(|(pod, _)| Answer::judge(scenario, pod, extent)).collect();
         for ((pod, replicas), answer) in batch.iter().zip(answers) {
             if is_brief {
                 page.gap();
                 page.verdict(&answer, *replicas);
             } else {
-                page.explanation(world, pod, &answer, *replicas, extent);
+                page.explanation(scenario, pod, &answer, *replicas, extent);
             }
             outcomes.push((pod.clone(), answer.cycle.outcome()));
         }
@@ -105,13 +108,13 @@ fn write_text(
         page.gap();
         page.sentence(0, [Tone::Faint.on("Name a pod or a workload to see its nodes and fixes.")]);
     }
-    page.footer(world);
+    page.footer(scenario);
     outcomes
 }
 
 /// The pods in their order, each with how many left-out replicas are unschedulable for its reason.
-fn fold_stuck_replicas(world: &World, pods: &[Arc<Pod>]) -> Vec<(Arc<Pod>, usize)> {
-    let triage = Triage::of(&world.scheduler, &world.cluster, pods.iter().cloned());
+fn fold_stuck_replicas(scenario: &Scenario, pods: &[Arc<Pod>]) -> Vec<(Arc<Pod>, usize)> {
+    let triage = Triage::of(&scenario.scheduler, &scenario.cluster, pods.iter().cloned());
     let stuck = triage.groups.iter().filter(|group| group.state == PodState::Unschedulable);
     let subjects =
         pods.iter().filter_map(|pod| match stuck.clone().find(|group| group.pods.contains(pod)) {

@@ -11,8 +11,8 @@ use crate::{
         validate::IN_TREE_LIMITS,
     },
     framework::Point,
-    model::words,
     release::Behaviour,
+    words,
 };
 
 const FIT: &str = "NodeResourcesFit";

@@ -15,8 +15,8 @@ use super::{
 use crate::{
     config::document::ProfileSpec,
     framework::{Point, Provider, Registration, Registry},
-    model::words,
     release::Release,
+    words,
 };
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -14,7 +14,8 @@ pub use self::meter::{Meter, Referee};
 use crate::{
     cluster::NodeId,
     framework::{Cycle, Outcome, Shortcut, Standing},
-    model::{Condition, ConditionKind, Event, Kind, Pod, Text, Time, words},
+    model::{Condition, ConditionKind, Event, Kind, Pod, Text, Time},
+    words,
 };
 
 /// Whether kube-scheduler and whynode come to the same answer. More values may be added.

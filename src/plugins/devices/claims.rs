@@ -7,9 +7,9 @@ use crate::{
     model::{
         Key, Kind, PodResourceClaim, Text,
         device::{DeviceClass, DeviceRequest, ResourceClaim, ResourceClaimTemplate},
-        words,
     },
     release::{Behaviour, Gate},
+    words,
 };
 
 /// A rejection that holds for every node.

@@ -4,12 +4,14 @@ use std::{fmt, ops::Range, sync::Arc};
 
 use itertools::Itertools;
 
-use super::claims::{self, Refusal};
+use super::claims::{
+    Refusal, {self},
+};
 use crate::{
+    cel::{Selector, Selectors},
     framework::Context,
     model::{
         Key, Text,
-        cel::{Selector, Selectors},
         device::{AllocationMode, DeviceRequest, QualifiedName, ResourceClaim},
     },
     release::{Behaviour, Gate, Release},

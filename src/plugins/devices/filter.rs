@@ -17,7 +17,8 @@ use super::{
 use crate::{
     cluster::NodeInfo,
     framework::{Evidence, Filter, Remedy, Status},
-    model::{Key, Pod, device::ResourceClaim, words},
+    model::{Key, Pod, device::ResourceClaim},
+    words,
 };
 
 pub struct DeviceFilter<'a> {

@@ -4,12 +4,15 @@ use std::cell::OnceCell;
 
 use super::{
     demand::{Choice, Demand},
-    sharing::{self, Counters, Lack},
+    sharing::{
+        Counters, Lack, {self},
+    },
     supply::{Inventory, Offer, Supply},
 };
 use crate::{
+    cel::Fault,
     cluster::NodeInfo,
-    model::{Meta, Taint, cel::Fault},
+    model::{Meta, Taint},
     release::{Behaviour, Gate, Release},
 };
 

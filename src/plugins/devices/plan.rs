@@ -6,7 +6,9 @@ use itertools::Itertools;
 
 use super::{
     args::Timeouts,
-    claims::{self, Refusal},
+    claims::{
+        Refusal, {self},
+    },
     demand::Demand,
     extended,
     fitting::Fitting,
@@ -14,11 +16,11 @@ use super::{
     supply::Inventory,
 };
 use crate::{
+    cel::{Fault, Selectors},
     cluster::{Delegation, NodeInfo},
     framework::{Context, Status},
     model::{
         Text, Time, Truth,
-        cel::{Fault, Selectors},
         device::{AllocatedDevice, ResourceClaim},
         is_extended_resource,
     },

@@ -9,8 +9,8 @@ use crate::{
     model::{
         NodeSelector, NodeSelectorTerm, Text,
         device::{AllocatedDevice, AllocatedDevices, Allocation, Consumer, ResourceClaim},
-        words,
     },
+    words,
 };
 
 pub fn reserve(plan: &Plan<'_>, node: &NodeInfo) -> Reservation {

@@ -10,7 +10,7 @@ use std::time::Duration;
 use itertools::Itertools;
 
 use super::fitting::{Fit, Fitting};
-use crate::{model::cel::Fault, release::Behaviour};
+use crate::{cel::Fault, release::Behaviour};
 
 const DEVICES_PER_CLAIM: usize = 32;
 /// Keeps the recursion within a small stack.

@@ -7,12 +7,12 @@ use super::{
     fitting::Fitting,
     plan::{Plan, Unavailable},
     search::{Pick, Search},
-    tally::{self, NAMED, Tally},
+    tally::{
+        NAMED, Tally, {self},
+    },
 };
 use crate::{
-    cluster::NodeInfo,
-    framework::Evidence,
-    model::{cel::Fault, device::ResourceClaim, words},
+    cel::Fault, cluster::NodeInfo, framework::Evidence, model::device::ResourceClaim, words,
 };
 
 const DEVICES_LISTED: usize = 16;

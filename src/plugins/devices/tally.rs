@@ -7,10 +7,16 @@ use itertools::Itertools;
 use super::{
     demand::Choice,
     fitting::{Fitting, Miss},
-    sharing::{self, Lack},
+    sharing::{
+        Lack, {self},
+    },
     supply::Offer,
 };
-use crate::model::{Key, cel::Fault, device::ResourceClaim, words};
+use crate::{
+    cel::Fault,
+    model::{Key, device::ResourceClaim},
+    words,
+};
 
 /// How many names a sentence gives before "and 4 more".
 pub const NAMED: usize = 3;

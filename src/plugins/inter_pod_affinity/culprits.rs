@@ -13,9 +13,10 @@ use crate::{
     framework::{Evidence, Remedy},
     model::{
         Kind, NodeRule, Operator, Pod, PodTerm, PodTerms, Requirement, Shared, WeightedPodTerm,
-        edit, labels, words,
+        edit, labels,
         workload::{RollingUpdate, StrategyKind},
     },
+    words,
 };
 
 /// A placed pod that keeps the pod away, and the term that says so.

@@ -8,7 +8,8 @@ use super::terms::{ByDomain, Newcomer, OwnTerm, scope, subject};
 use crate::{
     cluster::{NodeInfo, PodGroup},
     framework::{Context, Evidence, MAX_SCORE, Scorer},
-    model::{Affinity, PodTerm, words},
+    model::{Affinity, PodTerm},
+    words,
 };
 
 /// A term that links the pod and a group of placed pods.

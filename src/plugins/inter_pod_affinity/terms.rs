@@ -6,8 +6,9 @@ use itertools::{Either, Itertools};
 use crate::{
     cluster::{NodeInfo, PodGroup},
     framework::Context,
-    model::{Map, Pod, PodTerm, Text, words, workload::Namespace},
+    model::{Map, Pod, PodTerm, Text, workload::Namespace},
     release::Behaviour,
+    words,
 };
 
 static NO_LABELS: Map<Text> = Map::new();

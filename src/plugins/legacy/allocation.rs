@@ -11,7 +11,7 @@ use crate::{
             AllocationScorer, BalanceScorer, Demand, Strategy, WeightedResource, WeightedResources,
             balanced_allocation,
         },
-        shape::Shape,
+        utilization_shape::Shape,
     },
 };
 

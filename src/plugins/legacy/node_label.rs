@@ -9,7 +9,8 @@ use crate::{
         ArgError, ArgSpec, Args, Context, Evidence, Filter, MAX_SCORE, Plugin, Point, PreFilter,
         PreScore, Registration, Remedy, Scorer, Status,
     },
-    model::{Text, words},
+    model::Text,
+    words,
 };
 
 pub fn registration() -> Registration {

@@ -6,7 +6,8 @@ use super::count_by_node;
 use crate::{
     cluster::{NodeInfo, SIBLING_KINDS},
     framework::{Context, Evidence, NoArgs, Plugin, Point, PreScore, Registration, Scorer},
-    model::{LabelSelector, Text, labels, words},
+    model::{LabelSelector, Text, labels},
+    words,
 };
 
 const ZONE_WEIGHT: f64 = 2.0 / 3.0;

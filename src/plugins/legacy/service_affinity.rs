@@ -11,7 +11,8 @@ use crate::{
         ArgSpec, Code, Context, Evidence, Filter, Plugin, Point, PreFilter, PreScore, Registration,
         Scorer, Status,
     },
-    model::{Kind, Pod, Text, words},
+    model::{Kind, Pod, Text},
+    words,
 };
 
 pub fn registration() -> Registration {

@@ -8,8 +8,9 @@ use crate::{
     framework::{Context, Evidence, Filter, Remedy, Status},
     model::{
         LabelSelector, NodeMatcher, NodeRule, NodeSelectorTerm, Operator, PodSpec, PreferredNodes,
-        Requirement, Text, admission::RuntimeClass, labels, words,
+        Requirement, Text, admission::RuntimeClass, labels,
     },
+    words,
 };
 
 pub struct Required<'a> {

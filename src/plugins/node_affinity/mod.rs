@@ -16,8 +16,9 @@ use crate::{
         Scorer, Status, normalize_to_highest,
     },
     model::{
-        self, NodeRule, NodeSelector, NodeSelectorTerm, Operator, PreferredNodes, Text, words,
+        NodeRule, NodeSelector, NodeSelectorTerm, Operator, PreferredNodes, Text, {self},
     },
+    words,
 };
 
 pub fn registration() -> Registration {

@@ -5,7 +5,8 @@ use itertools::Itertools;
 use crate::{
     cluster::Cluster,
     framework::Context,
-    model::{LabelSelector, NodeSelectorTerm, Operator, Requirement, Text, words},
+    model::{LabelSelector, NodeSelectorTerm, Operator, Requirement, Text},
+    words,
 };
 
 pub fn of(cx: Context<'_>) -> Vec<String> {

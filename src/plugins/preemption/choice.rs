@@ -6,7 +6,8 @@ use itertools::Itertools;
 
 use crate::{
     framework::{Candidate, Context, Evidence, Preemption},
-    model::{Time, words},
+    model::Time,
+    words,
 };
 
 /// The scheduler's rules in order. Lower wins.

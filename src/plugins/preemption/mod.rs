@@ -15,7 +15,8 @@ use crate::{
         ArgError, ArgSpec, Attempt, Code, Context, Evidence, Obstacle, Plugin, Point, PostFilter,
         Preemption, Registration, Status, fit_error,
     },
-    model::{ConditionKind, Kind, Pod, PreemptionPolicy, Truth, words},
+    model::{ConditionKind, Kind, Pod, PreemptionPolicy, Truth},
+    words,
 };
 
 const NO_VICTIMS: &str = "No preemption victims found for incoming pod";

@@ -10,8 +10,9 @@ use crate::{
         ArgError, ArgKind, ArgSpec, Context, Evidence, MAX_SCORE, Plugin, Point, PreScore,
         Registration, Scorer, Status,
     },
-    model::{Kind, RequestRules, words},
+    model::{Kind, RequestRules},
     release::Behaviour,
+    words,
 };
 
 pub fn registration() -> Registration {

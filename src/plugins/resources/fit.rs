@@ -16,7 +16,7 @@ use crate::{
         Registration, Status,
     },
     model::{Kind, RequestRules, Resource, Text, is_extended_resource, labels, or_default},
-    plugins::shape::Shape,
+    plugins::utilization_shape::Shape,
     release::{Behaviour, Gate, Release},
 };
 

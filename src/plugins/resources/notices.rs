@@ -5,7 +5,8 @@ use itertools::Itertools;
 use crate::{
     cluster::Cluster,
     framework::Context,
-    model::{Quantity, RequestRules, Resource, Text, words},
+    model::{Quantity, RequestRules, Resource, Text},
+    words,
 };
 
 pub fn of(cx: Context<'_>, is_ignored: impl Fn(&Resource) -> bool) -> Vec<String> {

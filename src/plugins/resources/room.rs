@@ -8,8 +8,9 @@ use super::{remedies, request};
 use crate::{
     cluster::{Delegation, NodeInfo},
     framework::{Code, Context, Evidence, Filter, Remedy, Status},
-    model::{Resource, words},
+    model::Resource,
     release::Behaviour,
+    words,
 };
 
 /// A resource that the pod requests.

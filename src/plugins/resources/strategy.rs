@@ -6,8 +6,9 @@ use super::usage::{Demand, Usage};
 use crate::{
     cluster::NodeInfo,
     framework::{Evidence, MAX_SCORE, Scorer},
-    model::{Resource, words},
-    plugins::shape::Shape,
+    model::Resource,
+    plugins::utilization_shape::Shape,
+    words,
 };
 
 #[derive(Clone, Copy)]

@@ -8,8 +8,8 @@ use crate::{
     model::{
         Key, Kind, NodeRule, Pod, Text,
         storage::{PersistentVolumeClaim, Volume},
-        words,
     },
+    words,
 };
 
 /// A volume of a pod that goes through a claim.

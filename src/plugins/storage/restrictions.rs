@@ -14,9 +14,9 @@ use crate::{
     model::{
         Key, Kind, Pod,
         storage::{AccessMode, Disk, RbdDisk, Volume},
-        words,
     },
     release::Behaviour,
+    words,
 };
 
 const DISK_CONFLICT: &str = "node(s) had no available disk";

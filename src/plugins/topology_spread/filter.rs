@@ -8,7 +8,8 @@ use super::rule::{Rule, has_every_key};
 use crate::{
     cluster::NodeInfo,
     framework::{Context, Evidence, Filter, Remedy, Status, Trial},
-    model::{InclusionPolicy, Pod, SpreadConstraint, Text, WhenUnsatisfiable, labels, words},
+    model::{InclusionPolicy, Pod, SpreadConstraint, Text, WhenUnsatisfiable, labels},
+    words,
 };
 
 const MISMATCH: &str = "node(s) didn't match pod topology spread constraints";

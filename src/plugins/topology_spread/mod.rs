@@ -16,7 +16,8 @@ use crate::{
     framework::{
         ArgError, ArgSpec, Context, Plugin, Point, PreFilter, PreScore, Registration, Status,
     },
-    model::{Kind, SpreadConstraint, Text, WhenUnsatisfiable, labels, or_default, words},
+    model::{Kind, SpreadConstraint, Text, WhenUnsatisfiable, labels, or_default},
+    words,
 };
 
 pub fn registration() -> Registration {

@@ -7,7 +7,8 @@ use super::rule::{Rule, has_every_key};
 use crate::{
     cluster::NodeInfo,
     framework::{Context, Evidence, MAX_SCORE, Scorer},
-    model::{Text, labels, words},
+    model::{Text, labels},
+    words,
 };
 
 /// The raw score of a node that lacks a label, until it is normalized to 0.

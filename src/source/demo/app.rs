@@ -8,10 +8,15 @@ use serde::Deserialize;
 use super::{
     DAY, add, disk, named,
     pool::{POOL_LABEL, Pool},
-    state::{self, Waiting},
+    state::{
+        Waiting, {self},
+    },
 };
 use crate::{
     cluster::Cluster,
+    controlplane::admission::{
+        Refusal, {self},
+    },
     model::{
         Container, Image, Kind, Map, Meta, Node, NodeAffinity, NodeSelector, NodeSelectorTerm,
         Object, Owner, Pod, PodSpec, Port, Quantity, Requirements, ResourceList, Shared, Text,
@@ -21,7 +26,6 @@ use crate::{
             ServiceSpec, Workload, WorkloadSpec,
         },
     },
-    source::admission::{self, Refusal},
 };
 
 #[derive(Deserialize)]

@@ -3,11 +3,11 @@
 use super::{add, named, pool::DISK_DRIVER};
 use crate::{
     cluster::Cluster,
+    controlplane::admission::uid_for,
     model::{
         Kind, Meta, Node, NodeSelector, NodeSelectorTerm, Operator, Quantity, Requirement, Subject,
         Text, labels::ZONE, storage::*,
     },
-    source::admission::uid_for,
 };
 
 const NAME: &str = "data";

@@ -8,9 +8,10 @@ mod state;
 use serde::Deserialize;
 
 use self::{app::App, pool::Pool};
-use super::{ConfigClue, Loaded, Origin, Wanted, admission, files};
+use super::{ClusterData, ConfigClue, Origin, Wanted, files};
 use crate::{
     cluster::Cluster,
+    controlplane::admission,
     model::{Caveat, CaveatCode, Kind, Meta, Object, Text, Time},
     release::{GateError, ReleaseChoice, Version},
 };
@@ -32,7 +33,7 @@ struct Layout {
     apps: Vec<App>,
 }
 
-pub fn load(wanted: &Wanted, choice: &ReleaseChoice) -> Result<Loaded, GateError> {
+pub fn load(wanted: &Wanted, choice: &ReleaseChoice) -> Result<ClusterData, GateError> {
     let mut whole = Cluster::new(choice.resolve(Some(VERSION))?);
     build(&mut whole).expect("the demo is part of the binary, and a test loads it");
 
@@ -46,7 +47,7 @@ pub fn load(wanted: &Wanted, choice: &ReleaseChoice) -> Result<Loaded, GateError
         text: include_str!("scheduler.yaml").to_owned(),
         place: "the demo".to_owned(),
     };
-    Ok(Loaded {
+    Ok(ClusterData {
         cluster,
         origin: Origin::Demo,
         version: Some(VERSION),

@@ -6,8 +6,8 @@ use super::{add, ago, named};
 use crate::{
     cluster::Cluster,
     model::{
-        self, Condition, ConditionKind, ContainerState, ContainerStatus, Event, Kind, Meta, Pod,
-        PodPhase, PodSpec, Shared, Subject, Text, Truth,
+        Condition, ConditionKind, ContainerState, ContainerStatus, Event, Kind, Meta, Pod,
+        PodPhase, PodSpec, Shared, Subject, Text, Truth, {self},
     },
 };
 

@@ -7,7 +7,7 @@ use crate::{
     model::{ConditionKind, Key, Lease, Pod, storage::BIND_COMPLETED},
 };
 
-fn demo() -> Loaded {
+fn demo() -> ClusterData {
     let wanted =
         Wanted { kinds: Kind::ALL.iter().copied().collect(), annotations: [BIND_COMPLETED].into() };
     load(&wanted, &ReleaseChoice::default()).unwrap()
@@ -71,7 +71,7 @@ fn the_messages_on_its_pods_are_those_of_the_engine() {
 
 #[test]
 fn no_node_holds_more_than_it_has() {
-    let Loaded { cluster, taken, .. } = demo();
+    let ClusterData { cluster, taken, .. } = demo();
     assert_eq!(cluster.nodes().len(), 38);
     for node in cluster.nodes() {
         assert!(

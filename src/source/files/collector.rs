@@ -9,12 +9,14 @@ use serde_json::Value;
 use super::{Document, FileError, Place, Problem, input::Input, partial, stream};
 use crate::{
     cluster::Cluster,
+    controlplane::admission,
     model::{
         Caveat, CaveatCode, Key, Kind, Meta, Node, Object, Pod, Text, Typed, storage::StoragePhase,
-        words, workload::Namespace,
+        workload::Namespace,
     },
     release::{ReleaseChoice, Version},
-    source::{ConfigClue, Loaded, Origin, Wanted, admission, snapshot},
+    source::{ClusterData, ConfigClue, Origin, Wanted, snapshot},
+    words,
 };
 
 /// A cluster of the largest supported size has about half a million.
@@ -159,7 +161,11 @@ impl Collector {
         Ok(())
     }
 
-    pub fn finish(mut self, name: String, choice: &ReleaseChoice) -> Result<Loaded, FileError> {
+    pub fn finish(
+        mut self,
+        name: String,
+        choice: &ReleaseChoice,
+    ) -> Result<ClusterData, FileError> {
         let place = Place::file(&name);
         let nodes = self.objects.values().filter(|it| it.object.kind() == Kind::Node).collect_vec();
         if self.snapshot.is_none() && nodes.is_empty() {
@@ -191,7 +197,7 @@ impl Collector {
             add_implied_namespaces(&mut cluster);
         }
         caveats.extend(self.warnings.into_caveats());
-        Ok(Loaded {
+        Ok(ClusterData {
             cluster,
             origin: Origin::Files(name),
             version,

@@ -3,7 +3,7 @@
 use std::{fmt, io, sync::Arc};
 
 use super::{MIB, partial::DumpCommand};
-use crate::{model::words::printable, release::GateError};
+use crate::{release::GateError, words::printable};
 
 /// A file, and as much as is known of a position in it.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -1,8 +1,12 @@
 //! From a path to UTF-8 text.
 
 use std::{
-    fs::{self, File},
-    io::{self, BufRead, BufReader, Cursor, Read},
+    fs::{
+        File, {self},
+    },
+    io::{
+        BufRead, BufReader, Cursor, Read, {self},
+    },
     path::{Path, PathBuf},
 };
 

@@ -25,7 +25,7 @@ pub use self::{
     document::Document,
     error::{FileError, Place, Problem},
 };
-use super::{Loaded, Wanted};
+use super::{ClusterData, Wanted};
 use crate::release::ReleaseChoice;
 
 const MIB: usize = 1 << 20;
@@ -39,7 +39,7 @@ pub fn load(
     paths: &[PathBuf],
     wanted: &Wanted,
     choice: &ReleaseChoice,
-) -> Result<Loaded, FileError> {
+) -> Result<ClusterData, FileError> {
     let mut collector = Collector::new(wanted);
     for path in paths {
         for file in input::files_under(path)? {
@@ -56,7 +56,7 @@ pub fn load_bytes(
     bytes: &[u8],
     wanted: &Wanted,
     choice: &ReleaseChoice,
-) -> Result<Loaded, FileError> {
+) -> Result<ClusterData, FileError> {
     let mut collector = Collector::new(wanted);
     let text = input::text_of(bytes).map_err(|error| Place::file(name).error(error))?;
     collector.read(name, text, false)?;

@@ -6,8 +6,9 @@ use itertools::Itertools;
 
 use crate::{
     cluster::Cluster,
-    model::{Caveat, CaveatCode, Kind, Pod, storage::PersistentVolumeClaim, words},
+    model::{Caveat, CaveatCode, Kind, Pod, storage::PersistentVolumeClaim},
     source::Wanted,
+    words,
 };
 
 /// The kinds that every supported release serves, and that an answer can depend on.

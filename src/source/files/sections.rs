@@ -3,7 +3,9 @@
 
 use std::{
     cell::Cell,
-    io::{self, BufRead, Read},
+    io::{
+        BufRead, Read, {self},
+    },
 };
 
 use super::{LARGEST_OBJECT, Problem, input::Input};

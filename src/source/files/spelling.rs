@@ -15,7 +15,10 @@ use serde::{
 use serde_json::Value;
 
 use super::Document;
-use crate::model::{Caveat, CaveatCode, Kind, words};
+use crate::{
+    model::{Caveat, CaveatCode, Kind},
+    words,
+};
 
 /// In a supported release, and gone from the newest.
 const RETIRED: [&str; 1] = ["workloadRef"];

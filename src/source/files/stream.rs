@@ -9,7 +9,9 @@ use std::{
 
 use serde::{
     Deserializer,
-    de::{self, DeserializeOwned, DeserializeSeed, MapAccess, SeqAccess, Visitor},
+    de::{
+        DeserializeOwned, DeserializeSeed, MapAccess, SeqAccess, Visitor, {self},
+    },
 };
 use serde_json::{Value, value::RawValue};
 use serde_saphyr::Spanned;
@@ -96,7 +98,7 @@ impl Walk<'_> {
         let mut error =
             self.stopped.take().unwrap_or(self.start.at_column(line, column.max(1)).error(problem));
         if matches!(error.problem, Problem::NotObjects | Problem::NoKind | Problem::Syntax { .. })
-            && let Some(cause) = crate::model::words::damage_from_pasting(&head)
+            && let Some(cause) = crate::words::damage_from_pasting(&head)
         {
             error.problem = Problem::Mangled(cause);
         }

@@ -23,12 +23,12 @@ fn everything() -> Wanted {
     Wanted { kinds: Kind::ALL.iter().copied().collect(), ..Wanted::default() }
 }
 
-fn read(bytes: impl AsRef<[u8]>) -> Result<Loaded, FileError> {
+fn read(bytes: impl AsRef<[u8]>) -> Result<ClusterData, FileError> {
     load_bytes("f", bytes.as_ref(), &everything(), &ReleaseChoice::default())
 }
 
-fn objects(loaded: &Loaded) -> Vec<Object> {
-    loaded.cluster.objects().cloned().collect()
+fn objects(data: &ClusterData) -> Vec<Object> {
+    data.cluster.objects().cloned().collect()
 }
 
 fn refusal(bytes: impl AsRef<[u8]>) -> String {
@@ -111,9 +111,9 @@ fn every_way_to_save_a_cluster_gives_the_same_objects() {
     assert_eq!(clean.cluster.pending().len(), 1);
     for bytes in texts.map(String::into_bytes).into_iter().chain(binary) {
         let shown = String::from_utf8_lossy(&bytes);
-        let loaded = read(&bytes).unwrap_or_else(|error| panic!("{error}\n{shown}"));
-        assert_eq!(objects(&loaded), objects(&clean), "{shown}");
-        assert_eq!(loaded.caveats, [], "{shown}");
+        let data = read(&bytes).unwrap_or_else(|error| panic!("{error}\n{shown}"));
+        assert_eq!(objects(&data), objects(&clean), "{shown}");
+        assert_eq!(data.caveats, [], "{shown}");
     }
 }
 
@@ -130,11 +130,10 @@ fn a_folder_is_read_in_depth_and_other_files_are_passed_over() {
     ] {
         fs::write(folder.path().join(name), text).unwrap();
     }
-    let loaded = load(&[folder.path().into()], &everything(), &ReleaseChoice::default()).unwrap();
-    assert_eq!(objects(&loaded), objects(&read(CLEAN).unwrap()));
+    let data = load(&[folder.path().into()], &everything(), &ReleaseChoice::default()).unwrap();
+    assert_eq!(objects(&data), objects(&read(CLEAN).unwrap()));
     assert!(
-        loaded
-            .caveats
+        data.caveats
             .iter()
             .exactly_one()
             .unwrap()
@@ -218,11 +217,11 @@ fn limits_are_enforced() {
 
 #[test]
 fn text_that_only_looks_like_a_number_keeps_its_spelling() {
-    let loaded = read(
+    let data = read(
         CLEAN.replace("{name: web}", "{name: web, labels: {commit: 12e4567, team: inf, y: nan}}"),
     )
     .unwrap();
-    let pod = loaded.cluster.pending().next().unwrap();
+    let pod = data.cluster.pending().next().unwrap();
     assert_eq!(pod.metadata.labels.to_string(), "commit=12e4567,team=inf,y=nan");
 }
 
@@ -259,16 +258,16 @@ fn a_stored_object_is_taken_as_it_is_and_its_newest_copy_wins() {
         stored("Pod", "web", 9, spec("1")),
         stored("Pod", "odd", 9, spec("much")),
     ];
-    let loaded = read(text.concat()).unwrap();
-    let pod = loaded.cluster.all::<Pod>().exactly_one().ok().unwrap();
+    let data = read(text.concat()).unwrap();
+    let pod = data.cluster.all::<Pod>().exactly_one().ok().unwrap();
     let resources = &pod.spec.containers[0].resources;
     assert_eq!(
         (resources.limits.to_string(), resources.requests.to_string()),
         ("cpu=2".into(), "".into())
     );
     assert!(pod.spec.tolerations.is_empty());
-    assert_eq!(loaded.cluster.release().version().to_string(), "1.32.1");
-    let caveat = loaded.caveats.iter().exactly_one().unwrap();
+    assert_eq!(data.cluster.release().version().to_string(), "1.32.1");
+    let caveat = data.caveats.iter().exactly_one().unwrap();
     assert_eq!(caveat.code, CaveatCode::UndecodableObject);
     assert!(caveat.text.contains("Pod kube-system/odd: spec.containers[0].resources.limits.cpu"));
 }

@@ -4,7 +4,9 @@ use std::{fmt, io::Read};
 
 use serde::{
     Deserialize, Deserializer, Serialize,
-    de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor},
+    de::{
+        DeserializeSeed, MapAccess, SeqAccess, Visitor, {self},
+    },
 };
 use serde_saphyr::{Error, MessageFormatter, NonFiniteFloatPolicy, UserMessageFormatter};
 

@@ -21,7 +21,9 @@ use super::{
     backoff::Backoff,
     error::{Fault, root_cause},
     login::{Attendance, Credentials},
-    wire::{self, LARGEST_OBJECT},
+    wire::{
+        LARGEST_OBJECT, {self},
+    },
 };
 use crate::model::Time;
 

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::kubeconfig::Target;
-use crate::{model::words::printable, release::GateError};
+use crate::{release::GateError, words::printable};
 
 #[derive(Debug, thiserror::Error)]
 pub enum LiveError {

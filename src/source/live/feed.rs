@@ -43,11 +43,8 @@ impl Feed {
         wake: impl Fn() + Send + Sync + 'static,
     ) -> Self {
         let empty = Store::new(&connection, &wanted, &release, Mode::Follow);
-        let state = LiveState {
-            loaded: empty.loaded(),
-            health: empty.health(),
-            progress: empty.progress(),
-        };
+        let state =
+            LiveState { data: empty.data(), health: empty.health(), progress: empty.progress() };
         let mailbox = Arc::new(Mailbox {
             contents: Mutex::new((state, VecDeque::new())),
             wake: Box::new(wake),
@@ -114,13 +111,12 @@ impl Mailbox {
     fn deliver(&self, store: &mut Store, has_changed: bool) {
         // Holding the old state here keeps it from being freed under the lock.
         let old = self.open().0.clone();
-        let loaded = if has_changed { store.loaded() } else { old.loaded.clone() };
-        let new = LiveState { loaded, health: store.health(), progress: store.progress() };
-        let is_news = !new.loaded.cluster.is_same_as(&old.loaded.cluster)
+        let data = if has_changed { store.data() } else { old.data.clone() };
+        let new = LiveState { data, health: store.health(), progress: store.progress() };
+        let is_news = !new.data.cluster.is_same_as(&old.data.cluster)
             || (&new.health, &new.progress) != (&old.health, &old.progress)
-            || new.loaded.version != old.loaded.version
-            || (&new.loaded.config, &new.loaded.caveats)
-                != (&old.loaded.config, &old.loaded.caveats);
+            || new.data.version != old.data.version
+            || (&new.data.config, &new.data.caveats) != (&old.data.config, &old.data.caveats);
         let mut contents = self.open();
         contents.0 = new;
         keep_newest(&mut contents.1, store.placements.recent.drain(..));

@@ -11,7 +11,8 @@ use super::{
 };
 use crate::{
     cluster::Cluster,
-    model::{Caveat, CaveatCode, Kind, words},
+    model::{Caveat, CaveatCode, Kind},
+    words,
 };
 
 #[derive(Debug, PartialEq, Eq)]

@@ -8,7 +8,7 @@ use kube::config::{
 };
 
 use super::LiveError;
-use crate::model::words;
+use crate::words;
 
 const DEFAULT_PATIENCE: Duration = Duration::from_secs(30);
 const MOST_PATIENCE: Duration = Duration::from_secs(86_400);

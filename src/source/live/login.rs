@@ -4,7 +4,9 @@
 //! and on the terminal even while the UI has it.
 
 use std::{
-    io::{self, IsTerminal, Read},
+    io::{
+        IsTerminal, Read, {self},
+    },
     process::{Command, Stdio},
     sync::mpsc,
     thread,

@@ -38,7 +38,7 @@ use self::{
     session::Session,
     stream::Mode,
 };
-use super::{Loaded, Wanted};
+use super::{ClusterData, Wanted};
 use crate::release::ReleaseChoice;
 
 /// A cluster's address and the user's credentials. It holds no socket.
@@ -91,9 +91,9 @@ impl Connection {
         wanted: &Wanted,
         release: &ReleaseChoice,
         mut on_progress: impl FnMut(&Progress),
-    ) -> Result<Loaded, LiveError> {
+    ) -> Result<ClusterData, LiveError> {
         let runtime = runtime()?;
-        let loaded = runtime.block_on(async {
+        let data = runtime.block_on(async {
             let mut session = Session::start(self, wanted, release, Mode::Once);
             while !session.is_loaded() {
                 session.step().await;
@@ -102,10 +102,10 @@ impl Connection {
                 }
                 on_progress(&session.store.progress());
             }
-            Ok(session.store.loaded())
+            Ok(session.store.data())
         });
         runtime.shutdown_background();
-        loaded
+        data
     }
 
     /// Follows the cluster until the feed is dropped. `wake` is called when there is something new.

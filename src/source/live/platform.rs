@@ -8,9 +8,10 @@ use serde::Deserialize;
 use super::{api::Api, error::Fault};
 use crate::{
     cluster::Cluster,
-    model::{Caveat, CaveatCode, words},
+    model::{Caveat, CaveatCode},
     release::GateSetting,
     source::ConfigClue,
+    words,
 };
 
 const OPENSHIFT_CONFIG: &str = "/api/v1/namespaces/openshift-kube-scheduler/configmaps/config";

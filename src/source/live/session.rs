@@ -13,7 +13,9 @@ use super::{
     api::Api,
     backoff::Backoff,
     error::Fault,
-    platform::{self, Findings, Platform},
+    platform::{
+        Findings, Platform, {self},
+    },
     store::Store,
     stream::{Mode, Report, Stream},
 };

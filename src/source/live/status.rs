@@ -3,15 +3,16 @@
 use std::fmt;
 
 use crate::{
-    model::{Kind, Time, words},
-    source::Loaded,
+    model::{Kind, Time},
+    source::ClusterData,
+    words,
 };
 
 /// The cluster as last seen, and how far that can be trusted.
 #[derive(Clone, Debug)]
 pub struct LiveState {
     /// A kind that has not loaded yet is a gap of the cluster.
-    pub loaded: Loaded,
+    pub data: ClusterData,
     pub health: Health,
     pub progress: Progress,
 }

@@ -8,19 +8,24 @@ use itertools::Itertools;
 use super::{
     Connection, Health, LiveError, Progress,
     error::Fault,
-    gaps::{self, Access},
+    gaps::{
+        Access, {self},
+    },
     kubeconfig::Target,
     lease::Heartbeat,
     placements::Placements,
     platform::Findings,
-    stream::{self, Mode, Report},
+    stream::{
+        Mode, Report, {self},
+    },
     wire::{Item, Undecodable},
 };
 use crate::{
     cluster::Cluster,
-    model::{Caveat, CaveatCode, Key, Kind, Node, Object, Time, words},
+    model::{Caveat, CaveatCode, Key, Kind, Node, Object, Time},
     release::{ReleaseChoice, Version},
-    source::{Loaded, Origin, Wanted},
+    source::{ClusterData, Origin, Wanted},
+    words,
 };
 
 pub(super) struct Store {
@@ -236,10 +241,10 @@ impl Store {
         }
     }
 
-    pub fn loaded(&self) -> Loaded {
+    pub fn data(&self) -> ClusterData {
         let caveats =
             gaps::caveats(&self.access).chain(self.skipped()).chain(self.findings.caveats.clone());
-        Loaded {
+        ClusterData {
             cluster: self.cluster.clone(),
             origin: Origin::Live { context: self.context.clone() },
             version: self.version,

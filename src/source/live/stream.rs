@@ -15,7 +15,9 @@ use super::{
     api::Api,
     backoff::Backoff,
     error::Fault,
-    wire::{self, Item, LARGEST_OBJECT, Notice, Page, Position},
+    wire::{
+        Item, LARGEST_OBJECT, Notice, Page, Position, {self},
+    },
 };
 use crate::model::{Key, Kind, Object};
 

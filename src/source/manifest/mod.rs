@@ -1,25 +1,19 @@
-//! Objects that have not been applied, and the pods that controllers would make of them.
+//! Objects that have not been applied: the files of `-f`, and a pod edited in the UI.
 
-mod claims;
-mod draft;
-mod maker;
+mod edited_pod;
 
 use std::path::Path;
 
 use itertools::Itertools;
 use serde_json::Value;
 
-pub use self::{
-    claims::{Claims, renew_claims},
-    draft::Draft,
-    maker::{Identity, Maker},
-};
-use super::{
-    admission::fill_defaults,
-    files::{self, Document, FileError},
+pub use self::edited_pod::EditedPod;
+use super::files::{
+    Document, FileError, {self},
 };
 use crate::{
     cluster::Cluster,
+    controlplane::{Claims, admission::with_defaults},
     model::{Caveat, Kind, Object, Pod, Shared, Text},
 };
 
@@ -119,7 +113,7 @@ impl Manifest {
                     claims.create(cluster, claim.as_ref().clone())
                 }
                 _ if has_state && cluster.object(object.kind(), &object.key()).is_some() => {}
-                _ => cluster.put(defaulted(object)),
+                _ => cluster.put(with_defaults(object)),
             }
         }
         claims.caveats()
@@ -159,12 +153,6 @@ fn negative_count(object: &Object) -> Option<&'static str> {
     };
     let mut fields = ["replicas", "parallelism", "completions"].into_iter().zip(counts);
     fields.find(|(_, count)| count.is_some_and(i32::is_negative)).map(|(field, _)| field)
-}
-
-fn defaulted(object: &Object) -> Object {
-    let mut object = object.clone();
-    fill_defaults(&mut object);
-    object
 }
 
 /// A pod from a cluster, as it could be created again.

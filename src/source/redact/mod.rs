@@ -10,7 +10,7 @@ mod tests;
 use serde_json::Value;
 
 use self::{fields::Rewriter, pseudonyms::Pseudonyms};
-use super::{ConfigClue, Loaded};
+use super::{ClusterData, ConfigClue};
 use crate::{
     cluster::Cluster,
     model::{Caveat, CaveatCode, Kind, Object},
@@ -19,13 +19,13 @@ use crate::{
 const WITHHELD: &str = "redacted";
 
 pub struct Redacted {
-    pub loaded: Loaded,
+    pub data: ClusterData,
     /// Text that had to stay for the answers to stay, in order.
     pub kept: Vec<String>,
 }
 
 /// A config that was read must be one JSON document.
-pub fn redact(original: &Loaded) -> serde_json::Result<Redacted> {
+pub fn redact(original: &ClusterData) -> serde_json::Result<Redacted> {
     // Free text can hold any name, and no verdict depends on these two.
     let objects =
         || original.cluster.objects().filter(|it| !matches!(it.kind(), Kind::Event | Kind::Lease));
@@ -64,7 +64,7 @@ pub fn redact(original: &Loaded) -> serde_json::Result<Redacted> {
     let mut caveats: Vec<_> = original.caveats.iter().map(without_names).collect();
     caveats.dedup();
     Ok(Redacted {
-        loaded: Loaded { cluster, config, caveats, ..original.clone() },
+        data: ClusterData { cluster, config, caveats, ..original.clone() },
         kept: names.into_kept(),
     })
 }

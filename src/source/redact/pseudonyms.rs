@@ -6,7 +6,9 @@ use itertools::Itertools;
 
 use crate::model::{
     Text,
-    labels::{self, ZONE_SEPARATOR},
+    labels::{
+        ZONE_SEPARATOR, {self},
+    },
 };
 
 /// The same in every cluster, and the scheduler knows them by name.

@@ -9,7 +9,7 @@ use crate::{
 
 fn redacted(objects: &str) -> Redacted {
     let cluster = cluster("1.34", objects);
-    let loaded = Loaded {
+    let data = ClusterData {
         cluster,
         origin: Origin::Demo,
         version: None,
@@ -17,11 +17,11 @@ fn redacted(objects: &str) -> Redacted {
         config: None,
         caveats: Vec::new(),
     };
-    redact(&loaded).unwrap()
+    redact(&data).unwrap()
 }
 
 fn only<T: crate::model::Typed + Clone + 'static>(redacted: &Redacted) -> T {
-    T::clone(redacted.loaded.cluster.all::<T>().exactly_one().ok().unwrap())
+    T::clone(redacted.data.cluster.all::<T>().exactly_one().ok().unwrap())
 }
 
 #[test]
@@ -39,7 +39,7 @@ fn nothing_private_is_left() {
 - {kind: DeviceClass, metadata: {name: c}, spec: {selectors: [{cel: {expression: \"device.attributes['acme'].acme == 'acme' // acme\"}}]}}",
     );
     let text =
-        result.loaded.cluster.objects().map(|it| serde_json::to_string(it).unwrap()).join("\n");
+        result.data.cluster.objects().map(|it| serde_json::to_string(it).unwrap()).join("\n");
     for private in ["acme", "4711", "10.47"] {
         assert!(!text.to_lowercase().contains(private), "{text}");
     }
@@ -53,7 +53,7 @@ fn names_keep_their_order_and_last_digit() {
           {kind: Node, metadata: {name: b-9}, status: {capacity: {cpu: 2}}},
           {kind: Node, metadata: {name: memory}, status: {capacity: {cpu: 3}}}]",
     );
-    let nodes = result.loaded.cluster.all::<Node>();
+    let nodes = result.data.cluster.all::<Node>();
     assert_eq!(
         nodes.map(|node| format!("{} {}", node.metadata.name, node.status.capacity)).collect_vec(),
         ["x0x0 cpu=1", "x1x9 cpu=2", "x2x cpu=3"]

@@ -7,7 +7,9 @@ mod tests;
 use std::{
     collections::{BTreeMap, BTreeSet},
     fs::File,
-    io::{self, BufWriter, Read, Write},
+    io::{
+        BufWriter, Read, Write, {self},
+    },
     path::Path,
 };
 
@@ -15,7 +17,7 @@ use flate2::{Compression, read::GzDecoder, write::GzEncoder};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    ConfigClue, Loaded, Wanted,
+    ClusterData, ConfigClue, Wanted,
     files::{Document, FileError, Place, Problem},
 };
 use crate::{
@@ -46,15 +48,15 @@ pub struct Header {
 }
 
 impl Header {
-    fn of(loaded: &Loaded, wanted: &Wanted) -> Self {
-        let cluster = &loaded.cluster;
+    fn of(data: &ClusterData, wanted: &Wanted) -> Self {
+        let cluster = &data.cluster;
         Self {
             kind: KIND.to_owned(),
             version: FORMAT,
-            kubernetes: loaded.version,
+            kubernetes: data.version,
             feature_gates: cluster.release().overrides().map(|it| it.to_string()).collect(),
-            taken: loaded.taken,
-            config: loaded.config.clone(),
+            taken: data.taken,
+            config: data.config.clone(),
             kinds: (wanted.kinds.iter().copied().chain(cluster.objects().map(|it| it.kind())))
                 .collect::<BTreeSet<Kind>>()
                 .iter()
@@ -64,7 +66,7 @@ impl Header {
                 .gaps()
                 .map(|(kind, why)| (kind.to_string(), why.to_owned()))
                 .collect(),
-            caveats: loaded.caveats.clone(),
+            caveats: data.caveats.clone(),
             objects: cluster.objects().count(),
         }
     }
@@ -104,11 +106,11 @@ impl Header {
 }
 
 /// Writes a snapshot. The path never holds half of one, and only its owner can read it.
-pub fn save(path: &Path, loaded: &Loaded, wanted: &Wanted) -> Result<(), FileError> {
+pub fn save(path: &Path, data: &ClusterData, wanted: &Wanted) -> Result<(), FileError> {
     let replace = || -> io::Result<()> {
         // A pipe or a device is not ours to replace, and neither is a link.
         if path.metadata().is_ok_and(|it| !it.is_file()) {
-            return write(&mut File::create(path)?, loaded, wanted);
+            return write(&mut File::create(path)?, data, wanted);
         }
         if holds_something_else(path) {
             return Err(io::Error::other("exists and is not a snapshot; choose another name"));
@@ -116,7 +118,7 @@ pub fn save(path: &Path, loaded: &Loaded, wanted: &Wanted) -> Result<(), FileErr
         let path = &path.canonicalize().unwrap_or_else(|_| path.to_owned());
         let folder = path.parent().filter(|it| !it.as_os_str().is_empty());
         let mut file = tempfile::NamedTempFile::new_in(folder.unwrap_or(Path::new(".")))?;
-        write(&mut file, loaded, wanted)?;
+        write(&mut file, data, wanted)?;
         file.as_file().sync_all()?;
         file.persist(path).map(drop).map_err(|failure| failure.error)
     };
@@ -131,10 +133,10 @@ fn holds_something_else(path: &Path) -> bool {
     path.metadata().is_ok_and(|it| it.len() > 0) && (read.is_err() || head != start.as_bytes())
 }
 
-pub fn write(out: &mut dyn Write, loaded: &Loaded, wanted: &Wanted) -> io::Result<()> {
+pub fn write(out: &mut dyn Write, data: &ClusterData, wanted: &Wanted) -> io::Result<()> {
     let mut lines = BufWriter::new(GzEncoder::new(out, Compression::default()));
     let mut line = |json: String| writeln!(lines, "{json}");
-    line(serde_json::to_string(&Header::of(loaded, wanted))?)?;
-    loaded.cluster.objects().try_for_each(|object| line(serde_json::to_string(object)?))?;
+    line(serde_json::to_string(&Header::of(data, wanted))?)?;
+    data.cluster.objects().try_for_each(|object| line(serde_json::to_string(object)?))?;
     lines.into_inner().map_err(io::IntoInnerError::into_error)?.finish()?.flush()
 }

@@ -16,18 +16,18 @@ fn wanted(kinds: &[Kind]) -> Wanted {
     Wanted { kinds: kinds.iter().copied().collect(), ..Wanted::default() }
 }
 
-fn load(bytes: impl AsRef<[u8]>, choice: &ReleaseChoice) -> Result<Loaded, FileError> {
+fn load(bytes: impl AsRef<[u8]>, choice: &ReleaseChoice) -> Result<ClusterData, FileError> {
     files::load_bytes("f", bytes.as_ref(), &wanted(Kind::ALL), choice)
 }
 
-fn text_of(loaded: &Loaded, kinds: &[Kind]) -> String {
+fn text_of(data: &ClusterData, kinds: &[Kind]) -> String {
     let (mut bytes, mut text) = (Vec::new(), String::new());
-    write(&mut bytes, loaded, &wanted(kinds)).unwrap();
+    write(&mut bytes, data, &wanted(kinds)).unwrap();
     GzDecoder::new(bytes.as_slice()).read_to_string(&mut text).unwrap();
     text
 }
 
-fn plain() -> Loaded {
+fn plain() -> ClusterData {
     load(CLUSTER, &ReleaseChoice::default()).unwrap()
 }
 

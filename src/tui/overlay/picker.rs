@@ -13,13 +13,11 @@ use ratatui::{
 };
 
 use super::{centered, prompt::Field};
-use crate::{
-    tui::{
-        action::Action,
-        app::App,
-        widgets::{Canvas, Column, Grid, inset, plain, shorten, span, width_of},
-    },
-    workbench::{Lane, Memo, Worker},
+use crate::tui::{
+    action::Action,
+    app::App,
+    widgets::{Canvas, Column, Grid, inset, plain, shorten, span, width_of},
+    worker::{Lane, Memo, Worker},
 };
 
 pub struct Choice {

@@ -14,7 +14,8 @@ use crate::{
     cluster::Controller,
     insight::Group,
     model::{Key, Pod, Text, Time},
-    workbench::{Lane, Memo, Same, Scope, World},
+    scenario::{Scenario, Scope},
+    tui::worker::{Lane, Memo, Same},
 };
 
 enum Row {
@@ -41,7 +42,7 @@ enum Order {
 }
 
 pub struct PodList {
-    roster: Memo<(Same<World>, Scope), Roster>,
+    roster: Memo<(Same<Scenario>, Scope), Roster>,
     rows: Vec<Row>,
     grid: Grid,
     order: Order,
@@ -73,10 +74,10 @@ impl PodList {
     }
 
     pub fn sync(&mut self, desk: &mut Desk) {
-        let Some(world) = desk.world() else { return };
-        let key = (Same::of(world), desk.scope.clone());
+        let Some(scenario) = desk.scenario() else { return };
+        let key = (Same::of(scenario), desk.scope.clone());
         let is_new =
-            self.roster.sync(&desk.worker, key, |(world, scope)| Roster::of(&world, &scope));
+            self.roster.sync(&desk.worker, key, |(scenario, scope)| Roster::of(&scenario, &scope));
         if self.roster.latest_key().is_none_or(|(_, scope)| *scope != desk.scope) {
             return;
         }
@@ -118,7 +119,7 @@ impl PodList {
 
         let seen = desk.watch.placements().filter(|it| desk.scope.has(&it.pod)).filter_map(|it| {
             let pod =
-                desk.world()?.cluster.get::<Pod>(&it.pod.key()).filter(|pod| pod.is_placed())?;
+                desk.scenario()?.cluster.get::<Pod>(&it.pod.key()).filter(|pod| pod.is_placed())?;
             Some((pod, Some(it.at)))
         });
         let placed = seen

@@ -6,16 +6,19 @@ use super::{PodList, Row};
 use crate::{
     framework::{Code, Outcome},
     insight::PodState,
-    model::{Pod, Time, labels, words},
+    model::{Pod, Time, labels},
     source::live::Health,
     tui::{
         desk::Desk,
-        glyphs::{self, Glyph},
+        glyphs::{
+            Glyph, {self},
+        },
         theme::{Theme, Tone},
         widgets::{
             Canvas, Column, Grid, clip, host, inset, padded, plain, shorten, span, tail, width_of,
         },
     },
+    words,
 };
 
 const AGE: u16 = 4;

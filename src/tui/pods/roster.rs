@@ -8,8 +8,9 @@ use itertools::Itertools;
 use crate::{
     cluster::Cluster,
     insight::{Group, PodState, Triage},
-    model::{Kind, Pod, Time, words},
-    workbench::{Scope, World},
+    model::{Kind, Pod, Time},
+    scenario::{Scenario, Scope},
+    words,
 };
 
 const NEWEST: usize = 40;
@@ -28,9 +29,9 @@ pub struct Roster {
 }
 
 impl Roster {
-    pub fn of(world: &World, scope: &Scope) -> Self {
-        let cluster = &world.cluster;
-        let tried: BTreeSet<_> = world.scenario.attempts.iter().map(|it| it.pod.key()).collect();
+    pub fn of(scenario: &Scenario, scope: &Scope) -> Self {
+        let cluster = &scenario.cluster;
+        let tried: BTreeSet<_> = scenario.what_if.pods.iter().map(|it| it.pod.key()).collect();
         let is_real = |pod: &Pod| tried.is_empty() || !tried.contains(&pod.key());
         let is_listed = |pod: &&Arc<Pod>| scope.has(pod) && is_real(pod);
         let waiting = cluster.pending().chain(cluster.starting()).filter(is_listed);
@@ -43,9 +44,9 @@ impl Roster {
         let placed = running.k_smallest_by_key(NEWEST, |&pod| {
             (!had_choice(pod), Reverse(placed_at(pod)), pod.namespace(), pod.name())
         });
-        let mut groups = what_if_groups(world);
+        let mut groups = what_if_groups(scenario);
         let what_ifs = groups.len();
-        groups.extend(Triage::of(&world.scheduler, cluster, waiting.cloned()).groups);
+        groups.extend(Triage::of(&scenario.scheduler, cluster, waiting.cloned()).groups);
         Self {
             placed: placed.cloned().collect(),
             elsewhere: cluster.pending().filter(|pod| !scope.has(pod) && is_real(pod)).count(),
@@ -75,16 +76,16 @@ fn recent<'a>(cluster: &'a Cluster, scope: &Scope) -> Vec<&'a Arc<Pod>> {
 }
 
 /// Those that found no node, by cause, and then the others, by owner and in their turn.
-fn what_if_groups(world: &World) -> Vec<Group> {
-    let cluster = &world.cluster;
-    let pods = world.scenario.attempts.iter().filter_map(|it| cluster.get::<Pod>(&it.pod.key()));
+fn what_if_groups(scenario: &Scenario) -> Vec<Group> {
+    let cluster = &scenario.cluster;
+    let pods = scenario.what_if.pods.iter().filter_map(|it| cluster.get::<Pod>(&it.pod.key()));
     let (placed, stranded): (Vec<_>, Vec<_>) =
         pods.unique_by(|pod| pod.key()).cloned().partition(|pod| pod.is_placed());
     let mut workloads = IndexMap::<_, Vec<_>>::new();
     for pod in placed {
         workloads.entry(cluster.workload_of(&pod)).or_default().push(pod);
     }
-    let mut groups = Triage::of(&world.scheduler, cluster, stranded).groups;
+    let mut groups = Triage::of(&scenario.scheduler, cluster, stranded).groups;
     groups.extend(workloads.into_iter().map(|(workload, pods)| Group {
         title: workload.key.name.to_string(),
         owner: Some(workload),

@@ -49,7 +49,7 @@ fn an_update_never_moves_the_cursor() {
         ("shop/web-3", "6 down down down"),
         ("shop/checkout", "7 down"),
     ] {
-        let mut ui = Headless::new(setup(), data.clone(), LARGE);
+        let mut ui = Headless::new(choices(), data.clone(), LARGE);
         ui.find(pod);
         ui.press(keys);
         let (cursor, row, screen) = (ui.cursor(), ui.marked_row(), ui.screen());

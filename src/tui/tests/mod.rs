@@ -21,36 +21,36 @@ use crate::{
     cluster::Cluster,
     framework::Registry,
     model::{Key, Pod, Time},
+    scenario::Choices,
     source::{
-        Loaded, Origin, demo,
+        ClusterData, Origin, demo,
         live::{Health, LiveState, Placement, Progress},
     },
     testing,
-    workbench::Setup,
 };
 
 const SMALL: (u16, u16) = (80, 24);
 const LARGE: (u16, u16) = (160, 45);
 
-fn setup() -> Setup {
-    Setup::new(Arc::new(Registry::builtin()))
+fn choices() -> Choices {
+    Choices::new(Arc::new(Registry::builtin()))
 }
 
-fn demo_data() -> Loaded {
-    let setup = setup();
-    demo::load(&setup.wanted(), &setup.release).unwrap()
+fn demo_data() -> ClusterData {
+    let choices = choices();
+    demo::load(&choices.wanted(), &choices.release).unwrap()
 }
 
 fn demo(size: (u16, u16)) -> Headless {
-    Headless::new(setup(), demo_data(), size)
+    Headless::new(choices(), demo_data(), size)
 }
 
 /// A YAML list of objects, as if read from a file.
-fn file(objects: &str) -> Loaded {
+fn file(objects: &str) -> ClusterData {
     let cluster = testing::cluster("1.34.3", objects);
     let version = Some(cluster.release().version());
     let origin = Origin::Files("cluster.yaml".to_owned());
-    Loaded { cluster, origin, version, taken: None, config: None, caveats: Vec::new() }
+    ClusterData { cluster, origin, version, taken: None, config: None, caveats: Vec::new() }
 }
 
 impl Headless {
@@ -110,7 +110,7 @@ impl Headless {
     }
 
     fn cluster(&self) -> Cluster {
-        self.app.desk.watch.loaded().unwrap().cluster.clone()
+        self.app.desk.watch.data().unwrap().cluster.clone()
     }
 
     fn receive(&mut self, state: LiveState, placements: Vec<Placement>) {
@@ -120,10 +120,10 @@ impl Headless {
 
     /// The cluster as it was, changed and delivered by a healthy watch.
     fn changed(&self, change: impl FnOnce(&mut Cluster)) -> LiveState {
-        let mut loaded = Loaded::clone(self.app.desk.watch.loaded().unwrap());
-        loaded.origin = Origin::Live { context: "prod-eu".to_owned() };
-        change(&mut loaded.cluster);
-        LiveState { loaded, health: Health::Live, progress: Progress::default() }
+        let mut data = ClusterData::clone(self.app.desk.watch.data().unwrap());
+        data.origin = Origin::Live { context: "prod-eu".to_owned() };
+        change(&mut data.cluster);
+        LiveState { data, health: Health::Live, progress: Progress::default() }
     }
 
     fn update(&mut self, change: impl FnOnce(&mut Cluster)) {

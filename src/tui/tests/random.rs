@@ -52,7 +52,8 @@ fn random_input_never_panics_or_ends_the_session() {
     let seeds = std::env::var("WHYNODE_SEEDS").map_or(4, |count| count.parse().unwrap());
     for seed in 0..seeds {
         println!("seed {seed}");
-        let (mut rng, mut ui) = (Rng::with_seed(seed), Headless::new(setup(), data.clone(), SMALL));
+        let (mut rng, mut ui) =
+            (Rng::with_seed(seed), Headless::new(choices(), data.clone(), SMALL));
         for _ in 0..STEPS {
             let area = ui.draw().area;
             let at = (rng.u16(..=area.width), rng.u16(..=area.height));

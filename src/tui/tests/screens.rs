@@ -21,7 +21,7 @@ const VIEWS: [(&str, &str, &str); 8] = [
 fn every_view_of_the_demo() {
     let data = demo_data();
     for (size, (view, pod, keys)) in [SMALL, LARGE].into_iter().cartesian_product(VIEWS) {
-        let mut ui = Headless::new(setup(), data.clone(), size);
+        let mut ui = Headless::new(choices(), data.clone(), size);
         ui.find(pod);
         ui.press(keys);
         assert_snapshot!(format!("{view}_{}x{}", size.0, size.1), ui.screen());
@@ -52,7 +52,7 @@ fn too_small() {
 
 #[test]
 fn empty_cluster() {
-    assert_snapshot!(Headless::new(setup(), file("[]"), SMALL).screen());
+    assert_snapshot!(Headless::new(choices(), file("[]"), SMALL).screen());
 }
 
 #[test]
@@ -62,7 +62,7 @@ fn a_healthy_cluster_opens_on_the_scores_of_its_newest_pod() {
     for pod in before.pending().chain(before.starting()) {
         data.cluster.delete(Kind::Pod, &pod.key());
     }
-    let mut ui = Headless::new(setup(), data, LARGE);
+    let mut ui = Headless::new(choices(), data, LARGE);
     ui.expect("No pod is waiting.");
     ui.expect("TOTAL");
     assert!(ui.pod().name.starts_with("api-"), "{}", ui.pod());
@@ -70,16 +70,16 @@ fn a_healthy_cluster_opens_on_the_scores_of_its_newest_pod() {
 
 #[test]
 fn reading_a_file() {
-    assert_snapshot!(Headless::waiting(setup(), SMALL).screen());
+    assert_snapshot!(Headless::waiting(choices(), SMALL).screen());
 }
 
 fn connecting(health: Health) -> Headless {
-    let mut loaded = file("[]");
+    let mut data = file("[]");
     let waiting = vec![Kind::Node, Kind::Pod];
-    waiting.iter().for_each(|&kind| loaded.cluster.set_gap(kind, Some("still loading")));
-    let mut ui = Headless::waiting(setup(), SMALL);
+    waiting.iter().for_each(|&kind| data.cluster.set_gap(kind, Some("still loading")));
+    let mut ui = Headless::waiting(choices(), SMALL);
     let progress = Progress { kinds: 20, waiting, objects: 1500 };
-    ui.receive(LiveState { loaded, health, progress }, Vec::new());
+    ui.receive(LiveState { data, health, progress }, Vec::new());
     ui
 }
 

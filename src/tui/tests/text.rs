@@ -3,8 +3,8 @@
 use super::*;
 use crate::{
     framework::Code,
-    model::words::is_active,
     tui::{action::Action, glyphs},
+    words::is_active,
 };
 
 /// Keys that pass through every view, with the cursor on names and on cells, and every overlay.
@@ -23,7 +23,7 @@ fn tour(ui: &mut Headless, pods: usize, mut check: impl FnMut(&mut Headless)) {
 }
 
 /// A pod that is stuck, one that preempts and one that fits, with `text` wherever a cluster has words.
-fn cluster_full_of(text: &str) -> Loaded {
+fn cluster_full_of(text: &str) -> ClusterData {
     let objects = r#"
 - kind: Node
   metadata: {name: "a-@", labels: {"k@": "v@", topology.kubernetes.io/zone: "z@", pool: "p@"}}
@@ -62,7 +62,7 @@ fn cluster_full_of(text: &str) -> Loaded {
 
 #[test]
 fn controls_and_escapes_are_spelled_out() {
-    let mut ui = Headless::new(setup(), cluster_full_of(r"\e[2J\a\r\t\u009b\u202e"), LARGE);
+    let mut ui = Headless::new(choices(), cluster_full_of(r"\e[2J\a\r\t\u009b\u202e"), LARGE);
     ui.expect(r"stuck-\u{1b}[2J\u{7}\r\t\u{9b}\u{202e}");
     tour(&mut ui, 3, |ui| {
         let rows = ui.rows();
@@ -77,7 +77,7 @@ fn controls_and_escapes_are_spelled_out() {
 fn wide_and_combining_characters_leave_the_frames_in_place() {
     for size in [(61, 17), (111, 30)] {
         let mut ui =
-            Headless::new(setup(), cluster_full_of("節点e\u{301}🚀節点節点節点節点"), size);
+            Headless::new(choices(), cluster_full_of("節点e\u{301}🚀節点節点節点節点"), size);
         ui.expect("stuck-節点e\u{301}🚀");
         tour(&mut ui, 3, |ui| {
             let rows = ui.rows();
@@ -92,7 +92,7 @@ fn wide_and_combining_characters_leave_the_frames_in_place() {
 
 #[test]
 fn the_ascii_mode_draws_nothing_else() {
-    let mut ui = Headless::new(setup(), cluster_full_of("節点e\u{301}"), LARGE);
+    let mut ui = Headless::new(choices(), cluster_full_of("節点e\u{301}"), LARGE);
     ui.app.look.is_ascii = true;
     tour(&mut ui, 3, |ui| assert!(ui.screen().is_ascii(), "{}", ui.screen()));
 }
@@ -132,7 +132,7 @@ fn the_six_states_of_a_cell_differ_in_glyph() {
     // Each of them shows in the matrix: all but one at once, and that one while stepping.
     let mut data = demo_data();
     data.cluster.set_gap(crate::Kind::PersistentVolume, Some("forbidden"));
-    let mut ui = Headless::new(setup(), data, LARGE);
+    let mut ui = Headless::new(choices(), data, LARGE);
     let mut cells = String::new();
     for (pod, keys) in [("shop/checkout", "1 z"), ("data/postgres-2", "1"), ("web-3", ". 1")] {
         ui.find(pod);

@@ -1,7 +1,7 @@
 //! What-ifs, and the pods that they bring.
 
 use super::*;
-use crate::{source::manifest::Manifest, workbench::WhatIf};
+use crate::{scenario::WhatIf, source::manifest::Manifest};
 
 /// The demo with a Deployment on top, of which the general pool has room for some.
 fn with_manifest(replicas: usize) -> Headless {
@@ -20,7 +20,7 @@ spec:
     std::fs::write(&file, manifest).unwrap();
     let manifest = Arc::new(Manifest::read(file.path(), &"default".into()).unwrap());
     let what_ifs = vec![WhatIf::Apply { manifest, replicas: None }];
-    Headless::new(Setup { what_ifs, ..setup() }, demo_data(), LARGE)
+    Headless::new(Choices { what_ifs, ..choices() }, demo_data(), LARGE)
 }
 
 #[test]

@@ -17,15 +17,16 @@ use super::{
 use crate::{
     cluster::NodeId,
     framework::{Candidate, Decisions, Evidence, Obstacle, Point},
-    model::{Footprint, Key, Text, words},
+    model::{Footprint, Key, Text},
     tui::{
         action::Action,
         answer::Moment,
         desk::Desk,
         theme::{Theme, Tone},
         widgets::{Canvas, Column, Page, host, plain, shorten, span, width_of},
+        worker::{Memo, Same},
     },
-    workbench::{Memo, Same},
+    words,
 };
 
 /// So many of a node's victims are tried elsewhere.
@@ -156,7 +157,8 @@ impl Table {
 
     /// Each victim, and where its replacement would go once the pod has taken its room.
     fn victims(&self, candidate: &Candidate) -> Evidence {
-        let (cycle, scheduler) = (self.moment.cycle(), &self.moment.answer.worlds.edited.scheduler);
+        let (cycle, scheduler) =
+            (self.moment.cycle(), &self.moment.answer.scenarios.edited.scheduler);
         let mut after = cycle.cluster.clone();
         candidate.victims.iter().for_each(|victim| after.evict(&victim.pod.key()));
         after.put(cycle.pod.placed_on(cycle.node_name(candidate.node)));

@@ -6,4 +6,10 @@ mod grid;
 mod page;
 mod text;
 
-pub use self::{bar::*, canvas::*, grid::*, page::*, text::*};
+pub use self::{
+    bar::{balance, cells, gauge, stack},
+    canvas::{Canvas, inset},
+    grid::{Column, Grid},
+    page::{Page, Scroll},
+    text::{clip, hang, host, padded, plain, shorten, span, tail, widest_host, width_of, wrap},
+};

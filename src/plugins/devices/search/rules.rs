@@ -7,7 +7,9 @@ use crate::{
     model::device::Attribute,
     plugins::devices::{
         fitting::{Fit, Fitting},
-        sharing::{self, Counters},
+        sharing::{
+            Counters, {self},
+        },
     },
     release::Behaviour,
 };

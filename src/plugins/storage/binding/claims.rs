@@ -3,11 +3,11 @@
 use super::{bound::Bound, matching::Supply, provisioning::Provisioner};
 use crate::{
     framework::{Context, Evidence, PreFilter, Status},
-    model::{
-        storage::{BIND_COMPLETED, BindingMode, PersistentVolumeClaim, StorageClass, StoragePhase},
-        words,
+    model::storage::{
+        BIND_COMPLETED, BindingMode, PersistentVolumeClaim, StorageClass, StoragePhase,
     },
     plugins::storage::mount::{Mount, describe_request},
+    words,
 };
 
 const UNBOUND_IMMEDIATE: &str = "pod has unbound immediate PersistentVolumeClaims";

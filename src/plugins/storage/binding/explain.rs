@@ -13,9 +13,9 @@ use crate::{
     model::{
         Kind,
         storage::{CsiStorageCapacity, PersistentVolume, SELECTED_NODE, StorageClass},
-        words,
     },
     plugins::storage::mount::{describe_label, describe_reach, describe_request},
+    words,
 };
 
 const VOLUMES_SHOWN: usize = 5;

@@ -27,7 +27,7 @@ use crate::{
             PersistentVolumeClaim, SELECTED_NODE, StorageClass,
         },
     },
-    plugins::shape::Shape,
+    plugins::utilization_shape::Shape,
     release::{Behaviour, Release},
 };
 

@@ -5,7 +5,8 @@ use itertools::Itertools;
 use super::{bound::Bound, claims::Claims, plan::Fate};
 use crate::{
     cluster::NodeInfo,
-    model::{Quantity, storage::AccessMode, words},
+    model::{Quantity, storage::AccessMode},
+    words,
 };
 
 impl Claims<'_> {

@@ -7,7 +7,7 @@ use crate::{
     cluster::NodeInfo,
     framework::{ArgError, Evidence, PreScore, Scorer, Status},
     model::{Quantity, Text},
-    plugins::shape::Shape,
+    plugins::utilization_shape::Shape,
     release::{Behaviour, Gate, Release},
 };
 

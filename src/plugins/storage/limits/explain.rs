@@ -6,7 +6,8 @@ use super::slots::{Holder, Origin, Slots, Usage};
 use crate::{
     cluster::NodeInfo,
     framework::{Evidence, Filter, Remedy, Status},
-    model::{Kind, Pod, words},
+    model::{Kind, Pod},
+    words,
 };
 
 const HOLDERS_SHOWN: usize = 8;

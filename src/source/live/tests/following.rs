@@ -18,7 +18,7 @@ fn change_unseen(rig: &Rig, watcher: &Watcher) {
     rig.server.break_watches();
     rig.server.put(NEW_POD);
     rig.server.delete(OLD_POD);
-    assert_eq!(pods(&watcher.until_retrying("cannot connect").loaded), ALL_PODS);
+    assert_eq!(pods(&watcher.until_retrying("cannot connect").data), ALL_PODS);
 }
 
 #[test]
@@ -35,9 +35,9 @@ fn pending_pods_show_while_the_rest_is_loading() {
     let rig = Rig::new(CLUSTER);
     rig.server.script(always(|it| it.lists("/pods"), Answer::Hang));
     let state =
-        rig.watch().until(|it| it.progress.waiting == [Kind::Pod] && pods(&it.loaded) == "shop/b");
+        rig.watch().until(|it| it.progress.waiting == [Kind::Pod] && pods(&it.data) == "shop/b");
     assert_eq!(state.health, Health::Loading);
-    assert_eq!(state.loaded.cluster.gap(Kind::Pod), Some("pods are still loading"));
+    assert_eq!(state.data.cluster.gap(Kind::Pod), Some("pods are still loading"));
     assert_eq!(state.progress.to_string(), "6 of 7 kinds, 2 objects; reading pods");
 }
 
@@ -84,7 +84,7 @@ fn half_of_a_later_list_is_never_shown() {
     rig.server.compact();
     let mut broken = first(1, |it| it.lists("/pods"), Answer::BreakMidway);
     rig.server.script(move |it| broken(it).or(it.has("continue=").then_some(Answer::Status(500))));
-    assert_eq!(pods(&watcher.until_retrying("pods: the server answers 500").loaded), ALL_PODS);
+    assert_eq!(pods(&watcher.until_retrying("pods: the server answers 500").data), ALL_PODS);
 }
 
 #[test]
@@ -96,7 +96,7 @@ fn an_upgrade_changes_the_release() {
         |it| it.has("/version"),
         Answer::Body(r#"{"gitVersion": "v1.34.1"}"#.into()),
     ));
-    watcher.until(|it| it.loaded.cluster.release().version().minor == 34);
+    watcher.until(|it| it.data.cluster.release().version().minor == 34);
 }
 
 #[test]
@@ -105,21 +105,17 @@ fn rights_that_are_taken_and_given_back_are_followed() {
     rig.server.script(always(|it| it.has("/nodes"), Answer::Status(403)));
     rig.server.break_watches();
     let state =
-        watcher.until(|it| it.loaded.cluster.gap(Kind::Node) == Some("you may not list nodes"));
-    assert_eq!(state.loaded.cluster.nodes().len(), 0);
+        watcher.until(|it| it.data.cluster.gap(Kind::Node) == Some("you may not list nodes"));
+    assert_eq!(state.data.cluster.nodes().len(), 0);
     rig.server.behave();
-    watcher
-        .until(|it| it.loaded.cluster.gaps().count() == 0 && it.loaded.cluster.nodes().len() == 1);
+    watcher.until(|it| it.data.cluster.gaps().count() == 0 && it.data.cluster.nodes().len() == 1);
 }
 
 #[test]
 fn a_list_without_a_watch_is_not_called_live() {
     let rig = Rig::new(CLUSTER);
     rig.server.script(always(|it| it.watches("/nodes"), Answer::Status(403)));
-    assert_eq!(
-        rig.watch().until_retrying("you may not watch nodes").loaded.cluster.nodes().len(),
-        1
-    );
+    assert_eq!(rig.watch().until_retrying("you may not watch nodes").data.cluster.nodes().len(), 1);
 }
 
 #[test]
@@ -127,11 +123,11 @@ fn an_undecodable_update_is_warned_of_until_it_is_mended() {
     let (rig, watcher) = following();
     rig.server.put("[{kind: Pod, metadata: {namespace: shop, name: a}, spec: {tolerations: 3}}]");
     assert!(
-        caveats(&watcher.until_live_with("shop/b web/c").loaded)
+        caveats(&watcher.until_live_with("shop/b web/c").data)
             .starts_with("Pod shop/a cannot be decoded")
     );
     rig.server.put(OLD_POD);
-    assert_eq!(caveats(&watcher.until_live_with(ALL_PODS).loaded), "");
+    assert_eq!(caveats(&watcher.until_live_with(ALL_PODS).data), "");
 }
 
 #[test]
@@ -166,7 +162,7 @@ fn a_flood_of_binds_is_crowded_and_bounded() {
     rig.server.put(&pods(""));
     rig.server.put(&pods("nodeName: n1"));
     watcher.until(|it| {
-        it.loaded.cluster.count(Kind::Pod) == 203 && it.loaded.cluster.pending().len() == 1
+        it.data.cluster.count(Kind::Pod) == 203 && it.data.cluster.pending().len() == 1
     });
     let placements = watcher.feed.take_placements();
     assert_eq!((placements.len(), placements.last().unwrap().pod.name()), (128, "p199"));
@@ -181,7 +177,7 @@ fn lease(seconds: u32, renewed: Time) -> String {
 }
 
 fn renew_time(state: &LiveState) -> Option<Time> {
-    state.loaded.cluster.all::<Lease>().next()?.spec.renew_time
+    state.data.cluster.all::<Lease>().next()?.spec.renew_time
 }
 
 #[test]
@@ -196,7 +192,7 @@ fn renewals_and_heartbeats_wake_no_one() {
     rig.server.put(&lease(600, Time::now()));
     rig.server.put("[{kind: Node, metadata: {name: n1}, status: {conditions: [{type: Ready}]}}]");
     assert!(watcher.wakes.recv_timeout(Duration::from_millis(300)).is_err());
-    assert!(watcher.feed.latest().loaded.cluster.is_same_as(&before.loaded.cluster));
+    assert!(watcher.feed.latest().data.cluster.is_same_as(&before.data.cluster));
 }
 
 #[test]

@@ -4,11 +4,11 @@ use crate::{model::Pod, release::Version, source::ConfigClue};
 #[test]
 fn each_kind_is_listed_once_and_narrowly() {
     let rig = Rig::new(CLUSTER);
-    let loaded = rig.load().unwrap();
-    assert_eq!((pods(&loaded).as_str(), loaded.version), (ALL_PODS, Some(Version::new(33, 4))));
-    assert_eq!(loaded.cluster.release().version(), Version::new(33, 4));
-    assert_eq!((loaded.cluster.gaps().count(), caveats(&loaded).as_str()), (0, ""));
-    assert!(loaded.cluster.all::<Pod>().all(|pod| pod.metadata.annotations.is_empty()));
+    let data = rig.load().unwrap();
+    assert_eq!((pods(&data).as_str(), data.version), (ALL_PODS, Some(Version::new(33, 4))));
+    assert_eq!(data.cluster.release().version(), Version::new(33, 4));
+    assert_eq!((data.cluster.gaps().count(), caveats(&data).as_str()), (0, ""));
+    assert!(data.cluster.all::<Pod>().all(|pod| pod.metadata.annotations.is_empty()));
 
     for (plural, narrowing) in [
         ("/pods", "status.phase%21%3DSucceeded%2Cstatus.phase%21%3DFailed"),
@@ -106,9 +106,9 @@ fn a_forbidden_or_absent_kind_is_a_gap() {
         "events" => Some(Answer::Status(400)),
         _ => None,
     });
-    let loaded = rig.load().unwrap();
+    let data = rig.load().unwrap();
     assert_eq!(
-        loaded.cluster.gaps().map(|(_, cause)| cause).collect_vec(),
+        data.cluster.gaps().map(|(_, cause)| cause).collect_vec(),
         [
             "you may not list persistentvolumes",
             "the server does not serve deviceclasses.resource.k8s.io in resource.k8s.io/v1",
@@ -117,7 +117,7 @@ fn a_forbidden_or_absent_kind_is_a_gap() {
         ]
     );
     assert!(
-        caveats(&loaded)
+        caveats(&data)
             .contains("permission to list persistentvolumes and leases.coordination.k8s.io;")
     );
 }
@@ -137,11 +137,11 @@ fn a_user_of_one_namespace_gets_that_namespace() {
         |it| !it.has("/namespaces/shop/") && !it.has("/version"),
         Answer::Status(403),
     ));
-    let loaded = rig.load().unwrap();
-    assert_eq!(pods(&loaded), "shop/a shop/b");
-    assert_eq!(loaded.cluster.gap(Kind::Pod), Some("you may list pods only in the namespace shop"));
-    assert_eq!(loaded.cluster.gap(Kind::PersistentVolumeClaim), None);
-    assert!(caveats(&loaded).contains("the room on the nodes is unknown"));
+    let data = rig.load().unwrap();
+    assert_eq!(pods(&data), "shop/a shop/b");
+    assert_eq!(data.cluster.gap(Kind::Pod), Some("you may list pods only in the namespace shop"));
+    assert_eq!(data.cluster.gap(Kind::PersistentVolumeClaim), None);
+    assert!(caveats(&data).contains("the room on the nodes is unknown"));
 
     rig.options.namespace = Some("web".into());
     assert!(rig.failure().contains("you may not list pods, in all namespaces or in web"));
@@ -165,11 +165,10 @@ fn an_undecodable_object_costs_only_itself() {
         "- {kind: Pod, metadata: {namespace: shop, name: bad}, spec: {priority: high}}
 - {kind: Pod, metadata: {namespace: x, name: new}, spec: {future: 1}, status: {phase: Hibernating}}",
     );
-    let loaded = rig.load().unwrap();
-    assert_eq!(pods(&loaded), format!("{ALL_PODS} x/new"));
+    let data = rig.load().unwrap();
+    assert_eq!(pods(&data), format!("{ALL_PODS} x/new"));
     assert!(
-        caveats(&loaded)
-            .starts_with("Pod shop/bad cannot be decoded, and is left out: invalid type")
+        caveats(&data).starts_with("Pod shop/bad cannot be decoded, and is left out: invalid type")
     );
 }
 
@@ -193,8 +192,8 @@ fn a_hidden_version_is_taken_from_the_kubelets() {
     assert_eq!(rig.load().unwrap().cluster.release().version(), Version::new(31, 2));
 }
 
-fn preset(loaded: &Loaded) -> Option<&str> {
-    if let Some(ConfigClue::Inferred { preset, .. }) = &loaded.config { Some(preset) } else { None }
+fn preset(data: &ClusterData) -> Option<&str> {
+    if let Some(ConfigClue::Inferred { preset, .. }) = &data.config { Some(preset) } else { None }
 }
 
 #[test]

@@ -77,7 +77,7 @@ impl Rig {
         Wanted { kinds: kinds.into(), ..Wanted::default() }
     }
 
-    fn load(&self) -> Result<Loaded, LiveError> {
+    fn load(&self) -> Result<ClusterData, LiveError> {
         Connection::open(&self.options)?.load(&Self::wanted(), &ReleaseChoice::default(), |_| {})
     }
 
@@ -115,7 +115,7 @@ impl Watcher {
 
     #[track_caller]
     fn until_live_with(&self, expected: &str) -> LiveState {
-        self.until(|it| it.health == Health::Live && pods(&it.loaded) == expected)
+        self.until(|it| it.health == Health::Live && pods(&it.data) == expected)
     }
 
     #[track_caller]
@@ -126,12 +126,12 @@ impl Watcher {
     }
 }
 
-fn pods(loaded: &Loaded) -> String {
-    loaded.cluster.objects_of(Kind::Pod).map(|it| it.key()).join(" ")
+fn pods(data: &ClusterData) -> String {
+    data.cluster.objects_of(Kind::Pod).map(|it| it.key()).join(" ")
 }
 
-fn caveats(loaded: &Loaded) -> String {
-    loaded.caveats.iter().map(|it| &it.text).join("\n")
+fn caveats(data: &ClusterData) -> String {
+    data.caveats.iter().map(|it| &it.text).join("\n")
 }
 
 /// A script that gives `answer` to the first `times` requests that it applies to.

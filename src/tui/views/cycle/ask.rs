@@ -7,13 +7,14 @@ use itertools::Itertools;
 use super::walk::Order;
 use crate::{
     framework::{Cycle, Point, WaitAnswer},
-    model::{Kind, words},
+    model::Kind,
+    scenario::Goal,
     tui::{
         app::App,
         desk::Desk,
         overlay::{Choice, Overlay},
     },
-    workbench::Goal,
+    words,
 };
 
 const DROPPED: &str = "is dropped";
@@ -52,7 +53,7 @@ pub fn wait(desk: &mut Desk, note: &str) {
 }
 
 pub fn goal(desk: &mut Desk) {
-    let Some(world) = desk.world().cloned() else { return };
+    let Some(scenario) = desk.scenario().cloned() else { return };
     let choices = move || {
         let points = [
             Point::Filter,
@@ -62,7 +63,7 @@ pub fn goal(desk: &mut Desk) {
             Point::Permit,
             Point::PreBind,
         ];
-        let slots = world
+        let slots = scenario
             .scheduler
             .profiles
             .iter()
@@ -74,7 +75,10 @@ pub fn goal(desk: &mut Desk) {
             .map(|name| Choice::new(name, "rejects a node or the pod"));
         plugins
             .chain(
-                world.cluster.objects_of(Kind::Node).map(|node| Choice::new(node.key(), DROPPED)),
+                scenario
+                    .cluster
+                    .objects_of(Kind::Node)
+                    .map(|node| Choice::new(node.key(), DROPPED)),
             )
             .collect()
     };

@@ -8,9 +8,9 @@ use crate::{
     cluster::NodeId,
     framework::{Cycle, Evidence, Inspector, Point, Question, Step},
     insight::Margin,
-    model::words,
+    scenario::{AsOf, Traced},
     tui::{theme::Tone, widgets::Page},
-    workbench::{AsOf, Traced},
+    words,
 };
 
 const NAMES: usize = 8;

@@ -10,13 +10,15 @@ use ratatui::{
 use crate::{
     framework::{Code, Point, Question, Step},
     insight::Fate,
-    model::words,
+    scenario::{Stepper, Traced},
     tui::{
-        glyphs::{self, Glyph},
+        glyphs::{
+            Glyph, {self},
+        },
         theme::{Theme, Tone},
         widgets::{Canvas, Column, Grid, cells, inset, plain, shorten, span, width_of},
     },
-    workbench::{Stepper, Traced},
+    words,
 };
 
 /// From this height on there is room for the pods before and after.

@@ -16,13 +16,14 @@ use self::walk::{Order, Walk};
 use super::{Hint, View};
 use crate::{
     framework::{Cycle, Point, Question, Step},
+    scenario::{Stepper, Stride, Traced},
     tui::{
         action::Action,
         desk::Desk,
         theme::Tone,
         widgets::{Canvas, Grid, Page},
+        worker::{Memo, Same},
     },
-    workbench::{Memo, Same, Stepper, Stride, Traced},
 };
 
 const PLAY_INTERVAL: Duration = Duration::from_millis(350);

@@ -5,9 +5,15 @@ use std::sync::Arc;
 use crate::{
     framework::WaitAnswer,
     model::{Pod, Text},
+    scenario::{Goal, Scope, Search, Stepper, Stride},
+    simulation::Simulation,
     source::live::Placement,
-    tui::{answer::Worlds, desk::Desk, theme::Tone},
-    workbench::{Goal, Lane, Memo, Same, Scope, Search, Simulation, Stepper, Stride},
+    tui::{
+        answer::Scenarios,
+        desk::Desk,
+        theme::Tone,
+        worker::{Lane, Memo, Same},
+    },
 };
 
 /// A search gives the screen and the keys a turn after this many cycles.
@@ -27,7 +33,7 @@ pub enum Order {
 /// What is walked through.
 #[derive(Clone)]
 struct Route {
-    worlds: Same<Worlds>,
+    scenarios: Same<Scenarios>,
     scope: Scope,
     /// Goes ahead of the queue, so that its cycle is the one that the other views explain.
     first: Option<Arc<Pod>>,
@@ -37,9 +43,9 @@ struct Route {
 
 impl Route {
     fn simulation(&self) -> Simulation {
-        let scheduler = &self.worlds.edited.scheduler;
-        let bind = self.bind.as_ref().filter(|_| !self.worlds.has_what_ifs());
-        let cluster = bind.map_or(&self.worlds.edited.cluster, |bind| &bind.before);
+        let scheduler = &self.scenarios.edited.scheduler;
+        let bind = self.bind.as_ref().filter(|_| !self.scenarios.has_what_ifs());
+        let cluster = bind.map_or(&self.scenarios.edited.cluster, |bind| &bind.before);
         let first = self.first.as_ref().map(|pod| cluster.get::<Pod>(&pod.key()).unwrap_or(pod));
         let is_queued = |pod: &&Arc<Pod>| {
             self.scope.has(pod)
@@ -120,8 +126,12 @@ pub struct Walk {
 impl Walk {
     pub fn new(desk: &Desk, first: Option<Arc<Pod>>) -> Option<Self> {
         let bind = first.as_ref().and_then(|pod| desk.watch.placement_of(pod)).cloned();
-        let route =
-            Route { worlds: Same::of(desk.worlds()?), scope: desk.scope.clone(), first, bind };
+        let route = Route {
+            scenarios: Same::of(desk.scenarios()?),
+            scope: desk.scope.clone(),
+            first,
+            bind,
+        };
         let arrival = Memo::new(Lane::Urgent);
         Some(Self { route, has_begun: false, orders: Vec::new(), job: None, jobs: 0, arrival })
     }
@@ -163,9 +173,10 @@ impl Walk {
         if self.has_begun && desk.stepper.is_none() {
             return false;
         }
-        let changed = desk.worlds().map(Same::of).filter(|worlds| *worlds != self.route.worlds);
+        let changed =
+            desk.scenarios().map(Same::of).filter(|scenarios| *scenarios != self.route.scenarios);
         if self.job.is_none() && (!self.has_begun || changed.is_some() || !self.orders.is_empty()) {
-            let is_rerouted = changed.map(|worlds| self.route.worlds = worlds).is_some();
+            let is_rerouted = changed.map(|scenarios| self.route.scenarios = scenarios).is_some();
             let (from, orders) = (desk.stepper.clone(), std::mem::take(&mut self.orders));
             self.job = Some(Job { route: self.route.clone(), from, is_rerouted, orders });
             self.jobs += 1;

@@ -7,13 +7,14 @@ use crate::{
     cluster::NodeId,
     framework::{Code, Evidence, FilterColumn, Inspector, Status},
     insight::why_not,
-    model::{Key, Text, words},
+    model::{Key, Text},
     tui::{
         answer::Moment,
         theme::Tone,
         views::cursor::{NodeTable, Sort},
         widgets::{Page, widest_host},
     },
+    words,
 };
 
 /// So many of the nodes that the pod wants are listed before alike ones fold.
@@ -64,7 +65,7 @@ impl Matrix {
             let is_spared = arrangement.is_unfolded
                 || arrangement.plugin.as_deref() == Some(column.slot.name());
             let has_flips =
-                moment.answer.shift.as_ref().is_some_and(|it| {
+                moment.answer.diff.as_ref().is_some_and(|it| {
                     (0..nodes).any(|node| it.is_flipped(column.slot.name(), node))
                 });
             !is_spared

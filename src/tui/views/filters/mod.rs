@@ -28,8 +28,8 @@ use crate::{
         glyphs,
         theme::Theme,
         widgets::{Canvas, Column, Page, host, plain, shorten, span},
+        worker::{Memo, Same},
     },
-    workbench::{Memo, Same},
 };
 
 #[derive(Default)]
@@ -219,7 +219,7 @@ impl Paint<'_> {
         } else {
             vec![mark]
         };
-        if answer.shift.as_ref().is_some_and(|shift| shift.is_flipped(plugin, node)) {
+        if answer.diff.as_ref().is_some_and(|diff| diff.is_flipped(plugin, node)) {
             spans =
                 [vec![plain(" ")], spans, vec![span("*", self.theme.hypothetical.bold())]].concat();
         }

@@ -4,19 +4,19 @@ use std::sync::Arc;
 
 use crate::{
     model::Pod,
-    source::manifest::Draft,
+    scenario::WhatIf,
+    source::manifest::EditedPod,
     tui::{
         app::App,
         desk::{Desk, Effect},
         overlay::{Choice, Overlay},
         theme::Tone,
     },
-    workbench::WhatIf,
 };
 
 pub fn open(desk: &mut Desk) {
     match desk.pod().cloned() {
-        Some(pod) => edit(desk, Draft::text_of(&pod), pod),
+        Some(pod) => edit(desk, EditedPod::text_of(&pod), pod),
         None => desk.say(Tone::Muted, "Select a pod to edit."),
     }
 }
@@ -26,11 +26,11 @@ fn edit(desk: &mut Desk, text: String, pod: Arc<Pod>) {
 }
 
 fn take_in(app: &mut App, text: String, pod: Arc<Pod>) {
-    let Some(world) = app.desk.world() else { return };
-    match Draft::read(&text, &pod, &world.cluster) {
+    let Some(scenario) = app.desk.scenario() else { return };
+    match EditedPod::read(&text, &pod, &scenario.cluster) {
         Ok(None) => app.desk.say(Tone::Muted, "Nothing that affects scheduling has changed."),
-        Ok(Some(Draft { pod, warnings })) => {
-            app.desk.change(|setup| setup.what_ifs.push(WhatIf::Edit(Arc::new(pod))));
+        Ok(Some(EditedPod { pod, warnings })) => {
+            app.desk.change(|choices| choices.what_ifs.push(WhatIf::Edit(Arc::new(pod))));
             if let Some(warning) = warnings.first() {
                 app.desk.say(Tone::Warning, &warning.text);
             }
@@ -44,7 +44,7 @@ fn take_in(app: &mut App, text: String, pod: Arc<Pod>) {
                 choices,
                 move |app, index, _| {
                     if index == 0 {
-                        edit(&mut app.desk, Draft::with_error(&text, &error), pod);
+                        edit(&mut app.desk, EditedPod::with_error(&text, &error), pod);
                     }
                 },
             ));

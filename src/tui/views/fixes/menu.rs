@@ -4,8 +4,9 @@ use std::{path::Path, str::FromStr, sync::Arc};
 
 use crate::{
     cluster::Controller,
-    insight::Fix,
+    fixes::Fix,
     model::Text,
+    scenario::{NewNodes, NodeChoice, WhatIf, WhatIfError},
     source::manifest::Manifest,
     tui::{
         app::App,
@@ -13,7 +14,6 @@ use crate::{
         overlay::{Choice, Overlay},
         views::Tab,
     },
-    workbench::{NewNodes, NodeChoice, WhatIf, WhatIfError},
 };
 
 const NODES_HELP: &str =
@@ -68,7 +68,9 @@ fn choose(app: &mut App, entry: Entry) {
     });
     let node = app.desk.node.as_ref().or(own).map(Text::to_string).unwrap_or_default();
     let prompt = match entry {
-        Entry::Fix(fix) => return app.desk.change(|setup| setup.what_ifs.push(WhatIf::Fix(fix))),
+        Entry::Fix(fix) => {
+            return app.desk.change(|choices| choices.what_ifs.push(WhatIf::Fix(fix)));
+        }
         Entry::Fixes => return app.show(Tab::Fixes),
         Entry::Scale(workload) => {
             let (title, help) =
@@ -105,9 +107,9 @@ fn ask<T: FromStr<Err = WhatIfError>>(
         if let WhatIf::Drain(nodes)
         | WhatIf::Cordon(nodes)
         | WhatIf::AddNode(NewNodes { like: nodes, .. }) = &what_if
-            && let Some(world) = app.desk.world()
+            && let Some(scenario) = app.desk.scenario()
         {
-            nodes.resolve(&world.cluster).map_err(|error| error.to_string())?;
+            nodes.resolve(&scenario.cluster).map_err(|error| error.to_string())?;
         }
         add(app, what_if);
         Ok(())
@@ -130,13 +132,13 @@ fn add(app: &mut App, what_if: WhatIf) {
     if matches!(what_if, WhatIf::Drain(_) | WhatIf::Apply { .. } | WhatIf::Scale { .. }) {
         app.show(Tab::Fixes);
     }
-    app.desk.change(|setup| {
+    app.desk.change(|choices| {
         // A second number for one workload takes the place of the first.
         if let WhatIf::Scale { workload, .. } = &what_if {
-            setup.what_ifs.retain(
+            choices.what_ifs.retain(
                 |it| !matches!(it, WhatIf::Scale { workload: same, .. } if same == workload),
             );
         }
-        setup.what_ifs.push(what_if);
+        choices.what_ifs.push(what_if);
     });
 }

@@ -9,17 +9,18 @@ use ratatui::layout::{Position, Rect};
 
 use super::{Hint, View};
 use crate::{
+    fixes::Fix,
     framework::{Evidence, Outcome},
-    insight::Fix,
-    model::words,
+    scenario::{Batch, Objection, WhatIf},
     tui::{
         action::Action,
         answer::Answer,
         desk::Desk,
         theme::Tone,
         widgets::{Canvas, Column, Grid, Page, plain, span},
+        worker::{Lane, Memo, Same},
     },
-    workbench::{Batch, Lane, Memo, Objection, Same, WhatIf},
+    words,
 };
 
 const KIND_WIDTH: u16 = 9;
@@ -58,11 +59,11 @@ impl FixesView {
 
     /// Names the nodes that a new what-if added, whichever view is open.
     fn announce(&mut self, desk: &mut Desk) {
-        let count = desk.setup().what_ifs.len();
-        let Some(world) = desk.world().filter(|_| desk.is_current()).cloned() else { return };
+        let count = desk.choices().what_ifs.len();
+        let Some(scenario) = desk.scenario().filter(|_| desk.is_current()).cloned() else { return };
         let is_new = std::mem::replace(&mut self.announced, count) < count;
-        if is_new && matches!(desk.setup().what_ifs.last(), Some(WhatIf::AddNode(_))) {
-            let nodes = words::list(&world.scenario.findings.new_nodes, 3);
+        if is_new && matches!(desk.choices().what_ifs.last(), Some(WhatIf::AddNode(_))) {
+            let nodes = words::list(&scenario.what_if.findings.new_nodes, 3);
             desk.say(Tone::Hypothetical, format!("Added {nodes}."));
         }
     }
@@ -81,7 +82,7 @@ impl View for FixesView {
         let was_stale = self.is_stale;
         self.is_stale = self.rows.latest_key().is_none_or(|shown| {
             !shown.cycle.pod.is(&answer.cycle.pod)
-                || shown.worlds.edited.hypothetical != answer.worlds.edited.hypothetical
+                || shown.scenarios.edited.hypothetical != answer.scenarios.edited.hypothetical
         });
         if was_stale {
             self.grid.row = 0;
@@ -148,9 +149,9 @@ impl View for FixesView {
 }
 
 fn rows_of(answer: &Answer) -> Vec<Row> {
-    let world = &answer.worlds.edited;
-    let findings = &world.scenario.findings;
-    let fixes = world.fixer().fixes(&answer.cycle).into_iter().map(fix_row);
+    let scenario = &answer.scenarios.edited;
+    let findings = &scenario.what_if.findings;
+    let fixes = scenario.fixer().fixes(&answer.cycle).into_iter().map(fix_row);
     let batches = findings.batches.iter().map(batch_row);
     batches.chain(findings.objections.iter().map(objection_row)).chain(fixes).collect()
 }

@@ -15,14 +15,15 @@ use super::{Hint, View, name_width};
 use crate::{
     cluster::{NodeId, NodeInfo},
     model::{Kind, Text},
+    scenario::{Scenario, Traced},
     tui::{
         action::Action,
         desk::Desk,
         overlay::{Choice, Overlay},
         theme::Theme,
         widgets::{Canvas, Column, Grid, Page, cells, host, plain, shorten, span},
+        worker::{Lane, Memo, Same},
     },
-    workbench::{Lane, Memo, Same, Traced, World},
 };
 
 const WIDEST_BAR: u16 = 14;
@@ -45,7 +46,7 @@ pub struct NodesView {
     page: Memo<(Same<Usage>, Row), Page>,
 }
 
-type UsageInputs = (Same<World>, Option<Step>, Option<usize>);
+type UsageInputs = (Same<Scenario>, Option<Step>, Option<usize>);
 
 impl Default for NodesView {
     fn default() -> Self {
@@ -172,7 +173,7 @@ fn marks(node: &NodeInfo, is_roomy: bool, theme: &Theme) -> Line<'static> {
 
 impl View for NodesView {
     fn sync(&mut self, desk: &mut Desk, is_shown: bool) {
-        let Some(world) = desk.world().filter(|_| is_shown) else {
+        let Some(scenario) = desk.scenario().filter(|_| is_shown) else {
             self.usage.clear();
             return self.page.clear();
         };
@@ -180,9 +181,9 @@ impl View for NodesView {
         let step = stepper.as_ref().map(|it| (Same::of(it.traced()), it.position()));
         self.usage.sync(
             &desk.worker,
-            (Same::of(world), step, self.fullest_by),
-            |(world, _, by)| {
-                Usage::of(stepper.map_or_else(|| world.cluster.clone(), |it| it.cluster()), by)
+            (Same::of(scenario), step, self.fullest_by),
+            |(scenario, _, by)| {
+                Usage::of(stepper.map_or_else(|| scenario.cluster.clone(), |it| it.cluster()), by)
             },
         );
         let Some(usage) = self.usage.latest().cloned() else { return };

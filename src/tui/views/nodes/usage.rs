@@ -7,11 +7,12 @@ use itertools::Itertools;
 use crate::{
     cluster::{Cluster, NodeId, NodeInfo, Resident},
     framework::Evidence,
-    model::{Amounts, Resource, Text, words},
+    model::{Amounts, Resource, Text},
     tui::{
         theme::Tone,
         widgets::{Page, host, width_of},
     },
+    words,
 };
 
 /// A cluster of more nodes starts with its groups folded.

@@ -7,15 +7,18 @@ use ratatui::{style::Style, text::Line};
 
 use crate::{
     framework::Evidence,
-    insight::QueueShift,
-    model::{Pod, words},
+    insight::QueueDiff,
+    model::Pod,
+    scenario::Scenario,
+    simulation::{Packing, Simulation},
     tui::{
-        answer::Worlds,
+        answer::Scenarios,
         desk::Desk,
         theme::Theme,
         widgets::{Page, hang, span},
+        worker::{Lane, Memo, Same},
     },
-    workbench::{Lane, Memo, Packing, Same, Simulation, World},
+    words,
 };
 
 const LISTED: usize = 12;
@@ -26,50 +29,50 @@ pub struct Effect(Option<Comparison>);
 /// Work on one set of edits. It stops once this is dropped.
 struct Comparison {
     hypothetical: Arc<Vec<String>>,
-    shift: Memo<Same<Worlds>, Option<QueueShift>>,
-    packings: Memo<Same<Worlds>, Option<(Packing, Packing)>>,
+    diff: Memo<Same<Scenarios>, Option<QueueDiff>>,
+    packings: Memo<Same<Scenarios>, Option<(Packing, Packing)>>,
 }
 
-fn pending(world: &World) -> Vec<Arc<Pod>> {
-    world.cluster.pending().cloned().collect()
+fn pending(scenario: &Scenario) -> Vec<Arc<Pod>> {
+    scenario.cluster.pending().cloned().collect()
 }
 
-fn shift(worlds: &Worlds, wanted: &Weak<Vec<String>>) -> Option<QueueShift> {
-    let (baseline, edited) = (&worlds.baseline, &worlds.edited);
-    let sides = [baseline, edited].map(|world| (&world.scheduler, &world.cluster));
-    QueueShift::between(sides[0], sides[1], &pending(baseline), &|| wanted.strong_count() > 0)
+fn diff(scenarios: &Scenarios, wanted: &Weak<Vec<String>>) -> Option<QueueDiff> {
+    let (baseline, edited) = (&scenarios.baseline, &scenarios.edited);
+    let sides = [baseline, edited].map(|scenario| (&scenario.scheduler, &scenario.cluster));
+    QueueDiff::between(sides[0], sides[1], &pending(baseline), &|| wanted.strong_count() > 0)
 }
 
-fn packing(world: &World, wanted: &Weak<Vec<String>>) -> Option<Packing> {
+fn packing(scenario: &Scenario, wanted: &Weak<Vec<String>>) -> Option<Packing> {
     let simulation =
-        Simulation::new(world.scheduler.clone(), world.cluster.clone(), pending(world));
+        Simulation::new(scenario.scheduler.clone(), scenario.cluster.clone(), pending(scenario));
     Packing::of(simulation, &|| wanted.strong_count() > 0)
 }
 
 impl Effect {
     pub fn sync(&mut self, desk: &Desk, is_shown: bool) {
-        let Some(worlds) = desk.worlds().filter(|it| is_shown && it.is_hypothetical()) else {
+        let Some(scenarios) = desk.scenarios().filter(|it| is_shown && it.is_hypothetical()) else {
             self.0 = None;
             return;
         };
-        self.0.take_if(|it| *it.hypothetical != worlds.edited.hypothetical);
+        self.0.take_if(|it| *it.hypothetical != scenarios.edited.hypothetical);
         let comparison = self.0.get_or_insert_with(|| Comparison {
-            hypothetical: Arc::new(worlds.edited.hypothetical.clone()),
-            shift: Memo::new(Lane::Pod),
+            hypothetical: Arc::new(scenarios.edited.hypothetical.clone()),
+            diff: Memo::new(Lane::Pod),
             packings: Memo::new(Lane::Pod),
         });
         let wanted = Arc::downgrade(&comparison.hypothetical);
         comparison
-            .shift
-            .sync(&desk.worker, Same::of(worlds), move |worlds| shift(&worlds, &wanted));
+            .diff
+            .sync(&desk.worker, Same::of(scenarios), move |scenarios| diff(&scenarios, &wanted));
         let wanted = Arc::downgrade(&comparison.hypothetical);
-        comparison.packings.sync(&desk.worker, Same::of(worlds), move |worlds| {
-            packing(&worlds.baseline, &wanted).zip(packing(&worlds.edited, &wanted))
+        comparison.packings.sync(&desk.worker, Same::of(scenarios), move |scenarios| {
+            packing(&scenarios.baseline, &wanted).zip(packing(&scenarios.edited, &wanted))
         });
     }
 
-    fn queue_shift(&self) -> Option<&QueueShift> {
-        self.0.as_ref()?.shift.latest()?.as_ref().as_ref()
+    fn queue_shift(&self) -> Option<&QueueDiff> {
+        self.0.as_ref()?.diff.latest()?.as_ref().as_ref()
     }
 
     pub fn lines(&self, theme: &Theme, width: u16) -> Vec<Line<'static>> {
@@ -97,7 +100,7 @@ impl Effect {
             }
         });
         let rows = [
-            ("Each alone: ", self.queue_shift().map(QueueShift::summary)),
+            ("Each alone: ", self.queue_shift().map(QueueDiff::summary)),
             ("One by one: ", packed),
         ];
         let lines = rows.into_iter().flat_map(|(label, text)| {
@@ -113,9 +116,9 @@ impl Effect {
     /// Adds the ranks, verdicts and pods by name, and the edits as flags.
     pub fn detail(&self, mut page: Page, desk: &Desk) -> Page {
         let mut facts = Evidence::new("");
-        if let Some(shift) = desk.answer().and_then(|answer| answer.shift.as_ref()) {
-            let moves = shift.moves.iter().map(|it| format!("{} {} → {}", it.node, it.from, it.to));
-            let flips = shift.flips.iter().map(|it| {
+        if let Some(diff) = desk.answer().and_then(|answer| answer.diff.as_ref()) {
+            let moves = diff.moves.iter().map(|it| format!("{} {} → {}", it.node, it.from, it.to));
+            let flips = diff.flips.iter().map(|it| {
                 format!(
                     "{} now {} {}",
                     it.node,
@@ -131,7 +134,7 @@ impl Effect {
                 }
             }
         }
-        let changed = self.queue_shift().map_or(&[][..], |shift| &shift.changed);
+        let changed = self.queue_shift().map_or(&[][..], |diff| &diff.changed);
         let alike = changed.iter().chunk_by(|(_, was, is)| (was, is));
         for ((was, is), pods) in alike.into_iter().take(LISTED) {
             facts.fact(
@@ -142,7 +145,7 @@ impl Effect {
         if !facts.lines.is_empty() {
             page = page.heading("Against the baseline").evidence(facts);
         }
-        match desk.setup().edits.as_slice() {
+        match desk.choices().edits.as_slice() {
             [] => page,
             edits => page.heading("As flags").code(edits.iter().join(" ")),
         }

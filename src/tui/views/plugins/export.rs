@@ -21,10 +21,15 @@ enum Offer {
 }
 
 pub fn offer(desk: &mut Desk) {
-    let Some(world) = desk.world() else { return };
-    let setup = desk.setup();
+    let Some(scenario) = desk.scenario() else { return };
+    let choices = desk.choices();
     let export = |with_extras| {
-        world.config.export(&setup.registry, world.cluster.release(), &setup.edits, with_extras)
+        scenario.config.export(
+            &choices.registry,
+            scenario.cluster.release(),
+            &choices.edits,
+            with_extras,
+        )
     };
     let (stock, whole) = match export(false).and_then(|stock| Ok((stock, export(true)?))) {
         Ok(both) => both,
@@ -39,8 +44,8 @@ pub fn offer(desk: &mut Desk) {
         let warning = whole.notices.last().cloned().unwrap_or_default();
         offers.push((Choice::new("Save with every plugin", warning), Offer::Save(whole)));
     }
-    if !setup.edits.is_empty() {
-        let flags = setup.edits.iter().join(" ");
+    if !choices.edits.is_empty() {
+        let flags = choices.edits.iter().join(" ");
         offers.push((Choice::new("Copy as flags", &flags), Offer::Flags(flags)));
     }
     let (choices, mut offers): (Vec<_>, Vec<_>) = offers.into_iter().unzip();

@@ -17,12 +17,12 @@ use crate::{
     model::Text,
     tui::{
         action::Action,
-        answer::Worlds,
+        answer::Scenarios,
         desk::Desk,
         overlay::{Choice, Overlay},
         widgets::{Canvas, Grid, Page, inset},
+        worker::Same,
     },
-    workbench::Same,
 };
 
 #[derive(Default)]
@@ -30,7 +30,7 @@ pub struct PluginsView {
     grid: Grid,
     rows: Vec<Row>,
     /// The worlds and the profile that `rows` were made from.
-    source: Option<(Same<Worlds>, Option<Text>)>,
+    source: Option<(Same<Scenarios>, Option<Text>)>,
     is_folded: bool,
     /// While a shape is being drawn.
     curve: Option<Curve>,
@@ -89,9 +89,9 @@ impl View for PluginsView {
             self.curve = None;
             return;
         }
-        let source = desk
-            .worlds()
-            .map(|worlds| (Same::of(worlds), desk.pod().map(|pod| pod.spec.scheduler().into())));
+        let source = desk.scenarios().map(|scenarios| {
+            (Same::of(scenarios), desk.pod().map(|pod| pod.spec.scheduler().into()))
+        });
         if source != self.source {
             self.source = source;
             self.rebuild(desk);
@@ -172,7 +172,7 @@ impl View for PluginsView {
             [(Action::Export, "export")],
             [(Action::Find, "find a plugin"), (Action::Fold, "fold args")],
         );
-        if desk.setup().edits.is_empty() || self.curve.is_some() {
+        if desk.choices().edits.is_empty() || self.curve.is_some() {
             return [&own[..], &export, &rest].concat();
         }
         [&export[..], &own, &[(Action::Undo, "undo"), (Action::Copy, "copy flags")], &rest].concat()

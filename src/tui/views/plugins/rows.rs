@@ -10,13 +10,13 @@ use super::controls;
 use crate::{
     config::Edit,
     framework::{ArgKind, ArgSpec, Args, Evidence, Point, Profile, Registration, Slot},
-    model::words,
+    scenario::Scenario,
     tui::{
         desk::Desk,
         theme::Tone,
         widgets::{Canvas, Column, Grid, Page, plain, shorten, span},
     },
-    workbench::World,
+    words,
 };
 
 /// Longer paths show only their last name.
@@ -59,21 +59,24 @@ impl Setting {
 
 pub fn is_reversed(desk: &Desk, plugin: &str) -> bool {
     let is_reversal = |edit: &&Edit| matches!(edit, Edit::Reverse(name) if name == plugin);
-    desk.setup().edits.iter().filter(is_reversal).count() % 2 == 1
+    desk.choices().edits.iter().filter(is_reversal).count() % 2 == 1
 }
 
 /// What the baseline runs comes first, scorers before filters, so no edit moves a row.
 pub fn list(desk: &Desk, is_folded: bool) -> Vec<Row> {
-    let Some(worlds) = desk.worlds() else { return Vec::new() };
-    let profile = |world: &World| {
-        let own = desk.pod().and_then(|pod| world.scheduler.profile(pod));
-        own.or(world.scheduler.profiles.first()).cloned().unwrap_or_default()
+    let Some(scenarios) = desk.scenarios() else { return Vec::new() };
+    let profile = |scenario: &Scenario| {
+        let own = desk.pod().and_then(|pod| scenario.scheduler.profile(pod));
+        own.or(scenario.scheduler.profiles.first()).cloned().unwrap_or_default()
     };
-    let (baseline, edited, release) =
-        (profile(&worlds.baseline), profile(&worlds.edited), worlds.edited.cluster.release());
+    let (baseline, edited, release) = (
+        profile(&scenarios.baseline),
+        profile(&scenarios.edited),
+        scenarios.edited.cluster.release(),
+    );
     let running =
         baseline.at(Point::Score).iter().chain(baseline.at(Point::Filter)).chain(baseline.slots());
-    let registry = &desk.setup().registry;
+    let registry = &desk.choices().registry;
     let known = registry
         .plugins()
         .filter(|it| (it.exists_in)(release))

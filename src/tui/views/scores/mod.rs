@@ -15,14 +15,12 @@ use super::{
     Hint, View,
     cursor::{Cursor, Sort},
 };
-use crate::{
-    tui::{
-        action::Action,
-        answer::Moment,
-        desk::Desk,
-        widgets::{Canvas, Grid, Page},
-    },
-    workbench::{Memo, Same},
+use crate::tui::{
+    action::Action,
+    answer::Moment,
+    desk::Desk,
+    widgets::{Canvas, Grid, Page},
+    worker::{Memo, Same},
 };
 
 #[derive(Default)]

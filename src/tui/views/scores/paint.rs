@@ -32,7 +32,7 @@ impl<'a> Paint<'a> {
     pub fn new(ranking: &'a Ranking, theme: &'a Theme, room: u16, selected: usize) -> Self {
         let rank_digits = ranking.rows.len().to_string().len();
         let has_moves =
-            ranking.moment.answer.shift.as_ref().is_some_and(|shift| !shift.moves.is_empty());
+            ranking.moment.answer.diff.as_ref().is_some_and(|diff| !diff.moves.is_empty());
         let mut paint = Self {
             ranking,
             theme,
@@ -125,10 +125,10 @@ impl<'a> Paint<'a> {
             None => " ".repeat(rank + 1),
         };
         let rise = match answer
-            .shift
+            .diff
             .as_ref()
             .filter(|_| ranking.moment.stepper.is_none())
-            .map_or(0, |shift| shift.rise(row.node))
+            .map_or(0, |diff| diff.rise(row.node))
         {
             0 => plain(" ".repeat(room)),
             up @ 1.. => span(format!("{:room$}", format!("▲{up}")), theme.good),

@@ -8,13 +8,14 @@ use crate::{
     cluster::NodeId,
     framework::{Code, Evidence, Inspector, Point, ScoreColumn},
     insight::{Margin, sensitivity},
-    model::{Key, Text, words},
+    model::{Key, Text},
     tui::{
         answer::Moment,
         theme::Tone,
         views::cursor::{NodeTable, Sort},
         widgets::{Page, host, widest_host},
     },
+    words,
 };
 
 /// How the user has arranged the table.
@@ -90,7 +91,7 @@ impl Ranking {
             }
         }
 
-        let baseline = moment.answer.worlds.baseline.scheduler.profile(&cycle.pod);
+        let baseline = moment.answer.scenarios.baseline.scheduler.profile(&cycle.pod);
         let is_reversed = |column: &ScoreColumn| {
             let slot = &column.slot;
             let original = baseline.and_then(|profile| profile.slot(Point::Score, slot.name()));
@@ -222,7 +223,7 @@ impl Ranking {
             lead => Page::new(format!("{} beats {} by {lead}", name(winner), name(other))),
         };
         if let Some(tipping) =
-            sensitivity(&self.moment.answer.worlds.edited.scheduler, cycle, other.node)
+            sensitivity(&self.moment.answer.scenarios.edited.scheduler, cycle, other.node)
         {
             page = page.text(Tone::Plain, tipping.to_string());
         }

@@ -1,0 +1,182 @@
+//! Device selectors: CEL expressions over a device's driver, attributes and capacity.
+//!
+//! An expression comes from whoever can create a claim, so its size, nesting and work are bounded.
+//! Whatever is beyond those bounds or the library here is a [`Fault::Unknown`], never false.
+
+mod bind;
+mod library;
+mod meter;
+mod reads;
+#[cfg(test)]
+mod tests;
+mod values;
+
+use std::sync::{
+    Arc, LazyLock, Mutex, PoisonError,
+    atomic::{AtomicI64, Ordering::Relaxed},
+};
+
+use cel::{Context, ExecutionError, IdedExpr, Value, common::types::CelBool};
+use foldhash::HashMap;
+
+use self::{meter::Meter, reads::Reads, values::Description};
+use crate::model::{Text, device::Device};
+
+/// The API server's own limit.
+const LONGEST_EXPRESSION: usize = 10 * 1024;
+const DEEPEST_NESTING: u16 = 32;
+/// In steps of about one operator, or one byte or element that it handles.
+const WORK_PER_DEVICE: i64 = 500_000;
+const WORK_PER_CYCLE: i64 = 50_000_000;
+/// What the deepest expression needs. Unoptimized, the interpreter takes 80 KiB a level.
+const STACK: usize = if cfg!(debug_assertions) { 12 << 20 } else { 1 << 20 };
+const PROGRAMS_KEPT: usize = 1024;
+
+/// Why a selector gives neither true nor false.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Fault {
+    /// It fails in kube-scheduler too, with this text.
+    Runtime(Arc<str>),
+    /// whynode cannot evaluate it. The cause is a clause about "it".
+    Unknown(Arc<str>),
+}
+
+impl Fault {
+    fn unknown(cause: impl Into<Arc<str>>) -> Self {
+        Self::Unknown(cause.into())
+    }
+}
+
+struct Program {
+    metered: IdedExpr,
+    reads: Reads,
+}
+
+impl Program {
+    /// Parsing costs far more than evaluating, and every cycle meets the same few expressions.
+    fn of(expression: &Text) -> Result<Arc<Self>, Fault> {
+        type Programs = HashMap<Text, Result<Arc<Program>, Fault>>;
+        static KEPT: LazyLock<Mutex<Programs>> = LazyLock::new(Mutex::default);
+        let mut kept = KEPT.lock().unwrap_or_else(PoisonError::into_inner);
+        if kept.len() >= PROGRAMS_KEPT {
+            kept.clear();
+        }
+        kept.entry(expression.clone())
+            .or_insert_with(|| {
+                stacker::maybe_grow(STACK, STACK, || Self::compile(expression)).map(Arc::new)
+            })
+            .clone()
+    }
+
+    fn compile(expression: &str) -> Result<Self, Fault> {
+        if expression.len() > LONGEST_EXPRESSION {
+            return Err(Fault::unknown("it is longer than the API server allows"));
+        }
+        let parser = library::environment()?.parser().max_recursion_depth(DEEPEST_NESTING);
+        let parsed = parser.parse(expression).map_err(|failure| {
+            let first = failure.errors.first().map_or("", |error| &error.msg);
+            Fault::unknown(format!("it does not compile: {first}"))
+        })?;
+        let mut metered = parsed.clone();
+        meter::install(&mut metered, DEEPEST_NESTING)?;
+        Ok(Self { metered, reads: Reads::of(&parsed) })
+    }
+
+    fn run(&self, device: &Description, fuel: &AtomicI64) -> Result<bool, Fault> {
+        let allowance = fuel.load(Relaxed).min(WORK_PER_DEVICE);
+        let meter = Meter::new(allowance);
+        let mut context = Context::with_env(library::environment()?.clone());
+        context.add_variable_as_val(values::DEVICE, Box::new(device.to_cel()?));
+        context.add_variable_as_val(meter::VARIABLE, Box::new(meter.clone()));
+        let result =
+            stacker::maybe_grow(STACK, STACK, || Value::resolve_val(&self.metered, &context));
+        fuel.fetch_sub(allowance - meter.left(), Relaxed);
+        if meter.left() < 0 {
+            return Err(Fault::unknown("it takes more work than whynode allows"));
+        }
+        let value = result.map_err(fault)?;
+        let truth = value.downcast_ref::<CelBool>().map(|truth| *truth.inner());
+        truth.ok_or_else(|| not_a_bool(value.get_type().name()))
+    }
+}
+
+/// Only the errors whose upstream text is known count as the scheduler's.
+fn fault(error: ExecutionError) -> Fault {
+    use ExecutionError as E;
+    Fault::Runtime(match error {
+        E::NoSuchKey(key) => format!("no such key: {key}").into(),
+        E::DivisionByZero(_) => "division by zero".into(),
+        E::RemainderByZero(_) => "modulus by zero".into(),
+        E::Overflow(_, Value::Int(_), _) => "integer overflow".into(),
+        E::NoSuchOverload(ref call) if let Some(text) = library::mismatch(call) => text.into(),
+        E::UnsupportedBinaryOperator(..) => library::NO_OVERLOAD.into(),
+        other => return Fault::unknown(format!("it ends in an error: {other}")),
+    })
+}
+
+fn not_a_bool(kind: &str) -> Fault {
+    let cause = match kind {
+        "string" => "unsupported native conversion from string to 'bool'",
+        "int" => "unsupported type conversion from 'int' to bool",
+        _ => return Fault::unknown(format!("it gives a {kind}, not true or false")),
+    };
+    Fault::Runtime(
+        format!("CEL result of type {kind} could not be converted to bool: {cause}").into(),
+    )
+}
+
+/// The selectors of one cycle. They share one allowance of work.
+pub struct Selectors {
+    known: HashMap<Text, Arc<Selector>>,
+    fuel: Arc<AtomicI64>,
+}
+
+impl Default for Selectors {
+    fn default() -> Self {
+        Self { known: HashMap::default(), fuel: Arc::new(WORK_PER_CYCLE.into()) }
+    }
+}
+
+impl Selectors {
+    pub fn get(&mut self, expression: &Text) -> Arc<Selector> {
+        let new = || Selector {
+            expression: expression.clone(),
+            program: Program::of(expression),
+            answers: Mutex::default(),
+            fuel: self.fuel.clone(),
+        };
+        self.known.entry(expression.clone()).or_insert_with(|| Arc::new(new())).clone()
+    }
+}
+
+/// One expression, evaluated once for all the devices that agree on what it reads.
+pub struct Selector {
+    expression: Text,
+    program: Result<Arc<Program>, Fault>,
+    answers: Mutex<HashMap<Description, Result<bool, Fault>>>,
+    fuel: Arc<AtomicI64>,
+}
+
+impl Selector {
+    pub fn matches(&self, driver: &Text, device: &Device) -> Result<bool, Fault> {
+        let program = self.program.as_ref().map_err(Fault::clone)?;
+        let mut answers = self.answers.lock().unwrap_or_else(PoisonError::into_inner);
+        let answer = answers.entry(Description::new(driver, device, &program.reads));
+        answer.or_insert_with_key(|device| program.run(device, &self.fuel)).clone()
+    }
+
+    /// The device's values for what the expression reads, such as `model "a100"` or `no tier`.
+    pub fn inputs(&self, driver: &Text, device: &Device) -> Vec<String> {
+        self.program.as_ref().map(|program| program.reads.show(driver, device)).unwrap_or_default()
+    }
+}
+
+/// The expression on one line, cut short if it is long.
+impl std::fmt::Display for Selector {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        const LONGEST: usize = 160;
+        let line = itertools::join(self.expression.split_whitespace(), " ");
+        let more = if line.chars().count() > LONGEST { "…" } else { "" };
+        write!(out, "`{line:.LONGEST$}{more}`")
+    }
+}

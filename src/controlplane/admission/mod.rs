@@ -1,0 +1,140 @@
+//! What an API server does to an object between a manifest and etcd.
+//!
+//! Only for objects that have not been applied: one that was read from a cluster has had it all.
+
+mod classes;
+mod defaults;
+mod limit_range;
+#[cfg(test)]
+mod tests;
+mod validation;
+
+use std::cmp::Reverse;
+
+pub use self::defaults::{fill_defaults, fill_namespace, uid_for, with_defaults};
+use crate::{
+    cluster::Cluster,
+    model::{
+        Effect, Kind, LabelSelector, Map, Operator, Pod, PodSpec, PodStatus, Requirement, Shared,
+        Text, Toleration, TolerationOperator, edit,
+        storage::{BETA_CLASS, PersistentVolumeClaim, StorageClass},
+    },
+    release::{Gate, Release},
+};
+
+/// The kinds that admission reads.
+pub const KINDS: [Kind; 4] =
+    [Kind::PriorityClass, Kind::RuntimeClass, Kind::LimitRange, Kind::StorageClass];
+/// The annotations that admission reads.
+pub const ANNOTATIONS: [&str; 3] = [BETA_CLASS, IS_DEFAULT_CLASS[0], IS_DEFAULT_CLASS[1]];
+
+const IS_DEFAULT_CLASS: [&str; 2] = [
+    "storageclass.kubernetes.io/is-default-class",
+    "storageclass.beta.kubernetes.io/is-default-class",
+];
+const TOLERATED_FOR_A_WHILE: [&str; 2] =
+    ["node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"];
+
+/// Why the API server would not create a pod, in its own words.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{}", .0.join("; "))]
+pub struct Refusal(pub Vec<String>);
+
+/// The pod as the API server would store it. Its labels must be final.
+pub fn admit(cluster: &Cluster, mut pod: Pod) -> Result<Pod, Refusal> {
+    // The claims made for a pod's templates are its maker's to name.
+    let resource_claim_statuses = std::mem::take(&mut pod.status.resource_claim_statuses);
+    pod.status = PodStatus { resource_claim_statuses, ..PodStatus::default() };
+    match admit_anyway(cluster, pod) {
+        (pod, None) => Ok(pod),
+        (_, Some(refusal)) => Err(refusal),
+    }
+}
+
+/// For a pod that describes a cluster's state: it keeps its status, and exists even if refused.
+pub fn admit_anyway(cluster: &Cluster, mut pod: Pod) -> (Pod, Option<Refusal>) {
+    let (release, mut reasons) = (cluster.release(), Vec::new());
+    defaults::identify(Kind::Pod, &mut pod.metadata);
+    defaults::fill_pod(&mut pod, release);
+
+    let mut spec = PodSpec::clone(&pod.spec);
+    let limits = limit_range::of_namespace(cluster, &pod.metadata.namespace);
+    limit_range::fill(&limits, &mut spec);
+    reasons.extend(classes::apply_priority(cluster, &mut spec).err());
+    add_default_tolerations(&mut spec);
+    reasons.extend(classes::apply_runtime(cluster, &mut spec).err());
+    reasons.extend(validation::label_keys_without_selector(&spec, release));
+    merge_label_keys(&mut spec, &pod.metadata.labels, release);
+    pod.spec = Shared::new(spec);
+
+    reasons.extend(validation::problems(&pod, release));
+    reasons.extend(limit_range::violations(&limits, &pod, release));
+    (pod, (!reasons.is_empty()).then_some(Refusal(reasons)))
+}
+
+/// The claim as the API server would store it, with the default StorageClass if it names none.
+pub fn admit_claim(cluster: &Cluster, mut claim: PersistentVolumeClaim) -> PersistentVolumeClaim {
+    defaults::identify(Kind::PersistentVolumeClaim, &mut claim.metadata);
+    if claim.spec.storage_class_name.is_none() && claim.metadata.annotation(BETA_CLASS).is_none() {
+        let classes = cluster.all::<StorageClass>().map(|class| &class.metadata);
+        let defaults = classes
+            .filter(|it| IS_DEFAULT_CLASS.iter().any(|key| it.annotation(key) == Some("true")));
+        let newest = defaults.min_by_key(|it| (Reverse(it.creation_timestamp), &it.name));
+        claim.spec.storage_class_name = newest.map(|it| it.name.clone());
+    }
+    claim
+}
+
+fn add_default_tolerations(spec: &mut PodSpec) {
+    edit(&mut spec.tolerations, |tolerations| {
+        for key in TOLERATED_FOR_A_WHILE {
+            let covers = |it: &Toleration| {
+                (it.key.is_empty() || it.key == key)
+                    && matches!(it.effect, Effect::Any | Effect::NoExecute)
+            };
+            if !tolerations.iter().any(covers) {
+                tolerations.push(Toleration {
+                    key: key.into(),
+                    operator: TolerationOperator::Exists,
+                    value: Text::EMPTY,
+                    effect: Effect::NoExecute,
+                    toleration_seconds: Some(300),
+                });
+            }
+        }
+    });
+}
+
+/// Turns `matchLabelKeys` and `mismatchLabelKeys` into requirements on the pod's own values.
+fn merge_label_keys(spec: &mut PodSpec, labels: &Map<Text>, release: &Release) {
+    let merge = |selector: &mut Option<LabelSelector>, keys: &[Text], operator| {
+        let Some(selector) = selector else { return };
+        for key in keys {
+            let own = labels.get(key).map(|value| Requirement::new(key, operator, [value.clone()]));
+            let new = own.filter(|it| !selector.match_expressions.contains(it));
+            selector.match_expressions.extend(new);
+        }
+    };
+    let affinity = &mut spec.affinity;
+    for terms in affinity.pod_affinity.iter_mut().chain(&mut affinity.pod_anti_affinity) {
+        edit(terms, |terms| {
+            for term in
+                terms.required.iter_mut().chain(terms.preferred.iter_mut().map(|it| &mut it.term))
+            {
+                if !release.gate(Gate::MatchLabelKeysInPodAffinity) {
+                    (term.match_label_keys, term.mismatch_label_keys) = (Vec::new(), Vec::new());
+                }
+                merge(&mut term.label_selector, &term.match_label_keys, Operator::In);
+                merge(&mut term.label_selector, &term.mismatch_label_keys, Operator::NotIn);
+            }
+        });
+    }
+    for constraint in &mut spec.topology_spread_constraints {
+        if !release.gate(Gate::MatchLabelKeysInPodTopologySpread) {
+            constraint.match_label_keys.clear();
+        }
+        if release.gate(Gate::MatchLabelKeysInPodTopologySpreadSelectorMerge) {
+            merge(&mut constraint.label_selector, &constraint.match_label_keys, Operator::In);
+        }
+    }
+}

@@ -1,0 +1,188 @@
+//! The user's choices, and the cluster and scheduler that they make of a source's data.
+
+use std::sync::Arc;
+
+use super::{WhatIf, WhatIfError, WhatIfResult};
+use crate::{
+    cluster::Cluster,
+    config::{Config, ConfigError, Edit},
+    controlplane::admission,
+    fixes::Fixer,
+    framework::{Registry, Scheduler},
+    model::{Caveat, CaveatCode, Kind},
+    release::ReleaseChoice,
+    source::{ClusterData, ConfigClue, Origin, Wanted},
+};
+
+/// What owners, rollouts, timelines and what-if read, beside the plugins.
+const CONTEXT_KINDS: [Kind; 12] = [
+    Kind::Node,
+    Kind::Pod,
+    Kind::Namespace,
+    Kind::ReplicaSet,
+    Kind::StatefulSet,
+    Kind::Deployment,
+    Kind::DaemonSet,
+    Kind::Job,
+    Kind::CronJob,
+    Kind::PodDisruptionBudget,
+    Kind::Event,
+    Kind::Lease,
+];
+
+/// Everything that the user has chosen, by flag or by key.
+#[derive(Clone, Debug)]
+pub struct Choices {
+    pub registry: Arc<Registry>,
+    pub release: ReleaseChoice,
+    /// `None` takes what the source found, else the defaults.
+    pub config: Option<Config>,
+    pub edits: Vec<Edit>,
+    pub what_ifs: Vec<WhatIf>,
+    /// What aims a suggested command at the cluster, but for its context.
+    pub kubectl_flags: Vec<String>,
+}
+
+/// What the engine runs on.
+#[derive(Clone, Debug)]
+pub struct Scenario {
+    pub cluster: Cluster,
+    pub scheduler: Scheduler,
+    pub config: Config,
+    /// The flags that make this differ from the real cluster.
+    pub hypothetical: Vec<String>,
+    /// Those that hold for every pod.
+    pub caveats: Vec<Caveat>,
+    pub what_if: WhatIfResult,
+    kubectl_flags: Vec<String>,
+}
+
+impl Scenario {
+    pub fn fixer(&self) -> Fixer<'_> {
+        let admit = |cluster: &Cluster, pod| admission::admit(cluster, pod).ok();
+        Fixer { scheduler: &self.scheduler, admit, kubectl_flags: &self.kubectl_flags }
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum ScenarioError {
+    #[error(transparent)]
+    Config(#[from] ConfigError),
+    #[error(transparent)]
+    WhatIf(#[from] WhatIfError),
+}
+
+impl Choices {
+    pub fn new(registry: Arc<Registry>) -> Self {
+        Self {
+            registry,
+            release: ReleaseChoice::default(),
+            config: None,
+            edits: Vec::new(),
+            what_ifs: Vec::new(),
+            kubectl_flags: Vec::new(),
+        }
+    }
+
+    /// The same without anything hypothetical.
+    pub fn baseline(&self) -> Self {
+        Self {
+            release: self.release.clone(),
+            config: self.config.clone(),
+            kubectl_flags: self.kubectl_flags.clone(),
+            ..Self::new(self.registry.clone())
+        }
+    }
+
+    pub fn is_hypothetical(&self) -> bool {
+        !self.edits.is_empty() || !self.what_ifs.is_empty()
+    }
+
+    /// What every registered plugin reads, since any can be turned on later.
+    pub fn wanted(&self) -> Wanted {
+        let kinds = self
+            .registry
+            .plugins()
+            .flat_map(|plugin| &plugin.kinds)
+            .chain(&CONTEXT_KINDS)
+            .chain(&admission::KINDS);
+        let annotations = self
+            .registry
+            .plugins()
+            .flat_map(|plugin| &plugin.annotations)
+            .chain(&admission::ANNOTATIONS);
+        Wanted { kinds: kinds.copied().collect(), annotations: annotations.copied().collect() }
+    }
+
+    pub fn scenario(&self, data: &ClusterData) -> Result<Scenario, ScenarioError> {
+        let mut caveats = data.caveats.clone();
+        caveats.extend(self.release_caveat(data));
+        let config = self.config.clone().unwrap_or_else(|| self.found_config(data, &mut caveats));
+        let built = config.build(&self.registry, data.cluster.release(), &self.edits)?;
+        caveats.extend(built.caveats);
+        caveats.extend(
+            data.taken.and_then(|now| crate::insight::scheduler_silence(&data.cluster, now)),
+        );
+        let what_if = WhatIfResult::new(&built.scheduler, &data.cluster, &self.what_ifs)?;
+        caveats.extend(what_if.caveats.iter().cloned());
+        let what_ifs = self.what_ifs.iter().map(WhatIf::to_string);
+        let hypothetical = self.edits.iter().map(Edit::to_string).chain(what_ifs).collect();
+        let mut kubectl_flags = self.kubectl_flags.clone();
+        // Without a kubeconfig, the server's address stands in for the context's name.
+        if let Origin::Live { context } = &data.origin
+            && !context.contains("://")
+        {
+            kubectl_flags.extend(["--context".to_owned(), context.clone()]);
+        }
+        Ok(Scenario {
+            cluster: what_if.cluster.clone(),
+            scheduler: built.scheduler,
+            config,
+            hypothetical,
+            caveats,
+            what_if,
+            kubectl_flags,
+        })
+    }
+
+    /// A config that the user did not give must not stop the answer, so a bad one yields to the defaults.
+    pub(super) fn found_config(&self, data: &ClusterData, caveats: &mut Vec<Caveat>) -> Config {
+        let found = match &data.config {
+            None => return Config::assumed(),
+            Some(ConfigClue::Read { text, place }) => Config::parse(text, place, &self.registry),
+            Some(ConfigClue::Chosen { preset }) => Config::preset(preset, &self.registry),
+            Some(ConfigClue::Inferred { preset, reason }) => {
+                Config::inferred(preset, reason, &self.registry)
+            }
+        };
+        let usable = found.and_then(|config| {
+            config.build(&self.registry, data.cluster.release(), &[]).map(|_| config)
+        });
+        usable.unwrap_or_else(|error| {
+            caveats.push(Caveat::new(
+                CaveatCode::Config,
+                format!(
+                    "The cluster's config cannot be used, so the defaults are assumed: {error}"
+                ),
+            ));
+            Config::assumed()
+        })
+    }
+
+    fn release_caveat(&self, data: &ClusterData) -> Option<Caveat> {
+        let release = data.cluster.release();
+        let (version, modelled) = (release.version(), release.modelled());
+        if version != modelled {
+            let text = format!(
+                "Kubernetes {version} is not modelled, so it is judged by the rules of {modelled}."
+            );
+            return Some(Caveat::new(CaveatCode::UnmodelledRelease, text));
+        }
+        let is_assumed = self.release.version.or(data.version).is_none()
+            && data.cluster.gap(Kind::Node).is_none();
+        let text = format!(
+            "The data names no Kubernetes version, so {version} is assumed. Set it with --kube-version."
+        );
+        is_assumed.then(|| Caveat::new(CaveatCode::AssumedRelease, text))
+    }
+}

@@ -1,0 +1,21 @@
+//! The user's edits and what-ifs applied to a cluster, with undo and stepping.
+
+mod choices;
+mod history;
+mod partial_cycle;
+mod scope;
+mod snapshot;
+mod stepper;
+mod what_if;
+
+pub use self::{
+    choices::{Choices, Scenario, ScenarioError},
+    history::History,
+    partial_cycle::{AsOf, Traced},
+    scope::Scope,
+    stepper::{Goal, Search, Stepper, Stride},
+    what_if::{
+        Batch, Findings, NewNodes, NodeChoice, Objection, Replicas, WhatIf, WhatIfError,
+        WhatIfResult,
+    },
+};

@@ -1,0 +1,71 @@
+//! What goes into a snapshot.
+
+use itertools::Itertools;
+use rayon::prelude::*;
+
+use super::{Choices, Scenario};
+use crate::{
+    config::Recipe,
+    framework::{Code, Cycle, Decisions, Outcome},
+    model::Key,
+    source::{ClusterData, ConfigClue},
+};
+
+impl Choices {
+    /// The source's data with the release and the config in effect, and nothing hypothetical.
+    pub fn for_snapshot(&self, data: &ClusterData) -> ClusterData {
+        let mut caveats = data.caveats.clone();
+        let config = self.config.clone().unwrap_or_else(|| self.found_config(data, &mut caveats));
+        let config = match config.recipe().clone() {
+            Recipe::Defaults => None,
+            Recipe::Json(text) => Some(ConfigClue::Read { text, place: config.place().to_owned() }),
+            Recipe::Preset(preset) if self.config.is_some() => Some(ConfigClue::Chosen { preset }),
+            Recipe::Preset(_) => data.config.clone(),
+        };
+        ClusterData {
+            version: self.release.version.or(data.version),
+            config,
+            caveats,
+            ..data.clone()
+        }
+    }
+}
+
+impl Scenario {
+    /// The pending pods that get another verdict or score in `renamed`, whose names sort as these do.
+    pub fn answers_changed_in(&self, renamed: &Self) -> Vec<Key> {
+        let pairs = self.cluster.pending().zip(renamed.cluster.pending());
+        let pairs = pairs.unique_by(|(pod, _)| self.scheduler.shape(pod)).collect_vec();
+        let answer = |scenario: &Self, pod| {
+            Nameless::of(&scenario.scheduler.run(&scenario.cluster, pod, &Decisions::default()))
+        };
+        let changed =
+            pairs.into_par_iter().filter(|(pod, twin)| answer(self, pod) != answer(renamed, twin));
+        changed.map(|(pod, _)| pod.key()).collect()
+    }
+}
+
+/// A cycle's result, with its nodes in name order.
+#[derive(PartialEq)]
+struct Nameless {
+    outcome: Outcome,
+    cells: Vec<Code>,
+    totals: Vec<Option<i64>>,
+    best: Vec<usize>,
+}
+
+impl Nameless {
+    fn of(cycle: &Cycle) -> Self {
+        let nodes =
+            (0..cycle.cluster.nodes().len()).sorted_by_key(|&id| cycle.node_name(id)).collect_vec();
+        let columns = cycle.filtering.columns.iter();
+        let mut is_best = vec![false; nodes.len()];
+        cycle.best.iter().for_each(|&id| is_best[id] = true);
+        Self {
+            outcome: cycle.outcome(),
+            cells: columns.flat_map(|it| nodes.iter().map(|&id| it.status(id).code())).collect(),
+            totals: nodes.iter().map(|&id| cycle.scores.total(id)).collect(),
+            best: nodes.iter().positions(|&id| is_best[id]).collect(),
+        }
+    }
+}

@@ -137,7 +137,7 @@ impl Target {
         let named = keys
             .filter(|key| key.name == self.name && namespace.is_none_or(|it| *it == key.namespace));
         match named.exactly_one().ok().filter(|_| self.kind != Kind::Pod) {
-            Some(key) => Ok(Controller { kind: self.kind.name().into(), key }),
+            Some(key) => Ok(Controller::new(self.kind, key)),
             None => Ok(cluster.workload_of(&self.pods(cluster, scope)?[0])),
         }
     }
@@ -146,10 +146,7 @@ impl Target {
     fn owner_or_self(&self, cluster: &Cluster, pod: &Pod) -> Option<Key> {
         match self.kind {
             Kind::Pod => Some(pod.key()),
-            kind => cluster
-                .controllers(pod)
-                .find(|owner| owner.kind == kind.name())
-                .map(|owner| owner.key),
+            kind => cluster.controllers(pod).find(|owner| owner.is(kind)).map(|owner| owner.key),
         }
     }
 

@@ -11,27 +11,44 @@ use crate::model::{
 /// An object that controls pods. It need not be loaded, nor be of a kind that whynode reads.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Controller {
+    /// Empty for the core group.
+    pub group: Text,
     pub kind: Text,
     pub key: Key,
 }
 
 impl Controller {
-    fn of(meta: &Meta) -> Option<Self> {
+    pub fn new(kind: Kind, key: Key) -> Self {
+        Self { group: kind.group().into(), kind: kind.name().into(), key }
+    }
+
+    /// The controller of the object that has this metadata.
+    pub fn of(meta: &Meta) -> Option<Self> {
         meta.controller().map(|owner| Self {
+            group: owner.group().into(),
             kind: owner.kind.clone(),
             key: Key::new(&meta.namespace, &owner.name),
         })
     }
 
+    /// `None` also for a namesake in another API group, such as OpenKruise's StatefulSet.
     pub fn known_kind(&self) -> Option<Kind> {
-        Kind::named(&self.kind)
+        Kind::in_group(&self.group, &self.kind)
+    }
+
+    pub fn is(&self, kind: Kind) -> bool {
+        self.kind == kind.name() && self.group == kind.group()
     }
 }
 
-/// As kubectl takes it: `deployment/web`.
+/// As kubectl takes it: `deployment/web`, or `statefulset.apps.kruise.io/db` for a custom kind.
 impl fmt::Display for Controller {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "{}/{}", self.kind.to_lowercase(), self.key.name)
+        let (kind, name) = (self.kind.to_lowercase(), &self.key.name);
+        match self.group.if_set().filter(|_| self.known_kind().is_none()) {
+            Some(group) => write!(out, "{kind}.{group}/{name}"),
+            None => write!(out, "{kind}/{name}"),
+        }
     }
 }
 
@@ -41,13 +58,12 @@ pub const SIBLING_KINDS: [Kind; 5] =
 
 impl Pod {
     pub(crate) fn is_daemon(&self) -> bool {
-        self.metadata.controller().is_some_and(|owner| owner.kind == Kind::DaemonSet.name())
+        self.metadata.controller().is_some_and(|owner| owner.is(Kind::DaemonSet))
     }
 
     /// A DaemonSet's or a static pod: it comes and goes with its node, and never moves.
     pub(crate) fn belongs_to_node(&self) -> bool {
-        self.is_daemon()
-            || self.metadata.controller().is_some_and(|owner| owner.kind == Kind::Node.name())
+        self.is_daemon() || self.metadata.controller().is_some_and(|owner| owner.is(Kind::Node))
     }
 
     /// The node that a DaemonSet's pod is on or is meant for.
@@ -72,8 +88,7 @@ impl Pod {
 impl Cluster {
     /// What people edit to change the pod: its owner, or else the pod itself.
     pub(crate) fn workload_of(&self, pod: &Pod) -> Controller {
-        self.owner(pod)
-            .unwrap_or_else(|| Controller { kind: Kind::Pod.name().into(), key: pod.key() })
+        self.owner(pod).unwrap_or_else(|| Controller::new(Kind::Pod, pod.key()))
     }
 
     pub(crate) fn budgets_of<'a>(
@@ -148,11 +163,7 @@ impl Cluster {
 
 /// A Deployment names its ReplicaSets `<name>-<hash>`, which finds it when they are not loaded.
 fn deployment_by_name(replica_set: &Controller, pod: &Pod) -> Option<Controller> {
-    let hash =
-        pod.label("pod-template-hash").filter(|_| replica_set.kind == Kind::ReplicaSet.name())?;
+    let hash = pod.label("pod-template-hash").filter(|_| replica_set.is(Kind::ReplicaSet))?;
     let name = replica_set.key.name.strip_suffix(hash)?.strip_suffix('-')?;
-    Some(Controller {
-        kind: Kind::Deployment.name().into(),
-        key: Key::new(&pod.metadata.namespace, &name.into()),
-    })
+    Some(Controller::new(Kind::Deployment, Key::new(&pod.metadata.namespace, &name.into())))
 }

@@ -52,7 +52,7 @@ impl Maker {
         let mut spec = spec_of(&object);
         // Leaving `replicas` out hands it to an autoscaler.
         spec.replicas = spec.replicas.or(stored.as_ref().and_then(|it| spec_of(it).replicas));
-        let workload = Controller { kind: kind.name().into(), key };
+        let workload = Controller::new(kind, key);
         let pods = pods_of(cluster, &workload);
         let is_unchanged =
             stored.is_some_and(|it| is_same_template(&spec_of(&it).template, &spec.template));

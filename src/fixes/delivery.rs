@@ -185,7 +185,7 @@ impl<'a> Delivery<'a> {
         let key = Text::from(labels::REVISIONS.into_iter().find(|key| pod.label(key).is_some())?);
         edit(&mut pod.metadata.labels, |own| own.insert(key.clone(), NEW_REVISION.into()));
         let old = self.cluster.controllers(pod).next()?;
-        let stored = self.cluster.workload(&old).filter(|_| old.kind == Kind::ReplicaSet.name())?;
+        let stored = self.cluster.workload(&old).filter(|_| old.is(Kind::ReplicaSet))?;
         let name = Text::from(format!("{}-{NEW_REVISION}", old.key.name));
         let mut spec = stored.spec.clone();
         spec.selector.as_mut()?.match_labels.insert(key, NEW_REVISION.into());

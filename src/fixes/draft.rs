@@ -236,7 +236,7 @@ fn can_move(pod: &Pod) -> bool {
 }
 
 fn move_risks(cluster: &Cluster, pod: &Pod, moved: &[Arc<Pod>]) -> Vec<String> {
-    let is_job = pod.metadata.controller().is_some_and(|owner| owner.kind == Kind::Job.name());
+    let is_job = pod.metadata.controller().is_some_and(|owner| owner.is(Kind::Job));
     let restart = if is_job {
         format!("{} starts its work over, and may count as a failure of its Job", pod.key())
     } else {

@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Deserializer, Serialize};
 
-use super::{Event, Key, Lease, Meta, Node, Pod, admission::*, device::*, storage::*, workload::*};
+use super::{
+    Event, Key, Lease, Meta, Node, Owner, Pod, admission::*, device::*, storage::*, workload::*,
+};
 
 /// A type that is exactly one kind.
 pub trait Typed: Sized {
@@ -123,6 +125,10 @@ impl Kind {
         Self::ALL.iter().copied().find(|kind| kind.name() == name)
     }
 
+    pub(crate) fn in_group(group: &str, name: &str) -> Option<Self> {
+        Self::ALL.iter().copied().find(|kind| kind.name() == name && kind.group() == group)
+    }
+
     pub(crate) fn name(self) -> &'static str {
         self.row().0
     }
@@ -142,6 +148,22 @@ impl Kind {
 
     pub(crate) fn is_namespaced(self) -> bool {
         self.row().3 == Scope::Namespaced
+    }
+}
+
+impl Owner {
+    /// Empty for the core group. A hand-written reference with no version means the built-in kind.
+    pub fn group(&self) -> &str {
+        match (self.api_version.split_once('/'), Kind::named(&self.kind)) {
+            (Some((group, _)), _) => group,
+            (None, Some(kind)) if self.api_version.is_empty() => kind.group(),
+            (None, _) => "",
+        }
+    }
+
+    /// Whether the owner is of this kind, and not of a namesake in another API group.
+    pub fn is(&self, kind: Kind) -> bool {
+        self.kind == kind.name() && self.group() == kind.group()
     }
 }
 

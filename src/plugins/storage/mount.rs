@@ -92,7 +92,7 @@ impl<'a> Mount<'a> {
 
     /// An idle claim of a similar name. A StatefulSet's similar claims belong to other replicas.
     fn likely_meant(&self, cx: Context<'_>) -> Option<Text> {
-        if cx.pod.metadata.controller().is_some_and(|it| it.kind == Kind::StatefulSet.name()) {
+        if cx.pod.metadata.controller().is_some_and(|it| it.is(Kind::StatefulSet)) {
             return None;
         }
         let claims = cx.cluster.in_namespace::<PersistentVolumeClaim>(&self.key.namespace);

@@ -179,7 +179,7 @@ impl Plugin for PodTopologySpread {
         } else {
             WhenUnsatisfiable::ScheduleAnyway
         };
-        let is_owner = cx.pod.metadata.controller().is_some_and(|owner| owner.kind == kind.name());
+        let is_owner = cx.pod.metadata.controller().is_some_and(|owner| owner.is(kind));
         let is_defaulted = cx.pod.spec.topology_spread_constraints.is_empty();
         self.constraints(cx, when).next().is_some()
             && (kind == Kind::Pod || is_defaulted && (kind == Kind::Service || is_owner))

@@ -270,7 +270,7 @@ impl WhatIfResult {
 }
 
 fn controller(object: &Object) -> Controller {
-    Controller { kind: object.kind().name().into(), key: object.key() }
+    Controller::new(object.kind(), object.key())
 }
 
 fn cordon(nodes: &[Text], placer: &mut Placer<'_>) {

@@ -58,9 +58,8 @@ pub fn caveat(cluster: &Cluster, wanted: &Wanted, is_dump: bool) -> Option<Cavea
     let any_claim = |test: &dyn Fn(&PersistentVolumeClaim) -> bool| {
         cluster.all::<PersistentVolumeClaim>().any(|claim| test(claim))
     };
-    let is_owned_by = |kind: Kind| {
-        any_pod(&|pod| pod.metadata.controller().is_some_and(|owner| owner.kind == kind.name()))
-    };
+    let is_owned_by =
+        |kind: Kind| any_pod(&|pod| pod.metadata.controller().is_some_and(|owner| owner.is(kind)));
     let claims_devices = any_pod(&|pod| !pod.spec.resource_claims.is_empty());
     let is_referred_to = |kind| match kind {
         Kind::PersistentVolumeClaim => any_pod(&|pod| {

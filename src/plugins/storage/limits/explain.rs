@@ -71,7 +71,7 @@ impl Filter for Slots<'_> {
 }
 
 fn is_daemon(pod: &Pod) -> bool {
-    pod.metadata.controller().is_some_and(|owner| owner.kind == Kind::DaemonSet.name())
+    pod.metadata.controller().is_some_and(|owner| owner.is(Kind::DaemonSet))
 }
 
 impl Slots<'_> {

@@ -10,6 +10,8 @@ Object = dict[str, Any]
 
 HOST, ZONE = "kubernetes.io/hostname", "topology.kubernetes.io/zone"
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+# Tells the stand-in for kubelets what to make of a pod: Ready, which is the default, NotReady, or a phase.
+BECOMES = "example.com/becomes"
 
 
 def resource(api: str, kind: str, name: str, namespace: str | None = None, **body: Any) -> Object:

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from oracle.driver import Whynode
-from oracle.objects import Object, as_list, key
+from oracle.objects import BECOMES, Object, as_list, key
 from oracle.plane import PATIENCE, ApiError, Plane, program
 
 CONTROLLERS = [
@@ -49,6 +49,20 @@ FOLDERS = [
 ]
 
 
+def is_new(pod: Object) -> bool:
+    return pod["status"]["phase"] == "Pending" and "startTime" not in pod["status"]
+
+
+def started(pod: Object) -> Object:
+    """The status that a kubelet gives the pod."""
+    becomes = pod["metadata"].get("annotations", {}).get(BECOMES, "Ready")
+    return {
+        "phase": "Running" if becomes in ("Ready", "NotReady") else becomes,
+        "startTime": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
+        "conditions": [{"type": "Ready", "status": str(becomes == "Ready")}],
+    }
+
+
 class Stage:
     def __init__(self, plane: Plane, whynode: Whynode):
         self.plane, self.whynode = plane, replace(whynode, kubeconfig=plane.kubeconfig("admin"))
@@ -71,7 +85,7 @@ class Stage:
         return self.plane.listed("Pod")
 
     def tend(self, start: bool) -> list[Object]:
-        """Finishes deletions as a kubelet would, and with `start` makes bound pods ready."""
+        """Finishes deletions as a kubelet would, and with `start` starts bound pods."""
         pods = self.pods()
         for pod in pods:
             with contextlib.suppress(ApiError):
@@ -83,12 +97,8 @@ class Stage:
                         self.plane.path(pod),
                         {"gracePeriodSeconds": 0, "preconditions": {"uid": pod["metadata"]["uid"]}},
                     )
-                elif start and pod["spec"].get("nodeName") and pod["status"]["phase"] == "Pending":
-                    self.plane.call(
-                        "PATCH",
-                        self.plane.path(pod) + "/status",
-                        {"status": {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}},
-                    )
+                elif start and pod["spec"].get("nodeName") and is_new(pod):
+                    self.plane.call("PATCH", self.plane.path(pod) + "/status", {"status": started(pod)})
         return [pod for pod in pods if "deletionTimestamp" not in pod["metadata"]]
 
     def until(self, done: Callable[[list[Object]], Any], seconds: float = PATIENCE, start: bool = True) -> Any:

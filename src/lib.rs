@@ -3,6 +3,7 @@
 //!
 //! The items below are the public API. Their `schemars` impls are no part of it.
 
+mod advisors;
 #[cfg(feature = "bench")]
 #[doc(hidden)]
 pub mod benchmarks;
@@ -11,6 +12,7 @@ mod cli;
 mod cluster;
 mod config;
 mod controlplane;
+mod explain;
 mod fixes;
 mod framework;
 #[cfg(fuzzing)]

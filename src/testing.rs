@@ -47,7 +47,7 @@ pub fn scheduler(cluster: &Cluster, plugins: &[(&str, &str)]) -> Scheduler {
             profile.points.entry(point).or_default().push(slot);
         }
     }
-    Scheduler { profiles: vec![Arc::new(profile)] }
+    Scheduler { profiles: vec![Arc::new(profile)], estimates: Vec::new() }
 }
 
 pub fn pod(cluster: &Cluster, name: &str) -> Arc<Pod> {

@@ -40,6 +40,24 @@ pub fn nearest<'a>(wanted: &str, candidates: impl IntoIterator<Item = &'a str>) 
     scored.max_by(|a, b| a.0.total_cmp(&b.0).then(b.1.cmp(a.1))).map(|(_, candidate)| candidate)
 }
 
+/// The names that `typed` stands for: itself if it is among them, else all that a screen could
+/// shorten to it, by dropping a domain or by putting `…` (`~` in ASCII) for a part.
+pub fn expand<'a>(typed: &str, names: impl Iterator<Item = &'a str> + Clone) -> Vec<&'a str> {
+    if let Some(exact) = names.clone().find(|name| *name == typed) {
+        return vec![exact];
+    }
+    let is_meant = |name: &&str| {
+        let host = name.split('.').next().unwrap_or(name);
+        match typed.split_once(['…', '~']) {
+            Some((head, tail)) => [name, host]
+                .iter()
+                .any(|it| it.strip_prefix(head).is_some_and(|rest| rest.ends_with(tail))),
+            None => host == typed,
+        }
+    };
+    names.filter(is_meant).sorted().dedup().collect()
+}
+
 /// Whether a terminal would act on the character: a control, or a change of text direction.
 pub fn is_active(c: char) -> bool {
     c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
@@ -99,6 +117,18 @@ mod tests {
             Some("topology.kubernetes.io/zone")
         );
         assert_eq!(nearest("gpu", ["disktype", "zone"]), None);
+    }
+
+    #[test]
+    fn a_shortened_name_stands_for_the_names_that_it_fits() {
+        let names = ["ip-10-0-1-7.ec2.internal", "ip-10-0-1-70.ec2.internal", "web", "web.example"];
+        let meant = |typed| expand(typed, names.into_iter());
+        assert_eq!(meant("ip-10-0-1-7"), [names[0]]);
+        assert_eq!(meant("…1-70"), [names[1]]);
+        assert_eq!(meant("ip-1~1-7"), [names[0]]);
+        assert_eq!(meant("ip-10…"), names[..2]);
+        assert_eq!(meant("web"), ["web"]);
+        assert_eq!(meant("ip-10-0-1"), [""; 0]);
     }
 
     #[test]

@@ -16,7 +16,7 @@ const EXAMPLES: [(&str, &str); 7] = [
     (" explain --from dump.yaml -o json", "answer from a file, for a script"),
 ];
 
-const EXIT_CODES: &str = "Exit codes:\n  0 every pod fits · 1 a pod does not fit · 2 bad usage or input\n  \
+const EXIT_CODES: &str = "Exit codes:\n  0 all is well · 1 something does not or will not run · 2 bad usage or input\n  \
                           3 the cluster cannot be read · 4 cannot tell · 70 internal failure";
 
 /// The command line, under the name by which it was run: `whynode` or `kubectl whynode`.
@@ -37,16 +37,22 @@ pub fn command() -> clap::Command {
         .after_help(format!("Examples:\n{examples}\n\n{EXIT_CODES}"))
 }
 
+/// The command that `word` could be a misspelling of.
+pub fn nearest_command(word: &str) -> Option<String> {
+    crate::words::nearest(word, Cli::command().get_subcommands().map(clap::Command::get_name))
+        .map(str::to_owned)
+}
+
 pub fn completions(shell: clap_complete::Shell) -> Result<Exit, Failure> {
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut command(), "whynode", &mut script);
     print_raw(&script)?;
-    Ok(Exit::Fits)
+    Ok(Exit::Done)
 }
 
 pub fn man() -> Result<Exit, Failure> {
     let mut page = Vec::new();
     clap_mangen::Man::new(command().version(env!("CARGO_PKG_VERSION"))).render(&mut page)?;
     print_raw(&page)?;
-    Ok(Exit::Fits)
+    Ok(Exit::Done)
 }

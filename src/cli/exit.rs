@@ -4,46 +4,34 @@ use std::io;
 
 use crate::{
     config::ConfigError,
-    framework::Outcome,
+    explain::TargetError,
+    insight::Verdict,
     release::GateError,
     scenario::ScenarioError,
     source::{files::FileError, live::LiveError},
     tui,
 };
 
-/// In the order in which one outranks another.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Exit {
-    Fits,
-    CannotTell,
-    DoesNotFit,
-    Unreachable,
+    /// A command that judges nothing did its work.
+    Done,
+    Judged(Verdict),
     Usage,
+    Unreachable,
     Internal,
 }
 
 impl Exit {
     pub fn code(self) -> u8 {
         match self {
-            Self::Fits => 0,
-            Self::DoesNotFit => 1,
+            Self::Done | Self::Judged(Verdict::Ok) => 0,
+            Self::Judged(Verdict::Stuck) => 1,
             Self::Usage => 2,
             Self::Unreachable => 3,
-            Self::CannotTell => 4,
+            Self::Judged(Verdict::Unknown) => 4,
             Self::Internal => 70,
         }
-    }
-
-    /// The worst of the pods' outcomes.
-    pub fn of(outcomes: impl IntoIterator<Item = Outcome>) -> Self {
-        let exits = outcomes.into_iter().map(|outcome| match outcome {
-            Outcome::Schedulable => Self::Fits,
-            Outcome::Unknown => Self::CannotTell,
-            Outcome::Unschedulable | Outcome::Preempts | Outcome::Gated | Outcome::Error => {
-                Self::DoesNotFit
-            }
-        });
-        exits.max().unwrap_or(Self::Fits)
     }
 }
 
@@ -52,6 +40,8 @@ impl Exit {
 pub enum Failure {
     #[error("{0}")]
     Usage(String),
+    #[error(transparent)]
+    Target(#[from] TargetError),
     #[error(transparent)]
     File(#[from] FileError),
     #[error(transparent)]

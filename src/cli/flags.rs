@@ -1,16 +1,15 @@
 //! The command line as typed.
 
-use std::path::PathBuf;
+use std::{path::PathBuf, str::FromStr};
 
 use clap::{Args, ColorChoice, Parser, Subcommand};
 
-use super::{
-    cluster_flags::ClusterFlags, scheduler_flags::SchedulerFlags, target::Target, ui::UiFlags,
-};
+use super::{cluster_flags::ClusterFlags, scheduler_flags::SchedulerFlags};
 use crate::{
-    model::LabelSelector,
+    explain::Target,
+    model::{LabelSelector, Text},
     release::{GateSetting, Version},
-    report::{Extent, Format},
+    report::Format,
 };
 
 /// Shows why a Kubernetes pod is Pending, or why it lands where it does.
@@ -37,9 +36,9 @@ pub enum Command {
         targets: Vec<Target>,
     },
     /// Place the pods one after another in queue order, each using up room
-    Simulate(super::simulate::SimulateArgs),
+    Simulate(SimulateArgs),
     /// Print the scheduler config in effect, tuning included, as a KubeSchedulerConfiguration
-    Profiles(super::profiles::ProfilesFlags),
+    Profiles(ProfilesFlags),
     /// List the plugins, with their points, default weights and args
     Plugins,
     /// Save what the scheduler needs, for --from
@@ -129,9 +128,55 @@ pub struct OutputFlags {
     pub color: ColorChoice,
 }
 
-impl OutputFlags {
-    pub fn extent(&self) -> Extent {
-        Extent { top: self.top, node: self.node.as_deref().map(Into::into), timings: self.timings }
+#[derive(Args)]
+pub struct UiFlags {
+    /// The UI's theme: default, dark, light, high-contrast, colorblind, catppuccin, dracula,
+    /// gruvbox, nord, solarized, or a file
+    #[arg(long, global = true, value_name = "NAME|FILE")]
+    pub theme: Option<String>,
+    /// Draw the UI with ASCII characters only
+    #[arg(long, global = true)]
+    pub ascii: bool,
+    /// Append a log of the connection to this file
+    #[arg(long, global = true, value_name = "FILE")]
+    pub log_file: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct ProfilesFlags {
+    /// Leave the defaults implied, and print only what the config and the tuning flags set
+    #[arg(long)]
+    pub brief: bool,
+    /// Keep the plugins that a stock kube-scheduler does not have, such as NodeNumber
+    #[arg(long)]
+    pub with_extras: bool,
+}
+
+#[derive(Debug, Args)]
+pub struct SimulateArgs {
+    /// NAME, TYPE/NAME, NAMESPACE/NAME or NAMESPACE/TYPE/NAME [default: every pending pod in scope]
+    pub targets: Vec<Target>,
+    /// Print every step of every cycle
+    #[arg(long)]
+    pub trace: bool,
+    /// Settle a pod's tie in favour of a node; else the first by name wins (repeatable)
+    #[arg(long, value_name = "POD=NODE")]
+    pub place: Vec<Wish>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Wish {
+    pub pod: Target,
+    pub node: Text,
+}
+
+impl FromStr for Wish {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let parts = text.split_once('=').filter(|(_, node)| !node.trim().is_empty());
+        let (pod, node) = parts.ok_or("expected a pod and a node, such as shop/web-3=node-1")?;
+        Ok(Self { pod: pod.trim().parse()?, node: node.trim().into() })
     }
 }
 

@@ -4,14 +4,21 @@ use std::{path::PathBuf, sync::Arc};
 
 use itertools::Itertools;
 
-use super::{Failure, flags::Flags, output::show_progress, target::Target};
+use super::{
+    exit::Failure,
+    flags::{Flags, OutputFlags},
+    output::show_progress,
+    scheduler_flags::choose_config,
+};
 use crate::{
+    explain::{Scenarios, Subjects, Target},
     framework::Registry,
-    model::{Caveat, CaveatCode, Kind, Pod, Text},
+    model::Text,
     release::ReleaseChoice,
+    report::Extent,
     scenario::{Choices, Replicas, Scenario, Scope, WhatIf},
     source::{ClusterData, demo, files, live::Connection},
-    words,
+    tui::Settings,
 };
 
 /// Where the cluster comes from. A live one has been logged in to, and not yet read.
@@ -22,6 +29,21 @@ pub enum Source {
 }
 
 impl Source {
+    /// Adds the config that the settings give for a live cluster's context, unless one was chosen.
+    pub fn with_saved_config(&self, mut choices: Choices) -> Result<Choices, Failure> {
+        if let (Self::Live(connection), None) = (self, &choices.config)
+            && let Some(own) =
+                Settings::load().map_err(Failure::Usage)?.contexts.get(&connection.context())
+        {
+            choices.config = choose_config(
+                own.scheduler_config.as_deref(),
+                own.preset.as_deref(),
+                &choices.registry,
+            )?;
+        }
+        Ok(choices)
+    }
+
     pub fn load(&self, choices: &Choices) -> Result<ClusterData, Failure> {
         let (wanted, release) = (choices.wanted(), &choices.release);
         Ok(match self {
@@ -107,20 +129,10 @@ impl Inputs {
         source: &Source,
         scope: Scope,
     ) -> Result<Self, Failure> {
-        let choices = Choices { what_ifs: flags.what_ifs(source)?, ..choices };
+        let choices =
+            Choices { what_ifs: flags.what_ifs(source)?, ..source.with_saved_config(choices)? };
         let data = source.load(&choices)?;
         let scenario = choices.scenario(&data)?;
-        if let Some(name) = flags
-            .output
-            .node
-            .as_deref()
-            .filter(|&name| scenario.cluster.node_id(&name.into()).is_none())
-        {
-            let nearest = words::nearest(name, scenario.cluster.nodes().map(|node| node.name()));
-            let hint =
-                nearest.map_or_else(String::new, |nearest| format!("; the nearest is {nearest}"));
-            return Err(Failure::Usage(format!("--node: there is no node {name:?}{hint}")));
-        }
         Ok(Self {
             choices,
             data,
@@ -130,48 +142,31 @@ impl Inputs {
         })
     }
 
-    /// The pods of the targets or, with none, every pending pod in scope. An empty scope gets a caveat.
-    /// What-if pods take the scope's place.
-    pub fn pods(&mut self, targets: &[Target]) -> Result<Vec<Arc<Pod>>, Failure> {
-        let targets = &Target::with_leading_type(targets)[..];
-        if let Some(replicas) = self.replicas.take() {
-            let [target] = targets else {
-                return Err(Failure::Usage(
-                    "--replicas needs -f, or one pod or workload".to_owned(),
-                ));
-            };
+    pub fn extent(&self, output: &OutputFlags) -> Result<Extent, Failure> {
+        let node =
+            output.node.as_deref().map(|name| self.scenario.cluster.find_node(name)).transpose();
+        let node = node.map_err(|error| Failure::Usage(format!("--node: {error}")))?;
+        Ok(Extent {
+            top: output.top,
+            node: node.map(|it| it.name.clone()),
+            timings: output.timings,
+        })
+    }
+
+    /// What is in question. `--replicas` turns its target into a what-if.
+    pub fn ask(mut self, targets: &[Target]) -> Result<(Arc<Scenarios>, Subjects), Failure> {
+        let mut targets = Target::with_leading_type(targets);
+        if let Some(replicas) = self.replicas {
+            let target = targets.drain(..).exactly_one();
+            let target = target.map_err(|_| {
+                Failure::Usage("--replicas needs -f, or one pod or workload".to_owned())
+            })?;
             let workload = target.workload(&self.scenario.cluster, &self.scope)?;
             self.choices.what_ifs.push(WhatIf::Scale { workload, replicas });
             self.scenario = self.choices.scenario(&self.data)?;
-            return Ok(Vec::new());
         }
-        let cluster = &self.scenario.cluster;
-        if !targets.is_empty() || self.scenario.what_if.outcome().is_some() {
-            let named: Vec<_> = targets
-                .iter()
-                .map(|target| target.pods(cluster, &self.scope))
-                .flatten_ok()
-                .try_collect()?;
-            return Ok(named.into_iter().unique_by(|pod| pod.key()).collect());
-        }
-        let pods = cluster.pending().filter(|pod| self.scope.has(pod)).cloned().collect_vec();
-        if let Some(name) = &self.scope.namespace
-            && cluster.gap(Kind::Pod).is_none()
-            && cluster.in_namespace::<Pod>(name).next().is_none()
-        {
-            let nearest = words::nearest(name, cluster.inhabited_namespaces().map(Text::as_str));
-            let hint = nearest.map(|it| format!(" Did you mean {it}?")).unwrap_or_default();
-            let text = format!("No pod at all is in a namespace called {name}.{hint}");
-            self.scenario.caveats.push(Caveat::new(CaveatCode::EmptyScope, text));
-        }
-        if pods.is_empty() && cluster.pending().len() > 0 {
-            let elsewhere = words::count(cluster.pending().len(), "pending pod");
-            let namespaces = words::list(cluster.pending().map(|pod| pod.namespace()).dedup(), 3);
-            let text = format!(
-                "The scope leaves out {elsewhere}, in {namespaces}. Use -A, without -l, to see all."
-            );
-            self.scenario.caveats.push(Caveat::new(CaveatCode::EmptyScope, text));
-        }
-        Ok(pods)
+        let mut subjects = Subjects::of(&self.scenario, &self.scope, &targets)?;
+        self.scenario.caveats.append(&mut subjects.caveats);
+        Ok((Arc::new(Scenarios::alone(self.scenario)), subjects))
     }
 }

@@ -12,7 +12,7 @@ mod profiles;
 mod scheduler_flags;
 mod simulate;
 mod snapshot;
-mod target;
+
 mod ui;
 mod what_if_flags;
 
@@ -25,7 +25,7 @@ use self::{
     flags::{Cli, Command},
     inputs::Inputs,
 };
-use crate::{framework::Registry, report::Report, words::printable};
+use crate::{explain::TargetError, framework::Registry, report::Report, words::printable};
 
 /// Runs whynode's command line and terminal UI with the plugins of `registry`.
 ///
@@ -61,11 +61,18 @@ fn dispatch(
             if ui::is_wanted(&flags) {
                 return ui::run(&flags, choices, source, target);
             }
-            explain::run(
-                Inputs::new(&flags, choices, &source, flags.scope(None))?,
-                target.as_slice(),
-                &flags.output,
-            )
+            let inputs = Inputs::new(&flags, choices, &source, flags.scope(None))?;
+            explain::run(inputs, target.as_slice(), &flags.output).map_err(|failure| {
+                match (
+                    &failure,
+                    target.as_ref().and_then(|it| about::nearest_command(it.bare_name()?)),
+                ) {
+                    (Failure::Target(TargetError::NotFound(_)), Some(command)) => {
+                        Failure::Usage(format!("{failure}. The nearest command is {command}"))
+                    }
+                    _ => failure,
+                }
+            })
         }
         Some(Command::Explain { targets }) => {
             explain::run(Inputs::load(&flags, registry)?, &targets, &flags.output)
@@ -87,7 +94,7 @@ fn dispatch(
                     .into_generator()
                     .into_root_schema_for::<Report>(),
             )?;
-            Ok(Exit::Fits)
+            Ok(Exit::Done)
         }
     }
 }

@@ -64,7 +64,7 @@ pub fn run(flags: &Flags, registry: &Arc<Registry>) -> Result<Exit, Failure> {
     } else {
         flags.output.print_data(&listing)?;
     }
-    Ok(Exit::Fits)
+    Ok(Exit::Done)
 }
 
 impl<'a> PluginRow<'a> {

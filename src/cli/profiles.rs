@@ -2,12 +2,11 @@
 
 use std::{io::Write, sync::Arc};
 
-use clap::Args;
 use itertools::Itertools;
 
 use super::{
     Exit, Failure,
-    flags::{Flags, OutputFlags},
+    flags::{Flags, OutputFlags, ProfilesFlags},
     output::print_raw,
 };
 use crate::{
@@ -19,16 +18,6 @@ use crate::{
     scenario::Choices,
     words::printable,
 };
-
-#[derive(Args)]
-pub struct ProfilesFlags {
-    /// Leave the defaults implied, and print only what the config and the tuning flags set
-    #[arg(long)]
-    brief: bool,
-    /// Keep the plugins that a stock kube-scheduler does not have, such as NodeNumber
-    #[arg(long)]
-    with_extras: bool,
-}
 
 pub fn run(own: &ProfilesFlags, flags: &Flags, registry: &Arc<Registry>) -> Result<Exit, Failure> {
     let choices = flags.choices(registry)?;
@@ -51,7 +40,7 @@ pub fn run(own: &ProfilesFlags, flags: &Flags, registry: &Arc<Registry>) -> Resu
             }
         }
     }
-    Ok(Exit::Fits)
+    Ok(Exit::Done)
 }
 
 /// A cluster is read only for what the flags leave open: the config or the release.
@@ -63,7 +52,8 @@ fn in_effect(flags: &Flags, choices: &Choices) -> Result<(Config, Release, Vec<C
         return Ok((config, choices.release.resolve(None)?, Vec::new()));
     }
     let source = flags.source(false)?;
-    let mut scenario = choices.scenario(&source.load(choices)?)?;
+    let choices = source.with_saved_config(choices.clone())?;
+    let mut scenario = choices.scenario(&source.load(&choices)?)?;
     scenario.caveats.retain(|caveat| {
         use CaveatCode::{AssumedRelease, Config, Demo, UnmodelledRelease};
         matches!(caveat.code, Demo | Config | AssumedRelease | UnmodelledRelease)

@@ -1,60 +1,46 @@
 //! `whynode simulate`.
 
-use std::{collections::BTreeMap, str::FromStr, sync::Arc, time::Instant};
+use std::{collections::BTreeMap, sync::Arc, time::Instant};
 
+use indexmap::IndexMap;
 use itertools::Itertools;
 
-use super::{Exit, Failure, flags::OutputFlags, inputs::Inputs, target::Target};
+use super::{
+    exit::{Exit, Failure},
+    flags::{OutputFlags, SimulateArgs, Wish},
+    inputs::Inputs,
+};
 use crate::{
-    framework::{Cycle, Outcome},
-    model::{Key, Kind, Pod, Text},
-    report::{Answer, Format, Ledger, Placement, PodReport, Report},
+    advisors::AdvisorContext,
+    cluster::Cluster,
+    explain::{Explanation, Question},
+    insight::{Assessment, Verdict},
+    model::{Key, Pod, Text},
+    report::{Format, Ledger, PodReport, Report},
+    scenario::Scope,
     simulation::{Simulation, Turn},
     words,
 };
 
-#[derive(Debug, clap::Args)]
-pub struct SimulateArgs {
-    /// NAME, TYPE/NAME, NAMESPACE/NAME or NAMESPACE/TYPE/NAME [default: every pending pod in scope]
-    pub targets: Vec<Target>,
-    /// Print every step of every cycle
-    #[arg(long)]
-    trace: bool,
-    /// Settle a pod's tie in favour of a node; else the first by name wins (repeatable)
-    #[arg(long, value_name = "POD=NODE")]
-    place: Vec<Wish>,
-}
-
-#[derive(Clone, Debug)]
-struct Wish {
-    pod: Target,
-    node: Text,
-}
-
-impl FromStr for Wish {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        let parts = text.split_once('=').filter(|(_, node)| !node.trim().is_empty());
-        let (pod, node) = parts.ok_or("expected a pod and a node, such as shop/web-3=node-1")?;
-        Ok(Self { pod: pod.trim().parse()?, node: node.trim().into() })
-    }
-}
-
-pub fn run(mut inputs: Inputs, args: &SimulateArgs, output: &OutputFlags) -> Result<Exit, Failure> {
-    let pods = inputs.pods(&args.targets)?;
-    let (wishes, scenario, extent) =
-        (resolve(&args.place, &inputs, &pods)?, &inputs.scenario, output.extent());
-    let unseen =
-        scenario.cluster.gap(Kind::Pod).filter(|_| pods.is_empty()).map(|_| Outcome::Unknown);
-    let mut exit = Exit::of(unseen);
+pub fn run(inputs: Inputs, args: &SimulateArgs, output: &OutputFlags) -> Result<Exit, Failure> {
+    let (extent, scope) = (inputs.extent(output)?, inputs.scope.clone());
+    let (scenarios, subjects) = inputs.ask(&args.targets)?;
+    let scenario = &scenarios.edited;
+    let pods = subjects
+        .pods
+        .iter()
+        .filter(|pod| subjects.scope.is_none() || !pod.is_placed())
+        .cloned()
+        .collect_vec();
+    let wishes = resolve(&args.place, &scenario.cluster, &scope, &pods)?;
     let mut simulation =
         Simulation::new(scenario.scheduler.clone(), scenario.cluster.clone(), pods);
     for (pod, node) in &wishes {
         simulation.decisions_for(pod.clone()).node = Some(node.clone());
     }
 
-    let (mut ledger, mut reports) = (Ledger::new(output.page(), scenario, args.trace), Vec::new());
+    let (mut ledger, mut reports) =
+        (Ledger::new(output.page(), scenario, args.trace), IndexMap::new());
     // What-if pods have had their turns, which are run again to be shown.
     let mut replays = scenario.what_if.pods.iter().filter_map(|attempt| {
         let (scheduler, cluster) = (scenario.scheduler.clone(), attempt.before.clone());
@@ -65,41 +51,62 @@ pub fn run(mut inputs: Inputs, args: &SimulateArgs, output: &OutputFlags) -> Res
         let turn = replays.next().or_else(|| simulation.next_turn())?;
         Some((turn, extent.timings.then(|| started.elapsed())))
     };
-    for (turn, took) in std::iter::from_fn(timed_turn) {
-        wishes.get(&turn.first.pod.key()).map_or(Ok(()), |node| check_granted(&turn, node))?;
-        // Another scheduler's pod is not in question unless it was named.
-        if !args.targets.is_empty() || scenario.scheduler.profile(&turn.first.pod).is_some() {
-            exit = exit.max(Exit::of(turn.cycles().map(Cycle::outcome)));
+    let mut verdicts = BTreeMap::new();
+    for (index, (turn, took)) in std::iter::from_fn(timed_turn).enumerate() {
+        let key = turn.first.pod.key();
+        if index >= scenario.what_if.pods.len() {
+            verdicts.insert(key.clone(), verdict_of(&turn, scenario.context()));
         }
+        wishes.get(&key).map_or(Ok(()), |node| check_granted(&turn, node))?;
         if output.output == Format::Text {
             ledger.enter(&turn, took, &extent);
-        } else {
-            let placement = Some(Placement::of(&turn, args.trace));
-            let mut report =
-                PodReport::new(scenario, &Answer { took, ..Answer::of(turn.first) }, &extent);
-            report.placement = placement;
-            reports.push(report);
+            continue;
         }
+        let report = reports.entry(key).or_insert_with(|| {
+            let mut explanation =
+                Explanation::of(scenarios.clone(), &Question::Cycle(Arc::new(turn.first.clone())));
+            explanation.took = took.unwrap_or_default();
+            PodReport::new(&explanation, &extent)
+        });
+        report.placement.get_or_insert_default().add(&turn, args.trace);
     }
+    let verdict = subjects.verdict(scenario, verdicts.into_values());
     match output.output {
         Format::Text => output.print(&ledger.close())?,
-        Format::Json | Format::Yaml => output.print_data(&Report::new(scenario, reports))?,
+        Format::Json | Format::Yaml => {
+            output.print_data(&Report::new(scenario, verdict, reports.into_values().collect()))?
+        }
     }
-    Ok(scenario.what_if.outcome().map_or(exit, |outcome| Exit::of([outcome])))
+    Ok(Exit::Judged(verdict))
+}
+
+/// A pod that gets its node may still be held up by something other than the scheduler.
+fn verdict_of(turn: &Turn, cx: AdvisorContext<'_>) -> Verdict {
+    match Verdict::worst(turn.cycles().map(|cycle| cycle.outcome().into())) {
+        Verdict::Ok => {
+            Assessment::of(
+                AdvisorContext { cluster: &turn.first.cluster, ..cx },
+                &turn.first.pod,
+                Some(&turn.first),
+                None,
+            )
+            .verdict
+        }
+        other => other,
+    }
 }
 
 /// A later wish for a pod replaces an earlier one.
 fn resolve(
     wishes: &[Wish],
-    inputs: &Inputs,
+    cluster: &Cluster,
+    scope: &Scope,
     pods: &[Arc<Pod>],
 ) -> Result<BTreeMap<Key, Text>, Failure> {
     let mut resolved = BTreeMap::new();
     for Wish { pod: target, node } in wishes {
         let refused = |problem: String| Failure::Usage(format!("--place: {problem}"));
-        let named = target
-            .pods(&inputs.scenario.cluster, &inputs.scope)
-            .map_err(|it| refused(it.to_string()))?;
+        let named = target.pods(cluster, scope).map_err(|it| refused(it.to_string()))?;
         let pod = named
             .iter()
             .exactly_one()
@@ -107,7 +114,7 @@ fn resolve(
         if !pods.iter().any(|other| other.is(pod)) {
             return Err(refused(format!("{} is not one of the pods being placed", pod.key())));
         }
-        resolved.insert(pod.key(), node.clone());
+        resolved.insert(pod.key(), cluster.find_node(node).map_or(node, |it| &it.name).clone());
     }
     Ok(resolved)
 }

@@ -33,7 +33,7 @@ pub fn run(inputs: &Inputs, file: &Path, redacts: bool) -> Result<Exit, Failure>
         ));
     }
     let exit =
-        if redacts { redact_checked(&mut data, &inputs.choices, &mut notes)? } else { Exit::Fits };
+        if redacts { redact_checked(&mut data, &inputs.choices, &mut notes)? } else { Exit::Done };
 
     let wanted = inputs.choices.wanted();
     if is_stdout {
@@ -66,8 +66,8 @@ fn redact_checked(
     let changed = plain.scenario(data)?.answers_changed_in(&plain.scenario(&redacted.data)?);
     *data = redacted.data;
     if changed.is_empty() {
-        return Ok(Exit::Fits);
+        return Ok(Exit::Done);
     }
     notes.push(format!("Redaction changed the answer for {}.", words::list(changed, MOST_NAMED)));
-    Ok(Exit::CannotTell)
+    Ok(Exit::Judged(crate::insight::Verdict::Unknown))
 }

@@ -6,18 +6,21 @@ use std::{
     io::{
         IsTerminal, {self},
     },
-    path::PathBuf,
     sync::Arc,
 };
 
-use clap::{Args, ColorChoice};
+use clap::ColorChoice;
 use tracing::Level;
 use tracing_subscriber::{filter::Targets, prelude::*};
 
-use super::{Exit, Failure, flags::Flags, inputs::Source, target::Target};
+use super::{
+    Exit, Failure,
+    flags::{Flags, UiFlags},
+    inputs::Source,
+};
 use crate::{
     cluster::Cluster,
-    config::{Config, ConfigError},
+    explain::Target,
     model::{Key, Pod},
     report::Format,
     scenario::{Choices, Scope},
@@ -30,20 +33,6 @@ use crate::{
     },
     words,
 };
-
-#[derive(Args)]
-pub struct UiFlags {
-    /// The UI's theme: default, dark, light, high-contrast, colorblind, catppuccin, dracula,
-    /// gruvbox, nord, solarized, or a file
-    #[arg(long, global = true, value_name = "NAME|FILE")]
-    theme: Option<String>,
-    /// Draw the UI with ASCII characters only
-    #[arg(long, global = true)]
-    ascii: bool,
-    /// Append a log of the connection to this file
-    #[arg(long, global = true, value_name = "FILE")]
-    log_file: Option<PathBuf>,
-}
 
 impl UiFlags {
     /// Only whynode's own lines are kept, since the client library's can quote a whole pod.
@@ -88,25 +77,20 @@ pub fn run(
         options: flags.cluster.options(flags.scope.namespace.as_deref()),
         // A config given by flag describes the first cluster only.
         choices: Choices { config: None, ..choices.baseline() },
-        settings: settings.clone(),
     };
     let choices = Choices { what_ifs: flags.what_ifs(&source)?, ..choices };
-    let session = session(source, choices, flags.scope(None), target, &settings)?;
+    let session = session(source, choices, flags.scope(None), target)?;
     tui::run(session, Arc::new(kubeconfig), &settings, &theme, has_color)?;
-    Ok(Exit::Fits)
+    Ok(Exit::Done)
 }
 
 fn session(
     source: Source,
-    mut choices: Choices,
+    choices: Choices,
     scope: Scope,
     target: Option<Target>,
-    settings: &Settings,
 ) -> Result<Session, Failure> {
-    choices.config = choices
-        .config
-        .take()
-        .map_or_else(|| remembered_config(&source, &choices, settings), |it| Ok(Some(it)))?;
+    let choices = source.with_saved_config(choices)?;
     let (is_demo, has_target, own_scope) =
         (matches!(source, Source::Demo), target.is_some(), scope.clone());
     let start = move |cluster: &Cluster| match target {
@@ -139,25 +123,9 @@ fn session(
     Ok(Session { source, choices, scope, start: Box::new(start), has_target })
 }
 
-/// The config that the settings file gives for a live cluster's context.
-pub fn remembered_config(
-    source: &Source,
-    choices: &Choices,
-    settings: &Settings,
-) -> Result<Option<Config>, ConfigError> {
-    let Source::Live(connection) = source else { return Ok(None) };
-    let Some(own) = settings.contexts.get(&connection.context()) else { return Ok(None) };
-    super::scheduler_flags::choose_config(
-        own.scheduler_config.as_deref(),
-        own.preset.as_deref(),
-        &choices.registry,
-    )
-}
-
 struct Kubeconfig {
     options: ClusterOptions,
     choices: Choices,
-    settings: Settings,
 }
 
 impl Contexts for Kubeconfig {
@@ -168,13 +136,7 @@ impl Contexts for Kubeconfig {
     fn open(&self, name: &str) -> Result<Session, String> {
         let connection =
             Connection::open_context(&self.options, name).map_err(|error| error.to_string())?;
-        session(
-            Source::Live(connection.into()),
-            self.choices.clone(),
-            Scope::default(),
-            None,
-            &self.settings,
-        )
-        .map_err(|error| error.to_string())
+        session(Source::Live(connection.into()), self.choices.clone(), Scope::default(), None)
+            .map_err(|error| error.to_string())
     }
 }

@@ -19,7 +19,7 @@ use imbl::OrdMap;
 pub use self::{
     extended_resources::{CLASS_RESOURCE_PREFIX, Delegation, DeviceCensus},
     node_info::{Importance, NodeInfo, Resident},
-    nodes::NodeId,
+    nodes::{NodeId, UnknownNode},
     ownership::{Controller, SIBLING_KINDS},
     pod_index::PodGroup,
 };

@@ -6,13 +6,24 @@ use foldhash::HashMap;
 use itertools::Itertools;
 
 use super::{Cluster, NodeInfo, Resident};
-use crate::model::{Node, Pod, Text};
+use crate::{
+    model::{Node, Pod, Text},
+    words,
+};
 
 /// A node's place in [`Cluster::node_infos`]. It holds for one snapshot, and its order means nothing.
 pub type NodeId = usize;
 
 /// The size that each node reports for an image.
 pub type ImageHolders = HashMap<Text, i64>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum UnknownNode {
+    #[error("there is no node {typed:?}{}", .nearest.as_ref().map(|it| format!("; the nearest is {it}")).unwrap_or_default())]
+    Absent { typed: String, nearest: Option<String> },
+    #[error("{typed:?} could be {names}")]
+    Ambiguous { typed: String, names: String },
+}
 
 #[derive(Clone, Default)]
 pub(super) struct Nodes {
@@ -132,6 +143,18 @@ impl Cluster {
             places
         });
         places[node]
+    }
+
+    /// The node whose name was typed, in full or as a screen shortens it.
+    pub(crate) fn find_node(&self, typed: &str) -> Result<&NodeInfo, UnknownNode> {
+        let names = self.nodes().map(NodeInfo::name);
+        let (meant, typed) = (words::expand(typed, names.clone()), typed.to_owned());
+        if meant.len() > 1 {
+            return Err(UnknownNode::Ambiguous { typed, names: words::list(meant, 4) });
+        }
+        meant.first().and_then(|&name| self.node_named(&name.into())).ok_or_else(|| {
+            UnknownNode::Absent { nearest: words::nearest(&typed, names).map(str::to_owned), typed }
+        })
     }
 
     pub(crate) fn node_named(&self, name: &Text) -> Option<&NodeInfo> {

@@ -61,9 +61,14 @@ impl Pod {
         self.metadata.controller().is_some_and(|owner| owner.is(Kind::DaemonSet))
     }
 
+    /// The API's mirror of a pod that a kubelet runs from a file.
+    pub(crate) fn is_static(&self) -> bool {
+        self.metadata.controller().is_some_and(|owner| owner.is(Kind::Node))
+    }
+
     /// A DaemonSet's or a static pod: it comes and goes with its node, and never moves.
     pub(crate) fn belongs_to_node(&self) -> bool {
-        self.is_daemon() || self.metadata.controller().is_some_and(|owner| owner.is(Kind::Node))
+        self.is_daemon() || self.is_static()
     }
 
     /// The node that a DaemonSet's pod is on or is meant for.

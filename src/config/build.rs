@@ -45,6 +45,7 @@ impl Config {
                 Arc::make_mut(profile).runs_all_filters = legacy.runs_all_filters;
             }
         }
+        scheduler.estimates = Self::estimates(&scheduler, catalog, edits);
         let caveats = [
             (CaveatCode::Config, self.notices.clone()),
             (CaveatCode::Config, idle_misspellings(&tuned.document, catalog)),
@@ -55,6 +56,19 @@ impl Config {
             texts.into_iter().unique().map(move |text| Caveat::new(code, text))
         });
         Ok(Built { scheduler, caveats: caveats.collect() })
+    }
+
+    /// Profiles for GKE's packing scheduler and, where the config is another scheduler's, for the
+    /// default one.
+    fn estimates(scheduler: &Scheduler, catalog: Catalog<'_>, edits: &[Edit]) -> Vec<Arc<Profile>> {
+        let config = Self::well_known();
+        let resolved = config.resolve(catalog, edits).or_else(|_| config.resolve(catalog, &[]));
+        let profiles = resolved.into_iter().flat_map(|(_, it)| it.profiles);
+        let undescribed =
+            profiles.filter(|it| scheduler.profiles.iter().all(|own| own.name != it.name));
+        undescribed
+            .map(|it| Arc::new(Profile { is_estimate: true, ..Arc::unwrap_or_clone(it) }))
+            .collect()
     }
 
     /// Blames a failure on the config if it fails alone, and else on the edits.
@@ -116,7 +130,7 @@ impl Catalog<'_> {
             }
             profiles.push(Arc::new(profile));
         }
-        Ok(Scheduler { profiles })
+        Ok(Scheduler { profiles, estimates: Vec::new() })
     }
 
     fn profile(self, spec: &ProfileSpec, tuned: &Tuned) -> Result<Profile, String> {

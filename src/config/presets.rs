@@ -49,6 +49,11 @@ impl Config {
         Ok(Self { recipe: Recipe::Preset(name.to_owned()), ..Self::find_preset(name, registry)? })
     }
 
+    /// Every scheduler that is known to filter as the default one does.
+    pub(super) fn well_known() -> Self {
+        Self::new(Provenance::Assumed, "the well-known schedulers", Body::Preset(gke))
+    }
+
     fn find_preset(name: &str, registry: &Registry) -> Result<Self, ConfigError> {
         if let Some(provider) = registry.providers().find(|it| it.name().eq_ignore_ascii_case(name))
         {

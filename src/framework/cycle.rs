@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::{
     Attempt, Binding, Candidate, Code, Context, Filtering, Point, Preemption, Profile, Scores,
-    Slot, Standing, Status, WaitAnswer,
+    Slot, Standing, Status, Unmodelled, WaitAnswer,
     chain::{Link, Nominees},
     fit_error,
     message::fit_error_saying,
@@ -74,7 +74,7 @@ pub struct Cycle {
     pub profile: Arc<Profile>,
     pub nominees: Nominees,
     /// Why whynode cannot judge the pod at all.
-    pub unmodelled: Option<String>,
+    pub unmodelled: Option<Unmodelled>,
 
     pub pre_enqueues: Vec<Call>,
     pub filtering: Filtering,
@@ -206,7 +206,7 @@ impl Cycle {
         decisions: &Decisions,
     ) -> (Outcome, Option<String>) {
         if let Some(cause) = cx.cluster.gap(crate::model::Kind::Node) {
-            self.unmodelled = Some(cause.to_owned());
+            self.unmodelled = Some(Unmodelled::NodesUnread(cause.to_owned()));
             return (Outcome::Unknown, None);
         }
         if cx.cluster.nodes().len() == 0 {

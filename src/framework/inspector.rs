@@ -72,6 +72,12 @@ impl<'a> Inspector<'a> {
         own.or_else(|| Some(self.filter(plugin, nodes[0]).headline))
     }
 
+    /// See [`super::Filter::lacking`].
+    pub fn lacking(&self, plugin: &str, nodes: &[NodeId]) -> Option<String> {
+        let infos = nodes.iter().map(|&node| self.with_nominees(node)).collect_vec();
+        self.link(plugin)?.filter()?.lacking(&infos.iter().map(Cow::as_ref).collect_vec())
+    }
+
     /// How far `node` is from passing `plugin`; see [`super::Filter::distance`].
     pub fn distance(&self, plugin: &str, node: NodeId) -> f64 {
         self.link(plugin)

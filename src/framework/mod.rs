@@ -28,6 +28,7 @@ mod status;
 #[cfg(test)]
 mod tests;
 mod trace;
+mod unmodelled;
 
 pub use self::{
     args::{ArgError, ArgKind, ArgSpec, Args, NoArgs, parse_go_duration},
@@ -51,4 +52,5 @@ pub use self::{
     scoring::{MAX_SCORE, ScoreColumn, Scores, normalize_to_highest},
     status::{Code, Status},
     trace::{Question, Step},
+    unmodelled::Unmodelled,
 };

@@ -174,6 +174,12 @@ pub trait Filter: Sync {
         None
     }
 
+    /// What `nodes` lack in a word, such as `cpu`, where that says more than the plugin's name.
+    /// It must be what [`Filter::culprit`] speaks of.
+    fn lacking(&self, nodes: &[&NodeInfo]) -> Option<String> {
+        None
+    }
+
     /// The smallest changes that would lift the rejection of `node`, best first.
     fn remedies(&self, node: &NodeInfo) -> Vec<Remedy> {
         Vec::new()

@@ -59,6 +59,8 @@ pub struct Profile {
     pub percentage_of_nodes_to_score: usize,
     /// A node carries the reasons of every filter that rejects it, as a Policy could ask.
     pub runs_all_filters: bool,
+    /// Whether it stands in for a scheduler whose scoring is not known.
+    pub is_estimate: bool,
 }
 
 impl Profile {

@@ -2,17 +2,21 @@
 
 use std::{cmp::Ordering, collections::BTreeMap, sync::Arc};
 
-use super::{Context, Cycle, Decisions, Point, Profile, chain::Nominees, cycle::pre_enqueue};
+use super::{
+    Context, Cycle, Decisions, Point, Profile, Unmodelled, chain::Nominees, cycle::pre_enqueue,
+};
 use crate::{
     cluster::{Cluster, Resident},
     model::{Key, Labels, Owner, Pod, PodSpec, Shared, Text},
-    release::Gate,
 };
 
 /// One kube-scheduler. Its profiles are built for one release, which must be the cluster's.
 #[derive(Clone, Debug, Default)]
 pub struct Scheduler {
     pub profiles: Vec<Arc<Profile>>,
+    /// For well-known schedulers that the config does not describe. They filter as the default
+    /// profile does, and their scores are estimates.
+    pub estimates: Vec<Arc<Profile>>,
 }
 
 /// Pending pods of one shape get the same cycle, on one cluster and scheduler.
@@ -51,7 +55,7 @@ impl Shape {
 
 impl Scheduler {
     pub fn profile(&self, pod: &Pod) -> Option<&Arc<Profile>> {
-        self.profiles.iter().find(|profile| profile.name == pod.spec.scheduler())
+        self.profiles.iter().chain(&self.estimates).find(|it| it.name == pod.spec.scheduler())
     }
 
     /// Judges one pod alone. A placed pod is judged as if it were pending, with itself taken out.
@@ -60,12 +64,17 @@ impl Scheduler {
         if cluster.get::<Pod>(&key).is_some_and(|stored| stored.is_placed()) {
             cluster.evict(&key);
         }
+        let bypass = Unmodelled::of_placed(&cluster, pod);
         let taken_from = pod.node_name.if_set().cloned();
         let pod = if pod.is_placed() { Arc::new(pod.unplaced()) } else { pod.clone() };
-        let unmodelled = self.unmodelled(&cluster, &pod);
+
         let unknown =
             || Arc::new(Profile { name: pod.spec.scheduler().into(), ..Profile::default() });
-        let profile = self.profile(&pod).cloned();
+        let profile = self.profile(&pod).filter(|_| bypass.is_none()).cloned();
+        let unmodelled = bypass.or_else(|| match profile {
+            Some(_) => Unmodelled::of_pending(&cluster, &pod),
+            None => Some(Unmodelled::OtherScheduler(pod.spec.scheduler().into())),
+        });
         let nominees = self.nominees(&cluster, &pod);
         let mut cycle = Cycle::run(
             pod.clone(),
@@ -104,28 +113,6 @@ impl Scheduler {
         by_plugin.then_with(|| created(a).cmp(&created(b))).then_with(|| a.key().cmp(&b.key()))
     }
 
-    fn unmodelled(&self, cluster: &Cluster, pod: &Pod) -> Option<String> {
-        if self.profile(pod).is_none() {
-            Some(format!(
-                "it belongs to the scheduler {}, which no profile describes",
-                pod.spec.scheduler()
-            ))
-        } else if let Some(group) = pod.spec.group() {
-            Some(format!(
-                "it is scheduled together with its group {group}, and gang scheduling is not modelled"
-            ))
-        } else if !pod.spec.resource_claims.is_empty()
-            && !cluster.release().gate(Gate::DynamicResourceAllocation)
-        {
-            let (gate, version) = (Gate::DynamicResourceAllocation, cluster.release().modelled());
-            Some(format!(
-                "it has resource claims, although the gate {gate} is off by default in {version}"
-            ))
-        } else {
-            None
-        }
-    }
-
     fn nominees(&self, cluster: &Cluster, pod: &Pod) -> Nominees {
         let is_queued = |other: &Pod| {
             let calls = self
@@ -147,7 +134,7 @@ impl Scheduler {
 
 impl Cycle {
     /// Withdraws the conclusion. The verdicts of a known profile still say something.
-    fn set_aside(&mut self, cause: String, keep_verdicts: bool) {
+    fn set_aside(&mut self, cause: Unmodelled, keep_verdicts: bool) {
         self.unmodelled = Some(cause);
         (self.ungated, self.message, self.chosen, self.preemption) =
             (super::Outcome::Unknown, None, None, None);

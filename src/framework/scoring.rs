@@ -123,6 +123,16 @@ impl Scores {
         self.columns.iter().filter(|column| column.counts())
     }
 
+    /// The plugins whose scores whynode cannot tell.
+    pub fn unknown(&self) -> impl Iterator<Item = &ScoreColumn> {
+        self.columns.iter().filter(|column| column.status.code() == Code::Unknown)
+    }
+
+    /// Whether the totals mean nothing, since no score is known and some are not.
+    pub fn are_all_unknown(&self) -> bool {
+        self.counted().next().is_none() && self.unknown().next().is_some()
+    }
+
     pub(super) fn leaders(&self) -> Vec<NodeId> {
         self.totals
             .iter()

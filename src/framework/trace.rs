@@ -132,7 +132,7 @@ impl Trace<'_> {
             return false;
         }
         let (status, note) = match &cycle.unmodelled {
-            Some(cause) => (Status::unknown(cause.clone()), cause.clone()),
+            Some(cause) => (Status::unknown(cause.to_string()), cause.to_string()),
             None if cycle.is_dropped() => {
                 (Status::SKIP, "the pod is being deleted, so it is not tried".to_owned())
             }

@@ -3,21 +3,29 @@
 use itertools::Itertools;
 
 use crate::{
-    framework::{Cycle, Point},
+    framework::{Cycle, Point, Unmodelled},
     model::{Caveat, CaveatCode, Kind, Text},
     words,
 };
 
 pub fn of(cycle: &Cycle) -> Vec<Caveat> {
     let unmodelled = cycle.unmodelled.iter().map(|cause| {
-        let code = if cycle.profile.points.is_empty() {
+        let code = if matches!(cause, Unmodelled::OtherScheduler(_)) {
             CaveatCode::UnknownScheduler
         } else {
             CaveatCode::NotEvaluated
         };
         Caveat::new(code, format!("The pod is not judged: {cause}."))
     });
-    unmodelled.chain(doubts(cycle)).chain(sampling(cycle)).collect()
+    unmodelled.chain(doubts(cycle)).chain(estimate(cycle)).chain(sampling(cycle)).collect()
+}
+
+fn estimate(cycle: &Cycle) -> Option<Caveat> {
+    let text = format!(
+        "The config does not describe {}. It filters as the default profile does, and its scores are approximate.",
+        cycle.profile.name
+    );
+    cycle.profile.is_estimate.then(|| Caveat::new(CaveatCode::ApproximateScores, text))
 }
 
 /// One caveat for each cause, with the parts of the answer that it could change.

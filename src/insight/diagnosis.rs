@@ -3,13 +3,15 @@
 use itertools::Itertools;
 
 use super::{
-    FunnelStep, Margin, caveats,
-    funnel::{ranking, stages},
+    caveats,
+    funnel::{FunnelStep, ranking, steps},
+    margin::{Margin, why_not},
 };
 use crate::{
+    advisors::Advice,
     cluster::NodeId,
     framework::{Code, Cycle, Inspector, Obstacle, Outcome, Shortcut},
-    model::{Caveat, CaveatCode, Pod, PreemptionPolicy, Text},
+    model::{Caveat, CaveatCode, PreemptionPolicy, Text},
     words,
 };
 
@@ -27,50 +29,35 @@ pub struct Diagnosis {
     /// The nodes of `ranking` from this index on fail what the pod itself asked for.
     pub wanted: usize,
     pub caveats: Vec<Caveat>,
-    /// Whether the pod has its node, and waits for the kubelet.
-    pub is_starting: bool,
 }
 
 impl Diagnosis {
     pub fn of(cycle: &Cycle) -> Self {
-        let mut diagnosis = Self::of_pending(cycle);
-        if let Some(node) = &cycle.taken_from {
-            diagnosis.place(cycle, node, "Today");
-            diagnosis.caveats.insert(0, caveats::judged_from_today(cycle, node));
-        }
-        diagnosis
+        let Some(node) = &cycle.taken_from else { return Self::of_pending(cycle, None) };
+        Self::of_placed(cycle, node, "Today", caveats::judged_from_today(cycle, node))
     }
 
     /// For a cycle that was run on the cluster as it was just before the pod was bound to `node`.
     pub fn at_bind(cycle: &Cycle, node: &Text) -> Self {
-        let mut diagnosis = Self::of_pending(cycle);
-        diagnosis.place(cycle, node, "At the time");
-        diagnosis.caveats.insert(
-            0,
-            Caveat::new(
-                CaveatCode::AlreadyPlaced,
-                "Judged from the cluster as it was just before the bind.",
-            ),
-        );
-        diagnosis
+        let text = "Judged from the cluster as it was just before the bind.";
+        Self::of_placed(cycle, node, "At the time", Caveat::new(CaveatCode::AlreadyPlaced, text))
     }
 
-    /// Leads with the kubelet's reason, if that is why `pod`, as the cluster has it, is Pending.
-    pub fn minding_kubelet(mut self, pod: &Pod) -> Self {
-        if let Some(reason) = pod.starting_reason() {
-            self.is_starting = true;
-            self.summary = format!(
-                "Bound, not started: {reason}. That is up to the kubelet, not the scheduler. {}",
-                self.summary
-            );
+    /// Leads with what the advisors have found, which matters more than the scheduler's view.
+    pub fn with_advice(mut self, advice: &Advice) -> Self {
+        let mut causes = advice.causes.iter().map(|cause| cause.summary());
+        if let Some(root) = causes.next() {
+            self.summary = format!("{root} {}", self.summary);
+            self.details.splice(..0, causes);
         }
         self
     }
 
-    fn of_pending(cycle: &Cycle) -> Self {
+    /// `actual` is the node that the pod is on, if any.
+    fn of_pending(cycle: &Cycle, actual: Option<NodeId>) -> Self {
         let inspector = Inspector::new(cycle);
         let (mut ranking, wanted) = ranking(cycle, &inspector);
-        let funnel = stages(cycle, ranking.clone());
+        let funnel = steps(cycle, ranking.clone());
         // The node that the verdict names leads, even if one cause makes it fail two filters.
         let closest = funnel.last().filter(|it| it.remaining == 0 && cycle.best.is_empty());
         if let Some(place) = closest.and_then(|it| ranking.iter().position(|n| *n == it.dropped[0]))
@@ -81,9 +68,14 @@ impl Diagnosis {
             .iter()
             .next_tuple()
             .and_then(|(&first, &second)| Margin::between(cycle, first, second));
-        let (summary, details) =
-            Narrator { cycle, inspector: &inspector, funnel: &funnel, margin: margin.as_ref() }
-                .tell();
+        let (summary, details) = Narrator {
+            cycle,
+            inspector: &inspector,
+            funnel: &funnel,
+            margin: margin.as_ref(),
+            actual,
+        }
+        .tell();
         Self {
             summary,
             details,
@@ -92,34 +84,41 @@ impl Diagnosis {
             ranking,
             wanted,
             caveats: caveats::of(cycle),
-            is_starting: false,
         }
     }
 
-    fn place(&mut self, cycle: &Cycle, node: &Text, when: &str) {
+    fn of_placed(cycle: &Cycle, node: &Text, when: &str, caveat: Caveat) -> Self {
         let actual = cycle.cluster.node_id(node);
-        if cycle.outcome() == Outcome::Schedulable
-            && actual.is_some()
-            && cycle.best == Vec::from_iter(actual)
-        {
-            self.summary = self.summary.replacen("Lands on", "Placed on", 1);
-            return;
+        let mut diagnosis = Self::of_pending(cycle, actual);
+        if let Some(cause) = cycle.unmodelled.as_ref().filter(|it| it.bypasses_scheduler()) {
+            return Self {
+                summary: format!("On {node}: {cause}."),
+                caveats: Vec::new(),
+                ..diagnosis
+            };
         }
-        let judged = std::mem::take(&mut self.summary);
-        self.summary = match actual.filter(|_| cycle.unmodelled.is_none()) {
-            Some(actual)
-                if cycle.outcome() == Outcome::Schedulable && cycle.best.contains(&actual) =>
-            {
+        diagnosis.caveats.insert(0, caveat);
+        let is_best = cycle.outcome() == Outcome::Schedulable
+            && actual.is_some_and(|it| cycle.best.contains(&it));
+        let judged = std::mem::take(&mut diagnosis.summary);
+        diagnosis.summary = match actual.filter(|_| cycle.unmodelled.is_none()) {
+            Some(_) if is_best && cycle.best.len() == 1 && !is_open(cycle) => judged,
+            Some(_) if is_best && !is_open(cycle) => {
                 format!("Placed on {node}, one of {} nodes that tie for first.", cycle.best.len())
             }
-            Some(actual) => {
-                let evidence = super::why_not(cycle, actual);
-                self.details.insert(0, format!("As a new pod: {judged}"));
-                format!("Placed on {node}. {when}, {}", evidence.headline)
+            Some(actual) if !is_best => {
+                diagnosis.details.insert(0, format!("As a new pod: {judged}"));
+                format!("Placed on {node}. {when}, {}", why_not(cycle, actual).headline)
             }
-            None => format!("Placed on {node}. {judged}"),
+            _ => format!("Placed on {node}. {judged}"),
         };
+        diagnosis
     }
+}
+
+/// Whether scores that whynode cannot tell decide among the nodes that fit.
+fn is_open(cycle: &Cycle) -> bool {
+    cycle.shortcut.is_none() && cycle.scores.unknown().next().is_some()
 }
 
 struct Narrator<'a, 'c> {
@@ -127,6 +126,7 @@ struct Narrator<'a, 'c> {
     inspector: &'a Inspector<'c>,
     funnel: &'a [FunnelStep],
     margin: Option<&'a Margin>,
+    actual: Option<NodeId>,
 }
 
 /// A summary and its details.
@@ -253,13 +253,32 @@ impl Narrator<'_, '_> {
         let cycle = self.cycle;
         let winner = words::list(cycle.chosen.map(|node| cycle.node_name(node)), 1);
         let rejections = self.culprits(self.funnel);
+        if is_open(cycle) {
+            let (count, unknown) = (
+                words::count(cycle.scores.nodes.len(), "node"),
+                cycle.scores.unknown().map(|it| it.slot.name()),
+            );
+            let summary = format!(
+                "Fits on {count}. Which one wins depends on {}, which whynode cannot judge.",
+                words::list(unknown, 3)
+            );
+            let best = words::list(cycle.best.iter().map(|&node| cycle.node_name(node)), 3);
+            let rest = (cycle.best.len() < cycle.scores.nodes.len())
+                .then(|| format!("The other scores favour {best}."));
+            return (summary, rest.into_iter().chain(rejections).collect());
+        }
+        let lands = match self.actual {
+            Some(node) if cycle.best == [node] => "Placed",
+            _ if cycle.profile.is_estimate && cycle.shortcut.is_none() => "Probably lands",
+            _ => "Lands",
+        };
         let Some(margin) = self.margin.filter(|_| cycle.shortcut.is_none()) else {
             let why = if cycle.shortcut == Some(Shortcut::NominatedNode) {
                 "its nominated node"
             } else {
                 "the only node that fits"
             };
-            return (format!("Lands on {winner}, {why}."), rejections);
+            return (format!("{lands} on {winner}, {why}."), rejections);
         };
         if cycle.best.len() > 1 {
             let (tied, total) = (
@@ -268,7 +287,7 @@ impl Narrator<'_, '_> {
             );
             return (
                 format!(
-                    "Lands on any one of {}, which tie at {total} points.",
+                    "{lands} on any one of {}, which tie at {total} points.",
                     words::list(tied, 3)
                 ),
                 rejections,
@@ -278,7 +297,7 @@ impl Narrator<'_, '_> {
             (words::count(margin.lead as usize, "point"), cycle.node_name(margin.other));
         let details = margin.reasons(cycle, self.inspector).into_iter().chain(rejections);
         (
-            format!("Lands on {winner}, {lead} ahead of {second}; {}.", margin.decision()),
+            format!("{lands} on {winner}, {lead} ahead of {second}; {}.", margin.decision()),
             details.collect(),
         )
     }

@@ -9,6 +9,7 @@ use crate::{
     cluster::{Cluster, NodeId},
     framework::{Cycle, Decisions, Outcome, Scheduler},
     model::{Key, Pod, Text},
+    simulation::once_per_shape,
     words,
 };
 
@@ -157,7 +158,7 @@ impl QueueDiff {
         baseline: (&Scheduler, &Cluster),
         edited: (&Scheduler, &Cluster),
         pods: &[Arc<Pod>],
-        is_wanted: &dyn Fn() -> bool,
+        is_wanted: &(dyn Fn() -> bool + Sync),
     ) -> Option<Self> {
         let (before, after) = (fates(baseline, pods, is_wanted)?, fates(edited, pods, is_wanted)?);
         let all = itertools::izip!(pods.iter().map(|pod| pod.key()), before, after);
@@ -187,14 +188,11 @@ impl QueueDiff {
 fn fates(
     (scheduler, cluster): (&Scheduler, &Cluster),
     pods: &[Arc<Pod>],
-    is_wanted: &dyn Fn() -> bool,
+    is_wanted: &(dyn Fn() -> bool + Sync),
 ) -> Option<Vec<Fate>> {
-    let mut by_shape = HashMap::default();
-    let fates = pods.iter().map(|pod| {
-        let judge = || Fate::of(&scheduler.run(cluster, pod, &Decisions::default()));
-        is_wanted().then(|| by_shape.entry(scheduler.shape(pod)).or_insert_with(judge).clone())
-    });
-    fates.collect()
+    let judge =
+        |_, pod| is_wanted().then(|| Fate::of(&scheduler.run(cluster, pod, &Decisions::default())));
+    once_per_shape(pods, |pod| scheduler.shape(pod), judge).into_iter().collect()
 }
 
 #[cfg(test)]

@@ -40,7 +40,7 @@ fn telling_order(cycle: &Cycle) -> Vec<&FilterColumn> {
 }
 
 /// With `nodes` in the order of [`ranking`], so is each stage's `dropped`.
-pub fn stages(cycle: &Cycle, mut nodes: Vec<NodeId>) -> Vec<FunnelStep> {
+pub fn steps(cycle: &Cycle, mut nodes: Vec<NodeId>) -> Vec<FunnelStep> {
     let stages = telling_order(cycle).into_iter().map(|column| {
         let is_dropped = |node: &mut NodeId| {
             column.status(*node).code().stops() && cycle.filtering.rejection(*node).is_some()

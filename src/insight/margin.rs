@@ -96,6 +96,9 @@ pub fn why_not(cycle: &Cycle, node: NodeId) -> Evidence {
     }
     let is_certain = cycle.outcome() != Outcome::Unknown && cycle.doubts().next().is_none();
     let proviso = if is_certain { "" } else { "By the plugins that whynode can judge, " };
+    if cycle.scores.are_all_unknown() && cycle.shortcut.is_none() {
+        return Evidence::new(format!("{name} fits, and whynode cannot tell its score."));
+    }
     let margin = cycle.chosen.and_then(|winner| Margin::between(cycle, winner, node));
     let Some(margin) = margin.filter(|_| !cycle.best.contains(&node)) else {
         let others = words::list(

@@ -1,22 +1,26 @@
-//! What a cycle means: verdicts, funnels, margins and agreement.
+//! What a cycle means: verdicts, causes, funnels, margins and agreement.
 
 pub mod agreement;
+mod assessment;
 mod caveats;
 mod diagnosis;
 mod diff;
 mod events;
 mod funnel;
 mod margin;
+mod scheduler_cause;
 mod sensitivity;
 mod triage;
+mod verdict;
 
 pub use self::{
+    assessment::{Assessment, PodState},
     caveats::of as caveats,
     diagnosis::Diagnosis,
     diff::{CycleDiff, Fate, QueueDiff},
-    events::{scheduler_silence, timeline},
-    funnel::FunnelStep,
+    events::timeline,
     margin::{Margin, why_not},
     sensitivity::sensitivity,
-    triage::{Group, PodState, Triage},
+    triage::{Group, Triage},
+    verdict::Verdict,
 };

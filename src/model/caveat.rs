@@ -29,6 +29,7 @@ pub enum CaveatCode {
     UnknownScheduler,
     NotEvaluated,
     Sampling,
+    ApproximateScores,
     // The pod
     AlreadyPlaced,
     SchedulerSilent,

@@ -2,22 +2,22 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use indexmap::IndexMap;
 use itertools::Itertools;
-use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Answer, Extent, Placement};
+use super::{extent::Extent, trace::Placement};
 use crate::{
+    advisors::{Basis, Cause, Stage},
     cluster::NodeId,
+    explain::{Explanation, Question, Scenarios, Subjects},
+    fixes::Fix,
     framework::{Code, Cycle, Outcome, Standing},
-    insight::{
-        agreement::Comparison,
-        {self},
-    },
-    model::{Caveat, ConditionKind, Pod},
+    insight::{self, Verdict, agreement::Comparison},
+    model::{Caveat, CaveatCode, ConditionKind, Pod},
     scenario::{Findings, Scenario},
+    simulation::once_per_shape,
+    words,
 };
 
 /// The output of `whynode explain` and `whynode simulate`.
@@ -25,23 +25,26 @@ use crate::{
 pub struct Report {
     /// The version of this format.
     version: u32,
+    /// What everything in question comes to. It gives the exit code.
+    pub verdict: Verdict,
     /// The release whose scheduler is modelled.
     kubernetes: String,
     /// Whether the scheduler's config was `read`, `inferred` or `assumed`.
     config: String,
     /// The flags that make this answer differ from the real cluster's.
     hypothetical: Vec<String>,
-    pub caveats: Vec<Caveat>,
+    caveats: Vec<Caveat>,
     /// What the what-ifs came to, if any brings or displaces pods or adds nodes.
     #[serde(rename = "whatIf", skip_serializing_if = "crate::model::is_default")]
     what_if: Findings,
-    pub pods: Vec<PodReport>,
+    pods: Vec<PodReport>,
 }
 
 impl Report {
-    pub fn new(scenario: &Scenario, pods: Vec<PodReport>) -> Self {
+    pub fn new(scenario: &Scenario, verdict: Verdict, pods: Vec<PodReport>) -> Self {
         Self {
             version: 1,
+            verdict,
             kubernetes: scenario.cluster.release().version().to_string(),
             config: scenario.config.provenance().to_string(),
             hypothetical: scenario.hypothetical.clone(),
@@ -51,33 +54,71 @@ impl Report {
         }
     }
 
-    /// Judges each pod alone. Replicas share one cycle, unless cycles are timed.
-    pub fn explain(scenario: &Scenario, pods: &[Arc<Pod>], extent: &Extent) -> Self {
-        let judge =
-            |pod: &Arc<Pod>| Arc::new(Verdict::new(&Answer::judge(scenario, pod, extent), extent));
-        let verdicts = if extent.timings {
-            pods.iter().map(judge).collect_vec()
-        } else {
-            let mut firsts = IndexMap::new();
-            let shapes = pods.iter().map(|pod| {
-                let reported = pod.condition(ConditionKind::PodScheduled).map(|it| &it.message);
-                let entry =
-                    firsts.entry((scenario.scheduler.shape(pod), reported, pod.starting_reason()));
-                let index = entry.index();
-                entry.or_insert(pod);
-                index
-            });
-            let shapes = shapes.collect_vec();
-            let shared: Vec<_> =
-                firsts.into_values().collect_vec().into_par_iter().map(judge).collect();
-            shapes.into_iter().map(|shape| shared[shape].clone()).collect()
+    /// Each what-if pod at its turn, and then each other pod judged alone.
+    pub fn explain(scenarios: &Arc<Scenarios>, subjects: &Subjects, extent: &Extent) -> Self {
+        let (scenario, turns) = (&scenarios.edited, &scenarios.edited.what_if.pods);
+        let others = subjects.pods.iter().filter(|pod| turns.iter().all(|it| !it.pod.is(pod)));
+        let questions =
+            turns.iter().enumerate().map(|(index, it)| Question::WhatIfPod(index, it.pod.clone()));
+        let questions = questions.chain(others.cloned().map(Question::Pod)).collect_vec();
+        let judge = |question: &Question| {
+            Arc::new(SharedReport::new(&Explanation::of(scenarios.clone(), question), extent))
         };
-        let reports = pods
+        let shape = |question: &Question| {
+            let pod = question.pod();
+            let turn =
+                if let Question::WhatIfPod(index, _) = question { Some(*index) } else { None };
+            let reported = pod.condition(ConditionKind::PodScheduled).map(|it| it.message.clone());
+            (scenario.scheduler.shape(pod), reported, turn)
+        };
+        let shared = match extent.timings {
+            true => questions.iter().map(judge).collect(),
+            false => once_per_shape(&questions, shape, |_, question| judge(question)),
+        };
+        let verdict =
+            subjects.verdict(scenario, shared.iter().skip(turns.len()).map(|it| it.verdict));
+        let pods = questions
             .iter()
-            .zip(verdicts)
-            .map(|(pod, verdict)| PodReport::sharing(scenario, pod, verdict));
-        Self::new(scenario, reports.collect())
-            .with_fixes(scenario, pods.iter().map(|pod| (pod, &scenario.cluster)))
+            .zip(shared)
+            .map(|(it, shared)| PodReport::sharing(scenario, it.pod(), shared));
+        let mut report = Self::new(scenario, verdict, pods.collect());
+        report.add_fixes(scenarios, &questions);
+        report
+    }
+
+    /// Replicas share one search, and a large cluster gets only so many.
+    fn add_fixes(&mut self, scenarios: &Arc<Scenarios>, questions: &[Question]) {
+        let scenario = &scenarios.edited;
+        let (reports, questions): (Vec<_>, Vec<_>) = self
+            .pods
+            .iter_mut()
+            .zip(questions)
+            .filter(|(it, _)| it.shared.verdict == Verdict::Stuck)
+            .unzip();
+        let most = (20_000 / scenario.cluster.nodes().len().max(1)).max(4);
+        let searched = once_per_shape(
+            &questions,
+            |it| scenario.scheduler.shape(it.pod()),
+            |index, question| {
+                let explanation =
+                    (index < most).then(|| Explanation::of(scenarios.clone(), question))?;
+                Some(Arc::new((explanation.fixes().to_vec(), explanation.cycle.cluster.clone())))
+            },
+        );
+        let passed_over = searched.iter().filter(|it| it.is_none()).count();
+        for (report, question, found) in itertools::izip!(reports, questions, searched) {
+            let Some((fixes, cluster)) = found.as_deref() else { continue };
+            report.fixes = fixes
+                .iter()
+                .filter_map(|it| scenario.fixer().for_replica(it, cluster, question.pod()))
+                .collect();
+        }
+        if passed_over > 0 {
+            let pods = words::count(passed_over, "pod");
+            let text =
+                format!("No fixes were tried for {pods}, to save time. Name a pod to see its own.");
+            self.caveats.push(Caveat::new(CaveatCode::NotEvaluated, text));
+        }
     }
 }
 
@@ -89,20 +130,24 @@ pub struct PodReport {
     #[serde(flatten)]
     pub placement: Option<Placement>,
     #[serde(flatten)]
-    pub verdict: Arc<Verdict>,
+    shared: Arc<SharedReport>,
     /// Changes that were tried and let the pod in, from least to most intrusive.
-    pub(super) fixes: Vec<crate::fixes::Fix>,
+    fixes: Vec<Fix>,
     /// What the scheduler and the autoscalers have said about the pod, oldest first.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     events: Vec<EventReport>,
 }
 
 impl PodReport {
-    pub fn new(scenario: &Scenario, answer: &Answer, extent: &Extent) -> Self {
-        Self::sharing(scenario, &answer.cycle.pod, Arc::new(Verdict::new(answer, extent)))
+    pub fn new(explanation: &Explanation, extent: &Extent) -> Self {
+        Self::sharing(
+            &explanation.scenarios.edited,
+            &explanation.cycle.pod,
+            Arc::new(SharedReport::new(explanation, extent)),
+        )
     }
 
-    fn sharing(scenario: &Scenario, pod: &Pod, verdict: Arc<Verdict>) -> Self {
+    fn sharing(scenario: &Scenario, pod: &Pod, shared: Arc<SharedReport>) -> Self {
         let events =
             insight::timeline(&scenario.cluster, pod).into_iter().map(|event| EventReport {
                 time: event.last_seen().map(|time| time.to_string()),
@@ -114,7 +159,7 @@ impl PodReport {
         Self {
             pod: pod.key().to_string(),
             placement: None,
-            verdict,
+            shared,
             fixes: Vec::new(),
             events: events.collect(),
         }
@@ -133,9 +178,16 @@ struct EventReport {
 /// The part of a pod's report that its replicas share.
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-pub struct Verdict {
+struct SharedReport {
     profile: String,
-    pub outcome: Outcome,
+    /// Whether the pod runs or will run, whatever stands in its way.
+    verdict: Verdict,
+    /// Null where nothing is known to be in its way.
+    stuck_at: Option<Stage>,
+    /// The root cause.
+    cause: Option<CauseReport>,
+    /// kube-scheduler's own part.
+    outcome: Outcome,
     /// For people; it may be reworded.
     summary: String,
     /// Further causes, for people.
@@ -165,9 +217,9 @@ pub struct Verdict {
     nodes: Vec<NodeReport>,
 }
 
-impl Verdict {
-    fn new(answer: &Answer, extent: &Extent) -> Self {
-        let Answer { cycle, diagnosis, .. } = answer;
+impl SharedReport {
+    fn new(explanation: &Explanation, extent: &Extent) -> Self {
+        let Explanation { cycle, diagnosis, assessment, .. } = explanation;
         let name = |node: NodeId| cycle.node_name(node).to_string();
         let candidates =
             cycle.preemption.iter().flat_map(|found| &found.candidates).take(extent.top).map(
@@ -183,20 +235,23 @@ impl Verdict {
                     }
                 },
             );
-        let asked = extent.node.as_ref().and_then(|node| cycle.cluster.node_id(node));
+
         Self {
             profile: cycle.profile.name.to_string(),
+            verdict: assessment.verdict,
+            stuck_at: assessment.stuck_at(),
+            cause: assessment.cause.as_deref().map(CauseReport::new),
             outcome: cycle.outcome(),
             summary: diagnosis.summary.clone(),
             details: diagnosis.details.clone(),
             notices: diagnosis.notices.clone(),
-            why_not: asked.map(|node| insight::why_not(cycle, node).headline),
+            why_not: extent.asked(cycle).map(|node| insight::why_not(cycle, node).headline),
             caveats: diagnosis.caveats.clone(),
             best: cycle.best.iter().copied().map(name).collect(),
             message: cycle.message.clone(),
-            agreement: answer.agreement.clone(),
+            agreement: explanation.agreement.clone(),
             candidates: candidates.collect(),
-            cycle_microseconds: answer.took.map(|took| took.as_micros() as u64),
+            cycle_microseconds: extent.timings.then_some(explanation.took.as_micros() as u64),
             node_count: cycle.cluster.nodes().len(),
             feasible_count: cycle.filtering.feasible_count(),
             filter_order: cycle
@@ -205,7 +260,7 @@ impl Verdict {
                 .iter()
                 .map(|column| column.slot.name().to_owned())
                 .collect(),
-            nodes: answer.listed(extent).map(|node| NodeReport::new(cycle, node)).collect(),
+            nodes: extent.listed(explanation).map(|node| NodeReport::new(cycle, node)).collect(),
         }
     }
 }
@@ -216,6 +271,28 @@ struct CandidateReport {
     node: String,
     pdb_violations: usize,
     victims: Vec<VictimReport>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct CauseReport {
+    /// Such as `insufficient-cpu`. More may be added.
+    code: String,
+    /// `Node/NAME`, or `NAMESPACE/KIND/NAME`.
+    object: Option<String>,
+    basis: Basis,
+    /// For people; it may be reworded.
+    summary: String,
+}
+
+impl CauseReport {
+    fn new(cause: &dyn Cause) -> Self {
+        Self {
+            code: cause.code(),
+            object: cause.object().map(|it| it.to_string()),
+            basis: cause.basis(),
+            summary: cause.summary(),
+        }
+    }
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -271,7 +348,7 @@ impl NodeReport {
                 .map(|rejection| rejection.plugin.to_string()),
             filters: filters.collect(),
             scores: scores.collect(),
-            total: cycle.scores.total(node),
+            total: cycle.scores.total(node).filter(|_| !cycle.scores.are_all_unknown()),
         }
     }
 }

@@ -1,12 +1,13 @@
 //! Answers as text, JSON and YAML.
 
-mod answer;
 mod data;
-mod explanation;
+mod explain_text;
+mod extent;
 mod page;
+mod pod_text;
 mod tables;
 mod trace;
-mod what_if;
+mod what_if_text;
 
 use std::io::{
     BufWriter, Write, {self},
@@ -15,11 +16,10 @@ use std::io::{
 use serde::Serialize;
 
 pub use self::{
-    answer::{Answer, Extent},
     data::{PodReport, Report},
-    explanation::outcome_mark,
-    page::{Page, Span, Tone},
-    trace::{Ledger, Placement},
+    extent::Extent,
+    page::{Page, Tone},
+    trace::Ledger,
 };
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]

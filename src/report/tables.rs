@@ -2,18 +2,22 @@
 
 use itertools::Itertools;
 
-use super::{Answer, Extent, Page, Span, Tone};
+use super::{
+    extent::Extent,
+    page::{Page, Span, Tone},
+};
 use crate::{
     cluster::NodeId,
-    framework::{Code, Cycle, Inspector, ScoreColumn},
+    explain::Explanation,
+    framework::{Cycle, Inspector, ScoreColumn},
     words,
 };
 
-pub fn nodes(page: &mut Page, answer: &Answer, extent: &Extent) {
-    let Answer { cycle, diagnosis, .. } = answer;
+pub fn nodes(page: &mut Page, explanation: &Explanation, extent: &Extent) {
+    let Explanation { cycle, diagnosis, .. } = explanation;
     let unwanted = &diagnosis.ranking[diagnosis.wanted..];
     let is_folded = |node: &NodeId| extent.top < diagnosis.ranking.len() && unwanted.contains(node);
-    let listed = answer.listed(extent).filter(|node| !is_folded(node)).collect_vec();
+    let listed = extent.listed(explanation).filter(|node| !is_folded(node)).collect_vec();
     let (scored, rejected): (Vec<_>, Vec<_>) =
         listed.iter().partition(|&&node| cycle.scores.row(node).is_some());
     let candidates =
@@ -111,8 +115,7 @@ fn rejections(page: &mut Page, cycle: &Cycle, nodes: &[NodeId]) {
 fn scores(cycle: &Cycle, nodes: &[NodeId]) -> Vec<Vec<Span>> {
     let (varied, same): (Vec<&ScoreColumn>, Vec<_>) =
         cycle.scores.counted().partition(|it| !it.normalized.iter().all_equal());
-    let unknown =
-        cycle.scores.columns.iter().filter(|it| it.status.code() == Code::Unknown).collect_vec();
+    let unknown = cycle.scores.unknown().collect_vec();
     let title = |column: &&ScoreColumn| {
         Tone::Faint.on(format_args!(
             "{} ×{}",
@@ -134,10 +137,17 @@ fn scores(cycle: &Cycle, nodes: &[NodeId]) -> Vec<Vec<Span>> {
         let rest: i64 = same.iter().map(|column| column.weighted(row)).sum();
         let cells = cells.chain(unknown.iter().map(|_| "?".to_owned())).chain([format!("+{rest}")]);
         Some(
-            [tone.on(cycle.node_name(node)), tone.on(cycle.scores.totals[row])]
-                .into_iter()
-                .chain(cells.map(|it| Tone::Plain.on(it)))
-                .collect(),
+            [
+                tone.on(cycle.node_name(node)),
+                if cycle.scores.are_all_unknown() {
+                    Tone::Plain.on("?")
+                } else {
+                    tone.on(cycle.scores.totals[row])
+                },
+            ]
+            .into_iter()
+            .chain(cells.map(|it| Tone::Plain.on(it)))
+            .collect(),
         )
     });
     std::iter::once(titles).chain(rows).collect()

@@ -6,7 +6,11 @@ use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Extent, Page, Span, Tone, outcome_mark};
+use super::{
+    extent::Extent,
+    page::{Page, Span, Tone},
+    pod_text::outcome_mark,
+};
 use crate::{
     framework::{Code, Cycle, Outcome, Point, Wake},
     insight::{
@@ -19,7 +23,7 @@ use crate::{
 };
 
 /// The rest of a pod's report describes its first attempt.
-#[derive(Serialize, JsonSchema)]
+#[derive(Default, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Placement {
     /// Where `simulate` leaves the pod, after any preemption.
@@ -34,7 +38,7 @@ pub struct Placement {
 
 #[derive(Serialize, JsonSchema)]
 struct StepReport {
-    /// From 1. A preemption is followed by another.
+    /// From 1. A preemption is followed by another, and so is a failure that later pods put right.
     attempt: usize,
     point: Point,
     /// Null where the scheduler itself acts, or the point has no plugins.
@@ -49,10 +53,11 @@ struct StepReport {
 }
 
 impl Placement {
-    pub fn of(turn: &Turn, is_traced: bool) -> Self {
-        let traced = turn.cycles().filter(|_| is_traced).zip(1..);
-        let trace = traced.flat_map(|(cycle, attempt)| steps(cycle, attempt)).collect();
-        Self { node: turn.node().map(Text::to_string), wakes_on: turn.last().wakes(), trace }
+    pub fn add(&mut self, turn: &Turn, is_traced: bool) {
+        let first = self.trace.last().map_or(1, |step| step.attempt + 1);
+        let traced = turn.cycles().filter(|_| is_traced).zip(first..);
+        self.trace.extend(traced.flat_map(|(cycle, attempt)| steps(cycle, attempt)));
+        (self.node, self.wakes_on) = (turn.node().map(Text::to_string), turn.last().wakes());
     }
 }
 
@@ -81,6 +86,8 @@ pub struct Ledger<'a> {
     caveats: Vec<Caveat>,
     used: BTreeSet<Text>,
     tried: usize,
+    /// The pods without a node so far, which may get another turn.
+    waiting: BTreeSet<Key>,
     placed: usize,
     evicted: usize,
     ties: usize,
@@ -99,6 +106,7 @@ impl<'a> Ledger<'a> {
             caveats,
             used,
             tried: 0,
+            waiting: BTreeSet::new(),
             placed: 0,
             evicted: 0,
             ties: 0,
@@ -106,12 +114,13 @@ impl<'a> Ledger<'a> {
     }
 
     pub fn enter(&mut self, turn: &Turn, took: Option<Duration>, extent: &Extent) {
-        self.tried += 1;
+        self.tried += usize::from(!self.waiting.remove(&turn.first.pod.key()));
+        self.waiting.extend(turn.node().is_none().then(|| turn.first.pod.key()));
         self.placed += usize::from(turn.node().is_some());
         self.used.extend(turn.node().cloned());
         for (cycle, attempt) in turn.cycles().zip(1..) {
             self.conclude(cycle);
-            if let Some(node) = extent.node.as_ref().and_then(|name| cycle.cluster.node_id(name)) {
+            if let Some(node) = extent.asked(cycle) {
                 self.flush();
                 self.page.sentence(2, [Tone::Plain.on(insight::why_not(cycle, node).headline)]);
             }

@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use super::{WhatIf, WhatIfError, WhatIfResult};
 use crate::{
+    advisors::{AdvisorContext, Cause, SchedulerDown},
     cluster::Cluster,
     config::{Config, ConfigError, Edit},
     controlplane::admission,
     fixes::Fixer,
     framework::{Registry, Scheduler},
-    model::{Caveat, CaveatCode, Kind},
+    model::{Caveat, CaveatCode, Kind, Time},
     release::ReleaseChoice,
     source::{ClusterData, ConfigClue, Origin, Wanted},
 };
@@ -54,10 +55,16 @@ pub struct Scenario {
     /// Those that hold for every pod.
     pub caveats: Vec<Caveat>,
     pub what_if: WhatIfResult,
+    /// When the data was current, where that is known.
+    pub taken: Option<Time>,
     kubectl_flags: Vec<String>,
 }
 
 impl Scenario {
+    pub fn context(&self) -> AdvisorContext<'_> {
+        AdvisorContext { cluster: &self.cluster, scheduler: &self.scheduler, now: self.taken }
+    }
+
     pub fn fixer(&self) -> Fixer<'_> {
         let admit = |cluster: &Cluster, pod| admission::admit(cluster, pod).ok();
         Fixer { scheduler: &self.scheduler, admit, kubectl_flags: &self.kubectl_flags }
@@ -121,7 +128,9 @@ impl Choices {
         let built = config.build(&self.registry, data.cluster.release(), &self.edits)?;
         caveats.extend(built.caveats);
         caveats.extend(
-            data.taken.and_then(|now| crate::insight::scheduler_silence(&data.cluster, now)),
+            data.taken
+                .and_then(|now| SchedulerDown::at(&data.cluster, now))
+                .map(|down| Caveat::new(CaveatCode::SchedulerSilent, down.summary())),
         );
         let what_if = WhatIfResult::new(&built.scheduler, &data.cluster, &self.what_ifs)?;
         caveats.extend(what_if.caveats.iter().cloned());
@@ -141,6 +150,7 @@ impl Choices {
             hypothetical,
             caveats,
             what_if,
+            taken: data.taken,
             kubectl_flags,
         })
     }

@@ -1,13 +1,13 @@
 //! What goes into a snapshot.
 
 use itertools::Itertools;
-use rayon::prelude::*;
 
 use super::{Choices, Scenario};
 use crate::{
     config::Recipe,
     framework::{Code, Cycle, Decisions, Outcome},
     model::Key,
+    simulation::once_per_shape,
     source::{ClusterData, ConfigClue},
 };
 
@@ -34,14 +34,16 @@ impl Choices {
 impl Scenario {
     /// The pending pods that get another verdict or score in `renamed`, whose names sort as these do.
     pub fn answers_changed_in(&self, renamed: &Self) -> Vec<Key> {
-        let pairs = self.cluster.pending().zip(renamed.cluster.pending());
-        let pairs = pairs.unique_by(|(pod, _)| self.scheduler.shape(pod)).collect_vec();
+        let pairs = self.cluster.pending().zip(renamed.cluster.pending()).collect_vec();
         let answer = |scenario: &Self, pod| {
             Nameless::of(&scenario.scheduler.run(&scenario.cluster, pod, &Decisions::default()))
         };
-        let changed =
-            pairs.into_par_iter().filter(|(pod, twin)| answer(self, pod) != answer(renamed, twin));
-        changed.map(|(pod, _)| pod.key()).collect()
+        let changed = once_per_shape(
+            &pairs,
+            |(pod, _)| self.scheduler.shape(pod),
+            |_, &(pod, twin)| (answer(self, pod) != answer(renamed, twin)).then(|| pod.key()),
+        );
+        changed.into_iter().flatten().unique().collect()
     }
 }
 

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
+use super::shapes::once_per_shape;
 use crate::{
     cluster::{Change, Cluster},
     framework::{Cycle, Decisions, Outcome, Scheduler},
@@ -11,6 +12,7 @@ use crate::{
 };
 
 /// Yields a cycle for each attempt. A pod that preempts is tried again at once, without its victims.
+/// One that found no node is tried again after the rest, if they have changed its chances.
 ///
 /// A cycle's changes are applied only when the next is asked for. By then a caller that keeps no
 /// cycles has dropped its fork, and the cluster changes in place. A clone is a cheap checkpoint.
@@ -22,9 +24,12 @@ pub struct Simulation {
     decisions: imbl::HashMap<Key, Decisions>,
     unapplied: Vec<Change>,
     unevicted: Vec<Key>,
+    /// The pods that found no node, and how many of them did before the cluster last changed.
+    unschedulable: imbl::Vector<Arc<Pod>>,
+    outdated: usize,
 }
 
-/// Every attempt on one pod.
+/// One attempt on a pod, and those that follow at once. A pod that is requeued has several turns.
 #[derive(Clone, Debug)]
 pub struct Turn {
     pub first: Cycle,
@@ -78,6 +83,8 @@ impl Simulation {
             decisions: imbl::HashMap::new(),
             unapplied: Vec::new(),
             unevicted: Vec::new(),
+            unschedulable: imbl::Vector::new(),
+            outdated: 0,
         }
     }
 
@@ -95,7 +102,38 @@ impl Simulation {
     pub fn cluster(&mut self) -> &Cluster {
         self.unevicted.drain(..).for_each(|victim| self.cluster.evict(&victim));
         self.unapplied.drain(..).for_each(|change| self.cluster.apply(change));
+        if self.queue.is_empty() && self.outdated > 0 {
+            self.requeue();
+        }
         &self.cluster
+    }
+
+    /// The real queue retries more pods than these, to the same end.
+    fn requeue(&mut self) {
+        let stored = |pod: Arc<Pod>| {
+            self.cluster
+                .get::<Pod>(&pod.key())
+                .filter(|it| it.spec == pod.spec)
+                .cloned()
+                .unwrap_or(pod)
+        };
+        let pods = self
+            .unschedulable
+            .slice(..std::mem::take(&mut self.outdated))
+            .into_iter()
+            .map(stored)
+            .collect_vec();
+        let fits = once_per_shape(
+            &pods,
+            |pod| self.scheduler.filter_shape(pod),
+            |_, pod| {
+                let cycle = self.scheduler.run(&self.cluster, pod, &Decisions::default());
+                matches!(cycle.outcome(), Outcome::Schedulable | Outcome::Preempts)
+            },
+        );
+        for (pod, fits) in pods.into_iter().zip(fits) {
+            if fits { &mut self.queue } else { &mut self.unschedulable }.push_back(pod);
+        }
     }
 
     /// Runs the next pod to its end.
@@ -111,6 +149,12 @@ impl Simulation {
         // The scheduler drops a pod that is being deleted, so it takes nothing.
         if cycle.is_dropped() {
             return;
+        }
+        // A plugin that rejects the pod after its node was chosen would do so again.
+        if cycle.outcome() == Outcome::Unschedulable && cycle.chosen.is_none() {
+            self.unschedulable.push_back(cycle.pod.clone());
+        } else if cycle.landing().is_some() {
+            self.outdated = self.unschedulable.len();
         }
         match cycle.outcome() {
             Outcome::Schedulable => self.unapplied.clone_from(&cycle.binding.changes),
@@ -151,8 +195,11 @@ impl Iterator for Simulation {
     type Item = Cycle;
 
     fn next(&mut self) -> Option<Cycle> {
-        let pod = self.queue.pop_front()?;
+        if self.queue.is_empty() && self.outdated == 0 {
+            return None;
+        }
         self.cluster();
+        let pod = self.queue.pop_front()?;
         let decisions = self.decisions.get(&pod.key()).cloned().unwrap_or_default();
         let cycle = self.scheduler.run(&self.cluster, &pod, &decisions);
         self.carry_out(&cycle);

@@ -7,10 +7,11 @@ use serde_json::Value;
 
 use crate::{
     cluster::Cluster,
+    explain::{Scenarios, Subjects},
     framework::Registry,
     model::{Node, Object, Pod, Time, edit, labels},
     report::{Extent, Report},
-    scenario::Choices,
+    scenario::{Choices, Scope},
     source::{ClusterData, demo},
 };
 
@@ -96,13 +97,10 @@ fn disturb(original: &Cluster, disturbances: &[Disturbance]) -> Cluster {
 /// Every pending pod's report. Timed cycles are computed afresh, and the others are shared.
 fn answers(choices: &Choices, demo: &ClusterData, cluster: Cluster, timings: bool) -> Value {
     let scenario = choices.scenario(&ClusterData { cluster, ..demo.clone() }).unwrap();
-    let pods: Vec<_> = scenario.cluster.pending().cloned().collect();
-    let mut report = serde_json::to_value(Report::explain(
-        &scenario,
-        &pods,
-        &Extent { top: usize::MAX, node: None, timings },
-    ))
-    .unwrap();
+    let subjects = Subjects::of(&scenario, &Scope::default(), &[]).unwrap();
+    let (scenarios, extent) =
+        (Scenarios::alone(scenario).into(), Extent { top: usize::MAX, node: None, timings });
+    let mut report = serde_json::to_value(Report::explain(&scenarios, &subjects, &extent)).unwrap();
     for pod in report["pods"].as_array_mut().unwrap() {
         pod.as_object_mut().unwrap().shift_remove("cycleMicroseconds");
     }

@@ -7,7 +7,7 @@ use std::{
 
 use super::{
     action::Action,
-    answer::{Answer, Moment, Question, Scenarios, both_choices},
+    answer::{Moment, both_choices},
     app::App,
     keymap::Keymap,
     overlay::Overlay,
@@ -15,6 +15,7 @@ use super::{
     watch::Watch,
 };
 use crate::{
+    explain::{Explanation, Question, Scenarios},
     model::{Pod, Text, Time},
     scenario::{Choices, History, Scenario, Scope, Stepper},
     source::ClusterData,
@@ -71,7 +72,7 @@ pub struct Desk {
     building: Memo<ScenarioKey, Result<Arc<Scenarios>, String>>,
     scenarios: Option<Arc<Scenarios>>,
     pod: Option<Arc<Pod>>,
-    answer: Memo<(Same<Scenarios>, Question), Answer>,
+    answer: Memo<(Same<Scenarios>, Question), Explanation>,
 }
 
 impl Desk {
@@ -131,7 +132,7 @@ impl Desk {
     }
 
     /// For an instant after a key, this is still the previous one.
-    pub fn answer(&self) -> Option<&Arc<Answer>> {
+    pub fn answer(&self) -> Option<&Arc<Explanation>> {
         self.answer.latest()
     }
 
@@ -205,8 +206,8 @@ impl Desk {
         }
         let Some(data) = &self.data else { return };
         let key = (Same::of(data), both_choices(&self.history));
-        if !self.building.sync(&self.worker, key, |(data, both_choices)| {
-            Scenarios::of(&data, both_choices).map(Arc::new)
+        if !self.building.sync(&self.worker, key, |(data, [baseline, edited])| {
+            Scenarios::of(&data, &baseline, &edited).map(Arc::new).map_err(|it| it.to_string())
         }) {
             return;
         }
@@ -241,17 +242,19 @@ impl Desk {
             *pod = newer.clone();
         }
         let question = match (&self.stepper, self.watch.placement_of(pod)) {
-            (Some(stepper), _) => Question::Stepped(Same::of(stepper.cycle())),
-            (None, Some(bind)) if !scenarios.has_what_ifs() => Question::Bind(Same::of(bind)),
-            (None, _) => Question::Pod(Same::of(pod)),
+            (Some(stepper), _) => Question::Cycle(stepper.cycle().clone()),
+            (None, Some(bind)) if !scenarios.has_what_ifs() => Question::Bind(bind.clone()),
+            (None, _) => Question::Pod(pod.clone()),
         };
         // A node that led while kinds were still missing is no choice of the user's.
-        let subject =
-            |answer: &Arc<Answer>| (answer.cycle.pod.key(), answer.cycle.cluster.gaps().count());
+        let subject = |answer: &Arc<Explanation>| {
+            (answer.cycle.pod.key(), answer.cycle.cluster.gaps().count())
+        };
         let previous = self.answer.latest().map(subject);
         let key = (Same::of(scenarios), question);
-        self.answer
-            .sync(&self.worker, key, |(scenarios, question)| Answer::of(scenarios.0, &question));
+        self.answer.sync(&self.worker, key, |(scenarios, question)| {
+            Explanation::of(scenarios.0, &question)
+        });
         if previous != self.answer.latest().map(subject) {
             self.node = None;
         }

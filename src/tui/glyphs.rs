@@ -25,6 +25,14 @@ pub fn of_code(code: Code) -> Glyph {
 
 pub const STARTING: Glyph = ("●", Tone::Warning);
 
+pub fn of_verdict(verdict: crate::insight::Verdict) -> Glyph {
+    of_outcome(match verdict {
+        crate::insight::Verdict::Ok => Outcome::Schedulable,
+        crate::insight::Verdict::Unknown => Outcome::Unknown,
+        crate::insight::Verdict::Stuck => Outcome::Unschedulable,
+    })
+}
+
 pub fn of_outcome(outcome: Outcome) -> Glyph {
     match outcome {
         Outcome::Schedulable => of_code(Code::Success),

@@ -9,15 +9,15 @@ use ratatui::{
 
 use super::{
     action::Action,
-    answer::Answer,
     desk::Desk,
     glyphs,
     theme::Theme,
     widgets::{Canvas, hang, inset, plain, span, wrap},
 };
 use crate::{
+    explain::Explanation,
     framework::Outcome,
-    insight::agreement::Agreement,
+    insight::{PodState, agreement::Agreement},
     model::{CaveatCode, ConditionKind},
     source::live::Health,
     words,
@@ -109,10 +109,12 @@ fn without_pod(desk: &Desk) -> String {
 }
 
 /// The first word or sentence carries the outcome's colour.
-fn summary(answer: &Answer, width: u16, theme: &Theme) -> Vec<Line<'static>> {
-    let (mark, tone) = match answer.diagnosis.is_starting {
-        true => glyphs::STARTING,
-        false => glyphs::of_outcome(answer.cycle.outcome()),
+fn summary(answer: &Explanation, width: u16, theme: &Theme) -> Vec<Line<'static>> {
+    let (assessment, outcome) = (&answer.assessment, answer.cycle.outcome());
+    let (mark, tone) = match assessment.state {
+        PodState::Starting => glyphs::STARTING,
+        _ if assessment.verdict == outcome.into() => glyphs::of_outcome(outcome),
+        _ => glyphs::of_verdict(assessment.verdict),
     };
     let (text, style) = (&answer.diagnosis.summary, theme.tone(tone).bold());
     let mut lines = hang(vec![span(format!("{mark} "), style)], text, width, Style::new());
@@ -127,7 +129,7 @@ fn summary(answer: &Answer, width: u16, theme: &Theme) -> Vec<Line<'static>> {
 }
 
 /// The funnel, and what the edits have changed.
-fn outlook(answer: &Answer, width: u16, theme: &Theme) -> Vec<Line<'static>> {
+fn outlook(answer: &Explanation, width: u16, theme: &Theme) -> Vec<Line<'static>> {
     let (cycle, stages) = (&answer.cycle, &answer.diagnosis.funnel);
     let funnel = |is_short: bool| {
         let mut spans = vec![
@@ -156,7 +158,7 @@ fn outlook(answer: &Answer, width: u16, theme: &Theme) -> Vec<Line<'static>> {
 }
 
 /// Most pressing first.
-fn remarks(answer: &Answer, width: u16, theme: &Theme) -> Vec<Line<'static>> {
+fn remarks(answer: &Explanation, width: u16, theme: &Theme) -> Vec<Line<'static>> {
     let (diagnosis, mut lines) = (&answer.diagnosis, Vec::new());
     let mut add = |mark, text: &str, style| lines.extend(remark(mark, text, width, style));
     if let Some(theirs) =

@@ -5,8 +5,8 @@ use std::{
     sync::{Arc, Mutex, PoisonError},
 };
 
-use super::answer::Scenarios;
 use crate::{
+    explain::Scenarios,
     insight::agreement::{Meter, Referee},
     model::{Pod, Time},
     source::{

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use itertools::Itertools;
 
 /// A module may import only from those before it.
-const LAYERS: [&str; 17] = [
+const LAYERS: [&str; 19] = [
     "release",
     "words",
     "model",
@@ -16,10 +16,12 @@ const LAYERS: [&str; 17] = [
     "plugins",
     "config",
     "simulation",
+    "advisors",
     "insight",
     "fixes",
     "source",
     "scenario",
+    "explain",
     "report",
     "tui",
     "cli",

@@ -15,5 +15,6 @@ mod snapshots;
 mod stepping;
 mod support;
 mod terminal;
+mod verdict;
 mod volumes;
 mod what_if;

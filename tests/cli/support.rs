@@ -58,3 +58,11 @@ pub fn case(name: &str) -> String {
     let config = if has_config { format!(" --scheduler-config {config}") } else { String::new() };
     format!("--from tests/cases/{name}/input.yaml{config}")
 }
+
+/// Runs a command on a hand-written 1.34 cluster, given as the items of a YAML list.
+pub fn run_on(items: &str, arguments: &str) -> Run {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, format!("apiVersion: v1\nkind: List\nitems:\n{items}")).unwrap();
+    let arguments = shlex::split(arguments).unwrap();
+    Run::of(whynode().args(arguments).args(["--kube-version", "1.34", "--from"]).arg(file.path()))
+}

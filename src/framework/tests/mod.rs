@@ -107,7 +107,8 @@ impl Bench {
     }
 
     fn answering(&self, wait: WaitAnswer) -> Cycle {
-        let scheduler = Scheduler { profiles: vec![Arc::new(self.profile.clone())] };
+        let scheduler =
+            Scheduler { profiles: vec![Arc::new(self.profile.clone())], estimates: Vec::new() };
         let pod = testing::pod(&self.cluster, "web");
         scheduler.run(&self.cluster, &pod, &Decisions { node: None, wait })
     }

@@ -56,6 +56,10 @@ fn compare_rejection(cycle: &Cycle, theirs: &Condition) -> Comparison {
     if cycle.message.as_deref() == Some(theirs.message.as_str()) {
         return Agreement::Agrees.since("kube-scheduler's own message is the same.");
     }
+    let tallies = cycle.message.as_deref().and_then(Tally::of).zip(Tally::of(&theirs.message));
+    if tallies.is_some_and(|(ours, theirs)| ours == theirs) {
+        return Agreement::Agrees.since("kube-scheduler counts the same, in other words.");
+    }
     if cycle.message.is_none() && cycle.outcome() != Outcome::Schedulable {
         return Agreement::NotComparable
             .since("whynode cannot tell what kube-scheduler would say.");
@@ -111,21 +115,33 @@ fn change_since(cycle: &Cycle, theirs: &Condition) -> Option<String> {
     Some(format!("{} {} has been created since", added.kind(), added.key()))
 }
 
-/// The first sentence of a failure message, taken apart.
+/// kube-scheduler's failure message, taken apart.
+#[derive(PartialEq)]
 struct Tally<'a> {
     nodes: usize,
+    /// What follows the first sentence.
+    rest: &'a str,
     reasons: BTreeMap<&'a str, usize>,
 }
+
+const UNTOLERATED: &str = "node(s) had untolerated taint";
 
 impl<'a> Tally<'a> {
     fn of(message: &'a str) -> Option<Self> {
         let (nodes, rest) = message.strip_prefix("0/")?.split_once(" nodes are available: ")?;
-        let sentence = rest.split(". ").next()?.trim_end_matches('.');
+        let (sentence, rest) = rest.split_once(". ").unwrap_or((rest.trim_end_matches('.'), ""));
         let entries = sentence.split(", ").filter_map(|entry| {
             let (count, reason) = entry.split_once(' ')?;
-            Some((reason, count.parse().ok()?))
+            // Whether a taint is named changed in patch releases.
+            let is_taint = reason.starts_with(UNTOLERATED);
+            Some((if is_taint { UNTOLERATED } else { reason }, count.parse::<usize>().ok()?))
         });
-        Some(Self { nodes: nodes.parse().ok()?, reasons: entries.collect() })
+        let mut reasons = BTreeMap::new();
+        for (reason, count) in entries {
+            let sum: &mut usize = reasons.entry(reason).or_default();
+            *sum = sum.saturating_add(count);
+        }
+        Some(Self { nodes: nodes.parse().ok()?, rest, reasons })
     }
 
     fn count(&self, reason: &str) -> usize {
@@ -215,6 +231,8 @@ fn unranked(cycle: &Cycle, crowded: bool) -> Option<&'static str> {
             .any(|it| it.persistent_volume_claim.is_some() || it.ephemeral.is_some());
     if cycle.sample().is_some() {
         Some("kube-scheduler scores only a sample of the nodes")
+    } else if cycle.profile.is_estimate {
+        Some("its scheduler's scores are not published")
     } else if crowded {
         Some("the cluster was changing at the time")
     } else if has_claims {

@@ -177,3 +177,14 @@ fn comparisons_are_rate_limited_and_only_the_recent_are_kept() {
     });
     assert_eq!(scores.collect_vec(), [50, 100, 150, 200, 200]);
 }
+
+#[test]
+fn messages_that_differ_only_in_naming_taints_count_the_same() {
+    let tally = |reasons| format!("0/3 nodes are available: {reasons}. preemption: not eligible.");
+    let named =
+        tally("1 node(s) had untolerated taint {a: b}, 2 node(s) had untolerated taint {c: }");
+    let [same, fewer] =
+        ["3 node(s) had untolerated taint(s)", "2 node(s) had untolerated taint(s)"].map(tally);
+    assert!(super::Tally::of(&named) == super::Tally::of(&same));
+    assert!(super::Tally::of(&named) != super::Tally::of(&fewer));
+}

@@ -89,6 +89,23 @@ impl<'a> Room<'a> {
         self.needs.iter().filter(move |need| need.shortfall(node) > 0)
     }
 
+    fn short_on_all(&self, nodes: &[&NodeInfo]) -> Option<&Need> {
+        self.needs.iter().find(|need| nodes.iter().all(|node| need.shortfall(node) > 0))
+    }
+
+    /// The nearest node's shortage, and what the others lack instead.
+    fn mixed_shortages(&self, nodes: &[&NodeInfo]) -> Option<String> {
+        let (nearest, others) = nodes.split_first()?;
+        let need = self.short(nearest).next()?;
+        let counts = self.needs.iter().filter_map(|it| {
+            let count = others.iter().filter(|node| it.shortfall(node) > 0).count();
+            let verb = if count == 1 { "lacks" } else { "lack" };
+            (count > 0).then(|| format!("{count} {verb} {}", it.resource))
+        });
+        let counts = Some(words::list(counts, 3)).filter(|it| !it.is_empty())?;
+        Some(format!("{} Of the other nodes, {counts}.", self.shortage_sentence(need, nearest)))
+    }
+
     /// How many pods would have to go for one more to have a slot.
     pub fn slots_short(node: &NodeInfo) -> i64 {
         (node.residents().len() as i64 + 1).saturating_sub(node.pod_slots)
@@ -235,8 +252,7 @@ impl Filter for Room<'_> {
 
     fn culprit(&self, nodes: &[&NodeInfo]) -> Option<String> {
         let nearest = nodes.first().filter(|_| nodes.len() > 1)?;
-        let need =
-            self.short(nearest).find(|need| nodes.iter().all(|node| need.shortfall(node) > 0))?;
+        let Some(need) = self.short_on_all(nodes) else { return self.mixed_shortages(nodes) };
         let (resource, wanted) = (&need.resource, self.wanted(need));
         let largest = nodes
             .iter()
@@ -266,6 +282,11 @@ impl Filter for Room<'_> {
             "None has {wanted} free{state}. Closest: {}, {short} short{holders}.{others}",
             nearest.name
         ))
+    }
+
+    fn lacking(&self, nodes: &[&NodeInfo]) -> Option<String> {
+        let need = self.short_on_all(nodes).or_else(|| self.short(nodes.first()?).next())?;
+        need.resource.name().rsplit('/').next().map(str::to_owned)
     }
 
     fn remedies(&self, node: &NodeInfo) -> Vec<Remedy> {

@@ -18,11 +18,10 @@ pub use self::{
     result::{Findings, WhatIfPod, WhatIfResult},
 };
 use crate::{
-    cluster::{Cluster, Controller},
+    cluster::{Cluster, Controller, UnknownNode},
     fixes::Fix,
     model::{LabelSelector, Pod, SelectorError, Text},
     source::manifest::Manifest,
-    words,
 };
 
 /// One hypothetical change. It displays as its flag, where it has one.
@@ -74,8 +73,8 @@ pub enum WhatIfError {
     NoNodeGiven,
     #[error(transparent)]
     Selector(#[from] SelectorError),
-    #[error("no node is called {name}{}", .nearest.as_ref().map(|it| format!("; the nearest is {it}")).unwrap_or_default())]
-    NoSuchNode { name: Text, nearest: Option<String> },
+    #[error(transparent)]
+    Node(#[from] UnknownNode),
     #[error("no node matches the selector {0}")]
     NoNodeMatches(LabelSelector),
     #[error("{0} is not in the cluster")]
@@ -92,14 +91,7 @@ impl NodeChoice {
     /// In name order, and never none.
     pub fn resolve(&self, cluster: &Cluster) -> Result<Vec<Text>, WhatIfError> {
         match self {
-            Self::Name(name) if cluster.node_id(name).is_some() => Ok(vec![name.clone()]),
-            Self::Name(name) => {
-                let nearest = words::nearest(name, cluster.nodes().map(|node| node.name()));
-                Err(WhatIfError::NoSuchNode {
-                    name: name.clone(),
-                    nearest: nearest.map(Into::into),
-                })
-            }
+            Self::Name(name) => Ok(vec![cluster.find_node(name)?.name.clone()]),
             Self::Selector(selector) => {
                 let nodes = cluster.nodes().filter(|node| selector.matches(&node.labels));
                 let names = nodes.map(|node| node.name.clone()).sorted().collect_vec();

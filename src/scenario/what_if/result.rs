@@ -13,7 +13,7 @@ use super::{
 use crate::{
     cluster::{Cluster, Controller},
     controlplane::{Identity, Maker},
-    framework::{Cycle, Decisions, Outcome, Scheduler},
+    framework::{Outcome, Scheduler},
     model::{Caveat, CaveatCode, Kind, Node, Object, Pod, Text},
     source::manifest::Manifest,
     words,
@@ -55,12 +55,6 @@ pub struct Findings {
     pub objections: Vec<Objection>,
     /// The names given to the nodes that were added.
     pub new_nodes: Vec<String>,
-}
-
-impl WhatIfPod {
-    pub fn cycle(&self, scheduler: &Scheduler) -> Cycle {
-        scheduler.run(&self.before, &self.pod, &Decisions::default())
-    }
 }
 
 impl WhatIfResult {

@@ -28,7 +28,7 @@ const ROOMY: u16 = 60;
 fn glyph(state: PodState) -> Glyph {
     match state {
         PodState::Error => glyphs::of_outcome(Outcome::Error),
-        PodState::Unschedulable => glyphs::of_outcome(Outcome::Unschedulable),
+        PodState::Unschedulable | PodState::Blocked => glyphs::of_outcome(Outcome::Unschedulable),
         PodState::Preempts => glyphs::of_outcome(Outcome::Preempts),
         PodState::Nominated => ("→", Tone::Warning),
         PodState::Gated => glyphs::of_outcome(Outcome::Gated),

@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use crate::{
+    explain::Scenarios,
     framework::WaitAnswer,
     model::{Pod, Text},
     scenario::{Goal, Scope, Search, Stepper, Stride},
     simulation::Simulation,
     source::live::Placement,
     tui::{
-        answer::Scenarios,
         desk::Desk,
         theme::Tone,
         worker::{Lane, Memo, Same},

@@ -9,12 +9,12 @@ use ratatui::layout::{Position, Rect};
 
 use super::{Hint, View};
 use crate::{
+    explain::Explanation,
     fixes::Fix,
     framework::{Evidence, Outcome},
     scenario::{Batch, Objection, WhatIf},
     tui::{
         action::Action,
-        answer::Answer,
         desk::Desk,
         theme::Tone,
         widgets::{Canvas, Column, Grid, Page, plain, span},
@@ -34,7 +34,7 @@ struct Row {
 }
 
 pub struct FixesView {
-    rows: Memo<Same<Answer>, Vec<Row>>,
+    rows: Memo<Same<Explanation>, Vec<Row>>,
     /// Whether the rows are another pod's or another setup's, and so must not be shown.
     is_stale: bool,
     /// How many what-ifs there were when their result was last announced.
@@ -148,10 +148,10 @@ impl View for FixesView {
     }
 }
 
-fn rows_of(answer: &Answer) -> Vec<Row> {
+fn rows_of(answer: &Explanation) -> Vec<Row> {
     let scenario = &answer.scenarios.edited;
     let findings = &scenario.what_if.findings;
-    let fixes = scenario.fixer().fixes(&answer.cycle).into_iter().map(fix_row);
+    let fixes = answer.fixes().iter().cloned().map(fix_row);
     let batches = findings.batches.iter().map(batch_row);
     batches.chain(findings.objections.iter().map(objection_row)).chain(fixes).collect()
 }

@@ -6,13 +6,13 @@ use itertools::Itertools;
 use ratatui::{style::Style, text::Line};
 
 use crate::{
+    explain::Scenarios,
     framework::Evidence,
     insight::QueueDiff,
     model::Pod,
     scenario::Scenario,
     simulation::{Packing, Simulation},
     tui::{
-        answer::Scenarios,
         desk::Desk,
         theme::Theme,
         widgets::{Page, hang, span},

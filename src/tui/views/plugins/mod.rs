@@ -13,11 +13,11 @@ use ratatui::layout::{Position, Rect};
 use self::{curve::Curve, effect::Effect, rows::Row};
 use super::{Hint, View};
 use crate::{
+    explain::Scenarios,
     framework::{ArgKind, Point},
     model::Text,
     tui::{
         action::Action,
-        answer::Scenarios,
         desk::Desk,
         overlay::{Choice, Overlay},
         widgets::{Canvas, Grid, Page, inset},

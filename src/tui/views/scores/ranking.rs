@@ -208,6 +208,9 @@ impl Ranking {
                 "It is the only node that fits, so kube-scheduler takes it without scoring.",
             );
         };
+        if cycle.scores.are_all_unknown() {
+            return Page::new("No score is known").text(Tone::Warning, "whynode cannot judge any plugin that scores here, so it cannot tell which node wins.");
+        }
         let other = if row.node == winner.node { second } else { row };
         let Some(margin) = Margin::between(cycle, winner.node, other.node) else {
             return Page::default();

@@ -2,26 +2,34 @@
 
 use itertools::Itertools;
 
-use super::{Answer, Extent, Page, Span, Tone, tables};
+use super::{
+    extent::Extent,
+    page::{Page, Span, Tone},
+    tables,
+};
 use crate::{
+    explain::Explanation,
+    fixes::Fix,
     framework::Outcome,
-    insight::{
-        Group, Triage,
-        agreement::Agreement,
-        {self},
-    },
-    model::{Caveat, CaveatCode, ConditionKind, Pod, Time},
+    insight::{self, Group, PodState, Triage, Verdict, agreement::Agreement},
+    model::{Caveat, CaveatCode, ConditionKind, Time},
     scenario::Scenario,
     words,
 };
 
+pub fn verdict_mark(verdict: Verdict) -> Span {
+    match verdict {
+        Verdict::Ok => Tone::Good.on("✓ "),
+        Verdict::Unknown => Tone::Warning.on("? "),
+        Verdict::Stuck => Tone::Bad.on("✗ "),
+    }
+}
+
 pub fn outcome_mark(outcome: Outcome) -> Span {
     match outcome {
-        Outcome::Schedulable => Tone::Good.on("✓ "),
-        Outcome::Unschedulable | Outcome::Error => Tone::Bad.on("✗ "),
         Outcome::Preempts => Tone::Warning.on("⚑ "),
         Outcome::Gated => Tone::Warning.on("◷ "),
-        Outcome::Unknown => Tone::Warning.on("? "),
+        _ => verdict_mark(outcome.into()),
     }
 }
 
@@ -61,14 +69,7 @@ impl Page {
     pub fn caveats<'a>(&mut self, indent: usize, caveats: impl IntoIterator<Item = &'a Caveat>) {
         for caveat in caveats {
             let label = if caveat.code == CaveatCode::Demo { "DEMO " } else { "Caveat: " };
-            self.sentence(
-                indent,
-                [
-                    Tone::Warning.on(label),
-                    Tone::Plain
-                        .on(caveat.text.trim_start_matches("DEMO").trim_start_matches([':', ' '])),
-                ],
-            );
+            self.sentence(indent, [Tone::Warning.on(label), Tone::Plain.on(&caveat.text)]);
         }
     }
 
@@ -98,14 +99,15 @@ impl Page {
     }
 
     /// The verdict and its causes. `replicas` is how many more pods wait for the same reason.
-    pub fn verdict(&mut self, answer: &Answer, replicas: usize) {
-        let Answer { cycle, diagnosis, .. } = answer;
+    pub fn verdict(&mut self, explanation: &Explanation, replicas: usize) {
+        let Explanation { cycle, diagnosis, assessment, .. } = explanation;
         let others =
             if replicas == 0 { String::new() } else { format!(" (and {replicas} like it)") };
         let subject = Tone::Strong.on(format_args!("{}{others}: ", cycle.pod.key()));
-        let mark = match diagnosis.is_starting {
-            true => Tone::Warning.on("● "),
-            false => outcome_mark(cycle.outcome()),
+        let mark = match assessment.state {
+            PodState::Starting => Tone::Warning.on("● "),
+            _ if assessment.verdict == cycle.outcome().into() => outcome_mark(cycle.outcome()),
+            _ => verdict_mark(assessment.verdict),
         };
         self.sentence(0, [mark, subject, Tone::Plain.on(&diagnosis.summary)]);
         diagnosis
@@ -115,18 +117,12 @@ impl Page {
         diagnosis.details.iter().for_each(|detail| self.sentence(2, [Tone::Plain.on(detail)]));
     }
 
-    /// Everything about one pod, which is given as the cluster has it.
-    pub fn explanation(
-        &mut self,
-        scenario: &Scenario,
-        pod: &Pod,
-        answer: &Answer,
-        replicas: usize,
-        extent: &Extent,
-    ) {
-        let Answer { cycle, diagnosis, .. } = answer;
+    /// Everything about one pod.
+    pub fn explanation(&mut self, explanation: &Explanation, replicas: usize, extent: &Extent) {
+        let Explanation { cycle, diagnosis, .. } = explanation;
+        let scenario = &explanation.scenarios.edited;
         self.gap();
-        self.verdict(answer, replicas);
+        self.verdict(explanation, replicas);
         if !diagnosis.funnel.is_empty() {
             let stages = diagnosis
                 .funnel
@@ -140,7 +136,7 @@ impl Page {
                 ],
             );
         }
-        match extent.node.as_ref().and_then(|name| cycle.cluster.node_id(name)) {
+        match extent.asked(cycle) {
             Some(node) => {
                 self.gap();
                 self.evidence(2, &insight::why_not(cycle, node));
@@ -149,27 +145,29 @@ impl Page {
                     .for_each(|it| self.sentence(2, [Tone::Plain.on(it)]));
             }
             None if cycle.profile.points.is_empty() => {}
-            None => tables::nodes(self, answer, extent),
+            None => tables::nodes(self, explanation, extent),
         }
-        if crate::fixes::Fix::is_needed(cycle) {
-            self.fixes(&scenario.fixer().fixes(cycle), scenario.what_if.is_from_manifest(pod));
+        if Fix::is_needed(cycle) {
+            self.fixes(explanation.fixes(), scenario.what_if.is_from_manifest(&cycle.pod));
         }
         self.gap();
-        self.messages(scenario, pod, answer);
+        self.messages(explanation);
         self.caveats(2, &diagnosis.caveats);
-        if let Some(took) = answer.took {
+        if extent.timings {
             self.sentence(
                 2,
-                [Tone::Faint.on(format_args!("The cycle took {} µs.", took.as_micros()))],
+                [Tone::Faint
+                    .on(format_args!("The cycle took {} µs.", explanation.took.as_micros()))],
             );
         }
     }
 
-    fn messages(&mut self, scenario: &Scenario, pod: &Pod, answer: &Answer) {
-        let events = insight::timeline(&scenario.cluster, pod);
-        let reported =
-            pod.condition(ConditionKind::PodScheduled).map(|condition| condition.message.as_str());
-        if let Some(message) = answer.cycle.message.as_deref() {
+    fn messages(&mut self, Explanation { cycle, agreement, events, .. }: &Explanation) {
+        let reported = cycle
+            .pod
+            .condition(ConditionKind::PodScheduled)
+            .map(|condition| condition.message.as_str());
+        if let Some(message) = cycle.message.as_deref() {
             let label = if reported == Some(message) {
                 "kube-scheduler says: "
             } else {
@@ -177,7 +175,7 @@ impl Page {
             };
             self.sentence(2, [Tone::Faint.on(label), Tone::Plain.on(message)]);
         }
-        let doubt = answer.agreement.as_ref().filter(|it| it.result != Agreement::Agrees);
+        let doubt = agreement.as_ref().filter(|it| it.result != Agreement::Agrees);
         if let Some((doubt, reported)) = doubt.zip(reported) {
             self.sentence(2, [Tone::Faint.on("kube-scheduler said: "), Tone::Plain.on(reported)]);
             if doubt.result == Agreement::Disagrees {
@@ -190,7 +188,7 @@ impl Page {
             let time = event.last_seen().map(|time| format!("{time:.0} ")).unwrap_or_default();
             let source =
                 format!("{time}{} {} ×{}: ", event.reporter(), event.reason, event.times_seen());
-            let is_repeat = answer.cycle.message.as_deref() == Some(&event.message);
+            let is_repeat = cycle.message.as_deref() == Some(&event.message);
             self.sentence(
                 2,
                 [

@@ -2,10 +2,8 @@
 
 use std::{str::FromStr, sync::Arc};
 
-use clap::Subcommand;
 use itertools::Itertools;
 
-use super::{Failure, flags::Command};
 use crate::{
     cluster::{Cluster, Controller},
     model::{Key, Kind, Pod, Text},
@@ -51,6 +49,16 @@ pub struct Target {
     name: Text,
 }
 
+#[derive(Debug, thiserror::Error)]
+pub enum TargetError {
+    #[error("{0}")]
+    NotFound(String),
+    #[error("{target} could be {names}")]
+    SeveralNames { target: Target, names: String },
+    #[error("{target} is in several namespaces: {namespaces}. Choose one with -n")]
+    SeveralNamespaces { target: Target, namespaces: String },
+}
+
 /// `Ok(None)` for a word that is no resource's name.
 fn kind_of(word: &str) -> Result<Option<Kind>, String> {
     let word = word.to_lowercase();
@@ -94,9 +102,14 @@ impl FromStr for Target {
 }
 
 impl Target {
+    /// The name, if nothing else was typed.
+    pub fn bare_name(&self) -> Option<&str> {
+        (self.namespace.is_none() && self.kind == Kind::Pod).then_some(&self.name)
+    }
+
     /// Reads `deploy web api` as kubectl does: a type, and then names.
     pub fn with_leading_type(targets: &[Self]) -> Vec<Self> {
-        let is_bare = |it: &Self| it.namespace.is_none() && it.kind == Kind::Pod;
+        let is_bare = |it: &Self| it.bare_name().is_some();
         match targets {
             [first, names @ ..] if !names.is_empty() && targets.iter().all(is_bare) => {
                 match kind_of(&first.name) {
@@ -109,29 +122,40 @@ impl Target {
     }
 
     /// A workload's pending pods or, if it has none, its placed ones. Never empty.
-    pub fn pods(&self, cluster: &Cluster, scope: &Scope) -> Result<Vec<Arc<Pod>>, Failure> {
+    pub fn pods(&self, cluster: &Cluster, scope: &Scope) -> Result<Vec<Arc<Pod>>, TargetError> {
         let namespace = self.namespace.as_ref().or(scope.namespace.as_ref());
         let in_reach = cluster
             .all::<Pod>()
             .filter(|pod| namespace.is_none_or(|it| *it == pod.metadata.namespace));
-        let pods = in_reach
-            .filter(|pod| self.owner_or_self(cluster, pod).is_some_and(|key| key.name == self.name))
-            .cloned()
+        let owned = in_reach
+            .filter_map(|pod| Some((self.owner_or_self(cluster, pod)?.name, pod)))
+            .collect_vec();
+        let names = words::expand(&self.name, owned.iter().map(|(name, _)| name.as_str()));
+        if names.len() > 1 {
+            return Err(TargetError::SeveralNames {
+                target: self.clone(),
+                names: words::list(names, 4),
+            });
+        }
+        let pods = owned
+            .iter()
+            .filter(|(name, _)| names.contains(&name.as_str()))
+            .map(|&(_, pod)| pod.clone())
             .collect_vec();
         let namespaces = pods.iter().map(|pod| pod.namespace()).dedup().collect_vec();
         match namespaces[..] {
-            [] => Err(Failure::Usage(self.not_found(cluster, namespace))),
+            [] => Err(TargetError::NotFound(self.not_found(cluster, namespace))),
             [_] if pods.iter().all(|pod| pod.is_placed()) => Ok(pods),
             [_] => Ok(pods.into_iter().filter(|pod| !pod.is_placed()).collect()),
-            _ => Err(Failure::Usage(format!(
-                "{self} is in several namespaces: {}. Choose one with -n",
-                namespaces.join(", ")
-            ))),
+            _ => Err(TargetError::SeveralNamespaces {
+                target: self.clone(),
+                namespaces: namespaces.join(", "),
+            }),
         }
     }
 
     /// What `--replicas` scales. It need have no pods.
-    pub fn workload(&self, cluster: &Cluster, scope: &Scope) -> Result<Controller, Failure> {
+    pub fn workload(&self, cluster: &Cluster, scope: &Scope) -> Result<Controller, TargetError> {
         let namespace = self.namespace.as_ref().or(scope.namespace.as_ref());
         let keys = cluster.objects_of(self.kind).map(|object| object.key());
         let named = keys
@@ -169,21 +193,16 @@ impl Target {
         let owners = owners.filter(|(kind, _)| TARGET_KINDS.iter().any(|it| it.0 == *kind));
         let own = cluster.all::<Pod>().filter_map(|pod| self.owner_or_self(cluster, pod));
         let keys = own.map(|key| (self.kind, key)).chain(owners).dedup().collect_vec();
-        let commands = Command::augment_subcommands(clap::Command::new("whynode"));
-        let commands = commands
-            .get_subcommands()
-            .map(clap::Command::get_name)
-            .filter(|_| self.kind == Kind::Pod && self.namespace.is_none());
         let names = keys.iter().map(|(_, key)| key.name.as_str());
-        let nearest = words::nearest(&self.name, names.clone().chain(commands))
+        let nearest = words::nearest(&self.name, names.clone())
             .or_else(|| names.clone().find(|it| it.starts_with(&*self.name)));
-        let hint = nearest.map(|nearest| match keys.iter().find(|it| it.1.name == nearest) {
-            Some((kind, key)) => format!(
-                ". The nearest is {}/{}/{nearest}",
+        let hint = keys.iter().find(|it| Some(it.1.name.as_str()) == nearest).map(|(kind, key)| {
+            format!(
+                ". The nearest is {}/{}/{}",
                 key.namespace,
-                kind.name().to_lowercase()
-            ),
-            None => format!(". The nearest command is {nearest}"),
+                kind.name().to_lowercase(),
+                key.name
+            )
         });
         let gap = cluster.gap(Kind::Pod).map(|cause| format!(" ({cause})"));
         format!("there is no {self}{place}{}{}", gap.unwrap_or_default(), hint.unwrap_or_default())

@@ -1,0 +1,41 @@
+//! What an advisor implements. It is to a stage what a plugin is to the scheduler.
+
+use std::sync::Arc;
+
+use super::cause::Cause;
+use crate::{
+    cluster::Cluster,
+    framework::{Cycle, Scheduler},
+    model::{Pod, Time},
+};
+
+/// Everything that an advisor may read.
+#[derive(Clone, Copy)]
+pub struct AdvisorContext<'a> {
+    pub cluster: &'a Cluster,
+    pub scheduler: &'a Scheduler,
+    /// When the data was current, where that is known.
+    pub now: Option<Time>,
+}
+
+/// What the advisors have to say.
+#[derive(Clone, Debug, Default)]
+pub struct Advice {
+    /// What is in the way, the root cause first.
+    pub causes: Vec<Arc<dyn Cause>>,
+}
+
+impl Advice {
+    pub fn add(&mut self, cause: impl Cause + 'static) {
+        self.causes.push(Arc::new(cause));
+    }
+}
+
+/// A pure function of the cluster, which says nothing where its program is absent.
+pub trait Advisor: Sync {
+    /// A pod without a node, after the scheduler's `cycle`. The answer holds for its replicas too.
+    fn pending_pod(&self, _: AdvisorContext<'_>, _cycle: &Cycle, _: &mut Advice) {}
+
+    /// A pod that has a node.
+    fn placed_pod(&self, _: AdvisorContext<'_>, _: &Pod, _: &mut Advice) {}
+}

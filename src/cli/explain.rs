@@ -1,0 +1,27 @@
+//! `whynode explain`.
+
+use super::{
+    exit::{Exit, Failure},
+    flags::OutputFlags,
+    inputs::Inputs,
+};
+use crate::{
+    explain::Target,
+    report::{Format, Report},
+};
+
+pub fn run(inputs: Inputs, targets: &[Target], output: &OutputFlags) -> Result<Exit, Failure> {
+    let extent = inputs.extent(output)?;
+    let (scenarios, subjects) = inputs.ask(targets)?;
+    let verdict = if output.output == Format::Text {
+        let mut page = output.page();
+        let verdict = page.explain(&scenarios, &subjects, &extent);
+        output.print(&page)?;
+        verdict
+    } else {
+        let report = Report::explain(&scenarios, &subjects, &extent);
+        output.print_data(&report)?;
+        report.verdict
+    };
+    Ok(Exit::Judged(verdict))
+}

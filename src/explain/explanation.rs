@@ -1,0 +1,160 @@
+//! Everything that whynode has to say about one pod.
+
+use std::{
+    sync::{Arc, OnceLock},
+    time::{Duration, Instant},
+};
+
+use super::scenarios::Scenarios;
+use crate::{
+    advisors::AdvisorContext,
+    fixes::Fix,
+    framework::{Cycle, Decisions},
+    insight::{
+        Assessment, CycleDiff, Diagnosis,
+        agreement::{Comparison, compare_message, compare_placement},
+        timeline,
+    },
+    model::{Event, Pod, Text},
+    source::live::Placement,
+};
+
+/// Which cycle to explain. Two are equal only if they hold the very same value.
+#[derive(Clone)]
+pub enum Question {
+    /// A pod against the cluster as it is. A what-if pod that has a node is judged at its turn.
+    Pod(Arc<Pod>),
+    /// The what-if pod with this index, at its turn.
+    WhatIfPod(usize, Arc<Pod>),
+    /// A pod that was seen being placed.
+    Bind(Arc<Placement>),
+    /// A cycle of a simulation.
+    Cycle(Arc<Cycle>),
+}
+
+impl Question {
+    pub fn pod(&self) -> &Arc<Pod> {
+        match self {
+            Self::Pod(pod) | Self::WhatIfPod(_, pod) => pod,
+            Self::Bind(bind) => &bind.pod,
+            Self::Cycle(cycle) => &cycle.pod,
+        }
+    }
+}
+
+impl PartialEq for Question {
+    fn eq(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Pod(a), Self::Pod(b)) | (Self::WhatIfPod(_, a), Self::WhatIfPod(_, b)) => {
+                Arc::ptr_eq(a, b)
+            }
+            (Self::Bind(a), Self::Bind(b)) => Arc::ptr_eq(a, b),
+            (Self::Cycle(a), Self::Cycle(b)) => Arc::ptr_eq(a, b),
+            _ => false,
+        }
+    }
+}
+
+pub struct Explanation {
+    pub scenarios: Arc<Scenarios>,
+    pub cycle: Arc<Cycle>,
+    pub assessment: Assessment,
+    pub diagnosis: Diagnosis,
+    /// The node that the pod is on.
+    pub node: Option<Text>,
+    pub is_gone: bool,
+    /// Oldest first.
+    pub events: Vec<Event>,
+    /// Against the baseline, where something is hypothetical.
+    pub diff: Option<CycleDiff>,
+    /// The answer without anything hypothetical, against kube-scheduler's.
+    pub agreement: Option<Comparison>,
+    /// How long the cycle took.
+    pub took: Duration,
+    fixes: OnceLock<Vec<Fix>>,
+}
+
+impl Explanation {
+    pub fn of(scenarios: Arc<Scenarios>, question: &Question) -> Self {
+        let edited = &scenarios.edited;
+        let explain = || {
+            let started = Instant::now();
+            let cycle = edited_cycle(&scenarios, question);
+            let took = started.elapsed();
+            let diagnosis = match question {
+                Question::Bind(bind) => Diagnosis::at_bind(&cycle, &bind.node),
+                _ => Diagnosis::of(&cycle),
+            };
+            (cycle, took, diagnosis)
+        };
+        let ((cycle, took, diagnosis), baseline) =
+            rayon::join(explain, || baseline_cycle(&scenarios, question));
+
+        let real = baseline.as_ref().or((!scenarios.is_hypothetical()).then_some(&*cycle));
+        let agreement = real.and_then(|real| match question {
+            Question::Bind(bind) => Some(compare_placement(real, &bind.node, bind.crowded)),
+            Question::Pod(pod) if !pod.is_placed() => compare_message(real),
+            _ => None,
+        });
+        let current = edited.cluster.get::<Pod>(&cycle.pod.key());
+        let (pod, cluster) = match question {
+            Question::Pod(pod) if cycle.taken_from.is_some() => (pod, &edited.cluster),
+            Question::Bind(_) => (current.unwrap_or(&cycle.pod), &edited.cluster),
+            _ => (&cycle.pod, &cycle.cluster),
+        };
+        let cx = AdvisorContext { cluster, ..edited.context() };
+        let assessment = Assessment::of(cx, pod, Some(&cycle), Some(&diagnosis.funnel));
+        Self {
+            diagnosis: diagnosis.with_advice(&assessment.advice),
+            assessment,
+            node: match question {
+                Question::Bind(bind) => Some(bind.node.clone()),
+                _ => question.pod().node_name.if_set().or(cycle.taken_from.as_ref()).cloned(),
+            },
+            is_gone: current.is_none(),
+            events: timeline(&edited.cluster, &cycle.pod).into_iter().cloned().collect(),
+            diff: baseline.map(|baseline| CycleDiff::between(&baseline, &cycle)),
+            agreement,
+            took,
+            cycle,
+            scenarios: scenarios.clone(),
+            fixes: OnceLock::new(),
+        }
+    }
+
+    /// Searched for on first use, which takes up to a few hundred cycles.
+    pub fn fixes(&self) -> &[Fix] {
+        self.fixes.get_or_init(|| self.scenarios.edited.fixer().fixes(&self.cycle))
+    }
+}
+
+fn edited_cycle(scenarios: &Scenarios, question: &Question) -> Arc<Cycle> {
+    let scenario = &scenarios.edited;
+    let turn = match question {
+        Question::Cycle(cycle) => return cycle.clone(),
+        Question::Bind(bind) => Some((&bind.before, &bind.pod)),
+        Question::WhatIfPod(index, _) => {
+            scenario.what_if.pods.get(*index).map(|it| (&it.before, &it.pod))
+        }
+        // Those placed after it would take room that it had at its turn.
+        Question::Pod(pod) if pod.is_placed() => {
+            scenario.what_if.pods.iter().rfind(|it| it.pod.is(pod)).map(|it| (&it.before, &it.pod))
+        }
+        Question::Pod(_) => None,
+    };
+    let (cluster, pod) = turn.unwrap_or((&scenario.cluster, question.pod()));
+    Arc::new(scenario.scheduler.run(cluster, pod, &Decisions::default()))
+}
+
+/// `None` unless there is a baseline that differs, and the pod is in it.
+fn baseline_cycle(scenarios: &Scenarios, question: &Question) -> Option<Cycle> {
+    let baseline = Some(&scenarios.baseline).filter(|it| !Arc::ptr_eq(it, &scenarios.edited))?;
+    let (cluster, pod) = match question {
+        Question::Cycle(cycle) => (&cycle.cluster, &cycle.pod),
+        Question::Bind(bind) => (&bind.before, &bind.pod),
+        Question::Pod(pod) | Question::WhatIfPod(_, pod) => {
+            (&baseline.cluster, baseline.cluster.get::<Pod>(&pod.key())?)
+        }
+    };
+    Some(baseline.scheduler.run(cluster, pod, &Decisions::default()))
+}

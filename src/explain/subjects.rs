@@ -1,0 +1,96 @@
+//! What a command is asked about, and what all of it comes to.
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+
+use super::target::{Target, TargetError};
+use crate::{
+    cluster::Cluster,
+    insight::Verdict,
+    model::{Caveat, CaveatCode, Kind, Pod, Text, workload::Namespace},
+    scenario::{Scenario, Scope},
+    words,
+};
+
+/// What is in question, beside any what-if pods.
+#[derive(Default)]
+pub struct Subjects {
+    pub pods: Vec<Arc<Pod>>,
+    /// Set where nothing was named, so that whatever does not run in it is meant.
+    pub scope: Option<Scope>,
+    pub caveats: Vec<Caveat>,
+    /// Whether the scope holds no pod at all, as a misspelt one would.
+    is_scope_void: bool,
+}
+
+impl Subjects {
+    /// The pods of the targets or, with none, those in scope that wait. What-if pods take the
+    /// scope's place.
+    pub fn of(scenario: &Scenario, scope: &Scope, targets: &[Target]) -> Result<Self, TargetError> {
+        let cluster = &scenario.cluster;
+        if !targets.is_empty() || scenario.what_if.outcome().is_some() {
+            let named: Vec<_> =
+                targets.iter().map(|it| it.pods(cluster, scope)).flatten_ok().try_collect()?;
+            return Ok(Self {
+                pods: named.into_iter().unique_by(|pod| pod.key()).collect(),
+                ..Self::default()
+            });
+        }
+        let waiting = cluster.pending().chain(cluster.starting());
+        let pods = waiting.filter(|pod| scope.has(pod)).cloned().collect_vec();
+        let void = pods.is_empty().then(|| why_void(cluster, scope)).flatten();
+        let elsewhere = (pods.is_empty() && cluster.pending().len() > 0).then(|| {
+            let count = words::count(cluster.pending().len(), "pending pod");
+            let namespaces = words::list(cluster.pending().map(|pod| pod.namespace()).dedup(), 3);
+            format!(
+                "The scope leaves out {count}, in {namespaces}. Use -A, without -l, to see all."
+            )
+        });
+        Ok(Self {
+            pods,
+            scope: Some(scope.clone()),
+            is_scope_void: void.is_some(),
+            caveats: void
+                .into_iter()
+                .chain(elsewhere)
+                .map(|it| Caveat::new(CaveatCode::EmptyScope, it))
+                .collect(),
+        })
+    }
+
+    /// The worst of the what-ifs and of the `judged` pods. An empty scope is fine only if every
+    /// pod could be read.
+    pub fn verdict(
+        &self,
+        scenario: &Scenario,
+        judged: impl IntoIterator<Item = Verdict>,
+    ) -> Verdict {
+        let is_searched = !self.is_scope_void && scenario.cluster.gap(Kind::Pod).is_none();
+        let scope =
+            self.scope.as_ref().map(|_| if is_searched { Verdict::Ok } else { Verdict::Unknown });
+        let what_if = scenario.what_if.outcome().map(Verdict::from);
+        Verdict::worst(judged.into_iter().chain(scope).chain(what_if))
+    }
+}
+
+/// Why the scope is probably not the one that was meant.
+fn why_void(cluster: &Cluster, scope: &Scope) -> Option<String> {
+    if cluster.gap(Kind::Pod).is_some() {
+        return None;
+    }
+    match (&scope.namespace, &scope.selector) {
+        (Some(name), _)
+            if cluster.named::<Namespace>(name).is_none()
+                && cluster.in_namespace::<Pod>(name).next().is_none() =>
+        {
+            let nearest = words::nearest(name, cluster.inhabited_namespaces().map(Text::as_str));
+            let hint = nearest.map(|it| format!(" Did you mean {it}?")).unwrap_or_default();
+            Some(format!("No pod at all is in a namespace called {name}.{hint}"))
+        }
+        (_, Some(selector)) if !cluster.all::<Pod>().any(|pod| scope.has(pod)) => {
+            Some(format!("No pod at all has the labels {selector}."))
+        }
+        _ => None,
+    }
+}

@@ -1,0 +1,100 @@
+//! Where a pod stands and why, for a row of a list and for its full explanation alike.
+
+use std::sync::Arc;
+
+use super::{funnel::FunnelStep, scheduler_cause::SchedulerCause, verdict::Verdict};
+use crate::{
+    advisors::{Advice, AdvisorContext, Basis, Cause, Stage, advise_pod},
+    framework::{Cycle, Unmodelled},
+    model::{ConditionKind, Pod},
+};
+
+/// Why a pod is not running, the most pressing first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum PodState {
+    Error,
+    Unschedulable,
+    Preempts,
+    /// It has been promised a node, and waits for room there.
+    Nominated,
+    Gated,
+    /// Something other than the scheduler's rules stops it.
+    Blocked,
+    #[strum(to_string = "cannot tell")]
+    Unknown,
+    #[strum(to_string = "other scheduler")]
+    OtherScheduler,
+    /// It fits, and the scheduler has said nothing about it.
+    #[strum(to_string = "not yet tried")]
+    NotYetTried,
+    /// It fits, although the scheduler's last attempt failed.
+    #[strum(to_string = "fits now")]
+    Fits,
+    /// It has a node, and the kubelet has not started it.
+    #[strum(to_string = "bound, not started")]
+    Starting,
+    Placed,
+}
+
+#[derive(Clone, Debug)]
+pub struct Assessment {
+    pub state: PodState,
+    pub verdict: Verdict,
+    /// The advisors' root cause, else the scheduler's own.
+    pub cause: Option<Arc<dyn Cause>>,
+    pub advice: Advice,
+}
+
+impl Assessment {
+    /// A placed pod needs no `cycle`. With one, its verdict also minds whether it would fit again.
+    pub fn of(
+        cx: AdvisorContext<'_>,
+        pod: &Pod,
+        cycle: Option<&Cycle>,
+        funnel: Option<&[FunnelStep]>,
+    ) -> Self {
+        let (advice, own) =
+            (advise_pod(cx, pod, cycle), cycle.and_then(|it| SchedulerCause::of(it, funnel)));
+        let state = match &own {
+            _ if pod.starting_reason().is_some() => PodState::Starting,
+            _ if pod.is_placed() && advice.causes.is_empty() => PodState::Placed,
+            _ if pod.is_placed() => PodState::Blocked,
+            Some(SchedulerCause::Gated { .. }) => PodState::Gated,
+            Some(SchedulerCause::Unmodelled(Unmodelled::OtherScheduler(_))) => {
+                PodState::OtherScheduler
+            }
+            Some(SchedulerCause::Unmodelled(_) | SchedulerCause::Doubt) => PodState::Unknown,
+            Some(SchedulerCause::Error) => PodState::Error,
+            Some(SchedulerCause::Nominated { .. }) => PodState::Nominated,
+            Some(SchedulerCause::Preempts { .. }) => PodState::Preempts,
+            Some(_) => PodState::Unschedulable,
+            None if !advice.causes.is_empty() => PodState::Blocked,
+            None if pod.nominated_node().is_some() => PodState::Nominated,
+            None if pod.condition(ConditionKind::PodScheduled).is_some() => PodState::Fits,
+            None => PodState::NotYetTried,
+        };
+        let own = own.map(|it| Arc::new(it) as Arc<dyn Cause>);
+        let verdicts = advice.causes.iter().chain(&own).map(|cause| match cause.basis() {
+            Basis::Unknown => Verdict::Unknown,
+            Basis::Computed | Basis::Reported => Verdict::Stuck,
+        });
+        let is_judged = pod.is_placed() || cycle.is_some();
+        let verdict = Verdict::worst(verdicts.chain(is_judged.then_some(Verdict::Ok)));
+        let cause = advice.causes.first().cloned().or(own.filter(|_| !pod.is_placed()));
+        Self { state, verdict, cause, advice }
+    }
+
+    pub fn stuck_at(&self) -> Option<Stage> {
+        self.cause.as_ref().filter(|_| self.verdict == Verdict::Stuck).map(|it| it.stage())
+    }
+
+    /// The cause in a word or two, or else the pod's node.
+    pub fn topic(&self, pod: &Pod) -> String {
+        match (&self.cause, pod.node_name.if_set().or(pod.nominated_node())) {
+            (Some(cause), _) => cause.topic(),
+            (None, Some(node)) => node.to_string(),
+            (None, None) => "fits".to_owned(),
+        }
+    }
+}

@@ -1,0 +1,153 @@
+//! The text of `explain`: which pods are tabled, and which are explained in full.
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+use rayon::prelude::*;
+
+use super::{
+    extent::Extent,
+    page::{Page, Tone},
+};
+use crate::{
+    explain::{Explanation, Question, Scenarios, Subjects},
+    insight::{PodState, Triage, Verdict},
+    model::Pod,
+    scenario::Scenario,
+};
+
+/// Above this many pods a table comes first, and even replicas that fit are explained once.
+const FEW_PODS: usize = 5;
+/// Above this many groups, not every one is explained with its nodes.
+const FEW_GROUPS: usize = 3;
+
+/// A pod to explain, and how many more it stands for.
+type Sample = (Question, usize);
+
+impl Page {
+    pub fn explain(
+        &mut self,
+        scenarios: &Arc<Scenarios>,
+        subjects: &Subjects,
+        extent: &Extent,
+    ) -> Verdict {
+        let scenario = &scenarios.edited;
+        self.banner(scenario);
+        self.findings(&scenario.what_if.findings);
+        let mut verdicts = Vec::new();
+        if subjects.pods.is_empty() {
+            self.what_if_pods(scenarios, extent);
+            self.nothing_waits(scenario, subjects);
+        } else {
+            verdicts = self.pods(scenarios, subjects, extent);
+        }
+        self.footer(scenario);
+        subjects.verdict(scenario, verdicts)
+    }
+
+    fn nothing_waits(&mut self, scenario: &Scenario, subjects: &Subjects) {
+        let Some(scope) = &subjects.scope else { return };
+        let place = scope
+            .namespace
+            .as_ref()
+            .map(|it| format!(" in the namespace {it}"))
+            .unwrap_or_default();
+        let text = match subjects.verdict(scenario, []) {
+            Verdict::Ok => format!(
+                "No pod waits for a node{place}. Name a pod to see why it landed where it did."
+            ),
+            _ => format!("Cannot tell whether a pod waits{place}."),
+        };
+        self.sentence(0, [Tone::Plain.on(text)]);
+    }
+
+    /// The only what-if pod, or else one of each kind that found no node.
+    fn what_if_pods(&mut self, scenarios: &Arc<Scenarios>, extent: &Extent) {
+        let turns = &scenarios.edited.what_if.pods;
+        let shown =
+            turns.iter().enumerate().filter(|(_, it)| it.node.is_none() || turns.len() == 1);
+        let kinds = shown.dedup_by_with_count(|a, b| a.1.pod.spec == b.1.pod.spec);
+        let samples = kinds
+            .map(|(count, (index, it))| (Question::WhatIfPod(index, it.pod.clone()), count - 1));
+        let samples = samples.collect_vec();
+        self.samples(scenarios, &samples, FEW_GROUPS, extent);
+        if samples.len() > FEW_GROUPS {
+            self.hint("Name a pod as well to see its nodes and fixes.");
+        }
+    }
+
+    fn pods(
+        &mut self,
+        scenarios: &Arc<Scenarios>,
+        subjects: &Subjects,
+        extent: &Extent,
+    ) -> Vec<Verdict> {
+        let (scenario, pods, is_scope) =
+            (&scenarios.edited, &subjects.pods, subjects.scope.is_some());
+        let triage = Triage::of(scenario.context(), pods.iter().cloned());
+        let is_tabled = pods.len() > FEW_PODS || is_scope && pods.iter().any(|pod| pod.is_placed());
+        let samples = if is_tabled {
+            self.triage(&triage, scenario.taken);
+            let groups = triage.groups.iter();
+            let groups = groups.filter(|it| {
+                !is_scope || it.state != PodState::Starting || it.verdict == Verdict::Stuck
+            });
+            groups.map(|it| (Question::Pod(it.pods[0].clone()), it.pods.len() - 1)).collect()
+        } else {
+            fold_stuck_replicas(&triage, pods)
+        };
+        let is_brief = pods.len() > FEW_PODS && samples.len() > FEW_GROUPS && extent.node.is_none();
+        let mut verdicts =
+            self.samples(scenarios, &samples, if is_brief { 0 } else { usize::MAX }, extent);
+        if is_brief {
+            self.hint("Name a pod or a workload to see its nodes and fixes.");
+        }
+        verdicts.extend(triage.groups.iter().map(|group| group.verdict));
+        verdicts
+    }
+
+    /// The first `in_full` get their nodes and fixes, and the rest their verdict alone.
+    fn samples(
+        &mut self,
+        scenarios: &Arc<Scenarios>,
+        samples: &[Sample],
+        in_full: usize,
+        extent: &Extent,
+    ) -> Vec<Verdict> {
+        let mut verdicts = Vec::new();
+        // A few at a time, since an explanation holds a column for every node.
+        for batch in samples.chunks(if extent.timings { 1 } else { 16 }) {
+            let explain = |(question, replicas): &Sample| {
+                (Explanation::of(scenarios.clone(), question), *replicas)
+            };
+            for (explanation, replicas) in batch.par_iter().map(explain).collect::<Vec<_>>() {
+                if verdicts.len() < in_full {
+                    self.explanation(&explanation, replicas, extent);
+                } else {
+                    self.gap();
+                    self.verdict(&explanation, replicas);
+                }
+                verdicts.push(explanation.assessment.verdict);
+            }
+        }
+        verdicts
+    }
+
+    fn hint(&mut self, text: &str) {
+        self.gap();
+        self.sentence(0, [Tone::Faint.on(text)]);
+    }
+}
+
+/// The pods in their order, without the replicas that are unschedulable for the first one's reason.
+fn fold_stuck_replicas(triage: &Triage, pods: &[Arc<Pod>]) -> Vec<Sample> {
+    let stuck = triage.groups.iter().filter(|group| group.state == PodState::Unschedulable);
+    let sample = |pod: &Arc<Pod>| {
+        let replicas = match stuck.clone().find(|group| group.pods.contains(pod)) {
+            Some(group) => group.pods[0].is(pod).then(|| group.pods.len() - 1)?,
+            None => 0,
+        };
+        Some((Question::Pod(pod.clone()), replicas))
+    };
+    pods.iter().filter_map(sample).collect()
+}

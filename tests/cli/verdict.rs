@@ -1,0 +1,128 @@
+//! A tick and exit code 0 mean that all is well.
+
+use serde_json::json;
+
+use crate::support::run_on;
+
+const NODES: &str = "
+- {apiVersion: v1, kind: Node, metadata: {name: a.ec2.internal, labels: {kubernetes.io/hostname: a}}, status: {allocatable: {cpu: 2, memory: 8Gi, pods: 9}}}
+- {apiVersion: v1, kind: Node, metadata: {name: b.ec2.internal, labels: {kubernetes.io/hostname: b}}, status: {allocatable: {cpu: 4, memory: 2Gi, pods: 9}}}
+";
+
+fn pod(name: &str, requests: &str, spec: &str, status: &str) -> String {
+    format!(
+        "- {{apiVersion: v1, kind: Pod, metadata: {{name: {name}, labels: {{app: {name}}}}}, status: {{{status}}}, spec: {{containers: [{{name: c, image: i, resources: {{requests: {{{requests}}}}}}}], {spec}}}}}\n"
+    )
+}
+
+/// The exit code, which text and JSON must share, and the text.
+fn explain(objects: &str, flags: &str) -> (i32, String) {
+    let cluster = format!("{NODES}{objects}");
+    let [text, data] =
+        ["text", "json"].map(|it| run_on(&cluster, &format!("explain {flags} -o {it}")));
+    assert_eq!(text.code, data.code, "{}{}", text.out, text.err);
+    let verdict = match text.code {
+        0 => "ok",
+        1 => "stuck",
+        _ => "unknown",
+    };
+    assert_eq!(data.json()["verdict"], verdict);
+    (text.code, text.out)
+}
+
+fn config(profiles: &str) -> tempfile::NamedTempFile {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let head = "apiVersion: kubescheduler.config.k8s.io/v1\nkind: KubeSchedulerConfiguration";
+    std::fs::write(&file, format!("{head}\nprofiles: {profiles}")).unwrap();
+    file
+}
+
+#[test]
+fn another_schedulers_pending_pod_is_no_all_clear() {
+    let pods = pod("p", "cpu: 1", "schedulerName: volcano", "");
+    assert_eq!(explain(&pods, "-A").0, 4);
+    assert_eq!(run_on(&format!("{NODES}{pods}"), "simulate").code, 4);
+}
+
+#[test]
+fn a_scope_that_holds_nothing_is_no_all_clear() {
+    let running = pod("web", "cpu: 1", "nodeName: a.ec2.internal", "phase: Running");
+    assert_eq!(explain(&running, "-n default -l app=web").0, 0);
+    assert_eq!(explain(&running, "-n defualt").0, 4);
+    assert_eq!(explain(&running, "-l app=wbe").0, 4);
+}
+
+#[test]
+fn a_pod_that_the_kubelet_cannot_start_is_stuck() {
+    let status = "phase: Pending, containerStatuses: [{name: c, state: {waiting: {reason: ImagePullBackOff}}}]";
+    let (code, text) = explain(&pod("p", "cpu: 1", "nodeName: a.ec2.internal", status), "-A");
+    assert!(code == 1 && text.contains("ImagePullBackOff") && !text.contains('✓'), "{text}");
+}
+
+#[test]
+fn a_well_known_scheduler_has_its_filters_judged() {
+    let gke = "schedulerName: gke.io/optimize-utilization-scheduler";
+    assert_eq!(explain(&pod("p", "cpu: 6", gke, ""), "-A").0, 1);
+    let (code, text) = explain(&pod("p", "cpu: 1", gke, ""), "-A");
+    assert!(code == 0 && text.contains("Probably lands") && text.contains("approximate"), "{text}");
+
+    let second = config("[{schedulerName: packer}]");
+    let flags = format!("--scheduler-config {}", second.path().display());
+    assert_eq!(explain(&pod("p", "cpu: 6", "", ""), &flags).0, 1);
+}
+
+#[test]
+fn unknown_scores_are_no_tie() {
+    let config =
+        config("[{plugins: {score: {disabled: [{name: '*'}], enabled: [{name: Theirs}]}}}]");
+    let flags = format!("--scheduler-config {}", config.path().display());
+    let pods = pod("p", "cpu: 1", "", "");
+    let (_, text) = explain(&pods, &flags);
+    assert!(text.contains("Fits on 2 nodes. Which one wins depends on Theirs"), "{text}");
+    let data = run_on(&format!("{NODES}{pods}"), &format!("explain {flags} -o json")).json();
+    assert_eq!(data["pods"][0]["nodes"][0]["total"], json!(null));
+}
+
+#[test]
+fn a_static_pod_is_not_judged_as_if_it_were_scheduled() {
+    let owner = "ownerReferences: [{apiVersion: v1, kind: Node, name: a.ec2.internal, controller: true}], labels";
+    let etcd = pod("etcd", "cpu: 1", "nodeName: a.ec2.internal", "phase: Running")
+        .replacen("labels", owner, 1);
+    let (code, text) = explain(&etcd, "pod/etcd");
+    assert!(code == 0 && text.contains("static pod") && !text.contains("b.ec2"), "{text}");
+}
+
+#[test]
+fn a_row_and_its_verdict_name_the_same_cause() {
+    let pods: String =
+        (0..6).map(|it| pod(&format!("p{it}"), "cpu: 3, memory: 2100Mi", "", "")).collect();
+    let (_, text) = explain(&pods, "-A");
+    assert!(text.contains("unschedulable  memory"), "{text}");
+    assert!(
+        text.contains(
+            "memory, more than all 2Gi that b.ec2.internal has. Of the other nodes, 1 lacks cpu."
+        ),
+        "{text}"
+    );
+}
+
+#[test]
+fn a_name_is_accepted_as_the_screen_shortens_it() {
+    let pods = pod("checkout-5f6c-9qd", "cpu: 3", "", "");
+    let (_, text) = explain(&pods, "checkout…9qd --node a");
+    assert!(text.contains("a.ec2.internal is rejected by NodeResourcesFit"), "{text}");
+    assert_eq!(explain(&pods, "--cordon b").0, 1);
+}
+
+#[test]
+fn simulate_retries_a_pod_once_others_have_landed() {
+    let near = "affinity: {podAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {app: db}}}]}}";
+    let cluster = [NODES, &pod("cache", "cpu: 1", near, ""), &pod("db", "cpu: 3", "", "")].concat();
+    let run = run_on(&cluster, "simulate -o json");
+    let first = &run.json()["pods"][0];
+    assert_eq!(
+        (run.code, &first["outcome"], &first["node"]),
+        (0, &json!("unschedulable"), &json!("b.ec2.internal"))
+    );
+    assert!(run_on(&cluster, "simulate").out.contains("2 of 2 pods placed"));
+}

@@ -58,6 +58,21 @@ pub fn expand<'a>(typed: &str, names: impl Iterator<Item = &'a str> + Clone) -> 
     names.filter(is_meant).sorted().dedup().collect()
 }
 
+/// Whether two names differ only by case, punctuation or one slip in a word. `1a` is no slip for
+/// `1b`, nor `amd64` for `arm64`.
+pub fn is_misspelling(a: &str, b: &str) -> bool {
+    let words = |name: &str| -> Vec<String> {
+        name.split(|c: char| !c.is_alphanumeric()).map(str::to_lowercase).collect()
+    };
+    let is_slip = |(a, b): (&String, &String)| {
+        let is_word =
+            a.len().max(b.len()) >= 4 && a.chars().chain(b.chars()).all(char::is_alphabetic);
+        a == b || is_word && strsim::damerau_levenshtein(a, b) == 1
+    };
+    let (a, b) = (words(a), words(b));
+    a.concat() == b.concat() || a.len() == b.len() && a.iter().zip(&b).all(is_slip)
+}
+
 /// Whether a terminal would act on the character: a control, or a change of text direction.
 pub fn is_active(c: char) -> bool {
     c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')

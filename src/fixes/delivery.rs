@@ -4,154 +4,308 @@
 use serde_json::{Value, json};
 
 use super::{
-    FixStep, Fixer,
-    kubectl::{Kubectl, Target, yaml},
-    patch::between,
+    fixer::Fixer,
+    kubectl::{Dependents, as_pod, led_by_source},
+    manager::Manager,
+    patch::{self, InPlace, between},
+    step::FixStep,
 };
 use crate::{
     cluster::{Cluster, Controller},
+    controlplane::admission,
     model::{
         Effect, Kind, Meta, Object, Pod, PodSpec, Shared, Text, Toleration, edit, labels,
+        storage::PersistentVolumeClaim,
         workload::{ReplicationController, StrategyKind, Workload},
     },
+    words,
 };
 
-const JOB_UID_LABELS: [&str; 2] = ["batch.kubernetes.io/controller-uid", "controller-uid"];
+/// The labels that the API server gives a Job's template, and refuses if they name another Job.
+const JOB_LABELS: [&str; 4] = [
+    "batch.kubernetes.io/controller-uid",
+    "controller-uid",
+    "batch.kubernetes.io/job-name",
+    "job-name",
+];
 /// A revision that no pod has.
 const NEW_REVISION: &str = "fixed";
 
 pub(super) struct Delivery<'a> {
+    fixer: &'a Fixer<'a>,
     cluster: &'a Cluster,
     pod: &'a Pod,
-    /// The change to the template that people edit, if there is one.
-    template: Option<(Controller, Value)>,
+    /// The object that people edit.
+    owner: Controller,
+    /// The change to the pod spec that `owner` holds.
+    change: Value,
+    source: Source,
     route: Route,
+}
+
+/// Where the change is made so that it lasts.
+#[derive(PartialEq)]
+enum Source {
+    /// Nowhere but in the pod or its Job.
+    Nowhere,
+    /// In the owner's template, by a patch.
+    Template,
+    /// In a file that has not been applied.
+    Manifest,
+    /// Wherever an owner of an unknown kind takes its pods from.
+    Unknown,
 }
 
 /// What becomes of the Pending pod itself.
 enum Route {
+    /// No command touches it. Its owner replaces it, or it is not in the cluster.
+    Untouched,
     /// It takes this patch as it is.
-    InPlace(Value),
+    InPlace(InPlace, Value),
+    /// It is deleted, and its owner makes another.
+    Delete,
     /// It has no owner, and is created again with this patch.
     Recreate(Value),
     /// Its Job is created again with this patch to its template.
     RecreateJob(Controller, Value),
-    /// It is deleted, and its owner makes another.
-    Delete,
-    /// Its owner replaces it unasked.
-    Rollout,
 }
 
 impl<'a> Delivery<'a> {
-    /// `None` if no change to the pod's source gives `new`.
-    pub fn plan(cluster: &'a Cluster, pod: &'a Pod, new: &PodSpec) -> Option<Self> {
+    /// `None` if no safe change to the pod's source gives `new`.
+    pub fn plan(
+        fixer: &'a Fixer<'a>,
+        cluster: &'a Cluster,
+        pod: &'a Pod,
+        new: &PodSpec,
+    ) -> Option<Self> {
         let old = &*pod.spec;
         let mut written = new.as_written();
         if written.priority_class_name != old.priority_class_name {
             (written.priority, written.preemption_policy) = (None, None);
         }
-        let patch_for = |owner: &Controller| {
-            let patch = between(&template_of(cluster, owner, pod), &old.as_written(), &written)?;
-            Some((owner.clone(), patch))
+        let change_for = |owner: &Controller| {
+            between(&template_of(cluster, owner, pod), &old.as_written(), &written)
         };
-        let in_place = || between(old, old, new).filter(|_| is_mutable(old, new));
-        let deliver = |template, route| Some(Self { cluster, pod, template, route });
+        let (owner, is_waiting) = (cluster.workload_of(pod), fixer.is_waiting(pod));
+        let in_place = || {
+            let how = patch::in_place(old, new, cluster.release()).filter(|_| is_waiting)?;
+            Some(Route::InPlace(how, between(old, old, new)?))
+        };
+        let deliver = |owner: Controller, source, route| {
+            let change = match &route {
+                Route::InPlace(_, change) if source == Source::Nowhere => change.clone(),
+                _ => change_for(&owner)?,
+            };
+            Some(Self { fixer, cluster, pod, owner, change, source, route })
+        };
 
-        let only_gates = PodSpec { scheduling_gates: Vec::new(), ..old.clone() } == *new;
-        let owners: Vec<_> = cluster.controllers(pod).collect();
-        let (Some(direct), Some(top), false) = (owners.first(), owners.last(), only_gates) else {
-            let recreate = || between(old, old, &written).map(Route::Recreate);
-            return deliver(None, in_place().map(Route::InPlace).or_else(recreate)?);
-        };
+        // A gate is seldom in a template: a webhook adds it.
+        if old.scheduling_gates != new.scheduling_gates {
+            return deliver(as_pod(&pod.key()), Source::Nowhere, in_place()?);
+        }
         if pod.is_daemon() && old.affinity.required_nodes() != new.affinity.required_nodes() {
             return None;
         }
-        let route = match direct.known_kind() {
-            Some(Kind::Job) => {
-                let recreate = || patch_for(direct).map(|(job, it)| Route::RecreateJob(job, it));
-                let route = in_place().map(Route::InPlace).or_else(recreate)?;
-                return deliver(patch_for(top).filter(|_| top != direct), route);
-            }
-            Some(Kind::ReplicaSet) if top != direct => Route::Rollout,
-            Some(Kind::DaemonSet) => match cluster.workload(direct) {
-                Some(set) if set.spec.strategy.kind == StrategyKind::OnDelete => Route::Delete,
-                _ => Route::Rollout,
-            },
-            Some(Kind::StatefulSet) if is_held_back(cluster, direct, pod) => return None,
-            _ => Route::Delete,
+        if fixer.is_unapplied(cluster, pod) {
+            return deliver(owner, Source::Manifest, Route::Untouched);
+        }
+        let Some(direct) = Controller::of(&pod.metadata) else {
+            let recreate = || between(old, old, &written).map(Route::Recreate);
+            return match is_waiting {
+                true => deliver(owner, Source::Nowhere, in_place().or_else(recreate)?),
+                false => deliver(owner, Source::Manifest, Route::Untouched),
+            };
         };
-        deliver(Some(patch_for(top)?), route)
+        let stored = cluster.workload(&owner);
+        let delete = if is_waiting { Route::Delete } else { Route::Untouched };
+        let route = match owner.known_kind() {
+            Some(Kind::Deployment) => Route::Untouched,
+            Some(Kind::DaemonSet) => match stored.map(|it| it.spec.strategy.kind) {
+                Some(StrategyKind::RollingUpdate) => Route::Untouched,
+                _ => delete,
+            },
+            Some(Kind::StatefulSet) if is_held_back(cluster, &owner, pod) => in_place()?,
+            Some(Kind::StatefulSet | Kind::ReplicaSet | Kind::ReplicationController) => delete,
+            Some(Kind::Job | Kind::CronJob) => {
+                let recreate = || {
+                    let change = change_for(&direct).filter(|_| is_waiting)?;
+                    has_not_started(cluster, &direct)
+                        .then(|| Route::RecreateJob(direct.clone(), change))
+                };
+                let source = if owner == direct { Source::Nowhere } else { Source::Template };
+                // A patch to one pod does nothing for the Job's other and later pods.
+                let is_single = cluster.workload(&direct).is_none_or(|it| pods_wanted(it) == 1);
+                let route = in_place().filter(|_| is_single).or_else(recreate).or_else(in_place)?;
+                return deliver(owner, source, route);
+            }
+            _ => return deliver(owner, Source::Unknown, Route::Untouched),
+        };
+        deliver(owner, Source::Template, route)
     }
 
-    pub fn steps(&self, kubectl: Kubectl<'_>) -> Vec<FixStep> {
-        let key = self.pod.key();
-        let target = Target::new(Kind::Pod, &key);
-        let last = match &self.route {
-            Route::InPlace(spec) => {
-                Some(kubectl.patch(format!("Patch {key}"), &target, &json!({"spec": spec})))
+    /// Whether another replica needs other steps.
+    pub fn is_per_pod(&self) -> bool {
+        !matches!(self.route, Route::RecreateJob(..))
+    }
+
+    pub fn steps(&self) -> Vec<FixStep> {
+        let (kubectl, owner, patch) = (self.fixer.kubectl(), &self.owner, self.owner_patch());
+        let mut commands = Vec::new();
+        match self.source {
+            Source::Manifest => {
+                let summary = format!("Make this change in the manifest of {owner}");
+                return vec![FixStep::manual(summary, Some(&patch))];
             }
+            Source::Unknown => {
+                let summary = if owner.is(Kind::Pod) {
+                    format!(
+                        "Make this change in the settings of the program in {owner}, which makes the pod"
+                    )
+                } else {
+                    format!("Make this change where {owner} describes its pods")
+                };
+                return vec![FixStep::manual(summary, Some(&patch))];
+            }
+            Source::Template => {
+                let (effect, live_patch) = self.rollout(patch.clone());
+                commands.push(kubectl.patch(format!("Patch {owner}{effect}"), owner, &live_patch));
+                commands.extend(self.is_paused().then(|| kubectl.resume(owner)));
+            }
+            Source::Nowhere => {}
+        }
+        commands.extend(self.pod_step());
+        led_by_source(self.manager().as_ref(), owner, &patch, commands)
+    }
+
+    fn pod_step(&self) -> Option<FixStep> {
+        let (kubectl, key) = (self.fixer.kubectl(), self.pod.key());
+        let target = as_pod(&key);
+        let ephemeral = self.pod.spec.volumes.iter().filter(|it| it.ephemeral.is_some());
+        let claims = words::list(ephemeral.map(|it| format!("{}-{}", key.name, it.name)), 9);
+        let with_claims =
+            if claims.is_empty() { claims } else { format!(" and its unused claim {claims}") };
+        Some(match &self.route {
+            Route::Untouched => return None,
+            Route::InPlace(InPlace::Patch, spec) => {
+                kubectl.patch(format!("Patch {key}"), &target, &json!({"spec": spec}))
+            }
+            Route::InPlace(InPlace::Resize, spec) => {
+                kubectl.resize(format!("Resize {key} in place"), &key, &json!({"spec": spec}))
+            }
+            Route::Delete => kubectl.delete_pod(
+                format!(
+                    "Delete {key}{with_claims}, and any other of its pods that waits, so that they are made anew"
+                ),
+                &key,
+            ),
             Route::Recreate(spec) => {
-                let summary = format!("Re-create {key}, since a pod cannot take this change");
-                Some(kubectl.recreate(summary, &target, &json!({"spec": spec})))
+                let mut patch = json!({"spec": spec});
+                // `kubectl debug` adds them, and the API server refuses them in a new pod.
+                patch["spec"]["ephemeralContainers"] = Value::Null;
+                // Claims made for the old pod would keep the new one from getting its own.
+                let mut entries = self.pod.spec.resource_claims.iter();
+                let has_claims = !with_claims.is_empty()
+                    || entries.any(|it| !it.resource_claim_template_name.is_empty());
+                let dependents = if has_claims { Dependents::Deleted } else { Dependents::Kept };
+                let summary = format!("Re-create {key}{with_claims}");
+                kubectl.recreate(&summary, &target, &target, &patch, dependents)
             }
             Route::RecreateJob(job, spec) => {
-                let summary = format!("Re-create {job}, since a Job's template cannot change");
-                let patch = self.job_patch(spec);
-                Some(kubectl.recreate(summary, &Target::new(Kind::Job, &job.key), &patch))
+                let summary = format!("Re-create {job} and its pods, none of which runs");
+                kubectl.recreate(&summary, job, &target, &self.job_patch(job, spec), Dependents::Deleted)
             }
-            Route::Delete => {
-                let summary =
-                    format!("Delete {key}, which its owner does not replace while Pending");
-                Some(kubectl.delete_pod(summary, &key))
-            }
-            Route::Rollout => None,
-        };
-        self.template_step(kubectl).into_iter().chain(last).collect()
+        })
     }
 
-    fn template_step(&self, kubectl: Kubectl<'_>) -> Option<FixStep> {
-        let (owner, spec) = self.template.as_ref()?;
-        let Some(kind) = owner.known_kind() else {
-            let summary = format!("Make this change where {owner} describes its pods");
-            return Some(FixStep { summary, command: None, patch: yaml(&json!({"spec": spec})) });
-        };
-        let patch = json!({"spec": {"template": {"spec": spec}}});
-        let (patch, effect) = match kind {
-            Kind::CronJob => (json!({"spec": {"jobTemplate": patch}}), ", for its later runs"),
-            Kind::Deployment | Kind::StatefulSet | Kind::DaemonSet => {
-                (patch, ", which rolls out all of its pods")
+    /// The change as a patch to the owner.
+    fn owner_patch(&self) -> Value {
+        let pod = json!({"spec": self.change});
+        match self.owner.known_kind() {
+            Some(Kind::CronJob) => json!({"spec": {"jobTemplate": {"spec": {"template": pod}}}}),
+            None | Some(Kind::Pod | Kind::Node) => pod,
+            Some(_) => json!({"spec": {"template": pod}}),
+        }
+    }
+
+    /// What the patch does to the owner's pods, and the patch with whatever that takes.
+    fn rollout(&self, mut patch: Value) -> (String, Value) {
+        const ALL: &str = ", which rolls out all of its pods";
+        let strategy = self.stored().map(|it| &it.spec.strategy);
+        let effect = match (self.owner.known_kind(), strategy.map(|it| it.kind)) {
+            (Some(Kind::CronJob), _) => ", for its later runs".to_owned(),
+            (Some(Kind::Deployment), _) => ALL.to_owned(),
+            (_, Some(StrategyKind::OnDelete)) => {
+                ", whose pods change only when they are deleted".to_owned()
             }
-            _ => (patch, ""),
+            (Some(Kind::DaemonSet), Some(_)) => ALL.to_owned(),
+            (Some(Kind::StatefulSet), Some(_)) => {
+                match strategy.and_then(|it| it.rolling_update.partition) {
+                    Some(0) => ALL.to_owned(),
+                    Some(first) => format!(", which rolls out its pods from partition {first} up"),
+                    None => {
+                        // Without the block, a deleted pod can come back from the old template.
+                        patch["spec"]["updateStrategy"] =
+                            json!({"rollingUpdate": {"partition": 0}});
+                        format!(" and give it the partition 0{ALL}")
+                    }
+                }
+            }
+            _ => String::new(),
         };
-        let target = Target::new(kind, &owner.key);
-        Some(kubectl.patch(format!("Patch {owner}{effect}"), &target, &patch))
+        (effect, patch)
     }
 
     /// A generated selector holds the old Job's UID, so the API server must make a new one.
-    fn job_patch(&self, spec: &Value) -> Value {
-        if JOB_UID_LABELS.iter().all(|key| self.pod.label(key).is_none()) {
+    fn job_patch(&self, job: &Controller, spec: &Value) -> Value {
+        if self.cluster.workload(job).is_some_and(|it| it.spec.manual_selector) {
             return json!({"spec": {"template": {"spec": spec}}});
         }
-        let labels = Value::from_iter(JOB_UID_LABELS.map(|key| (key, Value::Null)));
+        let labels = Value::from_iter(JOB_LABELS.map(|key| (key, Value::Null)));
         json!({
             "metadata": {"labels": labels},
             "spec": {"selector": null, "template": {"metadata": {"labels": labels}, "spec": spec}},
         })
     }
 
+    fn stored(&self) -> Option<&Workload> {
+        self.cluster.workload(&self.owner).map(AsRef::as_ref)
+    }
+
+    fn is_paused(&self) -> bool {
+        self.stored().is_some_and(|it| it.spec.paused)
+    }
+
+    fn manager(&self) -> Option<Manager> {
+        let object = self.cluster.object(self.owner.known_kind()?, &self.owner.key)?;
+        // The labels of an owned pod are its template's.
+        let is_owned_pod = self.owner.is(Kind::Pod) && object.meta().controller().is_some();
+        Manager::of(object.meta()).filter(|_| !is_owned_pod)
+    }
+
     pub fn risks(&self) -> Vec<String> {
-        let mut risks = Vec::new();
-        if let Route::RecreateJob(job, _) = &self.route {
-            risks.push(format!("Every pod of {job} stops, and the Job starts over"));
-        }
-        if let Some((owner, _)) = &self.template
-            && let Some(workload) = self.cluster.workload(owner)
-        {
-            if let Some(above) = workload.metadata.controller() {
-                risks.push(format!("The {} {} may undo the patch", above.kind, above.name));
+        let (owner, mut risks) = (&self.owner, Vec::new());
+        let Some(spec) = self.stored().map(|it| &it.spec) else { return risks };
+        match self.source {
+            Source::Template => {}
+            Source::Nowhere if self.is_per_pod() => {
+                return vec![format!("Other and later pods of {owner} do not get the change.")];
             }
-            if workload.spec.strategy.kind == StrategyKind::Recreate {
-                risks.push(format!("{owner} stops all of its pods before it starts new ones"));
+            _ => return risks,
+        }
+        if spec.paused {
+            risks.push(format!(
+                "Resuming {owner} also rolls out whatever changed while it was paused."
+            ));
+        }
+        if spec.replicas.is_some_and(|replicas| replicas > 1) {
+            match spec.strategy.kind {
+                StrategyKind::Recreate => {
+                    risks.push(format!("All pods of {owner} stop before new ones start."));
+                }
+                StrategyKind::RollingUpdate if owner.is(Kind::StatefulSet) => {
+                    risks.push(format!("The running pods of {owner} restart, one at a time."));
+                }
+                _ => {}
             }
         }
         risks
@@ -159,13 +313,13 @@ impl<'a> Delivery<'a> {
 
     /// The pod that the scheduler then sees, under the old one's name, and any new owner of it.
     /// `None` if the API server would refuse it.
-    pub fn outcome(&self, fixer: &Fixer<'_>, changed: &Pod) -> Option<(Pod, Option<Object>)> {
-        if matches!(self.route, Route::InPlace(_)) {
+    pub fn outcome(&self, changed: &Pod) -> Option<(Pod, Option<Object>)> {
+        if matches!(self.route, Route::InPlace(InPlace::Patch, _)) {
             return Some((changed.clone(), None));
         }
         let submit = |pod: &Pod| {
             let pod = Pod { spec: Shared::new(pod.spec.as_written()), ..pod.unplaced() };
-            let mut admitted = (fixer.admit)(self.cluster, pod.clone())?;
+            let mut admitted = admission::admit(self.cluster, pod.clone()).ok()?;
             // Its claims are made again as they were.
             admitted.status = pod.status;
             Some(admitted)
@@ -175,7 +329,9 @@ impl<'a> Delivery<'a> {
             return Some((changed.unplaced(), None));
         }
         let mut pod = changed.clone();
-        let replica_set = self.template.as_ref().and_then(|_| self.revise(&mut pod));
+        let is_revised =
+            self.source != Source::Nowhere && !matches!(self.route, Route::InPlace(..));
+        let replica_set = is_revised.then(|| self.revise(&mut pod)).flatten();
         Some((submit(&pod)?, replica_set))
     }
 
@@ -197,18 +353,29 @@ impl<'a> Delivery<'a> {
     }
 }
 
-/// Whether a live pod can take the change: more tolerations, or fewer gates.
-fn is_mutable(old: &PodSpec, new: &PodSpec) -> bool {
-    let (tolerations, scheduling_gates) = (new.tolerations.clone(), new.scheduling_gates.clone());
-    old.tolerations.iter().all(|it| new.tolerations.contains(it))
-        && PodSpec { tolerations, scheduling_gates, ..old.clone() } == *new
+fn pods_wanted(job: &Workload) -> usize {
+    usize::try_from(job.spec.completions.or(job.spec.parallelism).unwrap_or(1)).unwrap_or(0)
+}
+
+/// Whether deleting the Job loses nothing: every pod that it needs still waits, so none has run to
+/// its end, and it owns no claim.
+fn has_not_started(cluster: &Cluster, job: &Controller) -> bool {
+    let Some(stored) = cluster.workload(job) else { return false };
+    let namespace = &job.key.namespace;
+    let is_own = |meta: &Meta| {
+        meta.owner_references.iter().any(|it| it.is(Kind::Job) && it.name == job.key.name)
+    };
+    let pods = cluster.in_namespace::<Pod>(namespace).filter(|pod| is_own(&pod.metadata));
+    let waiting = pods.map(|pod| (!pod.is_placed()).then_some(1)).sum::<Option<usize>>();
+    waiting.is_some_and(|count| count >= pods_wanted(stored))
+        && !cluster.in_namespace::<PersistentVolumeClaim>(namespace).any(|it| is_own(&it.metadata))
 }
 
 /// Below its partition, a StatefulSet makes a pod from the old template.
 fn is_held_back(cluster: &Cluster, set: &Controller, pod: &Pod) -> bool {
     let ordinal = pod.name().rsplit('-').next().and_then(|it| it.parse::<i64>().ok());
     cluster.workload(set).zip(ordinal).is_some_and(|(set, ordinal)| {
-        let partition = i64::from(set.spec.strategy.rolling_update.partition);
+        let partition = i64::from(set.spec.strategy.rolling_update.partition.unwrap_or(0));
         ordinal < i64::from(set.spec.ordinals.start) + partition
     })
 }

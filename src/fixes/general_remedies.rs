@@ -5,10 +5,11 @@ use itertools::Itertools;
 use crate::{
     cluster::NodeInfo,
     framework::{Action, Cycle, Remedy},
-    model::{Pod, PreemptionPolicy, admission::PriorityClass},
+    model::{Pod, PreemptionPolicy, admission::PriorityClass, well_known::is_owned_key},
     words,
 };
 
+/// Not for the gates of a queue or another known controller, whose decision it would bypass.
 pub(super) fn lift_gates(pod: &Pod) -> Option<Remedy> {
     let gates = &pod.spec.scheduling_gates;
     let names = words::list(gates.iter().map(|gate| &gate.name), 3);
@@ -16,26 +17,26 @@ pub(super) fn lift_gates(pod: &Pod) -> Option<Remedy> {
     let remedy = Remedy::edit_pod(format!("Remove the scheduling {noun} {names}"), pod, |spec| {
         spec.scheduling_gates.clear();
     });
-    let risk = "A gate's controller, often a quota or a queue, removes it when the pod may start.";
-    (!gates.is_empty()).then(|| remedy.with_risk(risk))
+    let risk = "Whatever set a gate removes it when the pod may start. Check that it has failed.";
+    let is_offered = !gates.is_empty() && !gates.iter().any(|gate| is_owned_key(&gate.name));
+    is_offered.then(|| remedy.weakening(risk))
 }
 
-/// The classes that could preempt on `node`: the two lowest, then the highest.
+/// The two lowest classes that could preempt on `node`. None for a pod that chose never to.
 pub(super) fn priorities(cycle: &Cycle, node: &NodeInfo) -> Vec<Remedy> {
     let pod = &cycle.pod;
-    let Some(lowest) = node.pods().map(Pod::priority).min() else { return Vec::new() };
-    let never_preempts = pod.spec.preemption_policy == Some(PreemptionPolicy::Never);
+    let may_preempt = pod.spec.preemption_policy != Some(PreemptionPolicy::Never);
+    let lowest = node.pods().map(Pod::priority).min().filter(|_| may_preempt);
+    let Some(lowest) = lowest else { return Vec::new() };
     let helps = |class: &PriorityClass| {
         let is_reserved = class.metadata.name.starts_with("system-") && !pod.is_daemon();
         !is_reserved
             && class.preemption_policy == PreemptionPolicy::PreemptLowerPriority
             && class.value > lowest
-            && (class.value > pod.priority() || never_preempts)
+            && class.value > pod.priority()
     };
     let classes = cycle.cluster.all::<PriorityClass>().filter(|class| helps(class));
-    let mut classes = classes.sorted_by_key(|class| class.value);
-    let chosen = [classes.next(), classes.next(), classes.next_back()].into_iter().flatten();
-    let remedies = chosen.map(|class| {
+    let remedies = classes.sorted_by_key(|class| class.value).take(2).map(|class| {
         let (name, value) = (&class.metadata.name, class.value);
         Remedy::edit_pod(format!("Use the PriorityClass {name} ({value})"), pod, |spec| {
             spec.priority_class_name = name.clone();

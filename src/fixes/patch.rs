@@ -1,12 +1,16 @@
-//! The difference between two pod specs, as a strategic merge patch.
+//! The difference between two specs, as a strategic merge patch.
 //!
 //! The patch is aimed at a `base`, usually a template, which lacks whatever a controller or
 //! admission gave the pod. A change to such a part cannot be made there, and has no patch.
 
 use itertools::Itertools;
+use serde::Serialize;
 use serde_json::{Map, Value, json};
 
-use crate::model::{PodSpec, Requirements, Text, edit, is_extended_resource};
+use crate::{
+    model::{Container, PodSpec, Shared},
+    release::{Behaviour, Gate, Release},
+};
 
 /// What admission derives. Taking it out of a pod needs no change to a template that lacks it.
 const DERIVED: [&str; 5] = ["requests", "limits", "hostPort", "priority", "preemptionPolicy"];
@@ -24,7 +28,7 @@ fn merge_key(list: &str) -> Option<&'static str> {
 }
 
 /// What does to `base` what turns `old` into `new`. `None` if nothing can, or nothing changes.
-pub(super) fn between(base: &PodSpec, old: &PodSpec, new: &PodSpec) -> Option<Value> {
+pub(super) fn between<T: Serialize>(base: &T, old: &T, new: &T) -> Option<Value> {
     let [base, old, new] = [base, old, new].map(|spec| serde_json::to_value(spec).ok());
     let patch = object("", &base?, &old?, &new?)?;
     (!patch.is_empty()).then_some(Value::Object(patch))
@@ -100,20 +104,42 @@ fn merged(key: &str, base: &[Value], old: &[Value], new: &[Value]) -> Option<Vec
     Some(patch)
 }
 
-/// Keeps the spec valid after a change of requests: none may exceed its limit, and a resource that
-/// cannot be overcommitted has both or neither, and equal.
-pub(super) fn let_limits_follow(spec: &mut PodSpec) {
-    let follow = |Requirements { requests, limits }: &mut Requirements| {
-        let is_exact = |name: &Text| is_extended_resource(name) || name.starts_with("hugepages-");
-        limits.retain(|name, _| requests.contains(name) || !is_exact(name));
-        for (name, &request) in requests.iter() {
-            if limits.get(name).is_some_and(|&limit| limit < request || is_exact(name)) {
-                limits.insert(name.clone(), request);
-            }
-        }
-    };
-    for containers in [&mut spec.init_containers, &mut spec.containers] {
-        edit(containers, |all| all.iter_mut().for_each(|it| follow(&mut it.resources)));
+/// How a pod that exists takes a change.
+#[derive(Clone, Copy)]
+pub(super) enum InPlace {
+    /// More tolerations, or fewer gates.
+    Patch,
+    /// Other amounts of cpu or memory, through the `resize` subresource.
+    Resize,
+}
+
+pub(super) fn in_place(old: &PodSpec, new: &PodSpec, release: &Release) -> Option<InPlace> {
+    let (tolerations, scheduling_gates) = (new.tolerations.clone(), new.scheduling_gates.clone());
+    if old.tolerations.iter().all(|it| new.tolerations.contains(it))
+        && (PodSpec { tolerations, scheduling_gates, ..old.clone() }) == *new
+    {
+        return Some(InPlace::Patch);
     }
-    spec.resources.iter_mut().for_each(follow);
+    let is_resized = |(old, new): (&Container, &Container)| {
+        let (before, after) = (&old.resources, &new.resources);
+        let is_allowed = |name: &str| {
+            let amounts = [before, after].map(|it| (it.requests.find(name), it.limits.find(name)));
+            let [(old_request, old_limit), (request, limit)] = amounts;
+            let may_change = name == "cpu"
+                || name == "memory"
+                    && (limit >= old_limit || release.has(Behaviour::ResizeLowersMemoryLimits));
+            // The QoS class must stay as it is.
+            let is_alike = (old_request == old_limit) == (request == limit);
+            amounts[0] == amounts[1] || may_change && is_alike
+        };
+        Container { resources: after.clone(), ..old.clone() } == *new
+            && before.requests.keys().chain(after.requests.keys()).all(|name| is_allowed(name))
+    };
+    let can_resize = release.has(Behaviour::HasResizeSubresource)
+        && release.gate(Gate::InPlacePodVerticalScaling)
+        && old.resources.is_none()
+        && old.node_selector.find("kubernetes.io/os").is_none_or(|os| os != "windows")
+        && (PodSpec { containers: Shared::clone(&new.containers), ..old.clone() }) == *new
+        && old.containers.iter().zip(new.containers.iter()).all(is_resized);
+    can_resize.then_some(InPlace::Resize)
 }

@@ -4,11 +4,12 @@ use itertools::Itertools;
 use serde_json::json;
 
 use super::{
-    Fix, Fixer, best_names, fork,
-    kubectl::{Kubectl, Target},
+    fix::Fix,
+    fixer::{Fixer, best_names, fork},
+    step::FixStep,
 };
 use crate::{
-    framework::{Cycle, Outcome, RemedyKind},
+    framework::{Cycle, Harm, Outcome, RemedyKind},
     model::{Kind, Pod, workload::StrategyKind},
 };
 
@@ -18,7 +19,8 @@ const OLD_PODS_TRIED: usize = 6;
 pub(super) fn unblock(fixer: &Fixer<'_>, cycle: &Cycle) -> Option<Fix> {
     let (cluster, pod) = (&cycle.cluster, &cycle.pod);
     let owner = cluster.owner(pod).filter(|it| it.known_kind() == Some(Kind::Deployment))?;
-    let spec = &cluster.workload(&owner)?.spec;
+    let deployment = cluster.workload(&owner).filter(|it| !it.spec.paused)?;
+    let spec = &deployment.spec;
     let selector = spec.selector.as_ref()?;
     let running = cluster.in_namespace::<Pod>(&pod.metadata.namespace).filter(|other| {
         other.is_placed()
@@ -46,20 +48,20 @@ pub(super) fn unblock(fixer: &Fixer<'_>, cycle: &Cycle) -> Option<Fix> {
         changes.get_or_insert(removal);
     }
     let patch = json!({"spec": {"strategy": {"rollingUpdate": {"maxUnavailable": needed}}}});
-    let step = Kubectl(fixer.kubectl_flags).patch(
-        format!("Patch {owner}, which restarts nothing more than its rollout does"),
-        &Target::new(Kind::Deployment, &owner.key),
-        &patch,
-    );
-    Some(Fix {
-        summary: format!("Set maxUnavailable to {needed}, so that an old pod makes way"),
-        kind: RemedyKind::Pod,
-        risk: (running.len() == 1).then(|| format!("{owner} is down during each rollout.")),
-        steps: vec![step],
-        best: best.into_iter().sorted().dedup().collect(),
-        replicas: None,
-        rank: RemedyKind::Pod,
-        changes: changes?,
-        new_spec: None,
-    })
+    let steps = if fixer.is_unapplied(cluster, pod) {
+        vec![FixStep::manual(format!("Make this change in the manifest of {owner}"), Some(&patch))]
+    } else {
+        let summary = format!("Patch {owner}, which restarts nothing more than its rollout does");
+        fixer.kubectl().edit(summary, &owner, Some(&deployment.metadata), &patch)
+    };
+    let (harm, risk) = match (running.len(), needed) {
+        (1, _) => (Harm::Weakens, Some(format!("Each rollout then takes {owner} down."))),
+        (_, 1) => (Harm::None, None),
+        _ => {
+            (Harm::Weakens, Some(format!("Each rollout may then take {needed} pods down at once.")))
+        }
+    };
+    let summary = format!("Set maxUnavailable to {needed}, so that an old pod makes way");
+    let fix = Fix::new(summary, RemedyKind::Pod, harm, steps).with_risks(risk);
+    Some(Fix { best: best.into_iter().sorted().dedup().collect(), changes: changes?, ..fix })
 }

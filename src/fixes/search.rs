@@ -9,10 +9,16 @@ use std::{
 use compact_str::CompactString;
 use itertools::Itertools;
 
-use super::{Fix, Fixer, draft::Draft, general_remedies};
+use super::{
+    fix::Fix,
+    fixer::Fixer,
+    general_remedies,
+    proposal::{Proposal, lets_in},
+    safety,
+};
 use crate::{
     cluster::NodeId,
-    framework::{Action, Code, Cycle, Inspector, Outcome, Remedy, RemedyKind, Status},
+    framework::{Action, Code, Cycle, Harm, Inspector, Outcome, Remedy, RemedyKind, Status},
     model::Text,
 };
 
@@ -33,54 +39,56 @@ struct Approach {
     plugin: CompactString,
     kind: RemedyKind,
     action: Discriminant<Action>,
+    harm: Harm,
     is_risky: bool,
     /// Tells apart a plugin's remedies that are otherwise alike.
     variant: usize,
 }
 
-struct Lead {
-    draft: Rc<Draft>,
+/// A remedy that is still to be tried, on top of a proposal.
+struct Extension {
+    proposal: Rc<Proposal>,
     remedy: Remedy,
-    /// Those of `draft`, and then the remedy's.
+    /// Those of `proposal`, and then the remedy's.
     approaches: Vec<Approach>,
     target: Text,
 }
 
-/// Fewest remedies in all, then fewest still to come, then least intrusive, then first proposed.
-type Promise = (usize, usize, RemedyKind, usize);
+/// Fewest remedies in all, then fewest still to come, then least harmful, then first proposed.
+type SearchOrder = (usize, usize, Harm, usize);
 
 struct Search<'a> {
     fixer: &'a Fixer<'a>,
     original: &'a Cycle,
-    leads: BTreeMap<Promise, Lead>,
+    untried: BTreeMap<SearchOrder, Extension>,
     proposed: usize,
-    /// The drafts that were run, and the ones among them that let the pod in.
-    tried: Vec<(Rc<Draft>, bool)>,
+    /// The proposals that were run, and the ones among them that let the pod in.
+    tried: Vec<(Rc<Proposal>, bool)>,
     found: Vec<(Vec<Approach>, Fix)>,
 }
 
 pub(super) fn find(fixer: &Fixer<'_>, original: &Cycle) -> Vec<Fix> {
-    let mut draft = Draft::unchanged(original);
+    let mut proposal = Proposal::empty(original);
     let mut cycle = original.clone();
     if original.outcome() == Outcome::Gated {
-        let lifted = general_remedies::lift_gates(&original.pod).and_then(|it| draft.with(it));
+        let lifted = general_remedies::lift_gates(&original.pod).and_then(|it| proposal.with(it));
         let Some(lifted) = lifted else { return Vec::new() };
-        (cycle, draft) = (lifted.run(fixer), lifted);
+        (cycle, proposal) = (lifted.run(fixer), lifted);
         if lets_in(&cycle) {
-            return Vec::from_iter(draft.prove(fixer, original, &cycle));
+            return Vec::from_iter(proposal.prove(fixer, original, &cycle));
         }
     }
     let mut search = Search {
         fixer,
         original,
-        leads: BTreeMap::new(),
+        untried: BTreeMap::new(),
         proposed: 0,
         tried: Vec::new(),
         found: Vec::new(),
     };
-    let (draft, inspector) = (Rc::new(draft), Inspector::new(&cycle));
+    let (proposal, inspector) = (Rc::new(proposal), Inspector::new(&cycle));
     for node in targets(&cycle, &inspector) {
-        search.branch(&draft, &[], &cycle, &inspector, node);
+        search.branch(&proposal, &[], &cycle, &inspector, node);
     }
     search.run();
     let found = &search.found;
@@ -90,35 +98,34 @@ pub(super) fn find(fixer: &Fixer<'_>, original: &Cycle) -> Vec<Fix> {
     found.iter().filter(|(own, _)| needs_all(own)).map(|(_, fix)| fix.clone()).collect()
 }
 
-pub(super) fn lets_in(cycle: &Cycle) -> bool {
-    matches!(cycle.outcome(), Outcome::Schedulable | Outcome::Preempts)
-}
-
 impl Search<'_> {
     fn run(&mut self) {
         let budget = trial_budget(self.original.cluster.nodes().len());
         while self.tried.len() < budget && self.found.len() < ENOUGH_FIXES {
-            let Some((_, lead)) = self.leads.pop_first() else { return };
-            if !self.found.iter().any(|(known, _)| covers(&lead.approaches, known)) {
-                self.follow(lead);
+            let Some((_, next)) = self.untried.pop_first() else { return };
+            if !self.found.iter().any(|(known, _)| covers(&next.approaches, known)) {
+                self.try_out(next);
             }
         }
     }
 
-    fn follow(&mut self, Lead { draft, remedy, approaches, target }: Lead) {
+    fn try_out(&mut self, Extension { proposal, remedy, approaches, target }: Extension) {
         let is_last = remedy.kind == RemedyKind::AddNode || approaches.len() == MOST_REMEDIES;
-        let Some(draft) = draft.with(remedy).map(Rc::new) else { return };
-        let is_settled = |(other, let_in): &(Rc<Draft>, bool)| *let_in && draft.is_like(other);
-        if self.tried.iter().any(is_settled) || !draft.can_be_delivered(self.original) {
+        let Some(proposal) = proposal.with(remedy).map(Rc::new) else { return };
+        let is_settled =
+            |(other, let_in): &(Rc<Proposal>, bool)| *let_in && proposal.is_like(other);
+        if self.tried.iter().any(is_settled)
+            || !proposal.can_be_delivered(self.fixer, self.original)
+        {
             return;
         }
-        let cycle = draft.run(self.fixer);
-        self.tried.push((draft.clone(), lets_in(&cycle)));
+        let cycle = proposal.run(self.fixer);
+        self.tried.push((proposal.clone(), lets_in(&cycle)));
         if lets_in(&cycle) {
-            let fix = draft.prove(self.fixer, self.original, &cycle);
+            let fix = proposal.prove(self.fixer, self.original, &cycle);
             self.found.extend(fix.map(|fix| (approaches, fix)));
         } else if let Some(node) = cycle.cluster.node_id(&target).filter(|_| !is_last) {
-            self.branch(&draft, &approaches, &cycle, &Inspector::new(&cycle), node);
+            self.branch(&proposal, &approaches, &cycle, &Inspector::new(&cycle), node);
         }
     }
 
@@ -126,7 +133,7 @@ impl Search<'_> {
     /// combination is tried twice.
     fn branch(
         &mut self,
-        draft: &Rc<Draft>,
+        proposal: &Rc<Proposal>,
         so_far: &[Approach],
         cycle: &Cycle,
         inspector: &Inspector<'_>,
@@ -136,15 +143,28 @@ impl Search<'_> {
         let Some(&(plugin, _)) = blockers.first() else { return };
         let info = cycle.cluster.node(node);
         let mut propose = |plugin: &str, remedy: Remedy, variant, to_come| {
-            let (kind, is_risky) = (remedy.kind, remedy.risk.is_some());
+            let (kind, harm, is_risky) = (remedy.kind, remedy.harm, remedy.risk.is_some());
+            // A pod that gives up two different things is no longer the pod that was asked for.
+            let weakens_another = |it: &Approach| it.harm == Harm::Weakens && it.plugin != plugin;
+            if harm == Harm::Weakens && so_far.iter().any(weakens_another)
+                || !safety::allows(self.fixer, &self.original.cluster, &remedy.action)
+            {
+                return;
+            }
             let action = discriminant(&remedy.action);
-            let approach = Approach { plugin: plugin.into(), kind, action, is_risky, variant };
+            let approach =
+                Approach { plugin: plugin.into(), kind, action, harm, is_risky, variant };
             let approaches = so_far.iter().cloned().chain([approach]).collect_vec();
-            let worst = approaches.iter().map(|it| it.kind).fold(kind, Ord::max);
+            let worst = approaches.iter().map(|it| it.harm).fold(harm, Ord::max);
             self.proposed += 1;
-            self.leads.insert(
+            self.untried.insert(
                 (approaches.len() + to_come, to_come, worst, self.proposed),
-                Lead { draft: draft.clone(), remedy, approaches, target: info.name.clone() },
+                Extension {
+                    proposal: proposal.clone(),
+                    remedy,
+                    approaches,
+                    target: info.name.clone(),
+                },
             );
         };
         let remedies = inspector.remedies(plugin, node);
@@ -158,7 +178,8 @@ impl Search<'_> {
             }
         }
         // Whatever was done to this node or its pods is of no use on a new one.
-        if so_far.iter().all(|it| it.kind == RemedyKind::Pod) && !cycle.pod.is_daemon() {
+        // And a pod for which a node is added should get all that it asks for.
+        if so_far.iter().all(|it| it.harm == Harm::None) && !cycle.pod.is_daemon() {
             propose("new node", general_remedies::add_node(info), 0, 0);
         }
     }

@@ -46,7 +46,7 @@ pub use self::{
     provider::Provider,
     registration::Registration,
     registry::{Registry, RegistryError},
-    remedy::{Action, Remedy, RemedyKind},
+    remedy::{Action, Harm, Remedy, RemedyKind},
     requeue::Wake,
     scheduler::Scheduler,
     scoring::{MAX_SCORE, ScoreColumn, Scores, normalize_to_highest},

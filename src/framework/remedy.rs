@@ -6,18 +6,21 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::{
-    cluster::NodeInfo,
-    model::{Key, Kind, Pod, PodSpec, Shared, Taint, Text},
+    cluster::{Cluster, NodeInfo},
+    model::{
+        Key, Kind, Pod, PodSpec, Shared, Taint, Text, device::ResourceClaim,
+        storage::PersistentVolumeClaim,
+    },
 };
 
-/// What a fix changes, from least to most intrusive.
+/// What a fix changes.
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, JsonSchema, strum::Display,
 )]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub enum RemedyKind {
-    /// Adjusts the pod, and keeps the intent of its rules.
+    /// Adjusts the pod, its workload or its claims.
     Pod,
     /// Changes a node's labels, taints or cordon.
     Node,
@@ -27,6 +30,21 @@ pub enum RemedyKind {
     MovePod,
     /// Adds a node.
     AddNode,
+}
+
+/// What a change costs, from least to most. Fixes are listed in this order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Harm {
+    /// It corrects a slip, and the pod gets what it was meant to.
+    None,
+    /// It adds room: a node, a quota, or a node back in service.
+    AddsRoom,
+    /// It restarts other pods, which run again elsewhere.
+    Restarts,
+    /// The pod gets less than it asked for, or loses a rule.
+    Weakens,
+    /// It evicts pods that may find no other node.
+    Evicts,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -52,6 +70,10 @@ pub enum Action {
         key: Key,
         annotation: &'static str,
     },
+    /// Puts this claim in place of the one of its name, which never had a volume.
+    ReplaceVolumeClaim(Arc<PersistentVolumeClaim>),
+    /// Puts this claim in place of the one of its name, which has no devices.
+    ReplaceDeviceClaim(Arc<ResourceClaim>),
     MovePods(Vec<Arc<Pod>>),
     AddNode {
         like: Text,
@@ -61,15 +83,25 @@ pub enum Action {
 /// A change that might let a pod onto a node.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Remedy {
-    /// An imperative without a period: `Tolerate dedicated=gpu:NoSchedule`.
+    /// An imperative without a period that names every field it changes: `Tolerate a=b:NoSchedule`.
     pub(crate) summary: String,
     pub(crate) kind: RemedyKind,
+    pub(crate) harm: Harm,
     pub(crate) risk: Option<String>,
     pub(crate) action: Action,
 }
 
 impl Remedy {
-    /// Sets a label on a node, or with `None` takes it off.
+    /// A request is never cut by more than this share: the workload was sized for a reason.
+    pub(crate) const LARGEST_CUT_PERCENT: i128 = 25;
+    /// Annotations by which a pod asks not to be evicted, each with the value that says so.
+    pub(crate) const DO_NOT_EVICT: [(&str, &str); 2] = [
+        ("cluster-autoscaler.kubernetes.io/safe-to-evict", "false"),
+        ("karpenter.sh/do-not-disrupt", "true"),
+    ];
+
+    /// Sets a label on a node, or with `None` takes it off. It is not offered for a label that a
+    /// provider or a controller sets.
     pub fn label_node(node: &NodeInfo, key: &str, value: Option<&str>) -> Self {
         let summary = match value {
             Some(value) => format!("Label {} with {key}={value}", node.name),
@@ -91,16 +123,24 @@ impl Remedy {
         Self { risk: Some(risk.into()), ..self }
     }
 
+    /// Marks a remedy by which the pod gets less than it asked for, and says what that risks.
+    pub(crate) fn weakening(self, risk: impl Into<String>) -> Self {
+        Self { harm: Harm::Weakens, ..self.with_risk(risk) }
+    }
+
     pub(crate) fn new(summary: impl Into<String>, action: Action) -> Self {
-        let kind = match action {
-            Action::SetSpec(_) | Action::Unannotate { .. } => RemedyKind::Pod,
+        let (kind, harm) = match action {
+            Action::SetSpec(_)
+            | Action::Unannotate { .. }
+            | Action::ReplaceVolumeClaim(_)
+            | Action::ReplaceDeviceClaim(_) => (RemedyKind::Pod, Harm::None),
             Action::Uncordon { .. } | Action::Label { .. } | Action::Untaint { .. } => {
-                RemedyKind::Node
+                (RemedyKind::Node, Harm::AddsRoom)
             }
-            Action::MovePods(_) => RemedyKind::MovePod,
-            Action::AddNode { .. } => RemedyKind::AddNode,
+            Action::MovePods(_) => (RemedyKind::MovePod, Harm::Restarts),
+            Action::AddNode { .. } => (RemedyKind::AddNode, Harm::AddsRoom),
         };
-        Self { summary: summary.into(), kind, risk: None, action }
+        Self { summary: summary.into(), kind, harm, risk: None, action }
     }
 
     pub(crate) fn edit_pod(
@@ -113,10 +153,11 @@ impl Remedy {
 
     pub(crate) fn drop_rule(
         summary: impl Into<String>,
+        risk: impl Into<String>,
         pod: &Pod,
         change: impl FnOnce(&mut PodSpec),
     ) -> Self {
-        Self { kind: RemedyKind::DropRule, ..Self::edit_pod(summary, pod, change) }
+        Self { kind: RemedyKind::DropRule, ..Self::edit_pod(summary, pod, change).weakening(risk) }
     }
 
     /// `None` unless there are a few pods, all placed: moving many is no fix.
@@ -128,5 +169,27 @@ impl Remedy {
         let names = crate::words::list(pods.iter().map(|pod| pod.key()), MOST);
         let is_fix = (1..=MOST).contains(&pods.len()) && pods.iter().all(|pod| pod.is_placed());
         is_fix.then(|| Self::new(format!("Move {names} out of the way"), Action::MovePods(pods)))
+    }
+
+    pub(crate) fn is_small_cut(old: crate::model::Quantity, new: crate::model::Quantity) -> bool {
+        new.nanos() >= old.nanos() / 100 * (100 - Self::LARGEST_CUT_PERCENT)
+    }
+
+    /// Whether evicting the pod loses nothing: a controller replaces it, it keeps no data on its
+    /// node, and neither it nor a budget objects. A Job's pod would lose its work.
+    pub(crate) fn may_evict(cluster: &Cluster, pod: &Pod) -> bool {
+        const REPLICATED: [Kind; 3] =
+            [Kind::ReplicaSet, Kind::ReplicationController, Kind::StatefulSet];
+        let owner = pod.metadata.controller();
+        let mut budgets = cluster.budgets_of(pod);
+        owner.is_some_and(|owner| REPLICATED.into_iter().any(|kind| owner.is(kind)))
+            && pod.is_placed()
+            && !pod.metadata.is_terminating()
+            && !pod.spec.priority_class_name.starts_with("system-")
+            && pod.spec.volumes.iter().all(|volume| volume.ephemeral.is_none())
+            && Self::DO_NOT_EVICT.iter().all(|&(key, value)| pod.annotation(key) != Some(value))
+            && budgets.next().is_none_or(|budget| budget.status.disruptions_allowed > 0)
+            // The eviction API refuses a pod that has two budgets.
+            && budgets.next().is_none()
     }
 }

@@ -47,6 +47,7 @@ mod selector;
 pub mod storage;
 mod taint;
 mod text;
+pub mod well_known;
 pub mod workload;
 
 pub(crate) use self::pod::WirePod;

@@ -64,6 +64,7 @@ api_structs! {
         completion_mode: CompletionMode,
         manual_selector: bool,
         suspend: bool,
+        paused: bool,
     }
 
     pub struct Ordinals {
@@ -84,7 +85,8 @@ api_structs! {
     pub struct RollingUpdate {
         max_surge: Option<CountOrShare>,
         max_unavailable: Option<CountOrShare>,
-        partition: i32,
+        // The API server sets it wherever a StatefulSet has this block.
+        partition: Option<i32>,
     }
 
     pub struct PodDisruptionBudget {

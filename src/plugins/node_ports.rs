@@ -110,7 +110,7 @@ impl WantedPorts<'_> {
                 }
             },
         );
-        Some(remedy.with_risk("Whatever connects to the old port must follow."))
+        Some(remedy.weakening("Whatever connects to the old port must follow."))
     }
 }
 

@@ -8,7 +8,9 @@ use crate::{
         Action, Context, Evidence, Filter, MAX_SCORE, NoArgs, Plugin, Point, PreFilter, PreScore,
         Registration, Remedy, Scorer, Status, normalize_to_highest,
     },
-    model::{Effect, Taint, Toleration, TolerationOperator, edit},
+    model::{
+        Effect, NodeRule, Taint, Toleration, TolerationOperator, edit, well_known::TaintPurpose,
+    },
     release::Behaviour,
     words,
 };
@@ -38,6 +40,21 @@ impl Plugin for TaintToleration {
 struct Tolerations<'a>(Context<'a>);
 
 impl Tolerations<'_> {
+    /// Whether the pod seems meant for this node, and merely lacks the toleration: it asks for a
+    /// device that the node has, or its own rule selects only nodes that it does not tolerate.
+    fn asks_for(&self, node: &NodeInfo) -> bool {
+        let (spec, rule) = (&self.0.pod.spec, NodeRule::of(&self.0.pod.spec));
+        let mut requests = spec.all_containers().flat_map(|it| it.resources.requests.keys());
+        let is_selected = |node: &NodeInfo| rule.matches(&node.name, &node.labels);
+        let mut selected = self.0.cluster.nodes().filter(|node| is_selected(node));
+        let has_gpu = || node.taints.iter().any(|it| it.purpose() == TaintPurpose::Accelerator);
+        requests.any(|name| name.contains('/') && node.allocatable.scalars.contains(name))
+            || !spec.resource_claims.is_empty() && has_gpu()
+            || !rule.is_empty()
+                && is_selected(node)
+                && selected.all(|node| self.blocking(node).next().is_some())
+    }
+
     fn untolerated<'n>(&self, node: &'n NodeInfo) -> impl Iterator<Item = &'n Taint> {
         node.taints
             .iter()
@@ -105,7 +122,7 @@ impl Filter for Tolerations<'_> {
         let cost = |taint| {
             if self.near_miss(taint).is_some() {
                 0.1
-            } else if risk(taint).is_some() {
+            } else if taint.purpose() != TaintPurpose::Dedicated {
                 1.5
             } else {
                 1.0
@@ -124,7 +141,23 @@ impl Filter for Tolerations<'_> {
     }
 
     fn remedies(&self, node: &NodeInfo) -> Vec<Remedy> {
-        let blocking = self.blocking(node).collect_vec();
+        let (pod, blocking) = (self.0.pod, self.blocking(node).collect_vec());
+        let is_for = |purpose| blocking.iter().copied().find(|taint| taint.purpose() == purpose);
+        if is_for(TaintPurpose::Condition).or(is_for(TaintPurpose::System)).is_some() {
+            return Vec::new();
+        }
+        if let Some(taint) = is_for(TaintPurpose::Maintenance) {
+            let action = Action::Untaint { node: node.name.clone(), taint: taint.clone() };
+            let untaint = Remedy::new(format!("Take the taint {taint} off {}", node.name), action);
+            return vec![
+                untaint
+                    .with_risk("Someone took the node out of service. Check that they are done."),
+            ];
+        }
+        let is_meant = self.asks_for(node);
+        if !is_meant && is_for(TaintPurpose::Accelerator).is_some() {
+            return Vec::new();
+        }
         let tolerate = |taint: &&Taint| Toleration {
             key: taint.key.clone(),
             operator: if taint.value.is_empty() {
@@ -137,45 +170,14 @@ impl Filter for Tolerations<'_> {
             toleration_seconds: None,
         };
         let toleration = Remedy::edit_pod(
-            format!("Tolerate {}", words::list(&blocking, 3)),
-            self.0.pod,
+            format!("Tolerate {}", words::list(&blocking, blocking.len())),
+            pod,
             |spec| {
                 edit(&mut spec.tolerations, |all| all.extend(blocking.iter().map(tolerate)));
             },
         );
-        match (blocking.iter().find_map(|taint| risk(taint)), blocking.first()) {
-            (Some(risk), _) => vec![toleration.with_risk(risk)],
-            (None, Some(&taint)) => {
-                let action = Action::Untaint { node: node.name.clone(), taint: taint.clone() };
-                let untaint =
-                    Remedy::new(format!("Take the taint {taint} off {}", node.name), action);
-                vec![toleration, untaint.with_risk("Every other pod can then land there too.")]
-            }
-            (None, None) => Vec::new(),
-        }
-    }
-}
-
-/// Why tolerating a taint that Kubernetes or an autoscaler set is a bad idea.
-fn risk(taint: &Taint) -> Option<&'static str> {
-    const LEAVING: &str = "The node is being drained or removed.";
-    const UNHEALTHY: &str = "The node is unhealthy or not ready, and the pod may not run there.";
-    match taint.key.as_str() {
-        "node-role.kubernetes.io/control-plane"
-        | "node-role.kubernetes.io/master"
-        | "CriticalAddonsOnly" => {
-            Some("The pod would compete with the control plane or system add-ons for the node.")
-        }
-        Taint::CORDON_KEY
-        | "ToBeDeletedByClusterAutoscaler"
-        | "karpenter.sh/disrupted"
-        | "karpenter.sh/disruption" => Some(LEAVING),
-        key if key.starts_with("node.kubernetes.io/")
-            || key.starts_with("node.cloudprovider.kubernetes.io/") =>
-        {
-            Some(UNHEALTHY)
-        }
-        _ => None,
+        let risk = "The taint keeps those nodes for other workloads.";
+        vec![if is_meant { toleration } else { toleration.weakening(risk) }]
     }
 }
 

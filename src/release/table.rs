@@ -54,6 +54,12 @@ behaviours! {
     /// A PreBind rejection is worded like a failed search of one node.
     PreBindRejectionIsFitError: v(31)..v(33),
 
+    // The API server
+    /// Pods have the `resize` subresource.
+    HasResizeSubresource: v(32)..,
+    /// A resize may lower a memory limit without a restart policy for it.
+    ResizeLowersMemoryLimits: v(34)..,
+
     // Preemption
     /// Victims are sorted by importance, whichever budgets they violate.
     VictimsAreSortedAgain: patch(30, 7)..v(31); patch(31, 3)..,

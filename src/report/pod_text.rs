@@ -148,7 +148,7 @@ impl Page {
             None => tables::nodes(self, explanation, extent),
         }
         if Fix::is_needed(cycle) {
-            self.fixes(explanation.fixes(), scenario.what_if.is_from_manifest(&cycle.pod));
+            self.fixes(explanation.fixes());
         }
         self.gap();
         self.messages(explanation);

@@ -7,15 +7,15 @@ use super::{
 use crate::{fixes::Fix, scenario::Findings, words};
 
 impl Page {
-    /// For a pod that is not in the cluster, patches take the place of commands.
-    pub fn fixes(&mut self, fixes: &[Fix], is_hypothetical: bool) {
+    pub fn fixes(&mut self, fixes: &[Fix]) {
         self.gap();
         if fixes.is_empty() {
             return self.sentence(2, [Tone::Faint.on("No fix that was tried lets the pod in.")]);
         }
         self.sentence(2, [Tone::Faint.on("FIXES, each tried on a copy of the cluster")]);
         for (number, fix) in (1..).zip(fixes) {
-            let landing = Tone::Good.on(format_args!(": {}", fix.landing()));
+            let tone = if fix.is_risky() { Tone::Warning } else { Tone::Good };
+            let landing = tone.on(format_args!(": {}", fix.landing()));
             self.sentence(
                 2,
                 [
@@ -29,12 +29,11 @@ impl Page {
             }
             for step in &fix.steps {
                 let text = match (&step.command, &step.patch) {
-                    (Some(command), patch) if patch.is_none() || !is_hypothetical => {
+                    (Some(command), _) => {
                         self.line(5, [Tone::Faint.on(format_args!("# {}", step.summary))]);
                         command.as_str()
                     }
-                    (Some(_), Some(patch)) => patch,
-                    (_, patch) => {
+                    (None, patch) => {
                         self.sentence(5, [Tone::Plain.on(&step.summary)]);
                         patch.as_deref().unwrap_or_default()
                     }

@@ -8,7 +8,7 @@ use crate::{
     cluster::Cluster,
     config::{Config, ConfigError, Edit},
     controlplane::admission,
-    fixes::Fixer,
+    fixes::{Fixer, Reality},
     framework::{Registry, Scheduler},
     model::{Caveat, CaveatCode, Kind, Time},
     release::ReleaseChoice,
@@ -57,7 +57,7 @@ pub struct Scenario {
     pub what_if: WhatIfResult,
     /// When the data was current, where that is known.
     pub taken: Option<Time>,
-    kubectl_flags: Vec<String>,
+    reality: Reality,
 }
 
 impl Scenario {
@@ -66,8 +66,7 @@ impl Scenario {
     }
 
     pub fn fixer(&self) -> Fixer<'_> {
-        let admit = |cluster: &Cluster, pod| admission::admit(cluster, pod).ok();
-        Fixer { scheduler: &self.scheduler, admit, kubectl_flags: &self.kubectl_flags }
+        Fixer { scheduler: &self.scheduler, reality: &self.reality }
     }
 }
 
@@ -118,7 +117,10 @@ impl Choices {
             .plugins()
             .flat_map(|plugin| &plugin.annotations)
             .chain(&admission::ANNOTATIONS);
-        Wanted { kinds: kinds.copied().collect(), annotations: annotations.copied().collect() }
+        Wanted {
+            kinds: kinds.copied().collect(),
+            annotations: annotations.copied().chain(Fixer::annotations()).collect(),
+        }
     }
 
     pub fn scenario(&self, data: &ClusterData) -> Result<Scenario, ScenarioError> {
@@ -143,6 +145,7 @@ impl Choices {
         {
             kubectl_flags.extend(["--context".to_owned(), context.clone()]);
         }
+        let reality = self.reality(data, &what_if, kubectl_flags);
         Ok(Scenario {
             cluster: what_if.cluster.clone(),
             scheduler: built.scheduler,
@@ -151,8 +154,28 @@ impl Choices {
             caveats,
             what_if,
             taken: data.taken,
-            kubectl_flags,
+            reality,
         })
+    }
+
+    fn reality(
+        &self,
+        data: &ClusterData,
+        result: &WhatIfResult,
+        kubectl_flags: Vec<String>,
+    ) -> Reality {
+        let (cluster, unapplied) = (data.cluster.clone(), result.unapplied().to_vec());
+        let mut reality = Reality { cluster, kubectl_flags, unapplied, cordoned: Vec::new() };
+        for what_if in &self.what_ifs {
+            match what_if {
+                WhatIf::Cordon(nodes) | WhatIf::Drain(nodes) => {
+                    reality.cordoned.extend(nodes.resolve(&data.cluster).unwrap_or_default());
+                }
+                WhatIf::Edit(pod) => reality.unapplied.push(data.cluster.workload_of(pod)),
+                _ => {}
+            }
+        }
+        reality
     }
 
     /// A config that the user did not give must not stop the answer, so a bad one yields to the defaults.

@@ -7,6 +7,7 @@ use itertools::Itertools;
 use super::{
     fitting::{Fitting, Miss},
     plan::Plan,
+    remedies,
     search::{Failure, Pick},
     sentences::{
         claim_name, conflict, list_devices, opening, place, selector_fault, short_on_node,
@@ -187,12 +188,14 @@ impl Filter for DeviceFilter<'_> {
         }
     }
 
-    /// A claim cannot be edited, so all that can be offered is to free the devices of a few pods.
     fn remedies(&self, node: &NodeInfo) -> Vec<Remedy> {
         let fitting = self.plan.fitting(node);
-        let Some(tally) = shortage(&fitting).map(|choice| Tally::new(&fitting, choice)) else {
-            return Vec::new();
-        };
+        let Some(choice) = shortage(&fitting) else { return Vec::new() };
+        let tally = Tally::new(&fitting, choice);
+        let claim = &fitting.demand.claims[fitting.demand.claim_of(choice)];
+        if let Some(respelt) = remedies::respell_selector(claim, &tally) {
+            return vec![respelt];
+        }
         let held = tally
             .entries
             .iter()

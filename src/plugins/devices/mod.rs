@@ -7,6 +7,7 @@ mod extended;
 mod filter;
 mod fitting;
 mod plan;
+mod remedies;
 mod reserve;
 mod score;
 mod search;

@@ -257,7 +257,8 @@ impl<'a> Neighbours<'a> {
         let pod = self.cx.pod;
         if self.conflict(node) == Some(Conflict::Lonely) {
             let summary = "Make the pod affinity a preference";
-            return vec![Remedy::drop_rule(summary, pod, |spec| {
+            let risk = "The pod may then run far from the pods that it needs.";
+            return vec![Remedy::drop_rule(summary, risk, pod, |spec| {
                 soften(&mut spec.affinity.pod_affinity, |_| true)
             })];
         }
@@ -277,7 +278,8 @@ impl<'a> Neighbours<'a> {
                 );
             }
             let summary = format!("Make the anti-affinity to {} a preference", subject(term));
-            remedies.push(Remedy::drop_rule(summary, pod, |spec| {
+            let risk = "Pods that were kept apart may then fail together.";
+            remedies.push(Remedy::drop_rule(summary, risk, pod, |spec| {
                 soften(&mut spec.affinity.pod_anti_affinity, |it| it == term)
             }));
         }

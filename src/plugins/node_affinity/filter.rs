@@ -8,10 +8,12 @@ use crate::{
     framework::{Context, Evidence, Filter, Remedy, Status},
     model::{
         LabelSelector, NodeMatcher, NodeRule, NodeSelectorTerm, Operator, PodSpec, PreferredNodes,
-        Requirement, Text, admission::RuntimeClass, labels,
+        Requirement, Text, admission::RuntimeClass, labels, well_known::is_hardware_key,
     },
     words,
 };
+
+const OTHER_NODES: &str = "The pod may then run on another kind of node than it asked for.";
 
 pub struct Required<'a> {
     pub cx: Context<'a>,
@@ -84,13 +86,15 @@ impl Required<'_> {
         self.own.affinity.as_ref().is_some_and(|matcher| matcher.terms().is_empty())
     }
 
-    /// Names the RuntimeClass where that, and not the pod's author, set the selector.
+    /// The RuntimeClass, where that and not the pod's author set the selector.
+    fn runtime_class(&self, miss: &Miss) -> Option<&RuntimeClass> {
+        let class = self.cx.cluster.named::<RuntimeClass>(&self.cx.pod.spec.runtime_class_name)?;
+        let is_its = class.scheduling.node_selector.contains(&miss.wanted.key);
+        (miss.origin == Origin::Selector && is_its).then_some(class)
+    }
+
     fn origin(&self, miss: &Miss) -> String {
-        let class = self.cx.cluster.named::<RuntimeClass>(&self.cx.pod.spec.runtime_class_name);
-        match class.filter(|it| {
-            miss.origin == Origin::Selector
-                && it.scheduling.node_selector.contains(&miss.wanted.key)
-        }) {
+        match self.runtime_class(miss) {
             Some(class) => format!("its RuntimeClass {}", class.metadata.name),
             None => miss.origin.to_string(),
         }
@@ -98,6 +102,18 @@ impl Required<'_> {
 
     fn respell(&self, miss: &Miss) -> Option<Remedy> {
         let (old, new) = (&miss.wanted, nearest_requirement(self.cx.cluster, &miss.wanted)?);
+        let is_slip = if old.key == new.key {
+            old.values
+                .iter()
+                .any(|value| new.values.iter().all(|it| words::is_misspelling(value, it)))
+        } else {
+            // A key without its domain, or under an older one of Kubernetes.
+            let is_vague = !old.key.contains('/') || old.key.contains("kubernetes.io/");
+            is_vague || words::is_misspelling(&old.key, &new.key)
+        };
+        if !is_slip {
+            return None;
+        }
         Some(Remedy::edit_pod(format!("Ask for {new} in place of {old}"), self.cx.pod, |spec| {
             if miss.origin == Origin::Selector {
                 spec.node_selector.retain(|key, _| *key != old.key);
@@ -115,15 +131,18 @@ impl Required<'_> {
             .actual
             .as_ref()
             .filter(|_| miss.origin == Origin::Affinity && miss.wanted.operator == Operator::In)?;
-        Some(Remedy::edit_pod(
-            format!("Also allow {}={actual}", miss.wanted.key),
-            self.cx.pod,
-            |spec| {
-                requirements(spec)
-                    .filter(|it| **it == miss.wanted)
-                    .for_each(|it| it.values.push(actual.clone()));
-            },
-        ))
+        Some(
+            Remedy::edit_pod(
+                format!("Also allow {}={actual}", miss.wanted.key),
+                self.cx.pod,
+                |spec| {
+                    requirements(spec)
+                        .filter(|it| **it == miss.wanted)
+                        .for_each(|it| it.values.push(actual.clone()));
+                },
+            )
+            .weakening(OTHER_NODES),
+        )
     }
 
     fn reselect(&self, miss: &Miss) -> Option<Remedy> {
@@ -133,12 +152,13 @@ impl Required<'_> {
         let remedy = Remedy::edit_pod(summary, self.cx.pod, |spec| {
             spec.node_selector.insert(key.clone(), actual.clone())
         });
-        Some(remedy.with_risk("The pod then runs on another kind of node than it asked for."))
+        Some(remedy.weakening(OTHER_NODES))
     }
 
     fn soften(&self, miss: &Miss) -> Remedy {
         Remedy::drop_rule(
             format!("Prefer {} and do not require it", miss.wanted),
+            OTHER_NODES,
             self.cx.pod,
             |spec| {
                 let affinity = spec.affinity.node_affinity.get_or_insert_default();
@@ -171,22 +191,22 @@ fn requirements(spec: &mut PodSpec) -> impl Iterator<Item = &mut Requirement> {
     required.flat_map(|it| &mut it.node_selector_terms).flat_map(|term| &mut term.match_expressions)
 }
 
-/// Labels that state a fact about the machine are never offered for change.
-fn relabel(miss: &Miss, node: &NodeInfo) -> Option<Remedy> {
+/// Only for a label that no node has and that someone forgot: changing a label takes the node from
+/// other pods, and a managed pool sets its nodes' labels itself.
+fn relabel(cx: Context<'_>, miss: &Miss, node: &NodeInfo) -> Option<Remedy> {
     let key = &miss.wanted.key;
-    let is_fact = key.contains("kubernetes.io/") && !key.starts_with("node-role.")
-        || key.contains('/') && labels::POOLS.contains(&key.as_str());
     let value = match miss.wanted.operator {
-        _ if is_fact => return None,
-        Operator::In => Some(miss.wanted.values.first()?.as_str()),
-        Operator::Exists => Some("true"),
-        Operator::NotIn | Operator::DoesNotExist => None,
+        Operator::In => miss.wanted.values.first()?.as_str(),
+        Operator::Exists => "true",
         _ => return None,
     };
-    Some(
-        Remedy::label_node(node, key, value)
-            .with_risk("Check that the label is true of the node. Other pods select on it too."),
-    )
+    let is_forgotten = miss.actual.is_none()
+        && !is_hardware_key(key)
+        && !node.node.is_in_managed_pool()
+        && node.node.is_ordinary_worker()
+        && !cx.cluster.nodes().any(|other| miss.wanted.matches(&other.labels));
+    let risk = "Check that the label is true of the node.";
+    is_forgotten.then(|| Remedy::label_node(node, key, Some(value)).with_risk(risk))
 }
 
 impl Filter for Required<'_> {
@@ -258,6 +278,7 @@ impl Filter for Required<'_> {
         if self.has_no_usable_term() {
             return vec![Remedy::drop_rule(
                 "Remove the required node affinity, whose terms match no node",
+                "The pod may then run on any node. Check what the terms were meant to say.",
                 self.cx.pod,
                 |spec| {
                     spec.affinity
@@ -271,10 +292,22 @@ impl Filter for Required<'_> {
             return Vec::new();
         };
         if miss.origin == Origin::Profile {
-            return relabel(&miss, node).into_iter().collect();
+            return Vec::from_iter(relabel(self.cx, &miss, node));
         }
-        let on_pod =
-            self.respell(&miss).or_else(|| self.widen(&miss)).or_else(|| self.reselect(&miss));
-        [on_pod, relabel(&miss, node), Some(self.soften(&miss))].into_iter().flatten().collect()
+        if self.runtime_class(&miss).is_some() {
+            return Vec::new();
+        }
+        if let Some(respelt) = self.respell(&miss) {
+            return vec![respelt];
+        }
+        // A pod needs its hardware, and one that is pinned to a node usually has data there.
+        if is_hardware_key(&miss.wanted.key) || miss.wanted.key == *labels::HOSTNAME {
+            return Vec::new();
+        }
+        // While some node is what the pod asks for, it should go on preferring that.
+        let is_unmet = !self.cx.cluster.nodes().any(|node| miss.wanted.matches(&node.labels));
+        let on_pod = self.widen(&miss).or_else(|| self.reselect(&miss).filter(|_| is_unmet));
+        let on_pod = on_pod.unwrap_or_else(|| self.soften(&miss));
+        relabel(self.cx, &miss, node).into_iter().chain([on_pod]).collect()
     }
 }

@@ -11,7 +11,8 @@ use super::{
 use crate::{
     cluster::{NodeInfo, Resident},
     framework::{Context, Remedy},
-    model::{Kind, PodSpec, Quantity, RequestRules, Requirements, Resource, Text, edit},
+    model::{PodSpec, Quantity, RequestRules, Requirements, Resource, Text, edit},
+    words,
 };
 
 pub fn for_node(room: &Room<'_>, node: &NodeInfo) -> Vec<Remedy> {
@@ -19,7 +20,6 @@ pub fn for_node(room: &Room<'_>, node: &NodeInfo) -> Vec<Remedy> {
         correct_unit(room.cx, need)
             .or_else(|| rename(room.cx, need))
             .or_else(|| shrink(room.cx, need, node))
-            .or_else(|| forgo(room.cx, need))
     });
     on_pod.into_iter().chain(make_room(room, node)).collect()
 }
@@ -45,49 +45,55 @@ fn change_requests(spec: &mut PodSpec, resource: &Resource, change: impl Fn(Quan
     });
 }
 
-fn correct_unit(cx: Context<'_>, need: &Need) -> Option<Remedy> {
-    let corrected =
-        |quantity| unit_slip(cx.cluster, &need.resource, quantity).map(|slip| slip.meant);
-    let requests = cx
-        .pod
-        .spec
-        .all_containers()
-        .filter_map(|it| it.resources.requests.find(need.resource.name()));
-    let (old, new) = requests.filter_map(|&old| Some((old, corrected(old)?))).next()?;
-    Some(Remedy::edit_pod(
-        format!("Ask for {new} {} in place of {old}", need.resource),
-        cx.pod,
-        |spec| {
-            change_requests(spec, &need.resource, |old| corrected(old).unwrap_or(old));
-        },
-    ))
+/// Every request of the resource that differs between the two, with its limit if that follows:
+/// `the cpu request and limit of web from 2 to 1800m`.
+fn changes(old: &PodSpec, new: &PodSpec, resource: &Resource) -> Vec<(String, Quantity, Quantity)> {
+    fn all(spec: &PodSpec) -> impl Iterator<Item = (&str, &Requirements)> {
+        let containers = spec.all_containers().map(|it| (it.name.as_str(), &it.resources));
+        containers.chain(spec.resources.iter().map(|it| ("the pod", it)))
+    }
+    let (name, is_alone) = (resource.name(), all(old).count() == 1);
+    let changed = all(old).zip(all(new)).filter_map(|((owner, old), (_, new))| {
+        let (&from, &to) = old.requests.find(name).zip(new.requests.find(name))?;
+        let limit = if old.limits.find(name) == new.limits.find(name) { "" } else { " and limit" };
+        let whose = if is_alone { String::new() } else { format!(" of {owner}") };
+        let text = format!("the {resource} request{limit}{whose} from {from} to {to}");
+        (from != to).then_some((text, from, to))
+    });
+    changed.collect()
 }
 
+fn correct_unit(cx: Context<'_>, need: &Need) -> Option<Remedy> {
+    let corrected = |old| unit_slip(cx.cluster, &need.resource, old).map_or(old, |slip| slip.meant);
+    let correct = |spec: &mut PodSpec| change_requests(spec, &need.resource, corrected);
+    let changes = changes(&cx.pod.spec, &cx.pod.with_spec(correct).spec, &need.resource);
+    let summary = format!("Correct {}", changes.iter().map(|(text, ..)| text).format(" and "));
+    (!changes.is_empty()).then(|| Remedy::edit_pod(summary, cx.pod, correct))
+}
+
+/// Only for a slip of the pen: a device of a merely similar name is another device.
 fn rename(cx: Context<'_>, need: &Need) -> Option<Remedy> {
-    let (old, new) =
-        (Text::from(need.resource.name()), nearest_resource(cx.cluster, &need.resource)?);
-    let remedy = Remedy::edit_pod(format!("Ask for {new} in place of {old}"), cx.pod, |spec| {
+    let old = Text::from(need.resource.name());
+    let new = nearest_resource(cx.cluster, &need.resource)
+        .filter(|new| words::is_misspelling(&old, new))?;
+    Some(Remedy::edit_pod(format!("Ask for {new} in place of {old}"), cx.pod, |spec| {
         each_requirement(spec, |requirements| {
             for list in [&mut requirements.requests, &mut requirements.limits] {
-                *list = list
-                    .iter()
-                    .map(|(name, &quantity)| {
-                        (if *name == old { &new } else { name }.clone(), quantity)
-                    })
-                    .collect();
+                let renamed = |name: &Text| if *name == old { new.clone() } else { name.clone() };
+                *list = list.iter().map(|(name, &quantity)| (renamed(name), quantity)).collect();
             }
         });
-    });
-    Some(remedy.with_risk("Check that it is the same kind of device."))
+    }))
 }
 
 /// Caps each request at the highest round value at which the pod fits, so the largest give way first.
+/// A workload needs its devices and huge pages in full.
 fn shrink(cx: Context<'_>, need: &Need, node: &NodeInfo) -> Option<Remedy> {
     let resource = &need.resource;
     let step = match resource {
         Resource::Cpu => 10,
-        _ if resource.is_bytes() => 2 << 20,
-        _ => 1,
+        Resource::Memory | Resource::EphemeralStorage => 2 << 20,
+        Resource::Scalar(_) => return None,
     };
     let capped = |steps: i64| {
         move |spec: &mut PodSpec| {
@@ -102,39 +108,22 @@ fn shrink(cx: Context<'_>, need: &Need, node: &NodeInfo) -> Option<Remedy> {
         let middle = fits + (too_large - fits) / 2;
         *(if total(middle) <= node.free(resource) { &mut fits } else { &mut too_large }) = middle;
     }
-    let askers = cx.pod.spec.all_containers();
-    let askers = askers.filter(|it| it.resources.requests.find(resource.name()).is_some());
-    let in_all = if askers.count() > 1 { " in all" } else { "" };
-    let summary = format!(
-        "Lower the {resource} request from {} to {}{in_all}",
-        resource.show(need.amount),
-        resource.show(total(fits))
-    );
-    let risk = match resource {
-        Resource::Cpu => "Under contention the pod gets less cpu.",
-        Resource::Memory | Resource::EphemeralStorage => {
-            "A pod that uses more than it requests is evicted first."
-        }
-        Resource::Scalar(_) => "The workload must be able to run with fewer.",
+    let (old, new) = (&cx.pod.spec, cx.pod.with_spec(capped(fits)).spec);
+    let changes = changes(old, &new, resource);
+    let limits = |spec: &PodSpec| {
+        let all = spec.all_containers().map(|it| &it.resources).chain(&spec.resources);
+        all.map(|it| it.limits.find(resource.name()).copied()).collect_vec()
     };
-    (fits > 0).then(|| Remedy::edit_pod(summary, cx.pod, capped(fits)).with_risk(risk))
-}
-
-/// For a device or a page size that no node offers.
-fn forgo(cx: Context<'_>, need: &Need) -> Option<Remedy> {
-    let Resource::Scalar(name) = &need.resource else { return None };
-    let remedy = Remedy::drop_rule(
-        format!("Stop asking for {name}, which no node offers"),
-        cx.pod,
-        |spec| {
-            each_requirement(spec, |Requirements { requests, limits }| {
-                requests.retain(|own, _| own != name);
-                limits.retain(|own, _| own != name);
-            });
-        },
-    );
-    let is_offered = cx.cluster.nodes().any(|node| node.allocatable.get(&need.resource) > 0);
-    (!is_offered).then(|| remedy.with_risk("The workload must be able to run without it."))
+    let risk = match (resource, limits(old) == limits(&new)) {
+        (Resource::Cpu, true) => "Under contention the pod gets less cpu.",
+        (Resource::Cpu, false) => "The pod is throttled sooner.",
+        (_, true) => "A pod that uses more than it requests is evicted first.",
+        (_, false) => "The pod is killed if it uses more than the new limit.",
+    };
+    let summary = format!("Lower {}", changes.iter().map(|(text, ..)| text).format(" and "));
+    let is_small = changes.iter().all(|&(_, from, to)| Remedy::is_small_cut(from, to));
+    (is_small && !changes.is_empty())
+        .then(|| Remedy::edit_pod(summary, cx.pod, capped(fits)).weakening(risk))
 }
 
 /// The smallest pod whose leaving is enough, else the largest few.
@@ -147,13 +136,10 @@ fn make_room(room: &Room<'_>, node: &NodeInfo) -> Option<Remedy> {
         pods.len() as i64 >= Room::slots_short(node)
             && short.iter().all(|need| total(need) >= need.shortfall(node))
     };
-    let stays_put = |pod: &Resident| {
-        let owner = pod.pod.metadata.controller().and_then(|owner| Kind::named(&owner.kind));
-        !pod.pod.is_placed() || matches!(owner, Some(Kind::DaemonSet | Kind::Node))
-    };
+    let may_evict = |resident: &&Resident| Remedy::may_evict(room.cx.cluster, &resident.pod);
     let size =
         |pod: &Resident| short.first().map_or(pod.footprint.request.cpu, |need| freed(pod, need));
-    let mut movable = node.residents().iter().filter(|pod| !stays_put(pod)).collect_vec();
+    let mut movable = node.residents().iter().filter(may_evict).collect_vec();
     movable.sort_by_key(|pod| (Reverse(size(pod)), pod.pod.key()));
     let single = movable.chunks(1).rfind(|pods| is_enough(pods));
     let pods = single.or_else(|| {

@@ -114,12 +114,9 @@ fn unit_slips_and_unknown_names_are_noticed() {
 }
 
 #[test]
-fn a_shortage_is_lifted_by_a_smaller_request_or_a_move() {
+fn a_shortage_is_lifted_by_a_smaller_request_and_not_by_moving_a_bare_pod() {
     let cycle = run("1.33", "cpu: 2305m", &asking("cpu: 2"), (FIT, "{}"));
     let remedies = Inspector::new(&cycle).remedies(FIT, cycle.id("a"));
     let summaries: Vec<_> = remedies.iter().map(|remedy| &remedy.summary).collect();
-    assert_eq!(
-        summaries,
-        ["Lower the cpu request from 2 to 1690m", "Move default/old out of the way"]
-    );
+    assert_eq!(summaries, ["Lower the cpu request from 2 to 1690m"]);
 }

@@ -78,7 +78,7 @@ impl<'a> Mount<'a> {
             hint.unwrap_or_default()
         ));
         evidence.rule(false, "Volume", format!("{volume} names the claim {name}"));
-        let remedy = meant.map(|meant| {
+        let remedy = meant.filter(|meant| words::is_misspelling(name, meant)).map(|meant| {
             Remedy::edit_pod(format!("Use the claim {meant} for {volume}"), cx.pod, |spec| {
                 let volumes = spec.volumes.iter_mut().filter(|it| it.name == *volume);
                 for source in volumes.filter_map(|it| it.persistent_volume_claim.as_mut()) {

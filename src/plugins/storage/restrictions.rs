@@ -8,8 +8,7 @@ use super::mount::Mount;
 use crate::{
     cluster::NodeInfo,
     framework::{
-        Context, Evidence, Filter, NoArgs, Plugin, Point, PreFilter, Registration, Remedy, Status,
-        Trial,
+        Context, Evidence, Filter, NoArgs, Plugin, Point, PreFilter, Registration, Status, Trial,
     },
     model::{
         Key, Kind, Pod,
@@ -223,13 +222,6 @@ impl Filter for Restrictions<'_> {
     fn distance(&self, node: &NodeInfo) -> f64 {
         let holds_claim = self.claim_holders().any(|(_, pod)| pod.node_name == node.name);
         if holds_claim || self.conflicts == 0 { 0.5 } else { 1.0 }
-    }
-
-    /// A claim's holder would need the claim wherever it went, so only a disk's is moved.
-    fn remedies(&self, node: &NodeInfo) -> Vec<Remedy> {
-        let remedy = Remedy::move_pods(self.clashes(node).map(|(_, pod)| pod));
-        let risk = "The disk may be unable to attach to two nodes at once.";
-        remedy.map(|remedy| remedy.with_risk(risk)).into_iter().collect()
     }
 }
 

@@ -210,8 +210,13 @@ impl<'a> Skews<'a> {
     }
 
     fn drop_rule(&self, rule: &Rule<'_>) -> Remedy {
+        let all = self.cx.pod.spec.topology_spread_constraints.iter();
+        let has_twin = all.filter(|it| it.topology_key == *rule.key()).count() > 1;
+        let twin = if has_twin { " in place of its other rule" } else { "" };
+        let min = if rule.constraint.min_domains.is_some() { ", without minDomains" } else { "" };
         Remedy::drop_rule(
-            format!("Make the spread by {} ScheduleAnyway", rule.short_key()),
+            format!("Make the spread by {} ScheduleAnyway{twin}{min}", rule.short_key()),
+            uneven(rule),
             self.cx.pod,
             |spec| {
                 let all = &mut spec.topology_spread_constraints;
@@ -316,11 +321,14 @@ impl Filter for Skews<'_> {
         }
         if domains.too_few && !domains.counts.is_empty() {
             let count = domains.counts.len() as i32;
-            remedies.push(self.edit(
-                rule,
-                format!("Lower minDomains of the spread by {key} to {count}"),
-                |it| it.min_domains = Some(count),
-            ));
+            remedies.push(
+                self.edit(
+                    rule,
+                    format!("Lower minDomains of the spread by {key} to {count}"),
+                    |it| it.min_domains = Some(count),
+                )
+                .weakening(uneven(rule)),
+            );
         }
         let revision = labels::REVISIONS.into_iter().find(|key| self.cx.pod.label(key).is_some());
         if let Some(revision) = revision
@@ -331,11 +339,12 @@ impl Filter for Skews<'_> {
             remedies.push(self.edit(rule, summary, |it| it.match_label_keys.push(revision.into())));
         }
         let skew = domains.skew(domain, 0) as i32;
-        remedies.push(self.edit(
-            rule,
-            format!("Raise maxSkew of the spread by {key} to {skew}"),
-            |it| it.max_skew = skew,
-        ));
+        remedies.push(
+            self.edit(rule, format!("Raise maxSkew of the spread by {key} to {skew}"), |it| {
+                it.max_skew = skew
+            })
+            .weakening(uneven(rule)),
+        );
         remedies.push(self.drop_rule(rule));
         remedies
     }
@@ -361,4 +370,8 @@ impl Trial for ChangedNode<'_> {
     fn check(&self, node: &NodeInfo) -> Status {
         self.skews.status(node, |index| self.changes[index])
     }
+}
+
+fn uneven(rule: &Rule<'_>) -> String {
+    format!("Losing one {} may then take more of the pods with it.", rule.short_key())
 }

@@ -84,8 +84,8 @@ impl WhatIfResult {
         self.brings_pods.then_some(worst.unwrap_or(Outcome::Schedulable))
     }
 
-    pub fn is_from_manifest(&self, pod: &Pod) -> bool {
-        self.unapplied.contains(&self.cluster.workload_of(pod))
+    pub fn unapplied(&self) -> &[Controller] {
+        &self.unapplied
     }
 
     /// Nodes change before any pod is placed, so that none goes to a node that is drained next.

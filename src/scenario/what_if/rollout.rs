@@ -129,7 +129,8 @@ impl Rollout {
         let whole = |number: i32| usize::try_from(number).unwrap_or(0);
         let start = whole(maker.spec.ordinals.start);
         let range = start..start.saturating_add(self.wanted());
-        let first_updated = start + whole(maker.spec.strategy.rolling_update.partition);
+        let first_updated =
+            start + whole(maker.spec.strategy.rolling_update.partition.unwrap_or(0));
         let (mut existing, mut heirs) = (Vec::new(), Vec::new());
         let current = maker.current.iter().map(|pod| (pod, true));
         for (pod, is_current) in current.chain(maker.outdated.iter().map(|pod| (pod, false))) {

@@ -1,6 +1,6 @@
 //! PreFilter: sorts a pod's claims into bound and delayed, or finds one that stops the pod.
 
-use super::{bound::Bound, matching::Supply, provisioning::Provisioner};
+use super::{bound::Bound, matching::Supply, provisioning::Provisioner, remedies};
 use crate::{
     framework::{Context, Evidence, PreFilter, Status},
     model::storage::{
@@ -41,7 +41,9 @@ impl<'a> Claims<'a> {
                 class.volume_binding_mode == BindingMode::WaitForFirstConsumer
                     && claim.spec.volume_name.is_empty()
             }) else {
-                return Err(reject(UNBOUND_IMMEDIATE.to_owned(), why_unbound(claim, class, cx)));
+                let rejection = reject(UNBOUND_IMMEDIATE.to_owned(), why_unbound(claim, class, cx));
+                let remedies = Vec::from_iter(remedies::for_unbound(cx, claim));
+                return Err(Box::new(rejection.lifted_by(remedies)));
             };
             claims.delayed.push(Delayed {
                 claim,

@@ -6,14 +6,12 @@ use super::{
     bound::Bound,
     claims::{Claims, Delayed},
     plan::{Fate, Plan},
+    remedies,
 };
 use crate::{
     cluster::NodeInfo,
-    framework::{Action, Code, Evidence, Filter, Remedy, Status},
-    model::{
-        Kind,
-        storage::{CsiStorageCapacity, PersistentVolume, SELECTED_NODE, StorageClass},
-    },
+    framework::{Code, Evidence, Filter, Remedy, Status},
+    model::storage::{CsiStorageCapacity, PersistentVolume, SELECTED_NODE, StorageClass},
     plugins::storage::mount::{describe_label, describe_reach, describe_request},
     words,
 };
@@ -101,27 +99,13 @@ impl Filter for Claims<'_> {
     }
 
     fn remedies(&self, node: &NodeInfo) -> Vec<Remedy> {
-        let selecting = self.delayed.iter().map(|delayed| delayed.claim);
-        let misdirected =
-            selecting.filter(|claim| claim.selected_node().is_some_and(|it| node.name != it));
-        let remedies = misdirected.map(|claim| {
-            let (key, selected) = (claim.metadata.key(), claim.selected_node().unwrap_or_default());
-            let remedy = Remedy::new(
-                format!("Take the selected node {selected} off claim {}", key.name),
-                Action::Unannotate {
-                    kind: Kind::PersistentVolumeClaim,
-                    key,
-                    annotation: SELECTED_NODE,
-                },
-            );
-            match self.cx.cluster.node_id(&selected.into()) {
-                Some(_) => {
-                    remedy.with_risk(format!("A volume may already be on its way for {selected}."))
-                }
-                None => remedy,
-            }
+        let plan = self.plan(node);
+        let remedy = plan.unmet().and_then(|(delayed, _)| {
+            let volumes = delayed.supply.near_misses(node);
+            remedies::unpin(self.cx, delayed.claim)
+                .or_else(|| remedies::suit(self.cx, delayed.claim, volumes))
         });
-        remedies.take(1).collect()
+        Vec::from_iter(remedy)
     }
 }
 

@@ -8,6 +8,7 @@ mod matching;
 mod notices;
 mod plan;
 mod provisioning;
+mod remedies;
 mod score;
 
 use serde::{Deserialize, Serialize};

@@ -6,7 +6,6 @@ use super::slots::{Holder, Origin, Slots, Usage};
 use crate::{
     cluster::NodeInfo,
     framework::{Evidence, Filter, Remedy, Status},
-    model::{Kind, Pod},
     words,
 };
 
@@ -55,7 +54,8 @@ impl Filter for Slots<'_> {
             Holder::Pods { pods, .. } => pods.iter().copied().exactly_one().ok(),
             Holder::Attachment(_) => None,
         });
-        let movable = sole_users.filter(|pod| !is_daemon(pod)).dedup_with_count();
+        let movable =
+            sole_users.filter(|pod| Remedy::may_evict(self.cx.cluster, pod)).dedup_with_count();
         let mut lacking = usage.excess();
         let moved = movable
             .sorted_by_key(|&(slots, pod)| (std::cmp::Reverse(slots), pod.priority(), pod.key()))
@@ -68,10 +68,6 @@ impl Filter for Slots<'_> {
         let remedy = Remedy::move_pods(moved.into_iter().map(|(_, pod)| pod));
         remedy.filter(|_| lacking <= 0).into_iter().collect()
     }
-}
-
-fn is_daemon(pod: &Pod) -> bool {
-    pod.metadata.controller().is_some_and(|owner| owner.is(Kind::DaemonSet))
 }
 
 impl Slots<'_> {

@@ -157,8 +157,8 @@ fn rows_of(answer: &Explanation) -> Vec<Row> {
 }
 
 fn fix_row(fix: Fix) -> Row {
-    let mut page =
-        Page::new(&fix.summary).text(Tone::Good, format!("The pod then {}.", fix.landing()));
+    let tone = if fix.is_risky() { Tone::Warning } else { Tone::Good };
+    let mut page = Page::new(&fix.summary).text(tone, format!("The pod then {}.", fix.landing()));
     if let Some(risk) = &fix.risk {
         page = page.text(Tone::Warning, format!("Risk: {risk}"));
     }
@@ -174,7 +174,7 @@ fn fix_row(fix: Fix) -> Row {
     }
     Row {
         kind: fix.kind.to_string(),
-        tone: if fix.risk.is_some() { Tone::Warning } else { Tone::Good },
+        tone,
         summary: fix.summary.clone(),
         page: Arc::new(page),
         fix: Some(Arc::new(fix)),

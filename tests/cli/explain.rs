@@ -46,7 +46,7 @@ fn exit_codes_follow_the_outcomes() {
 fn targets_and_scope_choose_the_pods() {
     assert_eq!(pods("shop/web-3 po/web-3 shop/statefulsets.apps/web"), ["shop/web-3"]);
     assert_eq!(pods("deploy/checkout").len(), 12);
-    assert_eq!(pods("-n shop -l app!=checkout"), ["shop/web-3"]);
+    assert_eq!(pods("-n shop -l app!=checkout,app!=recommender"), ["shop/web-3"]);
 }
 
 #[test]

@@ -73,7 +73,7 @@ fn a_version_1_snapshot_is_still_read() {
     assert_eq!((&report["kubernetes"], &report["config"]), (&"1.34.3".into(), &"read".into()));
     assert_eq!(report["caveats"].as_array().unwrap().len(), 1, "{}", report["caveats"]);
     let pods = report["pods"].as_array().unwrap();
-    assert_eq!((pods.len(), &pods[0]["nodeCount"]), (26, &38.into()));
+    assert_eq!((pods.len(), &pods[0]["nodeCount"]), (27, &38.into()));
     for (name, outcome, best) in [
         ("shop/web-3", "schedulable", Some("general-3")),
         ("ml/trainer-bh2fb", "preempts", Some("batch-1")),

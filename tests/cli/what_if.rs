@@ -88,7 +88,7 @@ fn a_fix_names_its_own_pod_and_says_where_it_lands() {
 fn a_mistake_is_a_usage_error_that_names_it() {
     let dump = "tests/cases/daemon-pod-on-full-node/input.yaml";
     for (flags, expected) in [
-        ("--drain node-x", "no node is called node-x; the nearest is node-a"),
+        ("--drain node-x", "there is no node \"node-x\"; the nearest is node-a"),
         ("--cordon pool=none", "no node matches the selector pool=none"),
         ("--replicas 3", "--replicas needs -f, or one pod or workload"),
         ("--from - -f -", "standard input can be read only once"),

@@ -202,7 +202,7 @@ fn a_workload_in_the_cluster_scales_from_what_it_has() {
 #[test]
 fn mistakes_are_named() {
     let error = |what_if| try_out(&base(""), &[what_if]).unwrap_err().to_string();
-    assert_eq!(error(WhatIf::Drain("z".parse().unwrap())), "no node is called z");
+    assert_eq!(error(WhatIf::Drain("z".parse().unwrap())), "there is no node \"z\"");
     assert_eq!(
         error(WhatIf::Cordon("pool=x".parse().unwrap())),
         "no node matches the selector pool=x"

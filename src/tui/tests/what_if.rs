@@ -74,7 +74,7 @@ fn a_what_if_that_cannot_be_carried_out_is_taken_back() {
     ui.enter("Cordon");
     ui.press("ctrl-u");
     ui.enter("generall-2");
-    ui.expect("no node is called generall-2; the nearest is general-2");
+    ui.expect("there is no node \"generall-2\"; the nearest is general-2");
     ui.expect_no("HYPOTHETICAL");
 }
 
@@ -93,7 +93,7 @@ fn typing_replaces_a_suggestion_and_a_drain_says_how_it_ends() {
     ui.press("w");
     ui.enter("Drain");
     ui.press("x enter");
-    ui.expect("no node is called x");
+    ui.expect("there is no node \"x\"");
     ui.press("backspace");
     ui.enter("topology.kubernetes.io/zone=eu-west-1c");
     ui.expect("RESULT  ✗ The budget analytics/reports would make the drain hang.");

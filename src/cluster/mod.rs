@@ -12,7 +12,10 @@ mod pod_index;
 mod pods;
 mod storage;
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use imbl::OrdMap;
 
@@ -47,6 +50,8 @@ struct State {
     objects: BTreeMap<Kind, OrdMap<Key, Object>>,
     /// Why each kind that could not be read in full is incomplete.
     gaps: BTreeMap<Kind, Arc<str>>,
+    /// The kinds of which a dump holds nothing, perhaps because they were not asked for.
+    unlisted: BTreeSet<Kind>,
     nodes: Nodes,
     placed: PodIndex,
     devices: devices::DeviceIndex,
@@ -70,8 +75,8 @@ impl Cluster {
         if release == self.0.release {
             return self.clone();
         }
-        let mut cluster =
-            Self(Arc::new(State { release, gaps: self.0.gaps.clone(), ..State::default() }));
+        let (gaps, unlisted) = (self.0.gaps.clone(), self.0.unlisted.clone());
+        let mut cluster = Self(Arc::new(State { release, gaps, unlisted, ..State::default() }));
         self.objects().for_each(|object| cluster.put(object.clone()));
         cluster
     }
@@ -127,6 +132,21 @@ impl Cluster {
 
     pub(crate) fn gaps(&self) -> impl Iterator<Item = (Kind, &str)> {
         self.0.gaps.iter().map(|(&kind, cause)| (kind, cause.as_ref()))
+    }
+
+    /// Whether the source held no object of the kind, and may not have been asked for any. Unlike
+    /// with a gap, nothing shows that some exist.
+    pub(crate) fn may_lack(&self, kind: Kind) -> bool {
+        self.0.unlisted.contains(&kind)
+    }
+
+    pub(crate) fn set_may_lack(&mut self, kind: Kind, may_lack: bool) {
+        let unlisted = &mut Arc::make_mut(&mut self.0).unlisted;
+        if may_lack {
+            unlisted.insert(kind)
+        } else {
+            unlisted.remove(&kind)
+        };
     }
 
     /// Everything, by kind and then by key.

@@ -59,18 +59,20 @@ impl Subjects {
         })
     }
 
-    /// The worst of the what-ifs and of the `judged` pods. An empty scope is fine only if every
-    /// pod could be read.
+    /// The worst of the what-ifs and of the `judged` pods. A scope or a what-if is fine only if
+    /// every pod and node could be read.
     pub fn verdict(
         &self,
         scenario: &Scenario,
         judged: impl IntoIterator<Item = Verdict>,
     ) -> Verdict {
-        let is_searched = !self.is_scope_void && scenario.cluster.gap(Kind::Pod).is_none();
+        let is_whole = [Kind::Pod, Kind::Node].iter().all(|&it| scenario.cluster.gap(it).is_none());
+        let is_searched = !self.is_scope_void && is_whole;
         let scope =
             self.scope.as_ref().map(|_| if is_searched { Verdict::Ok } else { Verdict::Unknown });
         let what_if = scenario.what_if.outcome().map(Verdict::from);
-        Verdict::worst(judged.into_iter().chain(scope).chain(what_if))
+        let unseen = what_if.filter(|_| !is_whole).map(|_| Verdict::Unknown);
+        Verdict::worst(judged.into_iter().chain(scope).chain(what_if).chain(unseen))
     }
 }
 

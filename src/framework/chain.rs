@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::{Code, Context, Filter, Point, PreFilter, Profile, Rejection, Slot, Status, Trial};
+use super::{
+    Code, Context, Evidence, Filter, Point, PreFilter, Profile, Rejection, Slot, Status, Trial,
+};
 use crate::{
     cluster::{NodeId, NodeInfo, Resident},
     model::Pod,
@@ -19,6 +21,9 @@ pub(super) struct Link<'a> {
 impl<'a> Link<'a> {
     pub fn new(slot: &'a Slot, profile: &Profile, cx: Context<'a>) -> Self {
         let mut prepared = match slot.blindness(Point::Filter, cx) {
+            Some(unknown) if slot.registration().counts_only_residents => {
+                RejectionsOnly::of(slot.plugin().pre_filter(cx), unknown)
+            }
             Some(unknown) => unknown.into(),
             None => slot.plugin().pre_filter(cx),
         };
@@ -41,6 +46,38 @@ impl<'a> Link<'a> {
     /// `None` where PreFilter's status stands for every node.
     pub fn filter(&self) -> Option<&(dyn Filter + 'a)> {
         self.prepared.filter.as_deref().filter(|_| self.prepared.status.code() == Code::Success)
+    }
+}
+
+/// A filter that sees only some of a node's pods. Its rejections hold, and its passes may not.
+struct RejectionsOnly<'a> {
+    filter: Box<dyn Filter + 'a>,
+    unknown: Status,
+}
+
+impl<'a> RejectionsOnly<'a> {
+    fn of(mut prepared: PreFilter<'a>, unknown: Status) -> PreFilter<'a> {
+        prepared.filter = prepared.filter.map(|filter| Box::new(Self { filter, unknown }) as _);
+        prepared
+    }
+}
+
+impl Filter for RejectionsOnly<'_> {
+    fn check(&self, node: &NodeInfo) -> Status {
+        let status = self.filter.check(node);
+        if status.passes() { self.unknown.clone() } else { status }
+    }
+
+    fn explain(&self, node: &NodeInfo) -> Option<Evidence> {
+        self.filter.explain(node).filter(|_| !self.filter.check(node).passes())
+    }
+
+    fn distance(&self, node: &NodeInfo) -> f64 {
+        self.filter.distance(node)
+    }
+
+    fn culprit(&self, nodes: &[&NodeInfo]) -> Option<String> {
+        self.filter.culprit(nodes)
     }
 }
 

@@ -28,6 +28,8 @@ pub struct Registration {
     pub(crate) wakes: Vec<&'static str>,
     /// Whether its rejections say where the pod does not want to be, more than where it cannot be.
     pub(crate) states_intent: bool,
+    /// Whether more pods on a node can only turn a pass into a rejection.
+    pub(crate) counts_only_residents: bool,
     /// Whether a stock kube-scheduler has it.
     pub(crate) is_stock: bool,
     /// Of PreFilter and PreScore, those without which upstream's Filter or Score fails.
@@ -71,6 +73,7 @@ impl Registration {
             states_intent: false,
             is_stock: false,
             state_from: &[],
+            counts_only_residents: false,
             exists_in: |_| true,
             reversal: None,
             amendment: |_, _| None,
@@ -150,6 +153,10 @@ impl Registration {
 
     pub(crate) fn states_intent(self) -> Self {
         Self { states_intent: true, ..self }
+    }
+
+    pub(crate) fn counts_only_residents(self) -> Self {
+        Self { counts_only_residents: true, ..self }
     }
 
     pub(crate) fn needs_cycle_state(self) -> Self {

@@ -22,6 +22,7 @@ pub fn registration() -> Registration {
         .described("Ports", "Rejects nodes on which one of the pod's host ports is taken.")
         .needs_cycle_state()
         .reads([Kind::Pod])
+        .counts_only_residents()
         .wakes_on(["a pod is deleted", "a node is added"])
 }
 

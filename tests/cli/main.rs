@@ -4,6 +4,7 @@
 
 mod cases;
 mod config;
+mod dumps;
 mod explain;
 mod layers;
 #[cfg(unix)]

@@ -48,6 +48,7 @@ fn registered(checks_unrequested: bool) -> Registration {
         .reversed_by(reversed)
         .amended_by(amended)
         .reads([Kind::Pod])
+        .counts_only_residents()
         .wakes_on(["a pod is deleted or scaled down", "a node is added", "a node's allocatable changes"])
 }
 

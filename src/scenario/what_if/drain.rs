@@ -11,7 +11,7 @@ use crate::{
     cluster::Cluster,
     controlplane::renew_claims,
     framework::Outcome,
-    model::{Key, Pod, PodPhase, Text},
+    model::{Key, Kind, Pod, PodPhase, Text},
     words,
 };
 
@@ -84,8 +84,25 @@ impl Drain {
         let bare = Some(words::list(bare.map(|pod| pod.key()), 3)).filter(|it| !it.is_empty());
         let bare = bare.map(|pods| format!("No controller would re-create {pods}."));
         let cut = self.batch.cut_short.then(|| "whynode stopped counting there.".to_owned());
-        self.batch.summarize("fit elsewhere", [stranded, bare, cut].into_iter().flatten());
+        let budgets = self.unseen_budgets(&placer.cluster);
+        self.batch.summarize("fit elsewhere", [stranded, bare, cut, budgets].into_iter().flatten());
         (self.batch, objections)
+    }
+
+    /// Says so if the source may not have shown every budget. A dump that does not even list its
+    /// namespaces was hardly asked for budgets, so the drain is then not judged.
+    fn unseen_budgets(&mut self, cluster: &Cluster) -> Option<String> {
+        let gap = cluster.gap(Kind::PodDisruptionBudget);
+        if self.evicted.is_empty() || gap.is_none() && !cluster.may_lack(Kind::PodDisruptionBudget)
+        {
+            return None;
+        }
+        if gap.is_some() || cluster.may_lack(Kind::Namespace) {
+            self.batch.suffer(Outcome::Unknown);
+        }
+        let cause =
+            gap.unwrap_or("the dump has no poddisruptionbudgets, and may not have asked for them");
+        Some(format!("Cannot tell whether a budget holds it up: {cause}."))
     }
 
     fn objections(&self, cluster: &Cluster) -> Vec<Objection> {

@@ -1,12 +1,24 @@
 //! Gathers the objects of several files into one cluster.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    io::BufReader,
+    sync::Arc,
+};
 
 use indexmap::IndexMap;
 use itertools::Itertools;
 use serde_json::Value;
 
-use super::{Document, FileError, Place, Problem, input::Input, partial, stream};
+use super::{
+    Document, FileError, Place, Problem,
+    input::{self, Input},
+    layout::Layout,
+    limits::MOST_OBJECTS,
+    loss::{self, BrokenFile},
+    partial::Dump,
+    stream::{self, Found},
+};
 use crate::{
     cluster::Cluster,
     controlplane::admission,
@@ -19,9 +31,8 @@ use crate::{
     words,
 };
 
-/// A cluster of the largest supported size has about half a million.
-const MOST_OBJECTS: usize = 10_000_000;
 const MOST_WARNINGS: usize = 20;
+const MOST_NAMED_FILES: usize = 5;
 
 pub struct Collector {
     wanted: Wanted,
@@ -31,8 +42,27 @@ pub struct Collector {
     snapshot: Option<snapshot::Header>,
     config: Option<ConfigClue>,
     warnings: Warnings,
-    /// The first object with a misspelt kind, which is the likely cause if no node is found.
-    mistaken_kind: Option<FileError>,
+    /// How many lists of just one kind there were, empty ones too.
+    lists: BTreeMap<Kind, usize>,
+    /// The kinds of which a broken file or object may have held some, with the first such place.
+    lost: BTreeMap<Kind, Place>,
+    /// The files of a folder or archive that hold nothing that is read.
+    unrelated: Vec<String>,
+    /// The likely cause if no node is found.
+    lost_nodes: Option<FileError>,
+}
+
+/// The file that is being read.
+struct Reading {
+    layout: Layout,
+    is_found: bool,
+    seen: BTreeSet<Kind>,
+    /// Whether it has had neither an object nor a list.
+    is_empty: bool,
+    /// How many objects its snapshot header has promised, and not yet been followed by.
+    promised: usize,
+    /// Whether the error that ended it also ends the run, wherever the file was found.
+    is_fatal: bool,
 }
 
 struct Entry {
@@ -80,71 +110,136 @@ impl Collector {
             snapshot: None,
             config: None,
             warnings: Warnings::default(),
-            mistaken_kind: None,
+            lists: BTreeMap::new(),
+            lost: BTreeMap::new(),
+            unrelated: Vec::new(),
+            lost_nodes: None,
         }
     }
 
-    /// A folder may hold other YAML and JSON too, which is passed over with a warning.
-    pub fn read(&mut self, name: &str, text: Input<'_>, in_folder: bool) -> Result<(), FileError> {
-        // How many objects this file's snapshot header has promised, and not yet been followed by.
-        let mut promised = 0_usize;
-        let outcome = stream::read(name, text, &mut |document| {
-            document.require_kind()?;
-            self.documents += 1;
-            if self.documents > MOST_OBJECTS {
-                return Err(document.place.error(Problem::TooManyObjects(MOST_OBJECTS)));
+    /// A fault in a file that the user named is an error. In a folder or archive it costs only the
+    /// kinds that the file may have held.
+    pub fn read(&mut self, entry: input::Entry<'_>) -> Result<(), FileError> {
+        let input::Entry { name, path, is_found, text } = entry;
+        let mut file = Reading {
+            layout: Layout::of(path),
+            is_found,
+            seen: BTreeSet::new(),
+            is_empty: true,
+            promised: 0,
+            is_fatal: !is_found,
+        };
+        let (head, outcome) = match text.and_then(|text| Ok(input::peek(text, loss::HEAD)?)) {
+            Ok((head, text)) => {
+                (head, self.read_text(name, Box::new(BufReader::new(text)), &mut file))
             }
-            if document.kind == snapshot::KIND {
-                let header = snapshot::Header::decode(&document)?;
-                promised = header.objects;
-                self.snapshot = Some(header);
-                return Ok(());
+            Err(problem) => (Vec::new(), Err(Place::file(name).error(problem))),
+        };
+        let error = match outcome {
+            Err(error) if !file.is_fatal => error,
+            other => return other,
+        };
+        let head = String::from_utf8_lossy(&head);
+        let broken = BrokenFile { path, layout: &file.layout, head: &head, seen: &file.seen };
+        let lost = broken.lost_kinds(&error.problem);
+        if matches!(error.problem, Problem::NestedArchive) {
+            self.warnings.skip(&error);
+            self.lost_nodes.get_or_insert(error);
+        } else if lost.is_empty() {
+            // The error may quote the file, which may be a Secret.
+            self.unrelated.push(words::printable(path).into_owned());
+        } else {
+            self.lose(lost, error);
+        }
+        Ok(())
+    }
+
+    fn read_text(
+        &mut self,
+        name: &str,
+        text: Input<'_>,
+        file: &mut Reading,
+    ) -> Result<(), FileError> {
+        let mut lists = Vec::new();
+        stream::read(name, text, &mut |found| {
+            file.is_empty = false;
+            match found {
+                Found::Object(document) => self.read_object(document, file),
+                Found::List(kind) => {
+                    lists.extend(kind.or(file.layout.near_kind()));
+                    Ok(())
+                }
             }
-            let is_stored = promised > 0 || document.is_stored();
-            promised = promised.saturating_sub(1);
-            self.add(&document, is_stored)
-        });
-        match outcome {
-            Err(error @ FileError { problem: Problem::NoKind | Problem::NotObjects, .. })
-                if in_folder =>
-            {
-                self.warnings.skip(&error);
+        })?;
+        lists.into_iter().for_each(|kind| *self.lists.entry(kind).or_default() += 1);
+        if file.promised > 0 {
+            let missing = words::count(file.promised, "object");
+            let problem = Problem::Snapshot(format!("the snapshot is cut off, {missing} short"));
+            return Err(Place::file(name).error(problem));
+        }
+        if file.is_empty { Err(Place::file(name).error(Problem::Empty)) } else { Ok(()) }
+    }
+
+    fn read_object(&mut self, mut document: Document, file: &mut Reading) -> Result<(), FileError> {
+        if let Some(kind) = file.layout.kind().filter(|_| document.is_stored()) {
+            document.assume_kind(kind);
+        }
+        document.require_kind()?;
+        document.require_spelt_kind().inspect_err(|_| file.is_fatal = true)?;
+        self.documents += 1;
+        if self.documents > MOST_OBJECTS {
+            file.is_fatal = true;
+            return Err(document.place.error(Problem::TooMany(MOST_OBJECTS, "objects")));
+        }
+        if let Some(kind) = file.layout.near_kind().filter(|_| document.kind == "Status") {
+            self.lose([kind], document.invalid("the API server sent this in place of the objects"));
+            return Ok(());
+        }
+        if document.kind == snapshot::KIND {
+            file.is_fatal = true;
+            let header = snapshot::Header::decode(&document)?;
+            file.promised = header.objects;
+            self.snapshot = Some(header);
+            return Ok(());
+        }
+        let is_stored = file.promised > 0 || document.is_stored();
+        file.promised = file.promised.saturating_sub(1);
+        let kind = document.known_kind();
+        file.seen.extend(kind);
+        match self.add(&document, is_stored) {
+            // Its writer can mend a manifest, but not what a cluster holds.
+            Err(error) if is_stored || file.is_found => {
+                self.lose(kind, error);
                 Ok(())
-            }
-            Ok(()) if promised > 0 => {
-                let missing = words::count(promised, "object");
-                let problem =
-                    Problem::Snapshot(format!("the snapshot is cut off, {missing} short"));
-                Err(Place::file(name).error(problem))
             }
             other => other,
         }
     }
 
+    fn lose(&mut self, kinds: impl IntoIterator<Item = Kind>, error: FileError) {
+        self.warnings.skip(&error);
+        let mut has_nodes = false;
+        for kind in kinds {
+            self.lost.entry(kind).or_insert_with(|| error.place.clone());
+            has_nodes |= kind == Kind::Node;
+        }
+        if has_nodes {
+            self.lost_nodes.get_or_insert(error);
+        }
+    }
+
     fn add(&mut self, document: &Document, is_stored: bool) -> Result<(), FileError> {
-        if document.kind == "KubeSchedulerConfiguration" {
+        if document.kind == stream::CONFIG_KIND {
             let (text, place) = (document.json.clone(), document.place.without_position());
             self.config = Some(ConfigClue::Read { text, place: place.to_string() });
         }
         if document.known_kind().is_some_and(|kind| !self.wanted.kinds.contains(&kind)) {
             return Ok(());
         }
+        let Some(mut object) = document.decode()? else { return Ok(()) };
         if !is_stored {
-            document.misspellings().into_iter().for_each(|warning| self.warnings.add(warning));
+            document.check_spelling()?.into_iter().for_each(|warning| self.warnings.add(warning));
         }
-        if document.known_kind().is_none() && self.mistaken_kind.is_none() {
-            self.mistaken_kind = document.mistaken_kind().map(|cause| document.invalid(cause));
-        }
-        let mut object = match document.decode() {
-            Ok(Some(object)) => object,
-            Ok(None) => return Ok(()),
-            // Its writer can mend a manifest, but not what a cluster holds.
-            Err(error) if !is_stored => return Err(error),
-            Err(error) => {
-                self.warnings.skip(&error);
-                return Ok(());
-            }
-        };
         self.wanted.trim(&mut object);
         if is_stored {
             // People edit dumps, too.
@@ -169,14 +264,20 @@ impl Collector {
         let place = Place::file(&name);
         let nodes = self.objects.values().filter(|it| it.object.kind() == Kind::Node).collect_vec();
         if self.snapshot.is_none() && nodes.is_empty() {
-            let problem = match self.mistaken_kind {
+            let problem = match self.lost_nodes {
                 Some(error) => return Err(error),
                 None if self.documents == 0 => Problem::Empty,
                 None => Problem::NoNodes,
             };
             return Err(place.error(problem));
         }
-        let is_dump = nodes.iter().any(|node| node.is_stored);
+        let is_dump = self
+            .objects
+            .values()
+            .any(|it| it.is_stored && matches!(it.object.kind(), Kind::Node | Kind::Pod));
+        let has_kubelets =
+            nodes.iter().any(|it| it.is_stored && kubelet_version(&it.object).is_some());
+        let has_stored_nodes = nodes.iter().any(|it| it.is_stored);
         let (version, release) = match &self.snapshot {
             Some(header) => (header.kubernetes, header.release(choice)),
             None => {
@@ -193,8 +294,27 @@ impl Collector {
             (taken, caveats) = (header.taken, header.caveats);
             self.config = self.config.or(header.config);
         } else {
-            caveats.extend(partial::caveat(&cluster, &self.wanted, is_dump));
+            if is_dump {
+                let dump = Dump {
+                    cluster: cluster.clone(),
+                    lists: &self.lists,
+                    has_stored_nodes,
+                    has_kubelets,
+                };
+                caveats.extend(dump.mark_gaps(&mut cluster, &self.wanted));
+            }
             add_implied_namespaces(&mut cluster);
+        }
+        for (&kind, place) in self.lost.iter().filter(|(kind, _)| self.wanted.kinds.contains(kind))
+        {
+            let cause = format!("{place} could not be read, and may hold {}", kind.plural());
+            cluster.set_gap(kind, Some(&cause));
+        }
+        if !self.unrelated.is_empty() {
+            let files = words::list(&self.unrelated, MOST_NAMED_FILES);
+            let text =
+                format!("Passed over {files}: no object that whynode uses could be read there.");
+            caveats.push(Caveat::new(CaveatCode::UndecodableObject, text));
         }
         caveats.extend(self.warnings.into_caveats());
         Ok(ClusterData {

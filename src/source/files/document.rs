@@ -14,6 +14,8 @@ pub struct Document {
     pub api_version: String,
     pub json: String,
     pub(super) has_items: bool,
+    /// Whether it has the `data` of a Secret or a ConfigMap.
+    pub(super) has_data: bool,
     identity: Identity,
 }
 
@@ -24,6 +26,7 @@ struct Head {
     api_version: Option<String>,
     metadata: Option<Identity>,
     items: Option<IgnoredAny>,
+    data: Option<IgnoredAny>,
 }
 
 /// Any types will do here, since the object may be of a kind that is never decoded.
@@ -54,6 +57,7 @@ impl Document {
         Ok(Self {
             place,
             has_items: head.items.is_some() && kind.ends_with("List"),
+            has_data: head.data.is_some(),
             kind,
             api_version: head.api_version.unwrap_or_default(),
             json,
@@ -85,6 +89,17 @@ impl Document {
             object.meta_mut().name = format!("{prefix}{suffix:.5}").into();
         }
         Ok(Some(object))
+    }
+
+    pub(super) fn has_name(&self) -> bool {
+        text(&self.identity.name).or(text(&self.identity.generate_name)).is_some()
+    }
+
+    /// Gives it the kind that its surroundings imply, unless it names its own.
+    pub(super) fn assume_kind(&mut self, kind: Kind) {
+        if self.kind.is_empty() {
+            (self.kind, self.api_version) = (kind.name().to_owned(), kind.api_version().to_owned());
+        }
     }
 
     /// `Pod shop/web`.

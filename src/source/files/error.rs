@@ -2,7 +2,10 @@
 
 use std::{fmt, io, sync::Arc};
 
-use super::{MIB, partial::DumpCommand};
+use super::{
+    limits::{LARGEST_EXPANSION, MIB, MOST_EXPANSION},
+    partial::DumpCommand,
+};
 use crate::{release::GateError, words::printable};
 
 /// A file, and as much as is known of a position in it.
@@ -74,8 +77,22 @@ pub enum Problem {
     Syntax { format: &'static str, cause: String },
     #[error("{0} is larger than the limit of {mebibytes} MiB", mebibytes = .1 / MIB)]
     TooLarge(&'static str, usize),
-    #[error("more than {0} objects, which is the limit")]
-    TooManyObjects(usize),
+    #[error("more than {0} {1}, which is the limit")]
+    TooMany(usize, &'static str),
+    #[error(
+        "it expands to more than {MOST_EXPANSION} times its size or to more than {gibibytes} GiB, \
+         which are the limits. If you trust it, unpack it first",
+        gibibytes = LARGEST_EXPANSION >> 30
+    )]
+    Expands,
+    #[error("the archive is cut off or damaged")]
+    DamagedArchive,
+    #[error("a .zip file cannot be read from a pipe; give its path")]
+    PipedZip,
+    #[error("an archive within a folder or another archive is not opened; give its own path")]
+    NestedArchive,
+    #[error("it ends within a container's log: the file looks cut off")]
+    CutOffInLog,
     #[error("lists are nested more than {0} deep, which is the limit")]
     NestedTooDeep(usize),
     #[error("this is `kubectl describe` output, which leaves out much. Run: {DumpCommand}")]

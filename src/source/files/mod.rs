@@ -1,10 +1,16 @@
 //! Clusters and manifests from files, as kubectl writes them and as people save them.
 
+#[cfg(test)]
+mod bundle_tests;
 mod collector;
 mod document;
 mod error;
+mod expansion;
 mod head;
 mod input;
+mod layout;
+mod limits;
+mod loss;
 mod partial;
 mod sections;
 mod spelling;
@@ -20,7 +26,12 @@ use std::{
 
 use itertools::Itertools;
 
-use self::collector::Collector;
+use self::{
+    collector::Collector,
+    expansion::Expansion,
+    limits::{LARGEST_MANIFEST, LARGEST_OBJECT},
+    stream::Found,
+};
 pub use self::{
     document::Document,
     error::{FileError, Place, Problem},
@@ -28,13 +39,7 @@ pub use self::{
 use super::{ClusterData, Wanted};
 use crate::release::ReleaseChoice;
 
-const MIB: usize = 1 << 20;
-/// For one object, config or theme. An API server takes no request above 3 MiB.
-const LARGEST_OBJECT: usize = 16 * MIB;
-/// For manifests, which unlike a cluster are held in memory as text.
-const LARGEST_MANIFEST: usize = 64 * MIB;
-
-/// Reads a cluster from files, folders, snapshots and `-`, which is standard input.
+/// Reads a cluster from files, folders, archives, snapshots and `-`, which is standard input.
 pub fn load(
     paths: &[PathBuf],
     wanted: &Wanted,
@@ -42,9 +47,7 @@ pub fn load(
 ) -> Result<ClusterData, FileError> {
     let mut collector = Collector::new(wanted);
     for path in paths {
-        for file in input::files_under(path)? {
-            collector.read(&input::name_of(&file), input::open(&file)?, file != *path)?;
-        }
+        input::walk(path, &mut |entry| collector.read(entry))?;
     }
     collector.finish(paths.iter().map(|path| input::name_of(path)).join(", "), choice)
 }
@@ -58,15 +61,16 @@ pub fn load_bytes(
     choice: &ReleaseChoice,
 ) -> Result<ClusterData, FileError> {
     let mut collector = Collector::new(wanted);
-    let text = input::text_of(bytes).map_err(|error| Place::file(name).error(error))?;
-    collector.read(name, text, false)?;
+    input::walk_bytes(Path::new(name), Box::new(bytes), &mut |entry| collector.read(entry))?;
     collector.finish(name.to_owned(), choice)
 }
 
 /// Reads a small text file, such as a config or a theme.
 pub fn read_text(path: &Path) -> Result<String, FileError> {
     let (place, mut text) = (Place::file(&input::name_of(path)), String::new());
-    let read = input::open(path)?.take(LARGEST_OBJECT as u64 + 1).read_to_string(&mut text);
+    let expansion = Expansion::default();
+    let read = input::open(path, &expansion)
+        .and_then(|input| input.take(LARGEST_OBJECT as u64 + 1).read_to_string(&mut text));
     match read.map_err(|error| place.error(error))? {
         size if size > LARGEST_OBJECT => Err(place.error(Problem::TooLarge("it", LARGEST_OBJECT))),
         _ => Ok(text),
@@ -75,26 +79,40 @@ pub fn read_text(path: &Path) -> Result<String, FileError> {
 
 /// The objects in a file, in a folder or on standard input, with lists taken apart.
 pub fn read_documents(path: &Path) -> Result<Vec<Document>, FileError> {
-    let files = input::files_under(path)?;
-    let each = files.iter().map(|file| gather(&input::name_of(file), input::open(file)?));
-    each.flatten_ok().collect()
+    let (mut documents, mut size) = (Vec::new(), 0);
+    input::walk(path, &mut |entry| {
+        match entry.text {
+            // Such as the packed dependencies of a Helm chart.
+            Err(Problem::NestedArchive) => {}
+            Err(problem) => return Err(Place::file(entry.name).error(problem)),
+            Ok(text) => gather(entry.name, text, &mut documents, &mut size)?,
+        }
+        Ok(())
+    })?;
+    Ok(documents)
 }
 
 /// The objects in some YAML or JSON. Messages call it `name`.
 pub fn parse_documents(name: &str, text: &str) -> Result<Vec<Document>, FileError> {
-    gather(name, Box::new(text.as_bytes()))
+    let mut documents = Vec::new();
+    gather(name, Box::new(text.as_bytes()), &mut documents, &mut 0)?;
+    Ok(documents)
 }
 
-fn gather(name: &str, text: input::Input<'_>) -> Result<Vec<Document>, FileError> {
-    let (mut documents, mut size) = (Vec::new(), 0);
-    stream::read(name, text, &mut |document| {
-        size += document.json.len();
-        if size > LARGEST_MANIFEST {
+fn gather(
+    name: &str,
+    text: input::Input<'_>,
+    documents: &mut Vec<Document>,
+    size: &mut usize,
+) -> Result<(), FileError> {
+    stream::read(name, text, &mut |found| {
+        let Found::Object(document) = found else { return Ok(()) };
+        *size += document.json.len();
+        if *size > LARGEST_MANIFEST {
             return Err(Place::file(name).error(Problem::TooLarge("it", LARGEST_MANIFEST)));
         }
         document.require_kind()?;
         documents.push(document);
         Ok(())
-    })?;
-    Ok(documents)
+    })
 }

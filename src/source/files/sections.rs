@@ -1,5 +1,5 @@
 //! Cuts text at `---` lines, as kubectl does before it parses, so that each part can be streamed
-//! as JSON or as YAML.
+//! as JSON or as YAML. Drops the logs that `kubectl cluster-info dump` writes between its lists.
 
 use std::{
     cell::Cell,
@@ -8,12 +8,16 @@ use std::{
     },
 };
 
-use super::{LARGEST_OBJECT, Problem, input::Input};
+use super::{Problem, input::Input, limits::LARGEST_OBJECT};
 
 /// A longer line comes in several pieces, so that a whole file on one line is still streamed.
 const LONGEST_PIECE: u64 = 1 << 16;
 const SEPARATOR: &[u8] = b"---";
 const FIRST_KEY: &[u8] = b"apiVersion:";
+const LOG_START: &[u8] = b"==== START logs for container ";
+const LOG_END: &[u8] = b"==== END logs for container ";
+/// The last line that some releases of `kubectl cluster-info dump` write.
+const DUMP_END: &[u8] = b"Cluster info dumped to ";
 const MOST_TEMPLATE_LINES: usize = 10_000;
 
 /// Reads as the current section, and ends where that does.
@@ -85,12 +89,42 @@ impl<'a> Sections<'a> {
         self.template_lines.iter().any(|&found| (found..found + 3).contains(&line))
     }
 
+    fn extend_piece(&mut self) -> io::Result<usize> {
+        self.input.by_ref().take(LONGEST_PIECE).read_until(b'\n', &mut self.piece)
+    }
+
+    /// A log may lack its last newline, so `end` need not start a line.
+    fn skip_log(&mut self, end: &[u8]) -> Result<(), Problem> {
+        loop {
+            if self.piece.ends_with(b"\n") {
+                self.line += 1;
+                self.piece.clear();
+            }
+            // Of a long line, only as much is kept as could be the start of `end`.
+            self.piece.drain(..self.piece.len().saturating_sub(end.len()));
+            if self.extend_piece()? == 0 {
+                return Err(Problem::CutOffInLog);
+            }
+            if self.piece.trim_ascii_end().ends_with(end) {
+                return Ok(());
+            }
+        }
+    }
+
     fn next_piece(&mut self) -> Result<(), Problem> {
         let starts_line = self.piece.last().is_none_or(|&byte| byte == b'\n');
-        self.piece.clear();
         self.taken = 0;
-        let size = self.input.by_ref().take(LONGEST_PIECE).read_until(b'\n', &mut self.piece)?;
         self.line += u64::from(starts_line);
+        let size = loop {
+            self.piece.clear();
+            let size = self.extend_piece()?;
+            if starts_line && let Some(container) = self.piece.strip_prefix(LOG_START) {
+                self.skip_log(&[LOG_END, container.trim_ascii_end()].concat())?;
+            } else if !(starts_line && self.piece.starts_with(DUMP_END)) {
+                break size;
+            }
+            self.line += 1;
+        };
         self.unfinished.set(self.unfinished.get() + size);
         if self.unfinished.get() > LARGEST_OBJECT {
             return Err(Problem::TooLarge("an object", LARGEST_OBJECT));

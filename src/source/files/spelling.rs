@@ -14,7 +14,7 @@ use serde::{
 };
 use serde_json::Value;
 
-use super::Document;
+use super::{Document, FileError};
 use crate::{
     model::{Caveat, CaveatCode, Kind},
     words,
@@ -22,17 +22,74 @@ use crate::{
 
 /// In a supported release, and gone from the newest.
 const RETIRED: [&str; 1] = ["workloadRef"];
+/// Fields that change an answer, and are often indented wrongly.
+const PLACEMENT: [&str; 18] = [
+    "affinity",
+    "nodeAffinity",
+    "podAffinity",
+    "podAntiAffinity",
+    "nodeSelector",
+    "nodeName",
+    "tolerations",
+    "taints",
+    "topologySpreadConstraints",
+    "priorityClassName",
+    "resources",
+    "requests",
+    "limits",
+    "allocatable",
+    "capacity",
+    "labels",
+    "volumes",
+    "containers",
+];
+/// From this length, a kind with two wrong letters is still taken for a slip.
+const LONG_KIND: usize = 9;
+
+/// A field or value that the API's types do not have.
+#[derive(Clone)]
+struct Fault {
+    text: String,
+    /// False for a field that is like no other, which another release may have.
+    is_slip: bool,
+}
 
 impl Document {
-    /// A warning for each unknown field or value, or for a kind that is nearly one that whynode reads.
+    /// A warning for each unknown field or value.
     pub fn misspellings(&self) -> Vec<Caveat> {
-        let problems = match self.known_kind() {
-            Some(kind) => [unknown_fields(kind, &self.json), self.unknown_values()].concat(),
-            None => self.mistaken_kind().into_iter().collect(),
+        self.faults().into_iter().map(|fault| self.warning(&fault)).collect()
+    }
+
+    /// Refuses what an API server would under kubectl's strict field validation. An object that was
+    /// copied from a cluster may keep fields of that cluster's release.
+    pub fn validate_fields(&self) -> Result<(), FileError> {
+        self.require_spelt_kind()?;
+        let refused = self.faults().into_iter().find(|fault| fault.is_slip || !self.is_stored());
+        refused.map_or(Ok(()), |fault| Err(self.invalid(fault.text)))
+    }
+
+    /// Refuses a slip, which would change the answer, and warns of other unknown fields.
+    pub(super) fn check_spelling(&self) -> Result<Vec<Caveat>, FileError> {
+        let check = |fault: Fault| match fault.is_slip {
+            true => Err(self.invalid(fault.text)),
+            false => Ok(self.warning(&fault)),
         };
-        let warn =
-            |problem| Caveat::new(CaveatCode::UnknownField, self.invalid(problem).to_string());
-        problems.into_iter().map(warn).collect()
+        self.faults().into_iter().map(check).collect()
+    }
+
+    /// Refuses a kind that is nearly one that whynode reads.
+    pub(super) fn require_spelt_kind(&self) -> Result<(), FileError> {
+        self.mistaken_kind().map_or(Ok(()), |cause| Err(self.invalid(cause)))
+    }
+
+    fn warning(&self, fault: &Fault) -> Caveat {
+        Caveat::new(CaveatCode::UnknownField, self.invalid(&fault.text).to_string())
+    }
+
+    fn faults(&self) -> Vec<Fault> {
+        let Some(kind) = self.known_kind() else { return Vec::new() };
+        let values = self.unknown_values().into_iter().map(|text| Fault { text, is_slip: true });
+        unknown_fields(kind, &self.json).into_iter().chain(values).collect()
     }
 
     /// The model reads a value that it does not know as `Other`, since a newer API may have it.
@@ -44,22 +101,31 @@ impl Document {
         problems
     }
 
-    pub(super) fn mistaken_kind(&self) -> Option<String> {
-        // A custom resource's group has a dot, and may use any name.
-        if self.api_version.contains('.') && !self.api_version.contains(".k8s.io/") {
+    fn mistaken_kind(&self) -> Option<String> {
+        // A server may hold a kind in a group that it has since left, such as `extensions`.
+        if self.known_kind().is_some() || self.is_stored() && Kind::named(&self.kind).is_some() {
             return None;
         }
+        let group = self.api_version.split_once('/').map_or("", |(group, _)| group);
+        // A custom resource's group has a dot, and may use any name.
+        let is_custom = group.contains('.') && !group.ends_with(".k8s.io");
         let written = self.kind.trim().to_lowercase();
+        if !is_custom && written == "list" && self.kind != "List" {
+            return Some("did you mean kind List?".to_owned());
+        }
+        if !self.has_name() {
+            return None;
+        }
         if !written.is_ascii() {
-            return Some("is left out; its kind has letters that are not ASCII.".to_owned());
+            return Some("its kind has letters that are not ASCII".to_owned());
         }
-        if written == "list" {
-            return Some("is left out; did you mean kind List?".to_owned());
-        }
-        let is_near =
-            |kind: &&Kind| strsim::osa_distance(&written, &kind.name().to_lowercase()) <= 1;
+        let is_near = |kind: &&Kind| {
+            let slips = if written.len() < LONG_KIND || self.is_stored() { 1 } else { 2 };
+            strsim::osa_distance(&written, &kind.name().to_lowercase()) <= slips
+                && (!is_custom || strsim::osa_distance(group, kind.group()) <= 2)
+        };
         let kind = Kind::ALL.iter().find(is_near).filter(|&&kind| kind != Kind::Event)?;
-        Some(format!("is left out; did you mean kind {kind} of {}?", kind.api_version()))
+        Some(format!("did you mean kind {kind} of {}?", kind.api_version()))
     }
 }
 
@@ -85,7 +151,7 @@ fn find_others(read: &Value, written: &Value, path: &str, problems: &mut Vec<Str
     }
 }
 
-fn unknown_fields(kind: Kind, json: &str) -> Vec<String> {
+fn unknown_fields(kind: Kind, json: &str) -> Vec<Fault> {
     let (value, found) = (serde_json::from_str(json).unwrap_or_default(), RefCell::default());
     let root = Field { value: &value, path: String::new(), found: &found };
     // A wrong type ends the search. Where that matters, decoding reports it.
@@ -120,7 +186,7 @@ fn unknown_fields(kind: Kind, json: &str) -> Vec<String> {
 struct Field<'a> {
     value: &'a Value,
     path: String,
-    found: &'a RefCell<Vec<String>>,
+    found: &'a RefCell<Vec<Fault>>,
 }
 
 impl<'a> Field<'a> {
@@ -131,9 +197,8 @@ impl<'a> Field<'a> {
     fn compare(&self, known: &[&'static str]) {
         if self.value.as_array().is_some_and(|items| !items.is_empty()) {
             let field = self.path.trim_start_matches('.');
-            let problem =
-                format!("{field} must be a mapping, not a list, and is misread; remove the dash.");
-            self.found.borrow_mut().push(problem);
+            let text = format!("{field} must be a mapping, not a list; remove the dash.");
+            self.found.borrow_mut().push(Fault { text, is_slip: true });
         }
         let is_top = |key: &str| self.path.is_empty() && matches!(key, "kind" | "apiVersion");
         for key in self.value.as_object().into_iter().flat_map(|fields| fields.keys()) {
@@ -141,9 +206,9 @@ impl<'a> Field<'a> {
                 let field = format!("{}.{key}", self.path);
                 let nearest = words::nearest(key, known.iter().copied());
                 let advice = nearest.map_or(".".to_owned(), |it| format!("; did you mean {it}?"));
-                let problem =
-                    format!("{} is not a field there, and is ignored{advice}", &field[1..]);
-                self.found.borrow_mut().push(problem);
+                let text = format!("{} is not a field there{advice}", &field[1..]);
+                let is_slip = nearest.is_some() || PLACEMENT.contains(&key.as_str());
+                self.found.borrow_mut().push(Fault { text, is_slip });
             }
         }
     }

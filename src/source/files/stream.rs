@@ -18,19 +18,33 @@ use serde_saphyr::Spanned;
 use tempfile::SpooledTempFile;
 
 use super::{
-    Document, FileError, LARGEST_OBJECT, Place, Problem,
+    Document, FileError, Place, Problem,
     error::json_cause,
     head::{is_json, output_for_people},
     input::Input,
+    layout::kind_called,
+    limits::LARGEST_OBJECT,
     sections::Sections,
     yaml,
 };
+use crate::model::Kind;
 
 /// Enough of a section to tell what it is.
 const HEAD: u64 = 1024;
 const DEEPEST_LIST: usize = 4;
 
-pub type Sink<'a> = &'a mut dyn FnMut(Document) -> Result<(), FileError>;
+/// The key of the scheduler's config in kube-scheduler-simulator's export.
+const EXPORTED_CONFIG: &str = "schedulerConfig";
+pub const CONFIG_KIND: &str = "KubeSchedulerConfiguration";
+
+#[expect(clippy::large_enum_variant, reason = "nearly every value is an object")]
+pub enum Found {
+    Object(Document),
+    /// The end of a list, with the kind of its items if it says. An empty list shows that there are none.
+    List(Option<Kind>),
+}
+
+pub type Sink<'a> = &'a mut dyn FnMut(Found) -> Result<(), FileError>;
 
 /// Gives `sink` every object in the text, in order.
 pub fn read(name: &str, text: Input<'_>, sink: Sink<'_>) -> Result<(), FileError> {
@@ -136,7 +150,7 @@ impl Walk<'_> {
 
     fn emit(&mut self, document: Document) -> Result<(), FileError> {
         if !document.has_items {
-            return (self.sink)(document);
+            return (self.sink)(Found::Object(document));
         }
         if self.depth == DEEPEST_LIST {
             return Err(document.place.error(Problem::NestedTooDeep(DEEPEST_LIST)));
@@ -165,6 +179,9 @@ impl Walk<'_> {
             None => self.start.at_item(list.count),
         };
         let mut document = Document::new(place, json)?;
+        if let Some(kind) = list.implied.filter(|_| document.has_name()) {
+            document.assume_kind(kind);
+        }
         if document.kind.is_empty() {
             let Some(kind) = &list.kind else {
                 return list.hold(&document).map_err(|error| document.place.error(error));
@@ -175,8 +192,24 @@ impl Walk<'_> {
         self.emit(document)
     }
 
+    fn end_list(&mut self, mut list: List) -> Result<(), FileError> {
+        self.release(&mut list)?;
+        let typed = list.kind.as_ref().and_then(|kind| kind.strip_suffix("List"));
+        let group =
+            list.api_version.as_ref().and_then(|it| it.split_once('/')).map_or("", |it| it.0);
+        let typed = typed.and_then(|kind| Kind::in_group(group, kind));
+        (self.sink)(Found::List(typed.or(list.implied)))
+    }
+
+    fn exported_config(&mut self, json: &str) -> Result<(), FileError> {
+        let Ok(Value::Object(mut config)) = serde_json::from_str(json) else { return Ok(()) };
+        config.entry("apiVersion").or_insert("kubescheduler.config.k8s.io/v1".into());
+        config.entry("kind").or_insert(CONFIG_KIND.into());
+        self.emit(Document::new(self.start.clone(), Value::Object(config).to_string())?)
+    }
+
     /// Goes through the items that came before the list said what they are.
-    fn release(&mut self, mut list: List) -> Result<(), FileError> {
+    fn release(&mut self, list: &mut List) -> Result<(), FileError> {
         if list.kind.is_none() && list.api_version.is_some() {
             return Err(self.start.error(Problem::CutOff));
         }
@@ -189,7 +222,7 @@ impl Walk<'_> {
         list.kind.get_or_insert_default();
         list.count = 0;
         for json in BufReader::new(held).lines() {
-            self.item(&mut list, (json.map_err(|error| start.error(error))?, None))?;
+            self.item(list, (json.map_err(|error| start.error(error))?, None))?;
         }
         Ok(())
     }
@@ -200,19 +233,31 @@ impl Walk<'_> {
 struct List {
     kind: Option<String>,
     api_version: Option<String>,
+    /// The kind that the list's key names.
+    implied: Option<Kind>,
     count: usize,
     /// A typed list with sorted keys names its kind after its items, which may not fit in memory.
     held: Option<BufWriter<SpooledTempFile>>,
 }
 
 impl List {
+    /// An array that is not a list object's `items`.
+    fn bare(implied: Option<Kind>) -> Self {
+        Self { kind: Some(String::new()), implied, ..Self::default() }
+    }
+
     fn hold(&mut self, document: &Document) -> std::io::Result<()> {
+        // No kind that is read has `data`, and a Secret must not reach the disk.
+        if document.has_data {
+            return Ok(());
+        }
         let spool = || BufWriter::new(SpooledTempFile::new(LARGEST_OBJECT));
         writeln!(self.held.get_or_insert_with(spool), "{}", document.json.replace('\n', " "))
     }
 }
 
-/// A value at the top: an object, a `List`, or a bare array of objects.
+/// A value at the top: an object, a `List`, a bare array of objects, or arrays under the names of
+/// their kinds, as kube-scheduler-simulator exports them.
 struct Root<'w, 'a, F>(&'w mut Walk<'a>, PhantomData<F>);
 
 impl<'de, F: Fragment> DeserializeSeed<'de> for Root<'_, '_, F> {
@@ -239,8 +284,9 @@ impl<'de, F: Fragment> Visitor<'de> for Root<'_, '_, F> {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, items: A) -> Result<(), A::Error> {
-        let mut list = List { kind: Some(String::new()), ..List::default() };
-        Items::<F>(self.0, &mut list, PhantomData).visit_seq(items)
+        let mut list = List::bare(None);
+        Items::<F>(self.0, &mut list, PhantomData).visit_seq(items)?;
+        self.0.end_list(list).map_err(|error| self.0.stop(error))
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<(), A::Error> {
@@ -252,7 +298,21 @@ impl<'de, F: Fragment> Visitor<'de> for Root<'_, '_, F> {
                 entries.next_value_seed(Items::<F>(walk, &mut list, PhantomData))?;
                 continue;
             }
+            let may_be_export = fields.is_empty() && !is_list;
+            if may_be_export
+                && key.ends_with('s')
+                && let Some(kind) = kind_called(&key)
+            {
+                let mut list = List::bare(Some(kind));
+                entries.next_value_seed(Items::<F>(walk, &mut list, PhantomData))?;
+                walk.end_list(list).map_err(|error| walk.stop::<A::Error>(error))?;
+                continue;
+            }
             let (json, _) = entries.next_value::<F>()?.into_json();
+            if may_be_export && key == EXPORTED_CONFIG {
+                walk.exported_config(&json).map_err(|error| walk.stop::<A::Error>(error))?;
+                continue;
+            }
             match key.as_str() {
                 "kind" => list.kind = serde_json::from_str(&json).ok(),
                 "apiVersion" => list.api_version = serde_json::from_str(&json).ok(),
@@ -262,12 +322,12 @@ impl<'de, F: Fragment> Visitor<'de> for Root<'_, '_, F> {
         }
         walk.unfinished.set(0);
         let outcome = if is_list {
-            walk.release(list)
+            walk.end_list(list)
         } else if fields.is_empty() {
             Ok(())
         } else {
             let json = format!("{{{}}}", fields.join(","));
-            Document::new(walk.start.clone(), json).and_then(|document| (walk.sink)(document))
+            Document::new(walk.start.clone(), json).and_then(|it| (walk.sink)(Found::Object(it)))
         };
         outcome.map_err(|error| walk.stop(error))
     }

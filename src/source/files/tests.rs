@@ -133,12 +133,7 @@ fn a_folder_is_read_in_depth_and_other_files_are_passed_over() {
     let data = load(&[folder.path().into()], &everything(), &ReleaseChoice::default()).unwrap();
     assert_eq!(objects(&data), objects(&read(CLEAN).unwrap()));
     assert!(
-        data.caveats
-            .iter()
-            .exactly_one()
-            .unwrap()
-            .text
-            .contains("values.yaml:1: this has no `kind`")
+        data.caveats.iter().exactly_one().unwrap().text.starts_with("Passed over values.yaml:")
     );
 }
 
@@ -226,21 +221,19 @@ fn text_that_only_looks_like_a_number_keeps_its_spelling() {
 }
 
 #[test]
-fn a_misspelling_gets_the_nearest_name() {
+fn a_misspelt_field_is_refused_with_the_nearest_name() {
     assert_eq!(
-        warnings(&CLEAN.replace("nodeSelector", "nodeSelecter").replace("requests", "request")),
-        [
-            "f:6: Pod web: spec.nodeSelecter is not a field there, and is ignored; did you mean nodeSelector?",
-            "f:6: Pod web: spec.containers[0].resources.request is not a field there, and is ignored; did you mean requests?",
-        ]
+        refusal(CLEAN.replace("nodeSelector", "nodeSelecter")),
+        "f:6: Pod web: spec.nodeSelecter is not a field there; did you mean nodeSelector?"
     );
-    assert_eq!(
-        warnings(&CLEAN.replace("kind: Pod", "kind: pod")),
-        ["f:6: pod web: is left out; did you mean kind Pod of v1?"]
-    );
-    let listed = warnings(&format!("{CLEAN}  affinity:\n  - nodeAffinity: {{}}\n"));
-    assert!(listed[0].contains("spec.affinity must be a mapping, not a list"));
+    let listed = refusal(format!("{CLEAN}  affinity:\n  - nodeAffinity: {{}}\n"));
+    assert!(listed.contains("spec.affinity must be a mapping, not a list"), "{listed}");
+    assert!(refusal(format!("{CLEAN}tolerations: []\n")).contains("tolerations is not a field"));
     assert_eq!(warnings(&format!("{CLEAN}  dnsPolicy: Default\n")), [""; 0]);
+
+    let novel = format!("{CLEAN}  quux: 1\n");
+    assert_eq!(warnings(&novel), ["f:6: Pod web: spec.quux is not a field there."]);
+    assert!(parse_documents("f", &novel).unwrap()[1].validate_fields().is_err());
 }
 
 #[test]
@@ -267,26 +260,10 @@ fn a_stored_object_is_taken_as_it_is_and_its_newest_copy_wins() {
     );
     assert!(pod.spec.tolerations.is_empty());
     assert_eq!(data.cluster.release().version().to_string(), "1.32.1");
-    let caveat = data.caveats.iter().exactly_one().unwrap();
+    assert!(data.cluster.gap(Kind::Pod).unwrap().contains("could not be read"));
+    let caveat = data.caveats.last().unwrap();
     assert_eq!(caveat.code, CaveatCode::UndecodableObject);
     assert!(caveat.text.contains("Pod kube-system/odd: spec.containers[0].resources.limits.cpu"));
-}
-
-#[test]
-fn a_partial_dump_gets_the_full_command() {
-    let node = stored("Node", "a", 1, json!({}));
-    let claimant = json!({"spec": {"nodeName": "b", "volumes": [{"persistentVolumeClaim": {"claimName": "data"}}]}});
-    assert!(
-        warnings(&node)[0].starts_with("The dump looks partial: it has no pods in kube-system.")
-    );
-    let text = warnings(&(node + &stored("Pod", "db", 1, claimant))).concat();
-    assert!(text.contains(
-        "it has no persistentvolumeclaims, though other objects refer to some; pods on nodes that it does not list."
-    ));
-    assert!(
-        text.contains("run: kubectl get nodes,pods,namespaces,")
-            && text.ends_with(" -A -o json > cluster.json")
-    );
 }
 
 #[test]
@@ -297,25 +274,25 @@ fn a_pod_that_would_be_refused_is_kept_with_a_caveat() {
 }
 
 #[test]
-fn a_misspelt_value_or_a_padded_kind_gets_a_warning() {
+fn a_misspelt_value_or_kind_is_refused() {
     let tainted =
         "{kind: Node, metadata: {name: b}, spec: {taints: [{key: a, effect: Noschedule}]}}";
     let cases = [
         (tainted, r#"spec.taints[0].effect cannot be "Noschedule""#),
         ("{kind: ' Node ', metadata: {name: b}}", "did you mean kind Node"),
         ("{kind: Ｎｏｄｅ, metadata: {name: b}}", "not ASCII"),
+        ("{kind: node, metadata: {name: b}}", "did you mean kind Node of v1?"),
+        ("{kind: Deploymnet, apiVersion: apps/v1, metadata: {name: b}}", "kind Deployment of"),
+        ("{kind: Deployment, apiVersion: v1, metadata: {name: b}}", "Deployment of apps/v1?"),
+        ("{kind: CSINode, apiVersion: storage.k8.io/v1, metadata: {name: b}}", "storage.k8s.io"),
         ("{kind: LIST, items: [{kind: Node}]}", "did you mean kind List"),
     ];
     for (object, expected) in cases {
-        let warnings = warnings(&format!("{CLEAN}---\n{object}")).join("\n");
-        assert!(warnings.contains(expected), "{object}: {warnings}");
+        let refusal = refusal(format!("{CLEAN}---\n{object}"));
+        assert!(refusal.contains(expected), "{object}: {refusal}");
+        let manifest = parse_documents("f", object).unwrap()[0].validate_fields();
+        assert!(manifest.unwrap_err().to_string().contains(expected), "{object}");
     }
-}
-
-#[test]
-fn a_misspelt_kind_is_blamed_when_no_node_is_left() {
-    let refusal = refusal(CLEAN.replace("kind: Node", "kind: node"));
-    assert!(refusal.contains("did you mean kind Node"), "{refusal}");
 }
 
 #[test]

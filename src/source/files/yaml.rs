@@ -10,7 +10,7 @@ use serde::{
 };
 use serde_saphyr::{Error, MessageFormatter, NonFiniteFloatPolicy, UserMessageFormatter};
 
-use super::{LARGEST_OBJECT, MIB};
+use super::limits::{LARGEST_OBJECT, MIB};
 
 /// Parses one document as a stream.
 pub fn parse(

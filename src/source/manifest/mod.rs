@@ -55,7 +55,9 @@ impl Manifest {
         let title = if name == "-" { "standard input" } else { &name }.to_owned();
         let (mut objects, mut stored_pods) = (Vec::new(), 0);
         for document in documents {
-            let Some(mut object) = document.decode()? else { continue };
+            let object = document.decode()?;
+            document.validate_fields()?;
+            let Some(mut object) = object else { continue };
             if let Some(field) = negative_count(&object) {
                 return Err(document.invalid(format!("spec.{field} must not be negative")).into());
             }

@@ -51,6 +51,9 @@ pub fn redact(original: &ClusterData) -> serde_json::Result<Redacted> {
         let json = Rewriter::object(&mut names, object)?.to_string();
         cluster.put(Object::decode(object.kind(), &mut serde_json::Deserializer::from_str(&json))?);
     }
+    for &kind in crate::model::Kind::ALL {
+        cluster.set_may_lack(kind, original.cluster.may_lack(kind));
+    }
     for (kind, _) in original.cluster.gaps() {
         cluster.set_gap(kind, Some(&format!("{} could not be read", kind.plural())));
     }

@@ -43,6 +43,9 @@ pub struct Header {
     kinds: BTreeSet<String>,
     /// What it could not give in full, and why.
     unreadable: BTreeMap<String, String>,
+    /// The kinds that the dump which it was made from may not have been asked for.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    unlisted: BTreeSet<String>,
     pub caveats: Vec<Caveat>,
     pub objects: usize,
 }
@@ -65,6 +68,11 @@ impl Header {
             unreadable: cluster
                 .gaps()
                 .map(|(kind, why)| (kind.to_string(), why.to_owned()))
+                .collect(),
+            unlisted: Kind::ALL
+                .iter()
+                .filter(|&&it| cluster.may_lack(it))
+                .map(Kind::to_string)
                 .collect(),
             caveats: data.caveats.clone(),
             objects: cluster.objects().count(),
@@ -98,6 +106,7 @@ impl Header {
     /// Unlike in a dump, a kind that is absent is known to be empty or known to be unknown.
     pub fn restore_gaps(&self, cluster: &mut Cluster, wanted: &Wanted) {
         for &kind in &wanted.kinds {
+            cluster.set_may_lack(kind, self.unlisted.contains(kind.name()));
             let is_absent = !self.kinds.contains(kind.name()) && cluster.count(kind) == 0;
             let absent = is_absent.then(|| format!("the snapshot holds no {}", kind.plural()));
             cluster.set_gap(kind, self.unreadable.get(kind.name()).cloned().or(absent).as_deref());

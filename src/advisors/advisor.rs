@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use super::cause::Cause;
+use super::{cause::Cause, shortfall::Shortfall};
 use crate::{
     cluster::Cluster,
     framework::{Cycle, Scheduler},
-    model::{Pod, Time},
+    model::{Pod, Text, Time},
 };
 
 /// Everything that an advisor may read.
@@ -23,6 +23,8 @@ pub struct AdvisorContext<'a> {
 pub struct Advice {
     /// What is in the way, the root cause first.
     pub causes: Vec<Arc<dyn Cause>>,
+    /// What stops nothing, and is worth knowing.
+    pub notes: Vec<Arc<dyn Cause>>,
 }
 
 impl Advice {
@@ -33,6 +35,18 @@ impl Advice {
 
 /// A pure function of the cluster, which says nothing where its program is absent.
 pub trait Advisor: Sync {
+    /// The annotations that it reads. No others are loaded.
+    fn annotations(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    /// Adds the owners that lack pods, in `namespace` or with `None` in all, unless they are there.
+    fn shortfalls(&self, _: AdvisorContext<'_>, _namespace: Option<&Text>, _: &mut Vec<Shortfall>) {
+    }
+
+    /// Why an owner lacks pods.
+    fn workload(&self, _: AdvisorContext<'_>, _: &Shortfall, _: &mut Advice) {}
+
     /// A pod without a node, after the scheduler's `cycle`. The answer holds for its replicas too.
     fn pending_pod(&self, _: AdvisorContext<'_>, _cycle: &Cycle, _: &mut Advice) {}
 

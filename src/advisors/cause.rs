@@ -5,7 +5,9 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::repair::Repair;
 use crate::model::{Key, Kind, Text};
+use crate::{cluster::Cluster, framework::Scheduler};
 
 /// The steps of a pod's way, in order. More values may be added.
 #[derive(
@@ -13,6 +15,9 @@ use crate::model::{Key, Kind, Text};
 )]
 #[serde(rename_all = "lowercase")]
 pub enum Stage {
+    /// Its controller makes it, and the API server admits it.
+    #[allow(dead_code)]
+    Create,
     /// Scheduling gates, a job queue or a gang hold it back.
     Queue,
     /// The scheduler finds it a node.
@@ -57,6 +62,14 @@ impl fmt::Display for ObjectName {
     }
 }
 
+/// A program's own words: what it has written, or for a computed cause what it would write.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Quote {
+    /// Such as `the API server` or `Kueue`.
+    pub by: String,
+    pub message: String,
+}
+
 /// Implemented by each program's own type, which holds objects and numbers. Words are made here, last.
 pub trait Cause: fmt::Debug + Send + Sync {
     fn stage(&self) -> Stage;
@@ -76,4 +89,30 @@ pub trait Cause: fmt::Debug + Send + Sync {
 
     /// A sentence or two, with the numbers. It never names the pod, so replicas can share it.
     fn summary(&self) -> String;
+
+    /// The root cause in a clause, such as `Quota ml/compute is used up`. Whatever has the same one is
+    /// listed under it once. `None` where it is the pod's own affair.
+    fn headline(&self) -> Option<String> {
+        None
+    }
+
+    /// Sentences that add to the summary.
+    fn details(&self) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// How the real program words it.
+    fn quote(&self) -> Option<Quote> {
+        None
+    }
+
+    /// Asked for only when fixes are shown.
+    fn repairs(&self, _: &Cluster, _: &Scheduler) -> Vec<Repair> {
+        Vec::new()
+    }
+
+    /// Whether a fix that only satisfies the scheduler's filters is still worth showing.
+    fn keeps_scheduler_fixes(&self) -> bool {
+        false
+    }
 }

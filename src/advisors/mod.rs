@@ -4,11 +4,15 @@ mod advisor;
 mod cause;
 mod kubelet;
 mod registry;
+mod repair;
 mod scheduler_lease;
+mod shortfall;
 
 pub use self::{
     advisor::{Advice, AdvisorContext},
     cause::{Basis, Cause, ObjectName, Stage},
-    registry::advise_pod,
+    registry::{advise_pod, advise_workload, annotations, shortfalls},
+    repair::{Repair, RepairStep},
     scheduler_lease::SchedulerDown,
+    shortfall::Shortfall,
 };

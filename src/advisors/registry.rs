@@ -4,8 +4,12 @@ use super::{
     advisor::{Advice, Advisor, AdvisorContext},
     kubelet::Kubelet,
     scheduler_lease::SchedulerLease,
+    shortfall::Shortfall,
 };
-use crate::{framework::Cycle, model::Pod};
+use crate::{
+    framework::Cycle,
+    model::{Pod, Text},
+};
 
 /// Where several find a cause, the first one's is the root.
 const ADVISORS: &[&dyn Advisor] = &[&SchedulerLease, &Kubelet];
@@ -19,5 +23,23 @@ pub fn advise_pod(cx: AdvisorContext<'_>, pod: &Pod, cycle: Option<&Cycle>) -> A
             None => advisor.placed_pod(cx, pod, &mut advice),
         }
     }
+    advice
+}
+
+pub fn annotations() -> impl Iterator<Item = &'static str> {
+    ADVISORS.iter().flat_map(|advisor| advisor.annotations()).copied()
+}
+
+/// In the order of their owners' keys.
+pub fn shortfalls(cx: AdvisorContext<'_>, namespace: Option<&Text>) -> Vec<Shortfall> {
+    let mut found = Vec::new();
+    ADVISORS.iter().for_each(|advisor| advisor.shortfalls(cx, namespace, &mut found));
+    found.sort_by(|a, b| a.owner.key.cmp(&b.owner.key));
+    found
+}
+
+pub fn advise_workload(cx: AdvisorContext<'_>, shortfall: &Shortfall) -> Advice {
+    let mut advice = Advice::default();
+    ADVISORS.iter().for_each(|advisor| advisor.workload(cx, shortfall, &mut advice));
     advice
 }

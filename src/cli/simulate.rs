@@ -14,7 +14,7 @@ use crate::{
     advisors::AdvisorContext,
     cluster::Cluster,
     explain::{Explanation, Question},
-    insight::{Assessment, Verdict},
+    insight::{Assessment, Triage, Verdict},
     model::{Key, Pod, Text},
     report::{Format, Ledger, PodReport, Report},
     scenario::Scope,
@@ -70,9 +70,12 @@ pub fn run(inputs: Inputs, args: &SimulateArgs, output: &OutputFlags) -> Result<
         });
         report.placement.get_or_insert_default().add(&turn, args.trace);
     }
-    let verdict = subjects.verdict(scenario, verdicts.into_values());
+    let unplaced = subjects.pods.iter().filter(|pod| !verdicts.contains_key(&pod.key())).cloned();
+    let others = Triage::of(scenario.context(), unplaced, &subjects.workloads);
+    let verdict = subjects
+        .verdict(scenario, verdicts.into_values().chain(others.groups.iter().map(|it| it.verdict)));
     match output.output {
-        Format::Text => output.print(&ledger.close())?,
+        Format::Text => output.print(&ledger.close(&others))?,
         Format::Json | Format::Yaml => {
             output.print_data(&Report::new(scenario, verdict, reports.into_values().collect()))?
         }

@@ -1,4 +1,4 @@
-//! Everything that whynode has to say about one pod.
+//! Everything that whynode has to say about one pod, or about an owner through its next pod.
 
 use std::{
     sync::{Arc, OnceLock},
@@ -7,11 +7,12 @@ use std::{
 
 use super::scenarios::Scenarios;
 use crate::{
-    advisors::AdvisorContext,
-    fixes::Fix,
+    advisors::{AdvisorContext, Shortfall},
+    cluster::Cluster,
+    fixes::{Advised, Fix},
     framework::{Cycle, Decisions},
     insight::{
-        Assessment, CycleDiff, Diagnosis,
+        Assessment, CycleDiff, Diagnosis, Group,
         agreement::{Comparison, compare_message, compare_placement},
         timeline,
     },
@@ -26,6 +27,8 @@ pub enum Question {
     Pod(Arc<Pod>),
     /// The what-if pod with this index, at its turn.
     WhatIfPod(usize, Arc<Pod>),
+    /// An owner that lacks pods.
+    Workload(Arc<Shortfall>),
     /// A pod that was seen being placed.
     Bind(Arc<Placement>),
     /// A cycle of a simulation.
@@ -33,9 +36,14 @@ pub enum Question {
 }
 
 impl Question {
+    pub fn about(group: &Group) -> Self {
+        group.shortfall.clone().map_or_else(|| Self::Pod(group.pods[0].clone()), Self::Workload)
+    }
+
     pub fn pod(&self) -> &Arc<Pod> {
         match self {
             Self::Pod(pod) | Self::WhatIfPod(_, pod) => pod,
+            Self::Workload(shortfall) => &shortfall.pod,
             Self::Bind(bind) => &bind.pod,
             Self::Cycle(cycle) => &cycle.pod,
         }
@@ -48,6 +56,7 @@ impl PartialEq for Question {
             (Self::Pod(a), Self::Pod(b)) | (Self::WhatIfPod(_, a), Self::WhatIfPod(_, b)) => {
                 Arc::ptr_eq(a, b)
             }
+            (Self::Workload(a), Self::Workload(b)) => Arc::ptr_eq(a, b),
             (Self::Bind(a), Self::Bind(b)) => Arc::ptr_eq(a, b),
             (Self::Cycle(a), Self::Cycle(b)) => Arc::ptr_eq(a, b),
             _ => false,
@@ -57,6 +66,8 @@ impl PartialEq for Question {
 
 pub struct Explanation {
     pub scenarios: Arc<Scenarios>,
+    /// Set where the question is about an owner, and the cycle that of its next pod.
+    pub shortfall: Option<Arc<Shortfall>>,
     pub cycle: Arc<Cycle>,
     pub assessment: Assessment,
     pub diagnosis: Diagnosis,
@@ -71,6 +82,8 @@ pub struct Explanation {
     pub agreement: Option<Comparison>,
     /// How long the cycle took.
     pub took: Duration,
+    /// The pod and the cluster that the advisors were asked about.
+    advised: (Arc<Pod>, Cluster),
     fixes: OnceLock<Vec<Fix>>,
 }
 
@@ -103,15 +116,21 @@ impl Explanation {
             _ => (&cycle.pod, &cycle.cluster),
         };
         let cx = AdvisorContext { cluster, ..edited.context() };
-        let assessment = Assessment::of(cx, pod, Some(&cycle), Some(&diagnosis.funnel));
+        let mut assessment = Assessment::of(cx, pod, Some(&cycle), Some(&diagnosis.funnel));
+        let shortfall = if let Question::Workload(it) = question { Some(it.clone()) } else { None };
+        if let Some(shortfall) = &shortfall {
+            assessment = Assessment::of_workload(cx, shortfall, assessment);
+        }
         Self {
-            diagnosis: diagnosis.with_advice(&assessment.advice),
+            diagnosis: diagnosis.with_advice(&assessment.advice, shortfall.is_none()),
+            advised: (pod.clone(), cluster.clone()),
             assessment,
             node: match question {
                 Question::Bind(bind) => Some(bind.node.clone()),
                 _ => question.pod().node_name.if_set().or(cycle.taken_from.as_ref()).cloned(),
             },
-            is_gone: current.is_none(),
+            is_gone: current.is_none() && shortfall.is_none(),
+            shortfall,
             events: timeline(&edited.cluster, &cycle.pod).into_iter().cloned().collect(),
             diff: baseline.map(|baseline| CycleDiff::between(&baseline, &cycle)),
             agreement,
@@ -124,7 +143,12 @@ impl Explanation {
 
     /// Searched for on first use, which takes up to a few hundred cycles.
     pub fn fixes(&self) -> &[Fix] {
-        self.fixes.get_or_init(|| self.scenarios.edited.fixer().fixes(&self.cycle))
+        self.fixes.get_or_init(|| {
+            let (scenario, (pod, cluster)) = (&self.scenarios.edited, &self.advised);
+            let cx = AdvisorContext { cluster, ..scenario.context() };
+            let advised = Advised { cx, pod, shortfall: self.shortfall.as_deref() };
+            scenario.fixer().fixes_after(&self.assessment.advice, advised, &self.cycle)
+        })
     }
 }
 
@@ -140,7 +164,7 @@ fn edited_cycle(scenarios: &Scenarios, question: &Question) -> Arc<Cycle> {
         Question::Pod(pod) if pod.is_placed() => {
             scenario.what_if.pods.iter().rfind(|it| it.pod.is(pod)).map(|it| (&it.before, &it.pod))
         }
-        Question::Pod(_) => None,
+        Question::Pod(_) | Question::Workload(_) => None,
     };
     let (cluster, pod) = turn.unwrap_or((&scenario.cluster, question.pod()));
     Arc::new(scenario.scheduler.run(cluster, pod, &Decisions::default()))
@@ -152,6 +176,7 @@ fn baseline_cycle(scenarios: &Scenarios, question: &Question) -> Option<Cycle> {
     let (cluster, pod) = match question {
         Question::Cycle(cycle) => (&cycle.cluster, &cycle.pod),
         Question::Bind(bind) => (&bind.before, &bind.pod),
+        Question::Workload(shortfall) => (&baseline.cluster, &shortfall.pod),
         Question::Pod(pod) | Question::WhatIfPod(_, pod) => {
             (&baseline.cluster, baseline.cluster.get::<Pod>(&pod.key())?)
         }

@@ -6,6 +6,7 @@ use itertools::Itertools;
 
 use super::target::{Target, TargetError};
 use crate::{
+    advisors::{Shortfall, shortfalls},
     cluster::Cluster,
     insight::Verdict,
     model::{Caveat, CaveatCode, Kind, Pod, Text, workload::Namespace},
@@ -17,6 +18,8 @@ use crate::{
 #[derive(Default)]
 pub struct Subjects {
     pub pods: Vec<Arc<Pod>>,
+    /// The owners that lack pods.
+    pub workloads: Vec<Arc<Shortfall>>,
     /// Set where nothing was named, so that whatever does not run in it is meant.
     pub scope: Option<Scope>,
     pub caveats: Vec<Caveat>,
@@ -29,18 +32,42 @@ impl Subjects {
     /// scope's place.
     pub fn of(scenario: &Scenario, scope: &Scope, targets: &[Target]) -> Result<Self, TargetError> {
         let cluster = &scenario.cluster;
+        let lacking =
+            |namespace| shortfalls(scenario.context(), namespace).into_iter().map(Arc::new);
         if !targets.is_empty() || scenario.what_if.outcome().is_some() {
-            let named: Vec<_> =
-                targets.iter().map(|it| it.pods(cluster, scope)).flatten_ok().try_collect()?;
+            let applied = &scenario.fixer().reality.unapplied;
+            let is_asked = |it: &Arc<Shortfall>| {
+                applied.contains(&it.owner)
+                    || targets.iter().any(|target| target.is(&it.owner, scope))
+            };
+            let (workloads, mut pods) = (lacking(None).filter(is_asked).collect_vec(), Vec::new());
+            for target in targets {
+                match target.pods(cluster, scope) {
+                    // The pods that run are not the answer where others are missing.
+                    named if workloads.iter().any(|it| target.is(&it.owner, scope)) => {
+                        pods.extend(
+                            named
+                                .into_iter()
+                                .flatten()
+                                .filter(|pod| !pod.is_placed() || pod.starting_reason().is_some()),
+                        );
+                    }
+                    named => pods.extend(named?),
+                }
+            }
             return Ok(Self {
-                pods: named.into_iter().unique_by(|pod| pod.key()).collect(),
+                pods: pods.into_iter().unique_by(|pod| pod.key()).collect(),
+                workloads,
                 ..Self::default()
             });
         }
+        let workloads =
+            lacking(scope.namespace.as_ref()).filter(|it| scope.has(&it.pod)).collect_vec();
         let waiting = cluster.pending().chain(cluster.starting());
         let pods = waiting.filter(|pod| scope.has(pod)).cloned().collect_vec();
-        let void = pods.is_empty().then(|| why_void(cluster, scope)).flatten();
-        let elsewhere = (pods.is_empty() && cluster.pending().len() > 0).then(|| {
+        let is_empty = pods.is_empty() && workloads.is_empty();
+        let void = is_empty.then(|| why_void(cluster, scope)).flatten();
+        let elsewhere = (is_empty && cluster.pending().len() > 0).then(|| {
             let count = words::count(cluster.pending().len(), "pending pod");
             let namespaces = words::list(cluster.pending().map(|pod| pod.namespace()).dedup(), 3);
             format!(
@@ -49,6 +76,7 @@ impl Subjects {
         });
         Ok(Self {
             pods,
+            workloads,
             scope: Some(scope.clone()),
             is_scope_void: void.is_some(),
             caveats: void

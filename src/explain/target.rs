@@ -107,6 +107,13 @@ impl Target {
         (self.namespace.is_none() && self.kind == Kind::Pod).then_some(&self.name)
     }
 
+    pub fn is(&self, owner: &Controller, scope: &Scope) -> bool {
+        let namespace = self.namespace.as_ref().or(scope.namespace.as_ref());
+        owner.is(self.kind)
+            && owner.key.name == self.name
+            && namespace.is_none_or(|it| *it == owner.key.namespace)
+    }
+
     /// Reads `deploy web api` as kubectl does: a type, and then names.
     pub fn with_leading_type(targets: &[Self]) -> Vec<Self> {
         let is_bare = |it: &Self| it.bare_name().is_some();

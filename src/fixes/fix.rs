@@ -30,6 +30,8 @@ pub struct Fix {
     pub best: Vec<Text>,
     /// Null unless replicas of the pod wait too.
     pub replicas: Option<ReplicaRoom>,
+    /// False where whynode cannot model its effect.
+    pub tried: bool,
     #[serde(skip)]
     pub harm: Harm,
     /// The cluster after the steps, with the pod still to be placed.
@@ -70,6 +72,7 @@ impl Fix {
             steps: joined(steps),
             best: Vec::new(),
             replicas: None,
+            tried: true,
             harm,
             changes: Vec::new(),
             per_pod: None,
@@ -97,6 +100,7 @@ impl Fix {
     /// not shown as good.
     pub fn is_risky(&self) -> bool {
         self.risk.is_some()
+            || !self.tried
             || self.harm > Harm::AddsRoom
             || self.replicas.is_some_and(|room| room.placed < room.waiting && !room.cut_short)
     }
@@ -104,6 +108,7 @@ impl Fix {
     /// `lands on node-1`, `lands on node-1 or one of 4 more; room for all 3 waiting pods`.
     pub fn landing(&self) -> String {
         let nodes = match self.best.as_slice() {
+            [] if !self.tried => "not tried".to_owned(),
             [] => "gets past this".to_owned(),
             [first, second] => format!("lands on {first} or {second}"),
             [first, rest @ ..] if !rest.is_empty() => {

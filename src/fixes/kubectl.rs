@@ -57,6 +57,12 @@ impl Kubectl<'_> {
         FixStep::command(format!("Resume {target}, which is paused"), command, None)
     }
 
+    pub(super) fn restart(self, target: &Controller) -> FixStep {
+        let command =
+            self.line(&["-n", &target.key.namespace, "rollout", "restart", &name(target)]);
+        FixStep::command(format!("Restart {target}, which makes its pods again"), command, None)
+    }
+
     /// For what is immutable. The object is read back from the cluster, so that it keeps the fields
     /// which whynode never loads. It is deleted only if `pending` still is, a copy is saved, and the
     /// server accepts the new one in a dry run, which needs another name.

@@ -10,6 +10,7 @@ mod manager;
 mod patch;
 mod proposal;
 mod ranking;
+mod repairs;
 mod replicas;
 mod rollout;
 mod safety;
@@ -21,4 +22,5 @@ mod tests;
 pub use self::{
     fix::Fix,
     fixer::{Fixer, Reality},
+    repairs::Advised,
 };

@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use super::{funnel::FunnelStep, scheduler_cause::SchedulerCause, verdict::Verdict};
 use crate::{
-    advisors::{Advice, AdvisorContext, Basis, Cause, Stage, advise_pod},
+    advisors::{
+        Advice, AdvisorContext, Basis, Cause, Shortfall, Stage, advise_pod, advise_workload,
+    },
     framework::{Cycle, Unmodelled},
     model::{ConditionKind, Pod},
 };
@@ -14,11 +16,16 @@ use crate::{
 #[strum(serialize_all = "lowercase")]
 pub enum PodState {
     Error,
+    /// Its owner cannot make it.
+    #[strum(to_string = "not created")]
+    NotCreated,
     Unschedulable,
     Preempts,
     /// It has been promised a node, and waits for room there.
     Nominated,
     Gated,
+    /// A job queue or a gang holds it back.
+    Queued,
     /// Something other than the scheduler's rules stops it.
     Blocked,
     #[strum(to_string = "cannot tell")]
@@ -60,6 +67,9 @@ impl Assessment {
             _ if pod.starting_reason().is_some() => PodState::Starting,
             _ if pod.is_placed() && advice.causes.is_empty() => PodState::Placed,
             _ if pod.is_placed() => PodState::Blocked,
+            _ if advice.causes.first().is_some_and(|it| it.stage() == Stage::Queue) => {
+                PodState::Queued
+            }
             Some(SchedulerCause::Gated { .. }) => PodState::Gated,
             Some(SchedulerCause::Unmodelled(Unmodelled::OtherScheduler(_))) => {
                 PodState::OtherScheduler
@@ -75,14 +85,26 @@ impl Assessment {
             None => PodState::NotYetTried,
         };
         let own = own.map(|it| Arc::new(it) as Arc<dyn Cause>);
-        let verdicts = advice.causes.iter().chain(&own).map(|cause| match cause.basis() {
-            Basis::Unknown => Verdict::Unknown,
-            Basis::Computed | Basis::Reported => Verdict::Stuck,
-        });
+        let verdicts = advice.causes.iter().chain(&own).map(verdict_of);
         let is_judged = pod.is_placed() || cycle.is_some();
         let verdict = Verdict::worst(verdicts.chain(is_judged.then_some(Verdict::Ok)));
         let cause = advice.causes.first().cloned().or(own.filter(|_| !pod.is_placed()));
         Self { state, verdict, cause, advice }
+    }
+
+    /// `next` is the assessment of the owner's next pod, which counts once nothing else is in its way.
+    pub fn of_workload(cx: AdvisorContext<'_>, shortfall: &Shortfall, next: Self) -> Self {
+        let mut advice = advise_workload(cx, shortfall);
+        let verdict = Verdict::worst(advice.causes.iter().map(verdict_of).chain([next.verdict]));
+        let cause = advice.causes.first().cloned().or(next.cause);
+        let is_queued = cause.as_ref().is_some_and(|it| it.stage() == Stage::Queue);
+        advice.causes.extend(next.advice.causes);
+        Self {
+            state: if is_queued { PodState::Queued } else { PodState::NotCreated },
+            verdict,
+            cause,
+            advice,
+        }
     }
 
     pub fn stuck_at(&self) -> Option<Stage> {
@@ -96,5 +118,12 @@ impl Assessment {
             (None, Some(node)) => node.to_string(),
             (None, None) => "fits".to_owned(),
         }
+    }
+}
+
+fn verdict_of(cause: &Arc<dyn Cause>) -> Verdict {
+    match cause.basis() {
+        Basis::Unknown => Verdict::Unknown,
+        Basis::Computed | Basis::Reported => Verdict::Stuck,
     }
 }

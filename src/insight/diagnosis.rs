@@ -44,12 +44,26 @@ impl Diagnosis {
     }
 
     /// Leads with what the advisors have found, which matters more than the scheduler's view.
-    pub fn with_advice(mut self, advice: &Advice) -> Self {
-        let mut causes = advice.causes.iter().map(|cause| cause.summary());
-        if let Some(root) = causes.next() {
-            self.summary = format!("{root} {}", self.summary);
-            self.details.splice(..0, causes);
+    /// `is_created` is false for the pod that an owner would make next.
+    pub fn with_advice(mut self, advice: &Advice, is_created: bool) -> Self {
+        let mut lines = advice
+            .causes
+            .iter()
+            .flat_map(|cause| std::iter::once(cause.summary()).chain(cause.details()));
+        let label = if is_created { "By the scheduler's rules" } else { "Once created" };
+        match lines.next() {
+            Some(root) => {
+                let own = format!("{label}: {}", std::mem::replace(&mut self.summary, root));
+                self.details = lines.chain([own]).collect();
+            }
+            None if !is_created => self.summary = format!("{label}: {}", self.summary),
+            None => {}
         }
+        let notes = advice
+            .notes
+            .iter()
+            .flat_map(|note| std::iter::once(note.summary()).chain(note.details()));
+        self.notices.splice(..0, notes);
         self
     }
 

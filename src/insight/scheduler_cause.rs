@@ -118,6 +118,10 @@ impl Cause for SchedulerCause {
         }
     }
 
+    fn keeps_scheduler_fixes(&self) -> bool {
+        true
+    }
+
     fn topic(&self) -> String {
         match self {
             Self::Gated { .. } => "gated".into(),

@@ -1,16 +1,17 @@
 //! Many waiting pods as a few rows, by owner and cause.
 
-use std::sync::Arc;
+use std::{cmp::Reverse, sync::Arc};
 
 use indexmap::IndexMap;
 use itertools::Itertools;
+use rayon::prelude::*;
 
 use super::{
     assessment::{Assessment, PodState},
     verdict::Verdict,
 };
 use crate::{
-    advisors::AdvisorContext,
+    advisors::{AdvisorContext, Shortfall},
     cluster::Controller,
     framework::Decisions,
     model::{ConditionKind, Pod, Time},
@@ -26,59 +27,107 @@ pub struct Group {
     pub verdict: Verdict,
     /// A word or two.
     pub cause: String,
-    /// Oldest first, and never empty.
+    /// The root cause, where other groups may share it.
+    pub headline: Option<String>,
+    /// Oldest first, and never empty. For a shortfall, the pod that would be made next.
     pub pods: Vec<Arc<Pod>>,
+    pub shortfall: Option<Arc<Shortfall>>,
     pub oldest: Option<Time>,
+}
+
+impl Group {
+    /// How many pods do not run.
+    pub fn size(&self) -> usize {
+        self.shortfall.as_ref().map_or(self.pods.len(), |it| it.missing)
+    }
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct Triage {
-    /// By state, then the larger and older first.
+    /// Those that share a root cause are together, the biggest cause first. The rest follow by
+    /// state, then the larger and older first.
     pub groups: Vec<Group>,
+}
+
+/// What a row shows of an assessment.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Row {
+    state: PodState,
+    verdict: Verdict,
+    cause: String,
+    headline: Option<String>,
+}
+
+impl Row {
+    fn of(assessment: &Assessment, pod: &Pod) -> Self {
+        let headline = assessment.cause.as_ref().and_then(|cause| cause.headline());
+        Self {
+            state: assessment.state,
+            verdict: assessment.verdict,
+            cause: assessment.topic(pod),
+            headline,
+        }
+    }
+
+    fn group(
+        self,
+        owner: Option<Controller>,
+        pods: Vec<Arc<Pod>>,
+        shortfall: Option<Arc<Shortfall>>,
+    ) -> Group {
+        let Self { state, verdict, cause, headline } = self;
+        let named = owner.as_ref().filter(|_| pods.len() > 1 || shortfall.is_some());
+        let title = named.map_or(pods[0].name(), |it| &it.key.name).to_owned();
+        let oldest = pods[0].metadata.creation_timestamp;
+        Group { owner, title, state, verdict, cause, headline, pods, shortfall, oldest }
+    }
 }
 
 impl Triage {
     /// Runs one cycle for each shape among the pending `pods`, and none for the placed ones.
-    pub fn of(cx: AdvisorContext<'_>, pods: impl IntoIterator<Item = Arc<Pod>>) -> Self {
+    pub fn of(
+        cx: AdvisorContext<'_>,
+        pods: impl IntoIterator<Item = Arc<Pod>>,
+        shortfalls: &[Arc<Shortfall>],
+    ) -> Self {
+        let assess = |pod: &Arc<Pod>| {
+            let cycle = (!pod.is_placed())
+                .then(|| cx.scheduler.run(cx.cluster, pod, &Decisions::default()));
+            Assessment::of(cx, pod, cycle.as_ref(), None)
+        };
         let pods = pods.into_iter().collect_vec();
         let shape = |pod: &Arc<Pod>| {
             (cx.scheduler.filter_shape(pod), pod.condition(ConditionKind::PodScheduled).is_some())
         };
-        let assessments = once_per_shape(&pods, shape, |_, pod| {
-            let cycle = (!pod.is_placed())
-                .then(|| cx.scheduler.run(cx.cluster, pod, &Decisions::default()));
-            let assessment = Assessment::of(cx, pod, cycle.as_ref(), None);
-            (assessment.state, assessment.verdict, assessment.topic(pod))
-        });
+        let judged = once_per_shape(&pods, shape, |_, pod| Row::of(&assess(pod), pod));
         let mut rows = IndexMap::<_, Vec<_>>::new();
-        for (pod, assessment) in pods.into_iter().zip(assessments) {
+        for (pod, row) in pods.into_iter().zip(judged) {
             let owner = cx.cluster.owner(&pod).ok_or_else(|| pod.key());
-            rows.entry((owner, assessment)).or_default().push(pod);
+            rows.entry((owner, row)).or_default().push(pod);
         }
-        let groups = rows.into_iter().map(|((owner, (state, verdict, cause)), mut pods)| {
+        let groups = rows.into_iter().map(|((owner, row), mut pods)| {
             pods.sort_by_cached_key(|pod| (pod.metadata.creation_timestamp, pod.key()));
-            let owner = owner.ok();
-            let title = owner
-                .as_ref()
-                .filter(|_| pods.len() > 1)
-                .map_or(pods[0].name(), |it| &it.key.name)
-                .to_owned();
-            Group {
-                owner,
-                title,
-                state,
-                verdict,
-                cause,
-                oldest: pods[0].metadata.creation_timestamp,
-                pods,
-            }
+            row.group(owner.ok(), pods, None)
         });
-        Self {
-            groups: groups
-                .sorted_by_cached_key(|it| {
-                    (it.state, usize::MAX - it.pods.len(), it.oldest, it.pods[0].key())
-                })
-                .collect(),
-        }
+        let mut groups = groups.collect_vec();
+        groups.par_extend(shortfalls.par_iter().map(|it| {
+            let row = Row::of(&Assessment::of_workload(cx, it, assess(&it.pod)), &it.pod);
+            row.group(Some(it.owner.clone()), vec![it.pod.clone()], Some(it.clone()))
+        }));
+
+        let shared = groups.iter().filter_map(|it| Some((it.headline.clone()?, it.size())));
+        let sizes = shared.into_grouping_map().sum();
+        groups.sort_by_cached_key(|it| {
+            let shared = it.headline.as_ref().and_then(|headline| sizes.get(headline));
+            (
+                Reverse(shared.copied()),
+                it.headline.clone(),
+                it.state,
+                Reverse(it.size()),
+                it.oldest,
+                it.pods[0].key(),
+            )
+        });
+        Self { groups }
     }
 }

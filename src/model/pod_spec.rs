@@ -86,6 +86,13 @@ impl PodSpec {
         self.scheduler_name.if_set().map_or(Self::DEFAULT_SCHEDULER, Text::as_str)
     }
 
+    /// The program that writes the pod's `PodScheduled` condition, as people call it.
+    pub fn scheduler_program(&self) -> &str {
+        Some(self.scheduler())
+            .filter(|it| *it != Self::DEFAULT_SCHEDULER)
+            .unwrap_or("kube-scheduler")
+    }
+
     /// Init containers, then regular ones.
     pub fn all_containers(&self) -> impl Iterator<Item = &Container> + Clone {
         self.init_containers.iter().chain(self.containers.iter())

@@ -3,10 +3,11 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use itertools::Itertools;
+use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{extent::Extent, trace::Placement};
+use super::{extent::Extent, trace::Placement, workload_data::WorkloadReport};
 use crate::{
     advisors::{Basis, Cause, Stage},
     cluster::NodeId,
@@ -38,6 +39,8 @@ pub struct Report {
     #[serde(rename = "whatIf", skip_serializing_if = "crate::model::is_default")]
     what_if: Findings,
     pods: Vec<PodReport>,
+    /// The owners that lack pods, and what a queue holds.
+    workloads: Vec<WorkloadReport>,
 }
 
 impl Report {
@@ -51,6 +54,7 @@ impl Report {
             caveats: scenario.caveats.clone(),
             what_if: scenario.what_if.findings.clone(),
             pods,
+            workloads: Vec::new(),
         }
     }
 
@@ -75,13 +79,16 @@ impl Report {
             true => questions.iter().map(judge).collect(),
             false => once_per_shape(&questions, shape, |_, question| judge(question)),
         };
+        let workloads: Vec<_> =
+            subjects.workloads.par_iter().map(|it| WorkloadReport::new(scenarios, it)).collect();
+        let verdicts = shared.iter().skip(turns.len()).map(|it| it.verdict);
         let verdict =
-            subjects.verdict(scenario, shared.iter().skip(turns.len()).map(|it| it.verdict));
+            subjects.verdict(scenario, verdicts.chain(workloads.iter().map(|it| it.verdict)));
         let pods = questions
             .iter()
             .zip(shared)
             .map(|(it, shared)| PodReport::sharing(scenario, it.pod(), shared));
-        let mut report = Self::new(scenario, verdict, pods.collect());
+        let mut report = Self { workloads, ..Self::new(scenario, verdict, pods.collect()) };
         report.add_fixes(scenarios, &questions);
         report
     }

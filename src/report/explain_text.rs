@@ -37,6 +37,8 @@ impl Page {
         let mut verdicts = Vec::new();
         if subjects.pods.is_empty() {
             self.what_if_pods(scenarios, extent);
+        }
+        if subjects.pods.is_empty() && subjects.workloads.is_empty() {
             self.nothing_waits(scenario, subjects);
         } else {
             verdicts = self.pods(scenarios, subjects, extent);
@@ -84,19 +86,26 @@ impl Page {
     ) -> Vec<Verdict> {
         let (scenario, pods, is_scope) =
             (&scenarios.edited, &subjects.pods, subjects.scope.is_some());
-        let triage = Triage::of(scenario.context(), pods.iter().cloned());
-        let is_tabled = pods.len() > FEW_PODS || is_scope && pods.iter().any(|pod| pod.is_placed());
+        let triage = Triage::of(scenario.context(), pods.iter().cloned(), &subjects.workloads);
+        let is_many = pods.len() + subjects.workloads.len() > FEW_PODS;
+        let is_tabled = is_many
+            || is_scope
+                && triage
+                    .groups
+                    .iter()
+                    .any(|it| it.state == PodState::Starting && it.verdict != Verdict::Stuck);
         let samples = if is_tabled {
             self.triage(&triage, scenario.taken);
             let groups = triage.groups.iter();
             let groups = groups.filter(|it| {
                 !is_scope || it.state != PodState::Starting || it.verdict == Verdict::Stuck
             });
-            groups.map(|it| (Question::Pod(it.pods[0].clone()), it.pods.len() - 1)).collect()
+            groups.map(|it| (Question::about(it), it.pods.len() - 1)).collect()
         } else {
-            fold_stuck_replicas(&triage, pods)
+            let workloads = subjects.workloads.iter().map(|it| (Question::Workload(it.clone()), 0));
+            workloads.chain(fold_stuck_replicas(&triage, pods)).collect_vec()
         };
-        let is_brief = pods.len() > FEW_PODS && samples.len() > FEW_GROUPS && extent.node.is_none();
+        let is_brief = is_many && samples.len() > FEW_GROUPS && extent.node.is_none();
         let mut verdicts =
             self.samples(scenarios, &samples, if is_brief { 0 } else { usize::MAX }, extent);
         if is_brief {
@@ -139,9 +148,12 @@ impl Page {
     }
 }
 
-/// The pods in their order, without the replicas that are unschedulable for the first one's reason.
+/// The pods in their order, without the replicas that are stuck for the first one's reason.
 fn fold_stuck_replicas(triage: &Triage, pods: &[Arc<Pod>]) -> Vec<Sample> {
-    let stuck = triage.groups.iter().filter(|group| group.state == PodState::Unschedulable);
+    let stuck = triage.groups.iter().filter(|group| {
+        group.verdict == Verdict::Stuck
+            && !matches!(group.state, PodState::Preempts | PodState::Nominated)
+    });
     let sample = |pod: &Arc<Pod>| {
         let replicas = match stuck.clone().find(|group| group.pods.contains(pod)) {
             Some(group) => group.pods[0].is(pod).then(|| group.pods.len() - 1)?,

@@ -8,6 +8,7 @@ mod pod_text;
 mod tables;
 mod trace;
 mod what_if_text;
+mod workload_data;
 
 use std::io::{
     BufWriter, Write, {self},

@@ -8,6 +8,7 @@ use super::{
     tables,
 };
 use crate::{
+    advisors::{Basis, Shortfall},
     explain::Explanation,
     fixes::Fix,
     framework::Outcome,
@@ -78,23 +79,30 @@ impl Page {
         let titles = ["PODS", "NAMESPACE", "NAME", "STATE", "CAUSE", "OLDEST"]
             .map(|title| Tone::Faint.on(title))
             .into();
-        let rows =
-            triage.groups.iter().map(|Group { pods, title, state, cause, oldest, .. }| {
+        let is_grouped = triage.groups.iter().any(|group| group.headline.is_some());
+        let mut rows = vec![titles];
+        for (headline, groups) in &triage.groups.iter().chunk_by(|group| group.headline.as_deref())
+        {
+            rows.extend(
+                is_grouped.then(|| vec![Tone::Strong.on(headline.unwrap_or("Other causes"))]),
+            );
+            rows.extend(groups.map(|group| {
+                let Group { pods, title, state, cause, oldest, .. } = group;
                 let age = now
                     .zip(*oldest)
-                    .map(|(now, oldest)| words::age(now.as_second() - oldest.as_second()))
-                    .unwrap_or_default();
+                    .map(|(now, oldest)| words::age(now.as_second() - oldest.as_second()));
                 let cells = [
-                    pods.len().to_string(),
+                    group.size().to_string(),
                     pods[0].namespace().to_owned(),
                     title.clone(),
                     state.to_string(),
                     cause.clone(),
-                    age,
+                    age.unwrap_or_default(),
                 ];
                 cells.map(|cell| Tone::Plain.on(cell)).into()
-            });
-        self.table(0, &std::iter::once(titles).chain(rows).collect_vec());
+            }));
+        }
+        self.table(0, &rows);
         self.gap();
     }
 
@@ -103,7 +111,14 @@ impl Page {
         let Explanation { cycle, diagnosis, assessment, .. } = explanation;
         let others =
             if replicas == 0 { String::new() } else { format!(" (and {replicas} like it)") };
-        let subject = Tone::Strong.on(format_args!("{}{others}: ", cycle.pod.key()));
+        let subject = Tone::Strong.on(match explanation.shortfall.as_deref() {
+            Some(Shortfall { owner, wanted, missing, .. }) => format!(
+                "{}/{owner} lacks {missing} of {}: ",
+                owner.key.namespace,
+                words::count(*wanted, "pod")
+            ),
+            None => format!("{}{others}: ", cycle.pod.key()),
+        });
         let mark = match assessment.state {
             PodState::Starting => Tone::Warning.on("● "),
             _ if assessment.verdict == cycle.outcome().into() => outcome_mark(cycle.outcome()),
@@ -123,7 +138,10 @@ impl Page {
         let scenario = &explanation.scenarios.edited;
         self.gap();
         self.verdict(explanation, replicas);
-        if !diagnosis.funnel.is_empty() {
+        let causes = &explanation.assessment.advice.causes;
+        let is_beside_the_point = !causes.is_empty()
+            && (cycle.outcome() == Outcome::Schedulable || cycle.taken_from.is_some());
+        if !diagnosis.funnel.is_empty() && !is_beside_the_point {
             let stages = diagnosis
                 .funnel
                 .iter()
@@ -144,13 +162,23 @@ impl Page {
                     .into_iter()
                     .for_each(|it| self.sentence(2, [Tone::Plain.on(it)]));
             }
-            None if cycle.profile.points.is_empty() => {}
+            None if cycle.profile.points.is_empty() || is_beside_the_point => {}
             None => tables::nodes(self, explanation, extent),
         }
-        if Fix::is_needed(cycle) {
+        if Fix::is_needed(cycle) && causes.is_empty() || !explanation.fixes().is_empty() {
             self.fixes(explanation.fixes());
         }
         self.gap();
+        for (cause, quote) in causes.iter().filter_map(|it| Some((it, it.quote()?))) {
+            let verb = if cause.basis() == Basis::Computed { "would say" } else { "says" };
+            self.sentence(
+                2,
+                [
+                    Tone::Faint.on(format_args!("{} {verb}: ", quote.by)),
+                    Tone::Plain.on(quote.message),
+                ],
+            );
+        }
         self.messages(explanation);
         self.caveats(2, &diagnosis.caveats);
         if extent.timings {
@@ -177,7 +205,13 @@ impl Page {
         }
         let doubt = agreement.as_ref().filter(|it| it.result != Agreement::Agrees);
         if let Some((doubt, reported)) = doubt.zip(reported) {
-            self.sentence(2, [Tone::Faint.on("kube-scheduler said: "), Tone::Plain.on(reported)]);
+            self.sentence(
+                2,
+                [
+                    Tone::Faint.on(format_args!("{} said: ", cycle.pod.spec.scheduler_program())),
+                    Tone::Plain.on(reported),
+                ],
+            );
             if doubt.result == Agreement::Disagrees {
                 self.sentence(2, [Tone::Warning.on("Disagreement: "), Tone::Plain.on(&doubt.text)]);
             } else {

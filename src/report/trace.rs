@@ -138,7 +138,8 @@ impl<'a> Ledger<'a> {
         }
     }
 
-    pub fn close(mut self) -> Page {
+    /// `others` is what is in question and has no turn: pods that have a node, or do not exist yet.
+    pub fn close(mut self, others: &insight::Triage) -> Page {
         self.flush();
         self.page.gap();
         let (pods, nodes) =
@@ -157,6 +158,16 @@ impl<'a> Ledger<'a> {
                 "kube-scheduler would settle {ties} at random. Choose with --place POD=NODE."
             );
             self.page.sentence(0, [Tone::Faint.on(text)]);
+        }
+        if !others.groups.is_empty() {
+            self.page.gap();
+            self.page.sentence(
+                0,
+                [Tone::Plain.on(
+                    "These do not wait for a node, and do not run. `whynode explain` says why.",
+                )],
+            );
+            self.page.triage(others, self.scenario.taken);
         }
         self.page.footer(self.scenario);
         self.page.caveats(0, &self.caveats);

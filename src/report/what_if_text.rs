@@ -12,7 +12,12 @@ impl Page {
         if fixes.is_empty() {
             return self.sentence(2, [Tone::Faint.on("No fix that was tried lets the pod in.")]);
         }
-        self.sentence(2, [Tone::Faint.on("FIXES, each tried on a copy of the cluster")]);
+        let tried = if fixes.iter().all(|fix| fix.tried) {
+            ", each tried on a copy of the cluster"
+        } else {
+            ""
+        };
+        self.sentence(2, [Tone::Faint.on(format_args!("FIXES{tried}"))]);
         for (number, fix) in (1..).zip(fixes) {
             let tone = if fix.is_risky() { Tone::Warning } else { Tone::Good };
             let landing = tone.on(format_args!(": {}", fix.landing()));

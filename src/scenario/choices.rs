@@ -119,7 +119,11 @@ impl Choices {
             .chain(&admission::ANNOTATIONS);
         Wanted {
             kinds: kinds.copied().collect(),
-            annotations: annotations.copied().chain(Fixer::annotations()).collect(),
+            annotations: annotations
+                .copied()
+                .chain(Fixer::annotations())
+                .chain(crate::advisors::annotations())
+                .collect(),
         }
     }
 

@@ -28,10 +28,12 @@ const ROOMY: u16 = 60;
 fn glyph(state: PodState) -> Glyph {
     match state {
         PodState::Error => glyphs::of_outcome(Outcome::Error),
-        PodState::Unschedulable | PodState::Blocked => glyphs::of_outcome(Outcome::Unschedulable),
+        PodState::Unschedulable | PodState::Blocked | PodState::NotCreated => {
+            glyphs::of_outcome(Outcome::Unschedulable)
+        }
         PodState::Preempts => glyphs::of_outcome(Outcome::Preempts),
         PodState::Nominated => ("→", Tone::Warning),
-        PodState::Gated => glyphs::of_outcome(Outcome::Gated),
+        PodState::Gated | PodState::Queued => glyphs::of_outcome(Outcome::Gated),
         PodState::Unknown | PodState::OtherScheduler => glyphs::of_outcome(Outcome::Unknown),
         PodState::NotYetTried | PodState::Fits => ("○", Tone::Good),
         PodState::Starting => glyphs::STARTING,

@@ -46,7 +46,7 @@ impl Roster {
         });
         let mut groups = what_if_groups(scenario);
         let what_ifs = groups.len();
-        groups.extend(Triage::of(scenario.context(), waiting.cloned()).groups);
+        groups.extend(Triage::of(scenario.context(), waiting.cloned(), &[]).groups);
         Self {
             placed: placed.cloned().collect(),
             elsewhere: cluster.pending().filter(|pod| !scope.has(pod) && is_real(pod)).count(),
@@ -85,12 +85,14 @@ fn what_if_groups(scenario: &Scenario) -> Vec<Group> {
     for pod in placed {
         workloads.entry(cluster.workload_of(&pod)).or_default().push(pod);
     }
-    let mut groups = Triage::of(scenario.context(), stranded).groups;
+    let mut groups = Triage::of(scenario.context(), stranded, &[]).groups;
     groups.extend(workloads.into_iter().map(|(workload, pods)| Group {
         title: workload.key.name.to_string(),
         owner: Some(workload),
         state: PodState::Placed,
         verdict: crate::insight::Verdict::Ok,
+        headline: None,
+        shortfall: None,
         cause: words::count(pods.iter().map(|pod| &pod.node_name).unique().count(), "node"),
         oldest: None,
         pods,

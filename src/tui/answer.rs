@@ -4,22 +4,22 @@ use crate::{
     explain::Explanation,
     framework::Cycle,
     scenario::{AsOf, Choices, History, Stepper},
-    tui::worker::Same,
+    tui::worker::ByAddress,
 };
 
 /// The baseline and the edited choices.
-pub fn both_choices(history: &History<Same<Choices>>) -> [Same<Choices>; 2] {
+pub fn both_choices(history: &History<ByAddress<Choices>>) -> [ByAddress<Choices>; 2] {
     [history.baseline().clone(), history.current().clone()]
 }
 
 /// An answer, as far as stepping has come in it.
 #[derive(Clone)]
-pub struct Moment {
-    pub answer: Same<Explanation>,
+pub struct AnswerAtStep {
+    pub answer: ByAddress<Explanation>,
     pub stepper: Option<Stepper>,
 }
 
-impl Moment {
+impl AnswerAtStep {
     pub fn cycle(&self) -> &Cycle {
         &self.answer.cycle
     }
@@ -29,9 +29,9 @@ impl Moment {
     }
 }
 
-impl PartialEq for Moment {
+impl PartialEq for AnswerAtStep {
     fn eq(&self, other: &Self) -> bool {
-        let position = |moment: &Self| moment.stepper.as_ref().map(Stepper::position);
+        let position = |at_step: &Self| at_step.stepper.as_ref().map(Stepper::position);
         self.answer == other.answer && position(self) == position(other)
     }
 }

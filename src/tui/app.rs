@@ -8,10 +8,10 @@ use termprofile::TermProfile;
 
 use super::{
     action::Action,
-    desk::{Desk, Effect},
     keymap::Chord,
     pods::PodList,
     screen::{Places, Target},
+    state::{Effect, State},
     theme::Theme,
     views::{Tab, Views},
     widgets::{Page, Scroll},
@@ -32,25 +32,25 @@ pub enum Panel {
 
 /// How the screen is painted.
 #[derive(Clone)]
-pub struct Look {
+pub struct Appearance {
     pub theme: Theme,
     colors: TermProfile,
     pub is_ascii: bool,
 }
 
-impl Look {
+impl Appearance {
     pub fn new(theme: &Theme, colors: TermProfile, is_ascii: bool) -> Self {
         Self { theme: theme.for_terminal(colors), colors, is_ascii }
     }
 
-    pub fn wear(&mut self, theme: &Theme) {
+    pub fn set_theme(&mut self, theme: &Theme) {
         self.theme = theme.for_terminal(self.colors);
     }
 }
 
 pub struct App {
-    pub desk: Desk,
-    pub look: Look,
+    pub state: State,
+    pub appearance: Appearance,
     pub pods: PodList,
     pub views: Views,
     pub tab: Tab,
@@ -59,7 +59,7 @@ pub struct App {
     pub places: Places,
     /// A snapshot being saved, by its number, and what to say of it.
     pub saving: Memo<usize, Result<String, String>>,
-    pub to_save: Option<(usize, super::commands::Saver)>,
+    pub to_save: Option<(usize, super::update::Saver)>,
     /// Until the user picks a tab, each pod opens on the one that explains it.
     has_picked_tab: bool,
     shown: Option<(Key, Outcome)>,
@@ -67,10 +67,10 @@ pub struct App {
 }
 
 impl App {
-    pub fn new(desk: Desk, look: Look) -> Self {
+    pub fn new(state: State, appearance: Appearance) -> Self {
         Self {
-            desk,
-            look,
+            state,
+            appearance,
             pods: PodList::default(),
             views: Views::default(),
             tab: Tab::Filters,
@@ -91,7 +91,7 @@ impl App {
 
     /// Selects any pod, and opens the view that explains it.
     pub fn explain(&mut self, pod: &Arc<Pod>) {
-        self.desk.select(pod);
+        self.state.select(pod);
         self.pods.stay();
         (self.focus, self.has_picked_tab, self.shown) = (Panel::View, false, None);
     }
@@ -102,21 +102,21 @@ impl App {
 
     /// Takes in what the worker has finished, and asks it for what is now missing.
     pub fn sync(&mut self) {
-        self.desk.alarm = None;
+        self.state.alarm = None;
         self.sync_overlay();
-        self.desk.sync_scenario();
-        self.pods.sync(&mut self.desk);
-        self.desk.sync_answer();
+        self.state.sync_scenario();
+        self.pods.sync(&mut self.state);
+        self.state.sync_answer();
         self.follow_outcome();
         for tab in Tab::ALL {
-            self.views.get(tab).sync(&mut self.desk, tab == self.tab);
+            self.views.get(tab).sync(&mut self.state, tab == self.tab);
         }
         // No real scheduler has seen the demo.
-        let is_real = self.desk.data().is_some_and(|data| data.origin != Origin::Demo);
+        let is_real = self.state.data().is_some_and(|data| data.origin != Origin::Demo);
         if let Some(scenarios) =
-            self.desk.scenarios().filter(|_| is_real && self.desk.is_current()).cloned()
+            self.state.scenarios().filter(|_| is_real && self.state.is_current()).cloned()
         {
-            self.desk.watch.sync_meter(&self.desk.worker, &scenarios, self.desk.now);
+            self.state.source.sync_meter(&self.state.worker, &scenarios, self.state.now);
         }
         self.sync_saving();
         let title = self.page().map(|page| page.title.clone()).unwrap_or_default();
@@ -129,7 +129,7 @@ impl App {
     }
 
     fn follow_outcome(&mut self) {
-        let Some(cycle) = self.desk.answer().map(|answer| &answer.cycle) else { return };
+        let Some(cycle) = self.state.answer().map(|answer| &answer.cycle) else { return };
         let shown = Some((cycle.pod.key(), cycle.outcome()));
         let is_new = self.shown.as_ref().is_none_or(|(pod, outcome)| {
             *pod != cycle.pod.key()
@@ -151,21 +151,21 @@ impl App {
             Event::Key(key) if !key.is_release() => self.press(*key),
             Event::Mouse(mouse) => self.point(*mouse),
             Event::Paste(text) => {
-                self.desk.overlay.iter_mut().for_each(|overlay| overlay.paste(text))
+                self.state.overlay.iter_mut().for_each(|overlay| overlay.paste(text))
             }
             _ => {}
         }
     }
 
     fn press(&mut self, key: KeyEvent) {
-        self.desk.toast = None;
+        self.state.toast = None;
         self.pods.stay();
         if Chord::from(key) == Chord::INTERRUPT {
-            return self.desk.effects.push(Effect::Quit);
+            return self.state.effects.push(Effect::Quit);
         }
-        match self.desk.keys.action(key.into()) {
+        match self.state.keys.action(key.into()) {
             Some(Action::Suspend) => self.act(Action::Suspend),
-            _ if self.desk.overlay.is_some() => self.press_in_overlay(key),
+            _ if self.state.overlay.is_some() => self.press_in_overlay(key),
             Some(action) => self.act(action),
             None => {}
         }
@@ -179,8 +179,8 @@ impl App {
 
     fn act_in(&mut self, panel: Panel, action: Action) -> bool {
         match panel {
-            Panel::Pods => self.pods.act(action, &mut self.desk),
-            Panel::View => self.views.get(self.tab).act(action, &mut self.desk),
+            Panel::Pods => self.pods.act(action, &mut self.state),
+            Panel::View => self.views.get(self.tab).act(action, &mut self.state),
             Panel::Evidence => self.evidence.act(action),
         }
     }
@@ -194,7 +194,7 @@ impl App {
             _ => return,
         };
         self.pods.stay();
-        if self.desk.overlay.is_some() {
+        if self.state.overlay.is_some() {
             return self.point_in_overlay(at, scroll);
         }
         match (self.places.target(at), scroll) {
@@ -202,8 +202,8 @@ impl App {
             (Some(Target::Panel(panel)), None) => {
                 self.focus = panel;
                 match panel {
-                    Panel::Pods => self.pods.click(at, &mut self.desk),
-                    Panel::View => self.views.get(self.tab).click(at, &mut self.desk),
+                    Panel::Pods => self.pods.click(at, &mut self.state),
+                    Panel::View => self.views.get(self.tab).click(at, &mut self.state),
                     Panel::Evidence => {}
                 }
             }

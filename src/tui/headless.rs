@@ -14,10 +14,10 @@ use termprofile::TermProfile;
 
 use super::{
     Theme,
-    app::{App, Look},
-    desk::Desk,
+    app::{App, Appearance},
     keymap::{Chord, Keymap},
-    watch::Watch,
+    source_state::SourceState,
+    state::State,
 };
 use crate::{
     scenario::{Choices, Scope},
@@ -38,8 +38,8 @@ impl Headless {
     /// Opens on the first pod of the list, with the clock at the time of the data.
     pub fn new(choices: Choices, data: ClusterData, size: (u16, u16)) -> Self {
         let mut ui = Self::waiting(choices, size);
-        ui.app.desk.now = data.taken.unwrap_or_default();
-        ui.app.desk.watch.receive_still(data);
+        ui.app.state.now = data.taken.unwrap_or_default();
+        ui.app.state.source.receive_offline(data);
         ui.settle();
         ui
     }
@@ -49,10 +49,10 @@ impl Headless {
         let has_worked = Arc::new(AtomicBool::new(false));
         let flag = has_worked.clone();
         let worker = Worker::inline(Arc::new(move || flag.store(true, Ordering::Relaxed)));
-        let watch = Watch::new("prod-eu".to_owned());
-        let desk = Desk::new(worker, Keymap::default(), choices, Scope::default(), watch);
+        let source = SourceState::new("prod-eu".to_owned());
+        let state = State::new(worker, Keymap::default(), choices, Scope::default(), source);
         let theme = Theme::built_in("default").expect("the default theme is part of the binary");
-        let app = App::new(desk, Look::new(&theme, TermProfile::TrueColor, false));
+        let app = App::new(state, Appearance::new(&theme, TermProfile::TrueColor, false));
         let Ok(terminal) = Terminal::new(TestBackend::new(width, height));
         Self { app, terminal, has_worked }
     }
@@ -71,7 +71,7 @@ impl Headless {
     pub fn settle(&mut self) {
         for _ in 0..MOST_ROUNDS {
             self.app.sync();
-            let is_due = self.app.desk.alarm.is_some_and(|alarm| alarm <= Instant::now());
+            let is_due = self.app.state.alarm.is_some_and(|alarm| alarm <= Instant::now());
             if !self.has_worked.swap(false, Ordering::Relaxed) && !is_due {
                 return;
             }

@@ -6,11 +6,10 @@
 mod action;
 mod answer;
 mod app;
-mod chrome;
-mod commands;
-mod desk;
+mod derived;
 mod editor;
 mod glyphs;
+mod header;
 #[cfg(any(test, feature = "bench"))]
 pub mod headless;
 mod keymap;
@@ -21,15 +20,18 @@ mod run;
 mod screen;
 mod settings;
 mod signals;
+mod source_state;
+mod state;
+mod stepping;
 mod terminal;
 #[cfg(test)]
 mod tests;
 mod theme;
 mod tuning;
 mod typeahead;
+mod update;
 mod verdict;
 mod views;
-mod watch;
 mod widgets;
 mod worker;
 

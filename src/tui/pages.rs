@@ -1,6 +1,6 @@
 //! The pages that open over the screen.
 
-use super::{desk::Desk, theme::Tone, widgets::Page};
+use super::{state::State, theme::Tone, widgets::Page};
 use crate::{
     framework::Evidence,
     insight::agreement::Agreement,
@@ -21,8 +21,8 @@ fn section(
 }
 
 /// Everything that is known of the selected pod.
-pub fn details(desk: &Desk) -> Option<Page> {
-    let answer = desk.answer()?;
+pub fn details(state: &State) -> Option<Page> {
+    let answer = state.answer()?;
     let (cycle, diagnosis) = (&answer.cycle, &answer.diagnosis);
     let mut verdict = Evidence::new(&diagnosis.summary);
     for detail in &diagnosis.details {
@@ -59,7 +59,7 @@ pub fn details(desk: &Desk) -> Option<Page> {
     for event in &answer.events {
         let age = event
             .last_seen()
-            .map(|seen| words::age(desk.data_time().as_second() - seen.as_second()));
+            .map(|seen| words::age(state.data_time().as_second() - seen.as_second()));
         let times = if event.times_seen() > 1 {
             format!(" (×{})", event.times_seen())
         } else {
@@ -74,17 +74,17 @@ pub fn details(desk: &Desk) -> Option<Page> {
 }
 
 /// What the answers rest on, and how they compare with the real scheduler's.
-pub fn trust(desk: &Desk) -> Option<Page> {
-    let scenario = desk.scenario()?;
-    let state = match desk.watch.health() {
-        None => desk.data()?.taken.map_or_else(String::new, |taken| format!(", as of {taken:.0}")),
+pub fn trust(state: &State) -> Option<Page> {
+    let scenario = state.scenario()?;
+    let health = match state.source.health() {
+        None => state.data()?.taken.map_or_else(String::new, |taken| format!(", as of {taken:.0}")),
         Some(Health::Loading) => ", loading".to_owned(),
         Some(Health::Live) => ", live".to_owned(),
         Some(Health::Retrying { cause, since }) => format!(", as of {since:.0}. Retrying: {cause}"),
         Some(Health::Failed { cause }) => format!(". {cause}"),
     };
     let mut facts = Evidence::default();
-    facts.fact("Data", format!("{}{state}", desk.watch.name));
+    facts.fact("Data", format!("{}{health}", state.source.name));
     facts.fact("Kubernetes", scenario.cluster.release().version().to_string());
     facts.fact("Config", format!("{}: {}", scenario.config.provenance(), scenario.config.place()));
     facts.fact("Profiles", words::list(scenario.scheduler.profiles.iter().map(|it| &it.name), 8));
@@ -97,7 +97,7 @@ pub fn trust(desk: &Desk) -> Option<Page> {
     );
     page = section(page, "Caveats", Tone::Warning, scenario.caveats.iter().map(|it| &it.text));
 
-    let meter = desk.watch.meter().cloned().unwrap_or_default();
+    let meter = state.source.meter().cloned().unwrap_or_default();
     let mut comparisons = Evidence::new(match meter.score() {
         (_, 0) => "No answer of kube-scheduler's could be compared yet.".to_owned(),
         (agreeing, compared) => format!(

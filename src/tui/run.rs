@@ -12,17 +12,17 @@ use termprofile::{DetectorSettings, TermProfile};
 
 use super::{
     Settings, Theme,
-    app::{App, Look},
-    desk::{Desk, Effect},
+    app::{App, Appearance},
     editor,
-    overlay::{Choice, Overlay},
+    overlay::{MenuItem, Overlay},
     signals::{
         Signal, {self},
     },
+    source_state::SourceState,
+    state::{Effect, State},
     terminal::{Input, Terminal},
     theme::Tone,
     typeahead::Typeahead,
-    watch::Watch,
 };
 use crate::{
     cluster::Cluster,
@@ -95,18 +95,19 @@ pub fn run(
     // crossterm would obey NO_COLOR on its own, by resetting the cursor's reverse video too.
     crossterm::style::force_color_output(true);
     let mut terminal = Terminal::open(settings.mouse.unwrap_or(true))?;
-    let (mut session, mut look) = (session, Look::new(theme, colors, settings.ascii));
+    let (mut session, mut appearance) = (session, Appearance::new(theme, colors, settings.ascii));
     loop {
-        let mut visit = Visit::start(session, settings, look, terminal.waker(), contexts.clone());
-        match visit.run(&mut terminal)? {
-            Some(next) => (session, look) = (next, visit.app.look),
+        let mut event_loop =
+            EventLoop::start(session, settings, appearance, terminal.waker(), contexts.clone());
+        match event_loop.run(&mut terminal)? {
+            Some(next) => (session, appearance) = (next, event_loop.app.appearance),
             None => return Ok(()),
         }
     }
 }
 
 /// The time spent on one cluster.
-struct Visit {
+struct EventLoop {
     app: App,
     wake: Wake,
     contexts: Arc<dyn Contexts>,
@@ -127,11 +128,11 @@ fn in_background<T: Send + 'static>(
     receiver
 }
 
-impl Visit {
+impl EventLoop {
     fn start(
         session: Session,
         settings: &Settings,
-        look: Look,
+        appearance: Appearance,
         wake: Wake,
         contexts: Arc<dyn Contexts>,
     ) -> Self {
@@ -145,15 +146,15 @@ impl Visit {
                 (connection.context(), Some(feed), None)
             }
         };
-        let desk = Desk::new(
+        let state = State::new(
             Worker::start(wake.clone()),
             settings.keys.clone(),
             choices,
             scope,
-            Watch::new(name),
+            SourceState::new(name),
         );
         Self {
-            app: App::new(desk, look),
+            app: App::new(state, appearance),
             wake,
             contexts,
             feed,
@@ -169,17 +170,17 @@ impl Visit {
         let (mut draw_by, mut pressed) = (None, None::<Instant>);
         let mut typeahead = Typeahead::default();
         loop {
-            self.app.desk.now = Time::now();
+            self.app.state.now = Time::now();
             let refresh = self.receive()?;
             match self.switching.as_ref().and_then(|it| it.try_recv().ok()) {
                 Some(Ok(session)) => return Ok(Some(session)),
-                Some(Err(cause)) => self.app.desk.say(Tone::Bad, cause),
+                Some(Err(cause)) => self.app.state.say(Tone::Bad, cause),
                 None => {}
             }
-            let done = self.app.desk.worker.urgent_tasks_done();
+            let done = self.app.state.worker.urgent_tasks_done();
             self.app.sync();
             self.go_to_start()?;
-            for effect in std::mem::take(&mut self.app.desk.effects) {
+            for effect in std::mem::take(&mut self.app.state.effects) {
                 if let Effect::Quit = effect {
                     return self.farewell();
                 }
@@ -188,16 +189,16 @@ impl Visit {
             }
 
             let now = Instant::now();
-            let is_complete = done.is_some() && done == self.app.desk.worker.urgent_tasks_done();
+            let is_complete = done.is_some() && done == self.app.state.worker.urgent_tasks_done();
             if is_complete || *draw_by.get_or_insert(now + PATIENCE) <= now {
                 terminal.draw(|buffer| self.app.draw(buffer))?;
-                self.app.desk.worker.release();
+                self.app.state.worker.release();
                 draw_by = None;
             }
             if let Some(pressed) = pressed.take_if(|_| is_complete) {
                 tracing::debug!(microseconds = pressed.elapsed().as_micros(), "answered a key");
             }
-            let alarm = self.app.desk.alarm;
+            let alarm = self.app.state.alarm;
             if is_complete && alarm.is_none_or(|alarm| alarm > now) {
                 typeahead.settle();
             }
@@ -206,7 +207,7 @@ impl Visit {
                 Input::Event(Event::Resize(..)) => terminal.forget(),
                 Input::Event(event) => typeahead.push(event),
                 Input::Signal(Signal::End) => return Ok(None),
-                Input::Signal(Signal::Suspend) => self.app.desk.effects.push(Effect::Suspend),
+                Input::Signal(Signal::Suspend) => self.app.state.effects.push(Effect::Suspend),
                 Input::Woken => {}
             }
             if let Some(event) = typeahead.pop(Instant::now()) {
@@ -218,31 +219,31 @@ impl Visit {
 
     /// Takes in what the source has. Returns when to look again, if it is too early.
     fn receive(&mut self) -> Result<Option<Instant>, Failure> {
-        let watch = &mut self.app.desk.watch;
+        let source = &mut self.app.state.source;
         if let Some(data) = self.loading.as_ref().and_then(|it| it.try_recv().ok()) {
-            watch.receive_still(data.map_err(Failure::Input)?);
+            source.receive_offline(data.map_err(Failure::Input)?);
         }
         let Some(feed) = &self.feed else { return Ok(None) };
         if Instant::now() < self.next_refresh {
             return Ok(Some(self.next_refresh));
         }
-        let before = watch.data().map(Arc::as_ptr);
+        let before = source.data().map(Arc::as_ptr);
         let placements = feed.take_placements();
-        watch.receive_live(feed.latest(), placements);
-        if watch.data().map(Arc::as_ptr) != before && !watch.is_loading() {
+        source.receive_live(feed.latest(), placements);
+        if source.data().map(Arc::as_ptr) != before && !source.is_loading() {
             self.next_refresh = Instant::now() + REFRESH;
         }
         Ok(None)
     }
 
     fn go_to_start(&mut self) -> Result<(), Failure> {
-        let desk = &self.app.desk;
-        let Some(scenario) = desk.scenario().filter(|_| desk.is_current()) else { return Ok(()) };
+        let state = &self.app.state;
+        let Some(scenario) = state.scenario().filter(|_| state.is_current()) else { return Ok(()) };
         let Some((start, has_target)) = self.start.take() else { return Ok(()) };
         match start(&scenario.cluster).map_err(Failure::Input)? {
             Some(pod) if has_target => self.app.explain(&pod),
             Some(pod) if scenario.what_if.pods.is_empty() => {
-                self.app.desk.select(&pod);
+                self.app.state.select(&pod);
                 self.app.pods.stay();
             }
             _ => {}
@@ -253,7 +254,7 @@ impl Visit {
 
     /// A cluster that never loaded is a failure, whose cause should outlast the screen.
     fn farewell(&self) -> Result<Option<Session>, Failure> {
-        match self.app.desk.watch.health() {
+        match self.app.state.source.health() {
             Some(Health::Failed { cause } | Health::Retrying { cause, .. })
                 if self.start.is_some() =>
             {
@@ -264,14 +265,14 @@ impl Visit {
     }
 
     fn carry_out(&mut self, effect: Effect, terminal: &mut Terminal) -> Result<(), Failure> {
-        let desk = &mut self.app.desk;
+        let state = &mut self.app.state;
         match effect {
             Effect::Quit => {}
             Effect::Fail(cause) => return Err(Failure::Input(cause)),
             Effect::Suspend => terminal.lend(signals::suspend)??,
             Effect::Copy(text) => {
                 terminal.copy(&text)?;
-                desk.say(
+                state.say(
                     Tone::Good,
                     format!(
                         "Sent {} to the terminal's clipboard.",
@@ -281,24 +282,24 @@ impl Visit {
             }
             Effect::Edit(yaml, then) => match terminal.lend(|| editor::edit(&yaml))? {
                 Ok(edited) => then(&mut self.app, edited),
-                Err(cause) => desk.say(Tone::Bad, cause),
+                Err(cause) => state.say(Tone::Bad, cause),
             },
             Effect::ChooseContext => match self.contexts.names() {
                 Ok(names) if names.is_empty() => {
-                    desk.say(Tone::Warning, "The kubeconfig has no contexts.")
+                    state.say(Tone::Warning, "The kubeconfig has no contexts.")
                 }
                 Ok(names) => {
                     let choices = names.iter().map(|name| {
-                        Choice::new(name, if *name == desk.watch.name { "current" } else { "" })
+                        MenuItem::new(name, if *name == state.source.name { "current" } else { "" })
                     });
-                    desk.open(Overlay::picker("Context", choices.collect(), |app, _, choice| {
-                        app.desk.effects.push(Effect::SwitchContext(choice.label.clone()));
+                    state.open(Overlay::picker("Context", choices.collect(), |app, _, choice| {
+                        app.state.effects.push(Effect::SwitchContext(choice.label.clone()));
                     }));
                 }
-                Err(cause) => desk.say(Tone::Bad, cause),
+                Err(cause) => state.say(Tone::Bad, cause),
             },
             Effect::SwitchContext(name) => {
-                desk.say(Tone::Plain, format!("Opening {name}…"));
+                state.say(Tone::Plain, format!("Opening {name}…"));
                 let contexts = self.contexts.clone();
                 self.switching = Some(in_background(&self.wake, move || contexts.open(&name)));
             }

@@ -12,7 +12,7 @@ use ratatui::{
 use super::{
     action::Action,
     app::{App, Panel},
-    chrome, glyphs,
+    glyphs, header,
     verdict::Verdict,
     views::Tab,
     widgets::{Canvas, plain, span, width_of},
@@ -47,7 +47,8 @@ impl Places {
 
 impl App {
     pub fn draw(&mut self, buffer: &mut Buffer) {
-        let (screen, theme, keys) = (buffer.area, self.look.theme.clone(), self.desk.keys.clone());
+        let (screen, theme, keys) =
+            (buffer.area, self.appearance.theme.clone(), self.state.keys.clone());
         buffer.set_style(screen, theme.text);
         let mut canvas = Canvas { buffer, theme: &theme, keys: &keys, is_focused: false };
         self.places = Places::default();
@@ -59,15 +60,15 @@ impl App {
         } else {
             self.draw_screen(&mut canvas, screen);
         }
-        if self.look.is_ascii {
+        if self.appearance.is_ascii {
             glyphs::to_ascii(buffer);
         }
     }
 
     fn draw_screen(&mut self, canvas: &mut Canvas<'_>, screen: Rect) {
         let (header, toast) = (
-            chrome::header(&self.desk, canvas, screen.width),
-            chrome::toast(&self.desk, canvas, screen.width),
+            header::header(&self.state, canvas, screen.width),
+            header::toast(&self.state, canvas, screen.width),
         );
         let heights = [Length(header.len() as u16), Fill(1), Length(1)];
         let [top, body, bottom] = screen.layout(&Layout::vertical(heights));
@@ -80,7 +81,7 @@ impl App {
             self.draw_pods(canvas, left);
             self.draw_diagnosis(canvas, right);
         } else if self.focus == Panel::Pods {
-            let verdict = Verdict::of(&self.desk, canvas, body, body.height / 3);
+            let verdict = Verdict::of(&self.state, canvas, body, body.height / 3);
             let [list, below] =
                 body.layout(&Layout::vertical([Fill(1), Length(verdict.height().max(6))]));
             self.draw_pods(canvas, list);
@@ -90,15 +91,15 @@ impl App {
             self.draw_diagnosis(canvas, body);
         }
 
-        if self.desk.overlay.is_some() {
+        if self.state.overlay.is_some() {
             canvas.buffer.set_style(
                 body,
                 Style::reset().patch(canvas.theme.text).patch(canvas.theme.border),
             );
         }
-        match &mut self.desk.overlay {
+        match &mut self.state.overlay {
             Some(overlay) => self.places.overlay = overlay.draw(canvas, body.union(bottom)),
-            None => chrome::hints(self, canvas, bottom),
+            None => header::hints(self, canvas, bottom),
         }
         let height = (toast.len() as u16).min(body.height);
         let area = Rect { y: screen.bottom() - height, height, ..screen };
@@ -107,12 +108,12 @@ impl App {
     }
 
     fn draw_pods(&mut self, canvas: &mut Canvas<'_>, area: Rect) {
-        self.pods.draw(canvas, area, &self.desk, self.focus == Panel::Pods);
+        self.pods.draw(canvas, area, &self.state, self.focus == Panel::Pods);
         self.places.add(area, Target::Panel(Panel::Pods));
     }
 
     fn draw_diagnosis(&mut self, canvas: &mut Canvas<'_>, area: Rect) {
-        let verdict = Verdict::of(&self.desk, canvas, area, (area.height / 5).max(4));
+        let verdict = Verdict::of(&self.state, canvas, area, (area.height / 5).max(4));
         let [top, rest] = area.layout(&Layout::vertical([Length(verdict.height()), Fill(1)]));
         verdict.draw(canvas, top);
         self.places.add(top, Target::Action(Action::Details));
@@ -176,12 +177,13 @@ impl App {
             });
         }
         let inside = canvas.panel(area, title, self.focus == Panel::View);
-        if self.desk.scenario().is_none() || self.tab.needs_pod() && self.desk.answer().is_none() {
+        if self.state.scenario().is_none() || self.tab.needs_pod() && self.state.answer().is_none()
+        {
             let (find, nodes) = (canvas.keys.key(Action::Find), canvas.keys.key(Action::Nodes));
             let advice = format!("Press {find} to find a pod, or {nodes} for the nodes.");
             return canvas
-                .placeholder(inside, if self.desk.watch.is_loading() { "" } else { &advice });
+                .placeholder(inside, if self.state.source.is_loading() { "" } else { &advice });
         }
-        self.views.get(self.tab).draw(canvas, inside, &self.desk);
+        self.views.get(self.tab).draw(canvas, inside, &self.state);
     }
 }

@@ -7,8 +7,8 @@ use itertools::Itertools;
 use super::{
     action::Action,
     app::{App, Panel},
-    desk::Desk,
-    overlay::{Choice, Overlay},
+    overlay::{MenuItem, Overlay},
+    state::State,
     theme::Tone,
     views::Tab,
 };
@@ -17,7 +17,7 @@ use crate::{
     framework::{Point, Profile, Scheduler, Slot},
 };
 
-impl Desk {
+impl State {
     /// Makes an edit that can be undone, or says why the config refuses it.
     pub fn edit(&mut self, edit: Edit) -> Result<(), String> {
         let mut edits = self.choices().edits.clone();
@@ -81,7 +81,7 @@ fn is_replaced(earlier: &Edit, later: &Edit) -> bool {
 
 impl App {
     pub(super) fn tune(&mut self, action: Action) {
-        let Some(profile) = self.desk.profile() else { return };
+        let Some(profile) = self.state.profile() else { return };
         let selected = self
             .views
             .get(self.tab)
@@ -110,16 +110,16 @@ impl App {
         let choices = slots
             .into_iter()
             .unique_by(|slot| slot.name())
-            .map(|slot| Choice::new(slot.name(), slot.registration().about));
+            .map(|slot| MenuItem::new(slot.name(), slot.registration().about));
         let title = format!("{}: which one?", action.help());
-        self.desk.open(Overlay::picker(title, choices.collect(), move |app, _, choice| {
+        self.state.open(Overlay::picker(title, choices.collect(), move |app, _, choice| {
             app.tune_plugin(action, choice.label.clone())
         }));
     }
 
     fn tune_plugin(&mut self, action: Action, plugin: String) {
-        let Some(profile) = self.desk.profile() else { return };
-        let registered = self.desk.choices().registry.find(&plugin).map_or(1, |it| it.weight);
+        let Some(profile) = self.state.profile() else { return };
+        let registered = self.state.choices().registry.find(&plugin).map_or(1, |it| it.weight);
         let weight = profile.slot(Point::Score, &plugin).map_or(registered, |slot| slot.weight);
         let edit = match action {
             Action::WeightUp => Edit::Weight(plugin, weight.saturating_add(1)),
@@ -131,9 +131,9 @@ impl App {
             _ => Edit::Reverse(plugin),
         };
         let is_scored =
-            self.desk.answer().is_some_and(|answer| !answer.cycle.scores.nodes.is_empty());
-        match self.desk.edit(edit) {
-            Err(problem) => self.desk.say(Tone::Bad, problem),
+            self.state.answer().is_some_and(|answer| !answer.cycle.scores.nodes.is_empty());
+        match self.state.edit(edit) {
+            Err(problem) => self.state.say(Tone::Bad, problem),
             Ok(()) if action != Action::Toggle && is_scored && self.tab == Tab::Filters => {
                 self.tab = Tab::Scores
             }

@@ -9,8 +9,8 @@ use ratatui::{
 
 use super::{
     action::Action,
-    desk::Desk,
     glyphs,
+    state::State,
     theme::Theme,
     widgets::{Canvas, hang, inset, plain, span, wrap},
 };
@@ -33,12 +33,12 @@ pub struct Verdict {
 
 impl Verdict {
     /// It takes `most` lines, or as many as the summary and the funnel need.
-    pub fn of(desk: &Desk, canvas: &Canvas<'_>, area: Rect, most: u16) -> Self {
+    pub fn of(state: &State, canvas: &Canvas<'_>, area: Rect, most: u16) -> Self {
         let (theme, width) = (canvas.theme, area.width.saturating_sub(4));
-        let Some(answer) = desk.answer() else {
+        let Some(answer) = state.answer() else {
             return Self {
                 title: Vec::new(),
-                lines: wrap(&without_pod(desk), width, Style::new()),
+                lines: wrap(&without_pod(state), width, Style::new()),
                 cut: 0,
                 events: 0,
             };
@@ -67,7 +67,7 @@ impl Verdict {
         ];
         title.extend(answer.is_gone.then(|| span(" no longer exists", theme.warning)));
         title.extend(
-            desk.stepper.as_ref().map(|_| span(" as this cycle will end", theme.hypothetical)),
+            state.stepper.as_ref().map(|_| span(" as this cycle will end", theme.hypothetical)),
         );
         Self { title, lines, cut, events: answer.events.len() }
     }
@@ -90,16 +90,16 @@ impl Verdict {
     }
 }
 
-fn without_pod(desk: &Desk) -> String {
-    let key = |action| desk.keys.key(action);
-    match (desk.watch.health(), desk.watch.progress()) {
+fn without_pod(state: &State) -> String {
+    let key = |action| state.keys.key(action);
+    match (state.source.health(), state.source.progress()) {
         (Some(Health::Failed { .. } | Health::Retrying { .. }), Some(_)) => format!(
             "The cluster cannot be read. Press {} for another context, or {} to quit. `whynode --demo` needs no cluster.",
             key(Action::Context),
             key(Action::Quit)
         ),
         (_, Some(progress)) => format!("Loading: {progress}."),
-        _ if desk.scenario().is_none() => format!("Reading {}…", desk.watch.name),
+        _ if state.scenario().is_none() => format!("Reading {}…", state.source.name),
         _ => format!(
             "No pod is selected. Press {} to find one, or {} for another namespace.",
             key(Action::Find),

@@ -12,7 +12,7 @@ use ratatui::{
     style::Style,
 };
 
-pub use self::picker::Choice;
+pub use self::picker::MenuItem;
 use self::{picker::Picker, prompt::Prompt};
 use super::{
     action::Action,
@@ -39,8 +39,8 @@ impl Overlay {
     /// A list that typing narrows. `on_pick` gets the choice and its index in `choices`.
     pub fn picker(
         title: impl Into<String>,
-        choices: Vec<Choice>,
-        on_pick: impl FnOnce(&mut App, usize, &Choice) + 'static,
+        choices: Vec<MenuItem>,
+        on_pick: impl FnOnce(&mut App, usize, &MenuItem) + 'static,
     ) -> Self {
         Self::lazy_picker(title, move || choices, on_pick)
     }
@@ -48,8 +48,8 @@ impl Overlay {
     /// The same, for a list that is long enough to be made on the worker.
     pub fn lazy_picker(
         title: impl Into<String>,
-        choices: impl FnOnce() -> Vec<Choice> + Send + 'static,
-        on_pick: impl FnOnce(&mut App, usize, &Choice) + 'static,
+        choices: impl FnOnce() -> Vec<MenuItem> + Send + 'static,
+        on_pick: impl FnOnce(&mut App, usize, &MenuItem) + 'static,
     ) -> Self {
         Self::Picker(Box::new(Picker::new(title.into(), Box::new(choices), Box::new(on_pick))))
     }
@@ -111,8 +111,8 @@ fn centered(screen: Rect, width: u16, height: usize) -> Rect {
 
 impl App {
     pub(super) fn press_in_overlay(&mut self, key: KeyEvent) {
-        let action = self.desk.keys.action(key.into());
-        let Some(mut overlay) = self.desk.overlay.take().filter(|_| key.code != KeyCode::Esc)
+        let action = self.state.keys.action(key.into());
+        let Some(mut overlay) = self.state.overlay.take().filter(|_| key.code != KeyCode::Esc)
         else {
             return;
         };
@@ -126,7 +126,7 @@ impl App {
             (Overlay::Prompt(prompt), _) => prompt.press(key),
             (_, Some(Action::Back | Action::Open | Action::Quit))
             | (Overlay::Help(_), Some(Action::Help)) => return,
-            (Overlay::Pager(page, _), Some(Action::Copy)) => self.desk.copy(page.to_copy()),
+            (Overlay::Pager(page, _), Some(Action::Copy)) => self.state.copy(page.to_copy()),
             (Overlay::Help(scroll) | Overlay::Pager(_, scroll), Some(action)) => {
                 if !scroll.act(action) && !matches!(action, Action::Left | Action::Right) {
                     return self.act(action);
@@ -134,12 +134,12 @@ impl App {
             }
             (_, None) => {}
         }
-        self.desk.open(overlay);
+        self.state.open(overlay);
     }
 
     pub(super) fn point_in_overlay(&mut self, at: Position, scroll: Option<Action>) {
-        match (&mut self.desk.overlay, scroll) {
-            (_, None) if !self.places.overlay.contains(at) => self.desk.overlay = None,
+        match (&mut self.state.overlay, scroll) {
+            (_, None) if !self.places.overlay.contains(at) => self.state.overlay = None,
             (Some(Overlay::Picker(picker)), _) => picker.point(at, scroll),
             (Some(Overlay::Help(page) | Overlay::Pager(_, page)), Some(action)) => {
                 _ = page.act(action)
@@ -149,14 +149,14 @@ impl App {
     }
 
     pub(super) fn sync_overlay(&mut self) {
-        let worker = &self.desk.worker;
-        let decided = self.desk.overlay.take_if(|overlay| match overlay {
+        let worker = &self.state.worker;
+        let decided = self.state.overlay.take_if(|overlay| match overlay {
             Overlay::Picker(picker) => picker.sync(worker),
             _ => false,
         });
         if let Some(Overlay::Picker(picker)) = decided {
             picker.finish(self);
-            self.desk.wake_at(std::time::Instant::now());
+            self.state.wake_at(std::time::Instant::now());
         }
     }
 }

@@ -20,30 +20,30 @@ use crate::tui::{
     worker::{Lane, Memo, Worker},
 };
 
-pub struct Choice {
+pub struct MenuItem {
     pub label: String,
     pub note: String,
 }
 
-impl Choice {
+impl MenuItem {
     pub fn new(label: impl Display, note: impl Display) -> Self {
         Self { label: label.to_string(), note: note.to_string() }
     }
 }
 
-impl AsRef<str> for Choice {
+impl AsRef<str> for MenuItem {
     fn as_ref(&self) -> &str {
         &self.label
     }
 }
 
-type MakeChoices = Box<dyn FnOnce() -> Vec<Choice> + Send>;
-type OnPick = Box<dyn FnOnce(&mut App, usize, &Choice)>;
+type MakeChoices = Box<dyn FnOnce() -> Vec<MenuItem> + Send>;
+type OnPick = Box<dyn FnOnce(&mut App, usize, &MenuItem)>;
 
 pub struct Picker {
     title: String,
     pub field: Field,
-    choices: Arc<LazyLock<Vec<Choice>, MakeChoices>>,
+    choices: Arc<LazyLock<Vec<MenuItem>, MakeChoices>>,
     /// Indexes into `choices`, best first.
     matches: Memo<String, Vec<usize>>,
     grid: Grid,
@@ -148,7 +148,7 @@ impl Picker {
 }
 
 /// Best first. Of equal matches the shortest wins, so `node-1` comes before `node-12`.
-fn rank(query: &str, choices: &[Choice]) -> Vec<usize> {
+fn rank(query: &str, choices: &[MenuItem]) -> Vec<usize> {
     let mut matches = Matcher::from_query(query, &Config::default()).match_list(choices);
     matches.sort_by_key(|it| {
         (std::cmp::Reverse(it.score), choices[it.index as usize].label.len(), it.index)

@@ -1,27 +1,26 @@
-//! The list of pods. Its cursor is the desk's pod, so no update can move it to another.
+//! The list of pods. Its cursor is the state's pod, so no update can move it to another.
 
-mod paint;
-mod roster;
+mod draw;
 
 use std::{cmp::Reverse, collections::BTreeSet, sync::Arc};
 
 use itertools::Itertools;
 use ratatui::layout::Position;
 
-use self::roster::{Roster, placed_at};
-use super::{action::Action, desk::Desk, theme::Tone, widgets::Grid};
+use super::derived::listing::{Listing, placed_at};
+use super::{action::Action, state::State, theme::Tone, widgets::Grid};
 use crate::{
     cluster::Controller,
     insight::Group,
     model::{Key, Pod, Text, Time},
     scenario::{Scenario, Scope},
-    tui::worker::{Lane, Memo, Same},
+    tui::worker::{ByAddress, Lane, Memo},
 };
 
 enum Row {
     Heading(&'static str),
     Note(String),
-    /// By its index in the roster. It stands for its oldest pod.
+    /// By its index in the listing. It stands for its oldest pod.
     Group(usize),
     /// One pod of an unfolded group.
     Member(Arc<Pod>),
@@ -42,7 +41,7 @@ enum Order {
 }
 
 pub struct PodList {
-    roster: Memo<(Same<Scenario>, Scope), Roster>,
+    listing: Memo<(ByAddress<Scenario>, Scope), Listing>,
     rows: Vec<Row>,
     grid: Grid,
     order: Order,
@@ -56,7 +55,7 @@ pub struct PodList {
 impl Default for PodList {
     fn default() -> Self {
         Self {
-            roster: Memo::new(Lane::Cluster),
+            listing: Memo::new(Lane::Cluster),
             rows: Vec::new(),
             grid: Grid::default(),
             order: Order::default(),
@@ -73,27 +72,28 @@ impl PodList {
         self.is_settled = true;
     }
 
-    pub fn sync(&mut self, desk: &mut Desk) {
-        let Some(scenario) = desk.scenario() else { return };
-        let key = (Same::of(scenario), desk.scope.clone());
-        let is_new =
-            self.roster.sync(&desk.worker, key, |(scenario, scope)| Roster::of(&scenario, &scope));
-        if self.roster.latest_key().is_none_or(|(_, scope)| *scope != desk.scope) {
+    pub fn sync(&mut self, state: &mut State) {
+        let Some(scenario) = state.scenario() else { return };
+        let key = (ByAddress::of(scenario), state.scope.clone());
+        let is_new = self
+            .listing
+            .sync(&state.worker, key, |(scenario, scope)| Listing::of(&scenario, &scope));
+        if self.listing.latest_key().is_none_or(|(_, scope)| *scope != state.scope) {
             return;
         }
         if is_new && !self.is_settled {
-            desk.deselect();
-            self.is_settled = desk.is_current() && self.roster.fresh().is_some();
+            state.deselect();
+            self.is_settled = state.is_current() && self.listing.fresh().is_some();
         }
-        if is_new || self.laid_out_for != Some(focused(desk).map(|pod| pod.key())) {
-            self.lay_out(desk);
+        if is_new || self.laid_out_for != Some(focused(state).map(|pod| pod.key())) {
+            self.lay_out(state);
         }
     }
 
-    fn lay_out(&mut self, desk: &mut Desk) {
-        let Some(roster) = self.roster.latest().cloned() else { return };
-        let (groups, mut rows) = (&roster.groups, Vec::new());
-        let mut order = (roster.what_ifs..groups.len()).collect_vec();
+    fn lay_out(&mut self, state: &mut State) {
+        let Some(listing) = self.listing.latest().cloned() else { return };
+        let (groups, mut rows) = (&listing.groups, Vec::new());
+        let mut order = (listing.what_ifs..groups.len()).collect_vec();
         match self.order {
             Order::State => {}
             Order::Age => order.sort_by_key(|&index| Reverse(groups[index].oldest)),
@@ -104,26 +104,30 @@ impl PodList {
             let members = if self.is_unfolded(group) { &group.pods[1..] } else { &[] };
             std::iter::once(Row::Group(index)).chain(members.iter().cloned().map(Row::Member))
         };
-        if roster.what_ifs > 0 {
+        if listing.what_ifs > 0 {
             rows.push(Row::Heading("What-if"));
-            rows.extend((0..roster.what_ifs).flat_map(rows_of));
+            rows.extend((0..listing.what_ifs).flat_map(rows_of));
             rows.extend([Row::Note(String::new()), Row::Heading("In the cluster")]);
         }
         rows.extend(order.iter().copied().flat_map(rows_of));
-        if order.is_empty() && !desk.watch.is_loading() {
+        if order.is_empty() && !state.source.is_loading() {
             rows.push(Row::Note("No pod is waiting.".to_owned()));
         }
-        if roster.elsewhere > 0 {
-            rows.push(Row::Note(format!("{} more wait out of scope", roster.elsewhere)));
+        if listing.elsewhere > 0 {
+            rows.push(Row::Note(format!("{} more wait out of scope", listing.elsewhere)));
         }
 
-        let seen = desk.watch.placements().filter(|it| desk.scope.has(&it.pod)).filter_map(|it| {
-            let pod =
-                desk.scenario()?.cluster.get::<Pod>(&it.pod.key()).filter(|pod| pod.is_placed())?;
-            Some((pod, Some(it.at)))
-        });
+        let seen =
+            state.source.placements().filter(|it| state.scope.has(&it.pod)).filter_map(|it| {
+                let pod = state
+                    .scenario()?
+                    .cluster
+                    .get::<Pod>(&it.pod.key())
+                    .filter(|pod| pod.is_placed())?;
+                Some((pod, Some(it.at)))
+            });
         let placed = seen
-            .chain(roster.placed.iter().map(|pod| (pod, placed_at(pod))))
+            .chain(listing.placed.iter().map(|pod| (pod, placed_at(pod))))
             .unique_by(|(pod, _)| pod.key());
         let placed = placed.map(|(pod, since)| Row::other(pod, since)).collect_vec();
         if !placed.is_empty() {
@@ -133,18 +137,18 @@ impl PodList {
         }
         self.rows = rows;
 
-        if desk.pod().is_none()
+        if state.pod().is_none()
             && let Some(first) = (0..self.rows.len()).find_map(|row| self.pod(row))
         {
-            desk.select(first);
+            state.select(first);
         }
-        if let Some(pod) = focused(desk) {
+        if let Some(pod) = focused(state) {
             self.grid.row = self.row_of(pod).unwrap_or_else(|| {
                 self.rows.splice(..0, [Row::other(pod, placed_at(pod)), Row::Note(String::new())]);
                 0
             });
         }
-        self.laid_out_for = Some(focused(desk).map(|pod| pod.key()));
+        self.laid_out_for = Some(focused(state).map(|pod| pod.key()));
     }
 
     fn is_unfolded(&self, group: &Group) -> bool {
@@ -153,7 +157,7 @@ impl PodList {
 
     fn group(&self, row: usize) -> Option<&Group> {
         match self.rows.get(row)? {
-            Row::Group(index) => self.roster.latest()?.groups.get(*index),
+            Row::Group(index) => self.listing.latest()?.groups.get(*index),
             Row::Member(_) => {
                 self.group(self.rows[..row].iter().rposition(|it| matches!(it, Row::Group(_)))?)
             }
@@ -184,7 +188,7 @@ impl PodList {
         Some(if self.is_unfolded(group) { "fold" } else { "unfold" })
     }
 
-    pub fn act(&mut self, action: Action, desk: &mut Desk) -> bool {
+    pub fn act(&mut self, action: Action, state: &mut State) -> bool {
         let from = self.grid.row;
         match action {
             Action::Fold => {
@@ -200,30 +204,30 @@ impl PodList {
                     Order::Age => Order::Name,
                     Order::Name => Order::State,
                 };
-                desk.say(Tone::Plain, format!("The waiting pods are sorted by {}.", self.order));
+                state.say(Tone::Plain, format!("The waiting pods are sorted by {}.", self.order));
                 self.laid_out_for = None;
             }
-            _ if self.grid.act(action, self.rows.len(), 1) => self.land(from, desk),
+            _ if self.grid.act(action, self.rows.len(), 1) => self.land(from, state),
             _ => return false,
         }
         true
     }
 
-    pub fn click(&mut self, at: Position, desk: &mut Desk) {
+    pub fn click(&mut self, at: Position, state: &mut State) {
         let from = self.grid.row;
         if self.grid.click(at, self.rows.len(), 1) {
-            self.land(from, desk);
+            self.land(from, state);
         }
     }
 
     /// Goes on to the next row that is a pod, or else back to one.
-    fn land(&mut self, from: usize, desk: &mut Desk) {
+    fn land(&mut self, from: usize, state: &mut State) {
         let to = self.grid.row;
         let is_pod = |row: &usize| self.pod(*row).is_some();
         let (below, above) = ((to..self.rows.len()).find(is_pod), (0..=to).rfind(is_pod));
         self.grid.row = if to > from { below.or(above) } else { above.or(below) }.unwrap_or(from);
         if let Some(pod) = self.pod(self.grid.row).filter(|_| self.grid.row != from) {
-            desk.select(pod);
+            state.select(pod);
         }
     }
 }
@@ -235,6 +239,6 @@ impl Row {
 }
 
 /// The pod whose cycle is on screen.
-fn focused(desk: &Desk) -> Option<&Arc<Pod>> {
-    desk.stepper.as_ref().map(|stepper| &stepper.cycle().pod).or(desk.pod())
+fn focused(state: &State) -> Option<&Arc<Pod>> {
+    state.stepper.as_ref().map(|stepper| &stepper.cycle().pod).or(state.pod())
 }

@@ -106,21 +106,21 @@ impl Headless {
     }
 
     fn pod(&self) -> Key {
-        self.app.desk.pod().unwrap().key()
+        self.app.state.pod().unwrap().key()
     }
 
     fn cluster(&self) -> Cluster {
-        self.app.desk.watch.data().unwrap().cluster.clone()
+        self.app.state.source.data().unwrap().cluster.clone()
     }
 
     fn receive(&mut self, state: LiveState, placements: Vec<Placement>) {
-        self.app.desk.watch.receive_live(state, placements);
+        self.app.state.source.receive_live(state, placements);
         self.settle();
     }
 
     /// The cluster as it was, changed and delivered by a healthy watch.
     fn changed(&self, change: impl FnOnce(&mut Cluster)) -> LiveState {
-        let mut data = ClusterData::clone(self.app.desk.watch.data().unwrap());
+        let mut data = ClusterData::clone(self.app.state.source.data().unwrap());
         data.origin = Origin::Live { context: "prod-eu".to_owned() };
         change(&mut data.cluster);
         LiveState { data, health: Health::Live, progress: Progress::default() }
@@ -131,7 +131,7 @@ impl Headless {
     }
 
     fn bind(&mut self, pod: &Arc<Pod>, node: &str) {
-        let (before, node, at): (_, _, Time) = (self.cluster(), node.into(), self.app.desk.now);
+        let (before, node, at): (_, _, Time) = (self.cluster(), node.into(), self.app.state.now);
         let state = self.changed(|cluster| cluster.put(pod.placed_on(&node)));
         self.receive(state, vec![Placement { pod: pod.clone(), node, before, at, crowded: false }]);
     }

@@ -97,7 +97,7 @@ fn refused() {
 #[test]
 fn a_lost_connection_keeps_the_answer_and_gives_its_age() {
     let mut ui = demo(SMALL);
-    let since = Time::from_second(ui.app.desk.now.as_second() - 45).unwrap();
+    let since = Time::from_second(ui.app.state.now.as_second() - 45).unwrap();
     let health = Health::Retrying { cause: "connection refused".to_owned(), since };
     ui.receive(LiveState { health, ..ui.changed(|_| {}) }, Vec::new());
     for text in ["data 45s old", "RETRYING  connection refused", "Unschedulable."] {

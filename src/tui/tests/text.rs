@@ -93,7 +93,7 @@ fn wide_and_combining_characters_leave_the_frames_in_place() {
 #[test]
 fn the_ascii_mode_draws_nothing_else() {
     let mut ui = Headless::new(choices(), cluster_full_of("節点e\u{301}"), LARGE);
-    ui.app.look.is_ascii = true;
+    ui.app.appearance.is_ascii = true;
     tour(&mut ui, 3, |ui| assert!(ui.screen().is_ascii(), "{}", ui.screen()));
 }
 
@@ -101,7 +101,7 @@ fn the_ascii_mode_draws_nothing_else() {
 fn every_mark_of_the_demo_has_an_ascii_stand_in() {
     let mut ui = demo(LARGE);
     let unknowns = |ui: &mut Headless, is_ascii| {
-        ui.app.look.is_ascii = is_ascii;
+        ui.app.appearance.is_ascii = is_ascii;
         ui.screen().matches('?').count()
     };
     let mut check = |ui: &mut Headless| {

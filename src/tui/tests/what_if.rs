@@ -33,7 +33,7 @@ fn the_pods_of_a_manifest_head_the_list_and_are_judged_at_their_turn() {
     ui.press("z");
     let mut fitting = Vec::new();
     for _ in 0..3 {
-        let answer = ui.app.desk.answer().unwrap();
+        let answer = ui.app.state.answer().unwrap();
         assert_eq!(answer.cycle.landing(), answer.node.as_ref());
         fitting.push(answer.cycle.scores.nodes.len());
         ui.press("down");

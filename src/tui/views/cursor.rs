@@ -4,7 +4,7 @@ use ratatui::layout::Position;
 
 use crate::{
     model::{Key, Text},
-    tui::{action::Action, desk::Desk, widgets::Grid},
+    tui::{action::Action, state::State, widgets::Grid},
 };
 
 /// A table with a row per node, or per fold of nodes.
@@ -33,18 +33,18 @@ pub struct Cursor {
 }
 
 impl Cursor {
-    pub fn locate(&mut self, table: &impl NodeTable, desk: &mut Desk) {
-        if self.pod.replace(table.pod()) != self.pod || desk.node.is_none() {
+    pub fn locate(&mut self, table: &impl NodeTable, state: &mut State) {
+        if self.pod.replace(table.pod()) != self.pod || state.node.is_none() {
             self.grid.row = 0;
-            self.grid.column = if desk.node.is_none() { table.first_column() } else { 0 };
+            self.grid.column = if state.node.is_none() { table.first_column() } else { 0 };
             self.plugin = table.plugin(self.grid.column).map(str::to_owned);
         }
-        match &desk.node {
+        match &state.node {
             Some(node) => {
                 self.grid.row =
                     table.row_of(node).unwrap_or(self.grid.row).min(table.rows().saturating_sub(1))
             }
-            None => desk.node = table.node(0).cloned(),
+            None => state.node = table.node(0).cloned(),
         }
         let last = table.columns().saturating_sub(1);
         self.grid.column = match self.plugin.as_deref() {
@@ -56,23 +56,26 @@ impl Cursor {
         };
     }
 
-    pub fn act(&mut self, action: Action, table: &impl NodeTable, desk: &mut Desk) -> bool {
+    pub fn act(&mut self, action: Action, table: &impl NodeTable, state: &mut State) -> bool {
         self.grid
             .act(action, table.rows(), table.columns())
-            .then(|| self.hold(table, desk))
+            .then(|| self.hold(table, state))
             .is_some()
     }
 
-    pub fn click(&mut self, at: Position, table: &impl NodeTable, desk: &mut Desk) -> bool {
-        self.grid.click(at, table.rows(), table.columns()).then(|| self.hold(table, desk)).is_some()
+    pub fn click(&mut self, at: Position, table: &impl NodeTable, state: &mut State) -> bool {
+        self.grid
+            .click(at, table.rows(), table.columns())
+            .then(|| self.hold(table, state))
+            .is_some()
     }
 
     pub fn leave_plugin(&mut self) {
         (self.plugin, self.grid.column) = (None, 0);
     }
 
-    fn hold(&mut self, table: &impl NodeTable, desk: &mut Desk) {
-        desk.node = table.node(self.grid.row).cloned();
+    fn hold(&mut self, table: &impl NodeTable, state: &mut State) {
+        state.node = table.node(self.grid.row).cloned();
         self.plugin = table.plugin(self.grid.column).map(str::to_owned);
     }
 }

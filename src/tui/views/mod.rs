@@ -1,6 +1,6 @@
 //! The seven views of the selected pod, and what the frame asks of each.
 
-mod cursor;
+pub mod cursor;
 mod cycle;
 mod filters;
 mod fixes;
@@ -15,7 +15,7 @@ use ratatui::layout::{Position, Rect};
 
 use super::{
     action::Action,
-    desk::Desk,
+    state::State,
     widgets::{Canvas, Page},
 };
 
@@ -24,21 +24,21 @@ pub type Hint = (Action, &'static str);
 
 pub trait View {
     /// Runs after every event, to ask the worker for what is missing and to take in what it has done.
-    fn sync(&mut self, desk: &mut Desk, is_shown: bool);
+    fn sync(&mut self, state: &mut State, is_shown: bool);
 
     /// Returns false to leave the action to the frame.
-    fn act(&mut self, action: Action, desk: &mut Desk) -> bool;
+    fn act(&mut self, action: Action, state: &mut State) -> bool;
 
-    fn click(&mut self, at: Position, desk: &mut Desk);
+    fn click(&mut self, at: Position, state: &mut State);
 
     /// `area` is the inside of the panel.
-    fn draw(&mut self, canvas: &mut Canvas<'_>, area: Rect, desk: &Desk);
+    fn draw(&mut self, canvas: &mut Canvas<'_>, area: Rect, state: &State);
 
     /// The evidence for what is selected. It is shown below the view, opened by enter, and copied.
     fn page(&self) -> Option<Arc<Page>>;
 
     /// Most useful first.
-    fn hints(&self, desk: &Desk) -> Vec<Hint>;
+    fn hints(&self, state: &State) -> Vec<Hint>;
 
     /// The plugin that reversing, weighing and switching apply to.
     fn plugin(&self) -> Option<&str> {

@@ -20,11 +20,11 @@ use crate::{
     model::{Footprint, Key, Text},
     tui::{
         action::Action,
-        answer::Moment,
-        desk::Desk,
+        answer::AnswerAtStep,
+        state::State,
         theme::{Theme, Tone},
         widgets::{Canvas, Column, Page, host, plain, shorten, span, width_of},
-        worker::{Memo, Same},
+        worker::{ByAddress, Memo},
     },
     words,
 };
@@ -35,20 +35,20 @@ const FOLLOWED: usize = 10;
 #[derive(Default)]
 pub struct PreemptView {
     cursor: Cursor,
-    table: Memo<Moment, Table>,
-    page: Memo<(Same<Table>, usize), Page>,
+    table: Memo<AnswerAtStep, Table>,
+    page: Memo<(ByAddress<Table>, usize), Page>,
 }
 
 /// The candidates, best first, and then the other nodes by obstacle.
 struct Table {
-    moment: Moment,
+    at_step: AnswerAtStep,
     obstacles: Vec<(String, Vec<NodeId>)>,
     longest_name: u16,
 }
 
 impl Table {
-    fn of(moment: Moment) -> Self {
-        let cycle = moment.cycle();
+    fn of(at_step: AnswerAtStep) -> Self {
+        let cycle = at_step.cycle();
         let mut causes = vec![Some("evicting cannot help".to_owned()); cycle.cluster.nodes().len()];
         if let Some(found) = &cycle.preemption {
             found.candidates.iter().for_each(|candidate| causes[candidate.node] = None);
@@ -64,7 +64,7 @@ impl Table {
                 });
             }
         }
-        let ranked = moment
+        let ranked = at_step
             .answer
             .diagnosis
             .ranking
@@ -77,11 +77,11 @@ impl Table {
             .collect();
         let longest_name =
             cycle.cluster.nodes().map(|node| width_of(host(&node.name))).max().unwrap_or(0);
-        Self { moment, obstacles, longest_name }
+        Self { at_step, obstacles, longest_name }
     }
 
     fn candidates(&self) -> &[Candidate] {
-        self.moment.cycle().preemption.as_ref().map_or(&[], |found| &found.candidates)
+        self.at_step.cycle().preemption.as_ref().map_or(&[], |found| &found.candidates)
     }
 
     fn obstacle(&self, row: usize) -> Option<&(String, Vec<NodeId>)> {
@@ -89,7 +89,7 @@ impl Table {
     }
 
     fn cells(&self, row: usize, width: u16, theme: &Theme) -> Vec<Line<'static>> {
-        let cycle = self.moment.cycle();
+        let cycle = self.at_step.cycle();
         let name = |node| shorten(host(cycle.node_name(node)), width.saturating_sub(2));
         if let Some((cause, nodes)) = self.obstacle(row) {
             let label =
@@ -127,7 +127,7 @@ impl Table {
     }
 
     fn page(&self, row: usize) -> Page {
-        let cycle = self.moment.cycle();
+        let cycle = self.at_step.cycle();
         let reasoning =
             cycle.preemption.as_ref().map(|found| found.evidence.clone()).unwrap_or_default();
         let Some(candidate) = self.candidates().get(row) else {
@@ -158,7 +158,7 @@ impl Table {
     /// Each victim, and where its replacement would go once the pod has taken its room.
     fn victims(&self, candidate: &Candidate) -> Evidence {
         let (cycle, scheduler) =
-            (self.moment.cycle(), &self.moment.answer.scenarios.edited.scheduler);
+            (self.at_step.cycle(), &self.at_step.answer.scenarios.edited.scheduler);
         let mut after = cycle.cluster.clone();
         candidate.victims.iter().for_each(|victim| after.evict(&victim.pod.key()));
         after.put(cycle.pod.placed_on(cycle.node_name(candidate.node)));
@@ -202,7 +202,7 @@ impl Table {
 
 impl NodeTable for Table {
     fn pod(&self) -> Key {
-        self.moment.cycle().pod.key()
+        self.at_step.cycle().pod.key()
     }
 
     fn rows(&self) -> usize {
@@ -219,11 +219,11 @@ impl NodeTable for Table {
             .get(row)
             .map(|it| it.node)
             .or_else(|| Some(self.obstacle(row)?.1[0]))?;
-        Some(self.moment.cycle().node_name(node))
+        Some(self.at_step.cycle().node_name(node))
     }
 
     fn row_of(&self, node: &Text) -> Option<usize> {
-        let node = self.moment.cycle().cluster.node_id(node)?;
+        let node = self.at_step.cycle().cluster.node_id(node)?;
         let others = self.obstacles.iter().map(|(_, nodes)| nodes.contains(&node));
         self.candidates().iter().map(|it| it.node == node).chain(others).position(|holds| holds)
     }
@@ -234,11 +234,11 @@ impl NodeTable for Table {
 }
 
 /// Why there is no table.
-fn absence(moment: &Moment) -> Option<String> {
-    let cycle = moment.cycle();
+fn absence(at_step: &AnswerAtStep) -> Option<String> {
+    let cycle = at_step.cycle();
     if !cycle.scores.nodes.is_empty() {
         Some("The pod fits without evicting anyone.".to_owned())
-    } else if moment.as_of().is_some_and(|as_of| !as_of.has_reached(Point::PostFilter)) {
+    } else if at_step.as_of().is_some_and(|as_of| !as_of.has_reached(Point::PostFilter)) {
         Some("Not reached at this step.".to_owned())
     } else if cycle.preemption.is_none() {
         let reasons = cycle.post_filters.iter().map(|call| call.status.message()).join("\n");
@@ -249,32 +249,35 @@ fn absence(moment: &Moment) -> Option<String> {
 }
 
 impl View for PreemptView {
-    fn sync(&mut self, desk: &mut Desk, is_shown: bool) {
-        let Some(moment) = desk.moment().filter(|moment| is_shown && absence(moment).is_none())
+    fn sync(&mut self, state: &mut State, is_shown: bool) {
+        let Some(at_step) =
+            state.at_step().filter(|at_step| is_shown && absence(at_step).is_none())
         else {
             self.table.clear();
             return self.page.clear();
         };
-        self.table.sync(&desk.worker, moment, Table::of);
+        self.table.sync(&state.worker, at_step, Table::of);
         let Some(table) = self.table.fresh() else { return };
-        self.cursor.locate(&**table, desk);
-        self.page.sync(&desk.worker, (Same::of(table), self.cursor.grid.row), |(table, row)| {
-            table.page(row)
-        });
+        self.cursor.locate(&**table, state);
+        self.page.sync(
+            &state.worker,
+            (ByAddress::of(table), self.cursor.grid.row),
+            |(table, row)| table.page(row),
+        );
     }
 
-    fn act(&mut self, action: Action, desk: &mut Desk) -> bool {
-        self.table.latest().is_some_and(|table| self.cursor.act(action, &**table, desk))
+    fn act(&mut self, action: Action, state: &mut State) -> bool {
+        self.table.latest().is_some_and(|table| self.cursor.act(action, &**table, state))
     }
 
-    fn click(&mut self, at: Position, desk: &mut Desk) {
+    fn click(&mut self, at: Position, state: &mut State) {
         if let Some(table) = self.table.latest() {
-            self.cursor.click(at, &**table, desk);
+            self.cursor.click(at, &**table, state);
         }
     }
 
-    fn draw(&mut self, canvas: &mut Canvas<'_>, area: Rect, desk: &Desk) {
-        if let Some(text) = desk.moment().as_ref().and_then(absence) {
+    fn draw(&mut self, canvas: &mut Canvas<'_>, area: Rect, state: &State) {
+        if let Some(text) = state.at_step().as_ref().and_then(absence) {
             return canvas.placeholder(area, &text);
         }
         let Some(table) = self.table.latest() else { return };
@@ -295,7 +298,7 @@ impl View for PreemptView {
         self.page.latest().cloned()
     }
 
-    fn hints(&self, _: &Desk) -> Vec<Hint> {
+    fn hints(&self, _: &State) -> Vec<Hint> {
         vec![(Action::Fixes, "fixes"), (Action::StepForward, "step"), (Action::EditPod, "edit pod")]
     }
 

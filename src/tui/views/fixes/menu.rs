@@ -10,8 +10,8 @@ use crate::{
     source::manifest::Manifest,
     tui::{
         app::App,
-        desk::Desk,
-        overlay::{Choice, Overlay},
+        overlay::{MenuItem, Overlay},
+        state::State,
         views::Tab,
     },
 };
@@ -30,21 +30,21 @@ enum Entry {
 }
 
 impl Entry {
-    fn choice(&self) -> Choice {
+    fn choice(&self) -> MenuItem {
         match self {
-            Self::Fix(fix) => Choice::new(format!("Try: {}", fix.summary), "the selected fix"),
-            Self::Fixes => Choice::new("Try a fix", "one of those that let this pod in"),
-            Self::Scale(workload) => Choice::new(format!("Scale {workload}"), "how many fit?"),
-            Self::Drain => Choice::new("Drain nodes", "where do their pods go?"),
-            Self::Cordon => Choice::new("Cordon nodes", "keep new pods off them"),
-            Self::AddNode => Choice::new("Add nodes", "like one that exists"),
-            Self::Manifest => Choice::new("Apply a manifest", "does it fit?"),
+            Self::Fix(fix) => MenuItem::new(format!("Try: {}", fix.summary), "the selected fix"),
+            Self::Fixes => MenuItem::new("Try a fix", "one of those that let this pod in"),
+            Self::Scale(workload) => MenuItem::new(format!("Scale {workload}"), "how many fit?"),
+            Self::Drain => MenuItem::new("Drain nodes", "where do their pods go?"),
+            Self::Cordon => MenuItem::new("Cordon nodes", "keep new pods off them"),
+            Self::AddNode => MenuItem::new("Add nodes", "like one that exists"),
+            Self::Manifest => MenuItem::new("Apply a manifest", "does it fit?"),
         }
     }
 }
 
-pub fn open(desk: &mut Desk, selected: Option<&Arc<Fix>>) {
-    let cycle = desk.answer().map(|answer| &answer.cycle);
+pub fn open(state: &mut State, selected: Option<&Arc<Fix>>) {
+    let cycle = state.answer().map(|answer| &answer.cycle);
     let fix = match selected {
         Some(fix) => Some(Entry::Fix(fix.clone())),
         None => cycle.filter(|cycle| Fix::is_needed(cycle)).map(|_| Entry::Fixes),
@@ -55,21 +55,21 @@ pub fn open(desk: &mut Desk, selected: Option<&Arc<Fix>>) {
     let always = [Entry::Drain, Entry::Cordon, Entry::AddNode, Entry::Manifest];
     let mut entries: Vec<_> = fix.into_iter().chain(scale).chain(always).collect();
     let choices = entries.iter().map(Entry::choice).collect();
-    desk.open(Overlay::picker("What if", choices, move |app, index, _| {
+    state.open(Overlay::picker("What if", choices, move |app, index, _| {
         choose(app, entries.swap_remove(index));
     }));
 }
 
 fn choose(app: &mut App, entry: Entry) {
-    let answer = app.desk.answer();
+    let answer = app.state.answer();
     let own = answer.and_then(|answer| {
         let nearest = answer.diagnosis.ranking.first().map(|&node| answer.cycle.node_name(node));
         answer.node.as_ref().or(nearest)
     });
-    let node = app.desk.node.as_ref().or(own).map(Text::to_string).unwrap_or_default();
+    let node = app.state.node.as_ref().or(own).map(Text::to_string).unwrap_or_default();
     let prompt = match entry {
         Entry::Fix(fix) => {
-            return app.desk.change(|choices| choices.what_ifs.push(WhatIf::Fix(fix)));
+            return app.state.change(|choices| choices.what_ifs.push(WhatIf::Fix(fix)));
         }
         Entry::Fixes => return app.show(Tab::Fixes),
         Entry::Scale(workload) => {
@@ -93,7 +93,7 @@ fn choose(app: &mut App, entry: Entry) {
             apply,
         ),
     };
-    app.desk.open(prompt);
+    app.state.open(prompt);
 }
 
 fn ask<T: FromStr<Err = WhatIfError>>(
@@ -107,7 +107,7 @@ fn ask<T: FromStr<Err = WhatIfError>>(
         if let WhatIf::Drain(nodes)
         | WhatIf::Cordon(nodes)
         | WhatIf::AddNode(NewNodes { like: nodes, .. }) = &what_if
-            && let Some(scenario) = app.desk.scenario()
+            && let Some(scenario) = app.state.scenario()
         {
             nodes.resolve(&scenario.cluster).map_err(|error| error.to_string())?;
         }
@@ -121,7 +121,7 @@ fn apply(app: &mut App, path: &str) -> Result<(), String> {
     if !Path::new(path).is_file() && !Path::new(path).is_dir() || path == "-" {
         return Err(format!("There is no file or folder {path}."));
     }
-    let namespace = app.desk.scope.namespace.clone().unwrap_or_else(|| "default".into());
+    let namespace = app.state.scope.namespace.clone().unwrap_or_else(|| "default".into());
     let manifest =
         Manifest::read(Path::new(path), &namespace).map_err(|error| error.to_string())?;
     add(app, WhatIf::Apply { manifest: Arc::new(manifest), replicas: None });
@@ -132,7 +132,7 @@ fn add(app: &mut App, what_if: WhatIf) {
     if matches!(what_if, WhatIf::Drain(_) | WhatIf::Apply { .. } | WhatIf::Scale { .. }) {
         app.show(Tab::Fixes);
     }
-    app.desk.change(|choices| {
+    app.state.change(|choices| {
         // A second number for one workload takes the place of the first.
         if let WhatIf::Scale { workload, .. } = &what_if {
             choices.what_ifs.retain(

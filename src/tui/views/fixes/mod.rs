@@ -15,10 +15,10 @@ use crate::{
     scenario::{Batch, Objection, WhatIf},
     tui::{
         action::Action,
-        desk::Desk,
+        state::State,
         theme::Tone,
         widgets::{Canvas, Column, Grid, Page, plain, span},
-        worker::{Lane, Memo, Same},
+        worker::{ByAddress, Lane, Memo},
     },
     words,
 };
@@ -34,7 +34,7 @@ struct Row {
 }
 
 pub struct FixesView {
-    rows: Memo<Same<Explanation>, Vec<Row>>,
+    rows: Memo<ByAddress<Explanation>, Vec<Row>>,
     /// Whether the rows are another pod's or another setup's, and so must not be shown.
     is_stale: bool,
     /// How many what-ifs there were when their result was last announced.
@@ -58,23 +58,27 @@ impl FixesView {
     }
 
     /// Names the nodes that a new what-if added, whichever view is open.
-    fn announce(&mut self, desk: &mut Desk) {
-        let count = desk.choices().what_ifs.len();
-        let Some(scenario) = desk.scenario().filter(|_| desk.is_current()).cloned() else { return };
+    fn announce(&mut self, state: &mut State) {
+        let count = state.choices().what_ifs.len();
+        let Some(scenario) = state.scenario().filter(|_| state.is_current()).cloned() else {
+            return;
+        };
         let is_new = std::mem::replace(&mut self.announced, count) < count;
-        if is_new && matches!(desk.choices().what_ifs.last(), Some(WhatIf::AddNode(_))) {
+        if is_new && matches!(state.choices().what_ifs.last(), Some(WhatIf::AddNode(_))) {
             let nodes = words::list(&scenario.what_if.findings.new_nodes, 3);
-            desk.say(Tone::Hypothetical, format!("Added {nodes}."));
+            state.say(Tone::Hypothetical, format!("Added {nodes}."));
         }
     }
 }
 
 impl View for FixesView {
-    fn sync(&mut self, desk: &mut Desk, is_shown: bool) {
-        self.announce(desk);
-        let Some(answer) = desk.answer() else { return self.is_stale = true };
+    fn sync(&mut self, state: &mut State, is_shown: bool) {
+        self.announce(state);
+        let Some(answer) = state.answer() else { return self.is_stale = true };
         let selected = self.rows().get(self.grid.row).map(|row| row.summary.clone());
-        if is_shown && self.rows.sync(&desk.worker, Same::of(answer), |answer| rows_of(&answer)) {
+        if is_shown
+            && self.rows.sync(&state.worker, ByAddress::of(answer), |answer| rows_of(&answer))
+        {
             let same = self.rows().iter().position(|row| Some(&row.summary) == selected.as_ref());
             self.grid.row = same.unwrap_or(self.grid.row).min(self.rows().len().saturating_sub(1));
         }
@@ -89,25 +93,25 @@ impl View for FixesView {
         }
     }
 
-    fn act(&mut self, action: Action, desk: &mut Desk) -> bool {
+    fn act(&mut self, action: Action, state: &mut State) -> bool {
         match action {
             Action::WhatIf => {
-                menu::open(desk, self.selected_fix().filter(|_| self.rows.fresh().is_some()))
+                menu::open(state, self.selected_fix().filter(|_| self.rows.fresh().is_some()))
             }
-            Action::EditPod => editing::open(desk),
+            Action::EditPod => editing::open(state),
             _ => return self.grid.act(action, self.rows().len(), 1),
         }
         true
     }
 
-    fn click(&mut self, at: Position, _: &mut Desk) {
+    fn click(&mut self, at: Position, _: &mut State) {
         self.grid.click(at, self.rows().len(), 1);
     }
 
-    fn draw(&mut self, canvas: &mut Canvas<'_>, area: Rect, desk: &Desk) {
+    fn draw(&mut self, canvas: &mut Canvas<'_>, area: Rect, state: &State) {
         let Some(rows) = self.rows.latest().filter(|rows| !self.is_stale && !rows.is_empty())
         else {
-            let text = match desk.answer().map(|answer| answer.cycle.outcome()) {
+            let text = match state.answer().map(|answer| answer.cycle.outcome()) {
                 _ if self.is_stale => "Trying fixes…",
                 Some(Outcome::Schedulable) => "The pod fits, so there is nothing to fix.",
                 Some(Outcome::Preempts) => "The pod gets a node by preemption, so it needs no fix.",
@@ -132,7 +136,7 @@ impl View for FixesView {
         self.rows().get(self.grid.row).map(|row| row.page.clone())
     }
 
-    fn hints(&self, _: &Desk) -> Vec<Hint> {
+    fn hints(&self, _: &State) -> Vec<Hint> {
         match self.selected_fix() {
             Some(_) => vec![
                 (Action::Copy, "copy commands"),

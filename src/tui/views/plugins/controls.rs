@@ -16,8 +16,8 @@ use crate::{
     tui::{
         action::Action,
         app::App,
-        desk::{Desk, Effect},
-        overlay::{Choice, Overlay},
+        overlay::{MenuItem, Overlay},
+        state::{Effect, State},
         theme::{Theme, Tone},
         widgets::{cells, span},
     },
@@ -108,24 +108,24 @@ pub fn control(
 }
 
 /// Returns false for what the frame does to any plugin.
-pub fn act(action: Action, row: Row, desk: &mut Desk) -> bool {
+pub fn act(action: Action, row: Row, state: &mut State) -> bool {
     let change = if action == Action::WeightDown { -1 } else { 1 };
     let result = match (row.kind(), action) {
         (None, Action::Open) if row.plugin.runs_at(Point::Score) => {
-            return ask_for_weight(&row, desk);
+            return ask_for_weight(&row, state);
         }
         (None, _) => return false,
-        (Some(ArgKind::Yaml), Action::EditPod) => return open_editor(row, desk),
+        (Some(ArgKind::Yaml), Action::EditPod) => return open_editor(row, state),
         (_, Action::EditPod) => return false,
         (Some(ArgKind::Switch), _) => {
-            set(desk, &row, row.value().is_none_or(|it| *it == false).into())
+            set(state, &row, row.value().is_none_or(|it| *it == false).into())
         }
         (Some(ArgKind::Integer(range)), Action::WeightUp | Action::WeightDown) => {
             let number = row.value().and_then(Value::as_i64).unwrap_or(*range.start());
-            set(desk, &row, number.saturating_add(change).into())
+            set(state, &row, number.saturating_add(change).into())
         }
         (Some(&ArgKind::Choice(choices)), Action::Open) => {
-            return ask_for_choice(row, choices, desk);
+            return ask_for_choice(row, choices, state);
         }
         (Some(ArgKind::Choice(choices)), _) => {
             let index = choices
@@ -133,96 +133,96 @@ pub fn act(action: Action, row: Row, desk: &mut Desk) -> bool {
                 .position(|choice| row.value().is_some_and(|it| it == choice))
                 .unwrap_or(0);
             let next = (index as i64 + change).checked_rem_euclid(choices.len() as i64);
-            next.map_or(Ok(()), |next| set(desk, &row, choices[next as usize].into()))
+            next.map_or(Ok(()), |next| set(state, &row, choices[next as usize].into()))
         }
-        (Some(_), _) => return ask_for_text(row, desk),
+        (Some(_), _) => return ask_for_text(row, state),
     };
-    complain(desk, result);
+    complain(state, result);
     true
 }
 
-pub fn complain(desk: &mut Desk, result: Result<(), String>) {
+pub fn complain(state: &mut State, result: Result<(), String>) {
     if let Err(problem) = result {
-        desk.say(Tone::Bad, problem);
+        state.say(Tone::Bad, problem);
     }
 }
 
 /// A reversal is applied after every setting, so it is undone first for the value to come out as asked.
-pub fn set(desk: &mut Desk, row: &Row, value: Value) -> Result<(), String> {
+pub fn set(state: &mut State, row: &Row, value: Value) -> Result<(), String> {
     let (plugin, path) = (row.name().to_owned(), row.arg.as_ref().map_or("", |arg| arg.path));
     let mut wanted = row.now.args.clone();
     wanted.set(path, value.clone());
     let unreversed = row
         .plugin
         .reversed(&row.plugin.amended(wanted, path))
-        .filter(|_| is_reversed(desk, &plugin));
+        .filter(|_| is_reversed(state, &plugin));
     let flipped = row.plugin.reversed(&row.now.args).and_then(Result::ok);
     let is_reversal = row.kind() == Some(&ArgKind::Switch)
         && flipped.is_some_and(|it| it.get(path) == Some(&value));
     if is_reversal {
-        return desk.edit(Edit::Reverse(plugin));
+        return state.edit(Edit::Reverse(plugin));
     }
     let value = unreversed.and_then(|args| args.ok()?.get(path).cloned()).unwrap_or(value);
     // The short form of a list reads better as a flag.
     let short = row.kind().map(|kind| (kind, Value::from(typed(kind, Some(&value)))));
     let short = short.filter(|(kind, text)| from_shorthand(kind, text).as_ref() == Some(&value));
     let value = short.map_or(value, |(_, text)| text);
-    desk.edit(Edit::Set { plugin, path: path.to_owned(), value })
+    state.edit(Edit::Set { plugin, path: path.to_owned(), value })
 }
 
-fn set_from_text(desk: &mut Desk, row: &Row, text: &str) -> Result<(), String> {
+fn set_from_text(state: &mut State, row: &Row, text: &str) -> Result<(), String> {
     let Edit::Set { value, .. } = Edit::parse_set(&format!("{}={text}", row.label()))? else {
         return Ok(());
     };
-    set(desk, row, row.kind().and_then(|kind| from_shorthand(kind, &value)).unwrap_or(value))
+    set(state, row, row.kind().and_then(|kind| from_shorthand(kind, &value)).unwrap_or(value))
 }
 
-pub fn ask_for_text(row: Row, desk: &mut Desk) -> bool {
+pub fn ask_for_text(row: Row, state: &mut State) -> bool {
     let Some(kind) = row.kind() else { return false };
     let help = format!("It takes {}. Leave it empty for the default.", allowed(kind));
     let (title, text) = (row.label(), typed(kind, row.value()));
-    desk.open(Overlay::prompt(title, help, text, move |app, text| {
-        set_from_text(&mut app.desk, &row, text)
+    state.open(Overlay::prompt(title, help, text, move |app, text| {
+        set_from_text(&mut app.state, &row, text)
     }));
     true
 }
 
-fn ask_for_weight(row: &Row, desk: &mut Desk) -> bool {
+fn ask_for_weight(row: &Row, state: &mut State) -> bool {
     let (plugin, weight) = (
         row.name().to_owned(),
         row.now.score.as_ref().map_or(row.plugin.weight, |slot| slot.weight),
     );
     let help = "It takes a whole number, 1 or more. Each normalized score is multiplied by it.";
-    desk.open(Overlay::prompt(
+    state.open(Overlay::prompt(
         format!("The weight of {plugin}"),
         help,
         weight.to_string(),
         move |app, text| {
             let weight = text.parse().map_err(|_| format!("{text:?} is not a whole number."))?;
-            app.desk.edit(Edit::Weight(plugin.clone(), weight))
+            app.state.edit(Edit::Weight(plugin.clone(), weight))
         },
     ));
     true
 }
 
-fn ask_for_choice(row: Row, choices: &'static [&'static str], desk: &mut Desk) -> bool {
+fn ask_for_choice(row: Row, choices: &'static [&'static str], state: &mut State) -> bool {
     let note = |choice: &&str| if row.value().is_some_and(|it| it == choice) { "now" } else { "" };
-    let listed = choices.iter().map(|choice| Choice::new(choice, note(choice))).collect();
-    desk.open(Overlay::picker(row.label(), listed, move |app, index, _| {
-        let result = set(&mut app.desk, &row, choices[index].into());
-        complain(&mut app.desk, result);
+    let listed = choices.iter().map(|choice| MenuItem::new(choice, note(choice))).collect();
+    state.open(Overlay::picker(row.label(), listed, move |app, index, _| {
+        let result = set(&mut app.state, &row, choices[index].into());
+        complain(&mut app.state, result);
     }));
     true
 }
 
-fn open_editor(row: Row, desk: &mut Desk) -> bool {
+fn open_editor(row: Row, state: &mut State) -> bool {
     let value =
         row.value().and_then(|value| serde_saphyr::to_string(value).ok()).unwrap_or_default();
     let yaml = format!("# {}: {}\n{value}", row.label(), row.help());
     let on_edited = move |app: &mut App, text: String| {
-        let result = set_from_text(&mut app.desk, &row, &text);
-        complain(&mut app.desk, result);
+        let result = set_from_text(&mut app.state, &row, &text);
+        complain(&mut app.state, result);
     };
-    desk.effects.push(Effect::Edit(yaml, Box::new(on_edited)));
+    state.effects.push(Effect::Edit(yaml, Box::new(on_edited)));
     true
 }

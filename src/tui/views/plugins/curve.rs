@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 use super::{controls, rows::Row};
 use crate::tui::{
     action::Action,
-    desk::Desk,
+    state::State,
     views::Hint,
     widgets::{Canvas, span},
 };
@@ -75,7 +75,7 @@ pub struct Curve {
 }
 
 impl Curve {
-    pub fn act(&mut self, action: Action, row: Row, desk: &mut Desk) -> bool {
+    pub fn act(&mut self, action: Action, row: Row, state: &mut State) -> bool {
         let (mut points, here) = (points_or_line(&row), self.utilization);
         let score = height(&points, here).round() as i64;
         let stops = (0..=100).step_by(STRIDE).chain(points.keys().copied()).sorted().collect_vec();
@@ -90,15 +90,15 @@ impl Curve {
             Action::Down | Action::WeightDown => _ = points.insert(here, score - 1),
             Action::Toggle if points.remove(&here).is_none() => _ = points.insert(here, score),
             Action::Toggle => {}
-            Action::Open => return controls::ask_for_text(row, desk),
+            Action::Open => return controls::ask_for_text(row, state),
             _ => return false,
         }
         if !matches!(action, Action::Left | Action::Right) {
             let shape = points
                 .iter()
                 .map(|(utilization, score)| json!({"utilization": utilization, "score": score}));
-            let result = controls::set(desk, &row, shape.collect());
-            controls::complain(desk, result);
+            let result = controls::set(state, &row, shape.collect());
+            controls::complain(state, result);
         }
         true
     }

@@ -7,8 +7,8 @@ use itertools::Itertools;
 use crate::{
     config::Export,
     tui::{
-        desk::Desk,
-        overlay::{Choice, Overlay},
+        overlay::{MenuItem, Overlay},
+        state::State,
         theme::Tone,
         widgets::Page,
     },
@@ -20,9 +20,9 @@ enum Offer {
     Flags(String),
 }
 
-pub fn offer(desk: &mut Desk) {
-    let Some(scenario) = desk.scenario() else { return };
-    let choices = desk.choices();
+pub fn offer(state: &mut State) {
+    let Some(scenario) = state.scenario() else { return };
+    let choices = state.choices();
     let export = |with_extras| {
         scenario.config.export(
             &choices.registry,
@@ -33,29 +33,29 @@ pub fn offer(desk: &mut Desk) {
     };
     let (stock, whole) = match export(false).and_then(|stock| Ok((stock, export(true)?))) {
         Ok(both) => both,
-        Err(error) => return desk.say(Tone::Bad, error.to_string()),
+        Err(error) => return state.say(Tone::Bad, error.to_string()),
     };
     let left_out = stock.notices.first().map_or("a KubeSchedulerConfiguration", String::as_str);
     let mut offers = vec![
-        (Choice::new("Save the config", left_out), Offer::Save(stock.clone())),
-        (Choice::new("Read the config", "and copy it from there"), Offer::Read(stock.clone())),
+        (MenuItem::new("Save the config", left_out), Offer::Save(stock.clone())),
+        (MenuItem::new("Read the config", "and copy it from there"), Offer::Read(stock.clone())),
     ];
     if whole.yaml != stock.yaml {
         let warning = whole.notices.last().cloned().unwrap_or_default();
-        offers.push((Choice::new("Save with every plugin", warning), Offer::Save(whole)));
+        offers.push((MenuItem::new("Save with every plugin", warning), Offer::Save(whole)));
     }
     if !choices.edits.is_empty() {
         let flags = choices.edits.iter().join(" ");
-        offers.push((Choice::new("Copy as flags", &flags), Offer::Flags(flags)));
+        offers.push((MenuItem::new("Copy as flags", &flags), Offer::Flags(flags)));
     }
     let (choices, mut offers): (Vec<_>, Vec<_>) = offers.into_iter().unzip();
-    desk.open(Overlay::picker("Export", choices, move |app, index, _| {
+    state.open(Overlay::picker("Export", choices, move |app, index, _| {
         match offers.swap_remove(index) {
-            Offer::Save(export) => save(&mut app.desk, export),
+            Offer::Save(export) => save(&mut app.state, export),
             Offer::Read(export) => {
-                app.desk.open(reader("KubeSchedulerConfiguration".to_owned(), &export))
+                app.state.open(reader("KubeSchedulerConfiguration".to_owned(), &export))
             }
-            Offer::Flags(flags) => app.desk.copy(flags),
+            Offer::Flags(flags) => app.state.copy(flags),
         }
     }));
 }
@@ -68,9 +68,9 @@ fn reader(title: String, export: &Export) -> Overlay {
     Overlay::pager(Arc::new(page.code(&export.yaml)))
 }
 
-fn save(desk: &mut Desk, export: Export) {
+fn save(state: &mut State, export: Export) {
     let help = "kube-scheduler reads it with --config, and whynode with --scheduler-config.";
-    desk.open(Overlay::prompt(
+    state.open(Overlay::prompt(
         "Save the config as",
         help,
         "scheduler-config.yaml",
@@ -78,7 +78,7 @@ fn save(desk: &mut Desk, export: Export) {
             let written =
                 File::create_new(name).and_then(|mut file| file.write_all(export.yaml.as_bytes()));
             written.map_err(|error| format!("Cannot create {name:?}: {error}."))?;
-            app.desk.open(reader(format!("Saved {name}"), &export));
+            app.state.open(reader(format!("Saved {name}"), &export));
             Ok(())
         },
     ));

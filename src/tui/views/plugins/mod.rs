@@ -2,7 +2,6 @@
 
 mod controls;
 mod curve;
-mod effect;
 mod export;
 mod rows;
 
@@ -10,18 +9,19 @@ use std::sync::Arc;
 
 use ratatui::layout::{Position, Rect};
 
-use self::{curve::Curve, effect::Effect, rows::Row};
+use self::{curve::Curve, rows::Row};
 use super::{Hint, View};
+use crate::tui::derived::comparison::Effect;
 use crate::{
     explain::Scenarios,
     framework::{ArgKind, Point},
     model::Text,
     tui::{
         action::Action,
-        desk::Desk,
-        overlay::{Choice, Overlay},
+        overlay::{MenuItem, Overlay},
+        state::State,
         widgets::{Canvas, Grid, Page, inset},
-        worker::Same,
+        worker::ByAddress,
     },
 };
 
@@ -30,7 +30,7 @@ pub struct PluginsView {
     grid: Grid,
     rows: Vec<Row>,
     /// The worlds and the profile that `rows` were made from.
-    source: Option<(Same<Scenarios>, Option<Text>)>,
+    source: Option<(ByAddress<Scenarios>, Option<Text>)>,
     is_folded: bool,
     /// While a shape is being drawn.
     curve: Option<Curve>,
@@ -44,22 +44,22 @@ impl PluginsView {
     }
 
     /// The selected row after the last key, which `rows` may not show yet.
-    fn current(&self, desk: &Desk) -> Option<Row> {
-        Some(self.row()?.under(&*desk.profile()?))
+    fn current(&self, state: &State) -> Option<Row> {
+        Some(self.row()?.under(&*state.profile()?))
     }
 
-    fn rebuild(&mut self, desk: &Desk) {
+    fn rebuild(&mut self, state: &State) {
         let selected = self.row().cloned();
-        self.rows = rows::list(desk, self.is_folded);
+        self.rows = rows::list(state, self.is_folded);
         let same = |row: &Row| selected.as_ref().is_some_and(|it| it.label() == row.label());
         let own = |row: &Row| selected.as_ref().is_some_and(|it| it.name() == row.name());
         self.grid.row =
             self.rows.iter().position(same).or(self.rows.iter().position(own)).unwrap_or(0);
     }
 
-    fn find(&self, desk: &mut Desk) {
-        let choices = self.rows.iter().map(|row| Choice::new(row.label(), row.help()));
-        desk.open(Overlay::picker(
+    fn find(&self, state: &mut State) {
+        let choices = self.rows.iter().map(|row| MenuItem::new(row.label(), row.help()));
+        state.open(Overlay::picker(
             "Find a plugin or an arg",
             choices.collect(),
             |app, index, _| {
@@ -68,65 +68,67 @@ impl PluginsView {
         ));
     }
 
-    fn act_on_row(&mut self, action: Action, desk: &mut Desk) -> bool {
+    fn act_on_row(&mut self, action: Action, state: &mut State) -> bool {
         let is_for_row = matches!(
             action,
             Action::Open | Action::Toggle | Action::WeightUp | Action::WeightDown | Action::EditPod
         );
-        let Some(row) = is_for_row.then(|| self.current(desk)).flatten() else { return false };
+        let Some(row) = is_for_row.then(|| self.current(state)).flatten() else { return false };
         if action == Action::Open && row.kind() == Some(&ArgKind::Shape) {
             self.curve = Some(Curve::default());
             return true;
         }
-        controls::act(action, row, desk)
+        controls::act(action, row, state)
     }
 }
 
 impl View for PluginsView {
-    fn sync(&mut self, desk: &mut Desk, is_shown: bool) {
-        self.effect.sync(desk, is_shown);
+    fn sync(&mut self, state: &mut State, is_shown: bool) {
+        self.effect.sync(state, is_shown);
         if !is_shown {
             self.curve = None;
             return;
         }
-        let source = desk.scenarios().map(|scenarios| {
-            (Same::of(scenarios), desk.pod().map(|pod| pod.spec.scheduler().into()))
+        let source = state.scenarios().map(|scenarios| {
+            (ByAddress::of(scenarios), state.pod().map(|pod| pod.spec.scheduler().into()))
         });
         if source != self.source {
             self.source = source;
-            self.rebuild(desk);
+            self.rebuild(state);
         }
         let page = self.row().filter(|_| self.curve.is_none()).map(Row::page);
-        self.page = page.map(|page| Arc::new(self.effect.detail(page, desk)));
+        self.page = page.map(|page| Arc::new(self.effect.detail(page, state)));
     }
 
-    fn act(&mut self, action: Action, desk: &mut Desk) -> bool {
+    fn act(&mut self, action: Action, state: &mut State) -> bool {
         if action == Action::Export {
-            export::offer(desk);
+            export::offer(state);
             return true;
         }
-        if let Some(row) = self.curve.as_ref().and_then(|_| self.current(desk)) {
-            let has_acted = self.curve.as_mut().is_some_and(|curve| curve.act(action, row, desk));
+        if let Some(row) = self.curve.as_ref().and_then(|_| self.current(state)) {
+            let has_acted = self.curve.as_mut().is_some_and(|curve| curve.act(action, row, state));
             return has_acted || self.curve.take_if(|_| action == Action::Back).is_some();
         }
         match action {
-            Action::Find => self.find(desk),
+            Action::Find => self.find(state),
             Action::Fold => {
                 self.is_folded = !self.is_folded;
-                self.rebuild(desk);
+                self.rebuild(state);
             }
-            _ => return self.grid.act(action, self.rows.len(), 1) || self.act_on_row(action, desk),
+            _ => {
+                return self.grid.act(action, self.rows.len(), 1) || self.act_on_row(action, state);
+            }
         }
         true
     }
 
-    fn click(&mut self, at: Position, _: &mut Desk) {
+    fn click(&mut self, at: Position, _: &mut State) {
         if self.curve.is_none() {
             self.grid.click(at, self.rows.len(), 1);
         }
     }
 
-    fn draw(&mut self, canvas: &mut Canvas<'_>, area: Rect, _: &Desk) {
+    fn draw(&mut self, canvas: &mut Canvas<'_>, area: Rect, _: &State) {
         let head = self.effect.lines(canvas.theme, Grid::room(area));
         let used = area.height.min(head.len() as u16);
         canvas.lines(inset(area), head);
@@ -141,7 +143,7 @@ impl View for PluginsView {
         self.page.clone()
     }
 
-    fn hints(&self, desk: &Desk) -> Vec<Hint> {
+    fn hints(&self, state: &State) -> Vec<Hint> {
         let Some(row) = self.row() else { return Vec::new() };
         let switch = (Action::Toggle, if row.is_on() { "off" } else { "on" });
         let own = match row.kind() {
@@ -172,7 +174,7 @@ impl View for PluginsView {
             [(Action::Export, "export")],
             [(Action::Find, "find a plugin"), (Action::Fold, "fold args")],
         );
-        if desk.choices().edits.is_empty() || self.curve.is_some() {
+        if state.choices().edits.is_empty() || self.curve.is_some() {
             return [&own[..], &export, &rest].concat();
         }
         [&export[..], &own, &[(Action::Undo, "undo"), (Action::Copy, "copy flags")], &rest].concat()

@@ -12,7 +12,7 @@ use crate::{
     framework::{ArgKind, ArgSpec, Args, Evidence, Point, Profile, Registration, Slot},
     scenario::Scenario,
     tui::{
-        desk::Desk,
+        state::State,
         theme::Tone,
         widgets::{Canvas, Column, Grid, Page, plain, shorten, span},
     },
@@ -57,16 +57,16 @@ impl Setting {
     }
 }
 
-pub fn is_reversed(desk: &Desk, plugin: &str) -> bool {
+pub fn is_reversed(state: &State, plugin: &str) -> bool {
     let is_reversal = |edit: &&Edit| matches!(edit, Edit::Reverse(name) if name == plugin);
-    desk.choices().edits.iter().filter(is_reversal).count() % 2 == 1
+    state.choices().edits.iter().filter(is_reversal).count() % 2 == 1
 }
 
 /// What the baseline runs comes first, scorers before filters, so no edit moves a row.
-pub fn list(desk: &Desk, is_folded: bool) -> Vec<Row> {
-    let Some(scenarios) = desk.scenarios() else { return Vec::new() };
+pub fn list(state: &State, is_folded: bool) -> Vec<Row> {
+    let Some(scenarios) = state.scenarios() else { return Vec::new() };
     let profile = |scenario: &Scenario| {
-        let own = desk.pod().and_then(|pod| scenario.scheduler.profile(pod));
+        let own = state.pod().and_then(|pod| scenario.scheduler.profile(pod));
         own.or(scenario.scheduler.profiles.first()).cloned().unwrap_or_default()
     };
     let (baseline, edited, release) = (
@@ -76,7 +76,7 @@ pub fn list(desk: &Desk, is_folded: bool) -> Vec<Row> {
     );
     let running =
         baseline.at(Point::Score).iter().chain(baseline.at(Point::Filter)).chain(baseline.slots());
-    let registry = &desk.choices().registry;
+    let registry = &state.choices().registry;
     let known = registry
         .plugins()
         .filter(|it| (it.exists_in)(release))
@@ -91,7 +91,7 @@ pub fn list(desk: &Desk, is_folded: bool) -> Vec<Row> {
             arg: None,
             now: Setting::of(&plugin.name, &edited, &defaults),
             baseline: Setting::of(&plugin.name, &baseline, &defaults),
-            is_reversed: is_reversed(desk, &plugin.name),
+            is_reversed: is_reversed(state, &plugin.name),
         };
         let args = plugin.args.iter().filter(move |_| !is_folded).cloned().map(Some);
         std::iter::once(None).chain(args).map(move |arg| Row { arg, ..row.clone() })

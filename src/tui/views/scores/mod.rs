@@ -1,65 +1,62 @@
 //! The ranking, and each plugin's part in it.
 
-mod paint;
-mod ranking;
+mod draw;
 
 use std::sync::Arc;
 
 use ratatui::layout::{Position, Rect};
 
-use self::{
-    paint::Paint,
-    ranking::{Arrangement, Ranking},
-};
+use self::draw::Cells;
 use super::{
     Hint, View,
     cursor::{Cursor, Sort},
 };
+use crate::tui::derived::ranking::{Arrangement, Ranking};
 use crate::tui::{
     action::Action,
-    answer::Moment,
-    desk::Desk,
+    answer::AnswerAtStep,
+    state::State,
     widgets::{Canvas, Grid, Page},
-    worker::{Memo, Same},
+    worker::{ByAddress, Memo},
 };
 
 #[derive(Default)]
 pub struct ScoresView {
     arrangement: Arrangement,
     cursor: Cursor,
-    ranking: Memo<(Moment, Arrangement), Ranking>,
-    page: Memo<(Same<Ranking>, usize, usize), Page>,
+    ranking: Memo<(AnswerAtStep, Arrangement), Ranking>,
+    page: Memo<(ByAddress<Ranking>, usize, usize), Page>,
 }
 
 impl View for ScoresView {
-    fn sync(&mut self, desk: &mut Desk, is_shown: bool) {
-        let Some(moment) =
-            desk.moment().filter(|it| is_shown && !it.cycle().scores.nodes.is_empty())
+    fn sync(&mut self, state: &mut State, is_shown: bool) {
+        let Some(at_step) =
+            state.at_step().filter(|it| is_shown && !it.cycle().scores.nodes.is_empty())
         else {
             self.ranking.clear();
             return self.page.clear();
         };
-        if desk.node.is_none() {
+        if state.node.is_none() {
             self.arrangement.plugin = None;
         }
-        let key = (moment, self.arrangement.clone());
+        let key = (at_step, self.arrangement.clone());
         self.ranking
-            .sync(&desk.worker, key, |(moment, arrangement)| Ranking::of(moment, &arrangement));
+            .sync(&state.worker, key, |(at_step, arrangement)| Ranking::of(at_step, &arrangement));
         let Some(ranking) = self.ranking.fresh().cloned() else { return };
-        self.cursor.locate(&*ranking, desk);
+        self.cursor.locate(&*ranking, state);
         // New data may have folded away the plugin that the cursor is on.
         if self.cursor.grid.column == 0
             && self.cursor.plugin.is_some()
             && self.arrangement.plugin != self.cursor.plugin
         {
             self.arrangement.plugin.clone_from(&self.cursor.plugin);
-            return self.sync(desk, is_shown);
+            return self.sync(state, is_shown);
         }
-        let key = (Same(ranking), self.cursor.grid.row, self.cursor.grid.column);
-        self.page.sync(&desk.worker, key, |(ranking, row, column)| ranking.page(row, column));
+        let key = (ByAddress(ranking), self.cursor.grid.row, self.cursor.grid.column);
+        self.page.sync(&state.worker, key, |(ranking, row, column)| ranking.page(row, column));
     }
 
-    fn act(&mut self, action: Action, desk: &mut Desk) -> bool {
+    fn act(&mut self, action: Action, state: &mut State) -> bool {
         let Some(ranking) = self.ranking.latest() else { return false };
         match action {
             Action::Fold => self.arrangement.is_unfolded ^= true,
@@ -67,24 +64,24 @@ impl View for ScoresView {
                 self.arrangement.sort =
                     Sort::next(self.arrangement.sort.take(), self.cursor.plugin.clone())
             }
-            _ => return self.cursor.act(action, &**ranking, desk),
+            _ => return self.cursor.act(action, &**ranking, state),
         }
         true
     }
 
-    fn click(&mut self, at: Position, desk: &mut Desk) {
+    fn click(&mut self, at: Position, state: &mut State) {
         if let Some(ranking) = self.ranking.latest() {
-            self.cursor.click(at, &**ranking, desk);
+            self.cursor.click(at, &**ranking, state);
         }
     }
 
-    fn draw(&mut self, canvas: &mut Canvas<'_>, area: Rect, desk: &Desk) {
-        if desk.answer().is_some_and(|answer| answer.cycle.scores.nodes.is_empty()) {
+    fn draw(&mut self, canvas: &mut Canvas<'_>, area: Rect, state: &State) {
+        if state.answer().is_some_and(|answer| answer.cycle.scores.nodes.is_empty()) {
             let (why, fixes) = (canvas.keys.key(Action::Filters), canvas.keys.key(Action::Fixes));
             return canvas.placeholder(area, &format!("No node is known to pass the filters, so none is scored.\nPress {why} to see why, or {fixes} for a fix."));
         }
         let Some(ranking) = self.ranking.latest() else { return };
-        let paint = Paint::new(ranking, canvas.theme, Grid::room(area), self.cursor.grid.column);
+        let paint = Cells::new(ranking, canvas.theme, Grid::room(area), self.cursor.grid.column);
         let columns = paint.columns(self.arrangement.sort.as_ref());
         self.cursor
             .grid
@@ -95,7 +92,7 @@ impl View for ScoresView {
         self.page.latest().cloned()
     }
 
-    fn hints(&self, _: &Desk) -> Vec<Hint> {
+    fn hints(&self, _: &State) -> Vec<Hint> {
         let mut hints = vec![(Action::Reverse, "reverse")];
         if self.cursor.plugin.is_some() {
             hints.extend([(Action::WeightUp, "weight"), (Action::Toggle, "on/off")]);

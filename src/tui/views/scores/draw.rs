@@ -5,7 +5,7 @@ use ratatui::{
     text::Line,
 };
 
-use super::ranking::{Ranking, Row, Shown};
+use crate::tui::derived::ranking::{Ranking, Row, Shown};
 use crate::tui::{
     glyphs,
     theme::Theme,
@@ -15,7 +15,7 @@ use crate::tui::{
 
 const SAME: u16 = 6;
 
-pub struct Paint<'a> {
+pub struct Cells<'a> {
     ranking: &'a Ranking,
     theme: &'a Theme,
     rank_digits: usize,
@@ -28,11 +28,11 @@ pub struct Paint<'a> {
     only_detailed: Option<usize>,
 }
 
-impl<'a> Paint<'a> {
+impl<'a> Cells<'a> {
     pub fn new(ranking: &'a Ranking, theme: &'a Theme, room: u16, selected: usize) -> Self {
         let rank_digits = ranking.rows.len().to_string().len();
         let has_moves =
-            ranking.moment.answer.diff.as_ref().is_some_and(|diff| !diff.moves.is_empty());
+            ranking.at_step.answer.diff.as_ref().is_some_and(|diff| !diff.moves.is_empty());
         let mut paint = Self {
             ranking,
             theme,
@@ -116,7 +116,7 @@ impl<'a> Paint<'a> {
     fn head(&self, row: &Row) -> Line<'static> {
         let (ranking, theme) = (self.ranking, self.theme);
         let (answer, rank, total, room) =
-            (&ranking.moment.answer, self.rank_digits, self.total_digits, self.rise);
+            (&ranking.at_step.answer, self.rank_digits, self.total_digits, self.rise);
         let name = answer.cycle.node_name(row.node);
         let style =
             if row.rank == 1 && row.total.is_some() { theme.good.bold() } else { Style::new() };
@@ -127,7 +127,7 @@ impl<'a> Paint<'a> {
         let rise = match answer
             .diff
             .as_ref()
-            .filter(|_| ranking.moment.stepper.is_none())
+            .filter(|_| ranking.at_step.stepper.is_none())
             .map_or(0, |diff| diff.rise(row.node))
         {
             0 => plain(" ".repeat(room)),

@@ -9,7 +9,7 @@ use crate::{
     insight::why_not,
     model::{Key, Text},
     tui::{
-        answer::Moment,
+        answer::AnswerAtStep,
         theme::Tone,
         views::cursor::{NodeTable, Sort},
         widgets::{Page, widest_host},
@@ -31,7 +31,7 @@ pub struct Arrangement {
 }
 
 pub struct Matrix {
-    pub moment: Moment,
+    pub at_step: AnswerAtStep,
     pub rows: Vec<Row>,
     /// Indexes into the cycle's filter columns.
     pub shown: Vec<usize>,
@@ -58,26 +58,26 @@ fn severity(code: Option<Code>) -> u8 {
 }
 
 impl Matrix {
-    pub fn of(moment: Moment, arrangement: &Arrangement) -> Self {
-        let cycle = moment.answer.cycle.clone();
+    pub fn of(at_step: AnswerAtStep, arrangement: &Arrangement) -> Self {
+        let cycle = at_step.answer.cycle.clone();
         let nodes = cycle.cluster.nodes().len();
         let is_quiet = |column: &FilterColumn| {
             let is_spared = arrangement.is_unfolded
                 || arrangement.plugin.as_deref() == Some(column.slot.name());
             let has_flips =
-                moment.answer.diff.as_ref().is_some_and(|it| {
+                at_step.answer.diff.as_ref().is_some_and(|it| {
                     (0..nodes).any(|node| it.is_flipped(column.slot.name(), node))
                 });
             !is_spared
                 && !has_flips
-                && moment.stepper.is_none()
+                && at_step.stepper.is_none()
                 && column.statuses().all(Status::passes)
         };
         let (quiet, shown) = (0..cycle.filtering.columns.len())
             .partition(|&index| is_quiet(&cycle.filtering.columns[index]));
         let longest_name = widest_host(cycle.cluster.nodes().map(|node| node.name()));
         let mut matrix = Self {
-            moment,
+            at_step,
             rows: Vec::new(),
             shown,
             quiet,
@@ -95,12 +95,12 @@ impl Matrix {
     }
 
     pub fn column(&self, index: usize) -> &FilterColumn {
-        &self.moment.cycle().filtering.columns[index]
+        &self.at_step.cycle().filtering.columns[index]
     }
 
     /// `None` where stepping has not reached the cell.
     pub fn status(&self, column: usize, node: NodeId) -> Option<&Status> {
-        match self.moment.as_of() {
+        match self.at_step.as_of() {
             Some(as_of) => as_of.filter_cell(self.column(column).slot.name(), node),
             None => Some(self.column(column).status(node)),
         }
@@ -118,8 +118,8 @@ impl Matrix {
     }
 
     fn sorted(&self, sort: &Sort) -> Vec<Row> {
-        let cycle = self.moment.cycle();
-        let mut nodes = self.moment.answer.diagnosis.ranking.clone();
+        let cycle = self.at_step.cycle();
+        let mut nodes = self.at_step.answer.diagnosis.ranking.clone();
         match sort.plugin.as_ref().and_then(|plugin| cycle.filtering.column(plugin)) {
             Some(column) => nodes
                 .sort_by_key(|&node| std::cmp::Reverse(severity(Some(column.status(node).code())))),
@@ -138,8 +138,8 @@ impl Matrix {
             Alike(Vec<Code>),
             Unwanted,
         }
-        let (cycle, diagnosis) = (self.moment.cycle(), &self.moment.answer.diagnosis);
-        let kept = [arrangement.node.as_ref(), self.moment.answer.node.as_ref()]
+        let (cycle, diagnosis) = (self.at_step.cycle(), &self.at_step.answer.diagnosis);
+        let kept = [arrangement.node.as_ref(), self.at_step.answer.node.as_ref()]
             .map(|name| cycle.cluster.node_id(name?));
         let mut groups: IndexMap<Group, Vec<NodeId>> = IndexMap::new();
         for (rank, &node) in diagnosis.ranking.iter().enumerate() {
@@ -166,7 +166,7 @@ impl Matrix {
 
     /// The evidence for a cell.
     pub fn page(&self, row: usize, column: usize) -> Page {
-        let cycle = self.moment.cycle();
+        let cycle = self.at_step.cycle();
         let Some(row) = self.rows.get(row) else { return Page::default() };
         let (node, index) =
             (row.nodes[0], column.checked_sub(1).and_then(|column| self.shown.get(column)));
@@ -212,7 +212,7 @@ impl Matrix {
     }
 
     fn fold_page(&self, row: &Row, only: Option<usize>) -> Page {
-        let (cycle, count) = (self.moment.cycle(), words::count(row.nodes.len(), "node"));
+        let (cycle, count) = (self.at_step.cycle(), words::count(row.nodes.len(), "node"));
         let title = if row.is_unwanted {
             format!("{count} that the pod does not ask for")
         } else {
@@ -243,7 +243,7 @@ impl Matrix {
 
 impl NodeTable for Matrix {
     fn pod(&self) -> Key {
-        self.moment.cycle().pod.key()
+        self.at_step.cycle().pod.key()
     }
 
     fn rows(&self) -> usize {
@@ -255,11 +255,11 @@ impl NodeTable for Matrix {
     }
 
     fn node(&self, row: usize) -> Option<&Text> {
-        self.rows.get(row).map(|row| self.moment.cycle().node_name(row.nodes[0]))
+        self.rows.get(row).map(|row| self.at_step.cycle().node_name(row.nodes[0]))
     }
 
     fn row_of(&self, node: &Text) -> Option<usize> {
-        self.moment.cycle().cluster.node_id(node).map(|node| self.row_by_node[node])
+        self.at_step.cycle().cluster.node_id(node).map(|node| self.row_by_node[node])
     }
 
     fn plugin(&self, column: usize) -> Option<&str> {
@@ -267,8 +267,10 @@ impl NodeTable for Matrix {
     }
 
     fn first_column(&self) -> usize {
-        let rejection =
-            self.rows.first().and_then(|row| self.moment.cycle().filtering.rejection(row.nodes[0]));
+        let rejection = self
+            .rows
+            .first()
+            .and_then(|row| self.at_step.cycle().filtering.rejection(row.nodes[0]));
         rejection
             .and_then(|it| {
                 (1..self.columns()).find(|&column| self.plugin(column) == Some(&it.plugin))

@@ -13,10 +13,10 @@ use crate::{
     scenario::Scenario,
     simulation::{Packing, Simulation},
     tui::{
-        desk::Desk,
+        state::State,
         theme::Theme,
         widgets::{Page, hang, span},
-        worker::{Lane, Memo, Same},
+        worker::{ByAddress, Lane, Memo},
     },
     words,
 };
@@ -29,8 +29,8 @@ pub struct Effect(Option<Comparison>);
 /// Work on one set of edits. It stops once this is dropped.
 struct Comparison {
     hypothetical: Arc<Vec<String>>,
-    diff: Memo<Same<Scenarios>, Option<QueueDiff>>,
-    packings: Memo<Same<Scenarios>, Option<(Packing, Packing)>>,
+    diff: Memo<ByAddress<Scenarios>, Option<QueueDiff>>,
+    packings: Memo<ByAddress<Scenarios>, Option<(Packing, Packing)>>,
 }
 
 fn pending(scenario: &Scenario) -> Vec<Arc<Pod>> {
@@ -50,8 +50,9 @@ fn packing(scenario: &Scenario, wanted: &Weak<Vec<String>>) -> Option<Packing> {
 }
 
 impl Effect {
-    pub fn sync(&mut self, desk: &Desk, is_shown: bool) {
-        let Some(scenarios) = desk.scenarios().filter(|it| is_shown && it.is_hypothetical()) else {
+    pub fn sync(&mut self, state: &State, is_shown: bool) {
+        let Some(scenarios) = state.scenarios().filter(|it| is_shown && it.is_hypothetical())
+        else {
             self.0 = None;
             return;
         };
@@ -62,16 +63,16 @@ impl Effect {
             packings: Memo::new(Lane::Pod),
         });
         let wanted = Arc::downgrade(&comparison.hypothetical);
-        comparison
-            .diff
-            .sync(&desk.worker, Same::of(scenarios), move |scenarios| diff(&scenarios, &wanted));
+        comparison.diff.sync(&state.worker, ByAddress::of(scenarios), move |scenarios| {
+            diff(&scenarios, &wanted)
+        });
         let wanted = Arc::downgrade(&comparison.hypothetical);
-        comparison.packings.sync(&desk.worker, Same::of(scenarios), move |scenarios| {
+        comparison.packings.sync(&state.worker, ByAddress::of(scenarios), move |scenarios| {
             packing(&scenarios.baseline, &wanted).zip(packing(&scenarios.edited, &wanted))
         });
     }
 
-    fn queue_shift(&self) -> Option<&QueueDiff> {
+    fn queue_diff(&self) -> Option<&QueueDiff> {
         self.0.as_ref()?.diff.latest()?.as_ref().as_ref()
     }
 
@@ -99,10 +100,8 @@ impl Effect {
                 format!("{}, was {}", placed(is), placed(was))
             }
         });
-        let rows = [
-            ("Each alone: ", self.queue_shift().map(QueueDiff::summary)),
-            ("One by one: ", packed),
-        ];
+        let rows =
+            [("Each alone: ", self.queue_diff().map(QueueDiff::summary)), ("One by one: ", packed)];
         let lines = rows.into_iter().flat_map(|(label, text)| {
             let lead = vec![span(label, theme.hypothetical)];
             match text {
@@ -114,9 +113,9 @@ impl Effect {
     }
 
     /// Adds the ranks, verdicts and pods by name, and the edits as flags.
-    pub fn detail(&self, mut page: Page, desk: &Desk) -> Page {
+    pub fn detail(&self, mut page: Page, state: &State) -> Page {
         let mut facts = Evidence::new("");
-        if let Some(diff) = desk.answer().and_then(|answer| answer.diff.as_ref()) {
+        if let Some(diff) = state.answer().and_then(|answer| answer.diff.as_ref()) {
             let moves = diff.moves.iter().map(|it| format!("{} {} → {}", it.node, it.from, it.to));
             let flips = diff.flips.iter().map(|it| {
                 format!(
@@ -134,7 +133,7 @@ impl Effect {
                 }
             }
         }
-        let changed = self.queue_shift().map_or(&[][..], |diff| &diff.changed);
+        let changed = self.queue_diff().map_or(&[][..], |diff| &diff.changed);
         let alike = changed.iter().chunk_by(|(_, was, is)| (was, is));
         for ((was, is), pods) in alike.into_iter().take(LISTED) {
             facts.fact(
@@ -145,7 +144,7 @@ impl Effect {
         if !facts.lines.is_empty() {
             page = page.heading("Against the baseline").evidence(facts);
         }
-        match desk.choices().edits.as_slice() {
+        match state.choices().edits.as_slice() {
             [] => page,
             edits => page.heading("As flags").code(edits.iter().join(" ")),
         }

@@ -13,13 +13,13 @@ use crate::{
         ClusterData,
         live::{Health, LiveState, Placement, Progress},
     },
-    tui::worker::{Lane, Memo, Same, Worker},
+    tui::worker::{ByAddress, Lane, Memo, Worker},
 };
 
 /// Each holds a snapshot of the cluster.
 const KEPT_PLACEMENTS: usize = 50;
 
-pub struct Watch {
+pub struct SourceState {
     /// What is being read, for the first frame.
     pub name: String,
     data: Option<Arc<ClusterData>>,
@@ -28,10 +28,10 @@ pub struct Watch {
     placements: VecDeque<Arc<Placement>>,
     unjudged: Arc<Mutex<VecDeque<Arc<Placement>>>>,
     referee: Arc<Mutex<Referee>>,
-    meter: Memo<Same<Scenarios>, Meter>,
+    meter: Memo<ByAddress<Scenarios>, Meter>,
 }
 
-impl Watch {
+impl SourceState {
     pub fn new(name: String) -> Self {
         Self {
             name,
@@ -44,7 +44,7 @@ impl Watch {
         }
     }
 
-    pub fn receive_still(&mut self, data: ClusterData) {
+    pub fn receive_offline(&mut self, data: ClusterData) {
         self.data = Some(Arc::new(data));
     }
 
@@ -107,7 +107,7 @@ impl Watch {
 
     pub fn sync_meter(&mut self, worker: &Worker, scenarios: &Arc<Scenarios>, now: Time) {
         let (referee, unjudged) = (self.referee.clone(), self.unjudged.clone());
-        self.meter.sync(worker, Same::of(scenarios), move |scenarios| {
+        self.meter.sync(worker, ByAddress::of(scenarios), move |scenarios| {
             let placements =
                 std::mem::take(&mut *unjudged.lock().unwrap_or_else(PoisonError::into_inner));
             let mut referee = referee.lock().unwrap_or_else(PoisonError::into_inner);

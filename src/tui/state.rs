@@ -7,19 +7,19 @@ use std::{
 
 use super::{
     action::Action,
-    answer::{Moment, both_choices},
+    answer::{AnswerAtStep, both_choices},
     app::App,
     keymap::Keymap,
     overlay::Overlay,
+    source_state::SourceState,
     theme::Tone,
-    watch::Watch,
 };
 use crate::{
     explain::{Explanation, Question, Scenarios},
     model::{Pod, Text, Time},
     scenario::{Choices, History, Scenario, Scope, Stepper},
     source::ClusterData,
-    tui::worker::{Lane, Memo, Same, Worker},
+    tui::worker::{ByAddress, Lane, Memo, Worker},
 };
 
 /// Gets the text as the user's editor left it.
@@ -44,13 +44,13 @@ pub struct Toast {
     until: Instant,
 }
 
-type ScenarioKey = (Same<ClusterData>, [Same<Choices>; 2]);
+type ScenarioKey = (ByAddress<ClusterData>, [ByAddress<Choices>; 2]);
 
-pub struct Desk {
+pub struct State {
     pub worker: Worker,
     pub keys: Keymap,
     pub scope: Scope,
-    pub watch: Watch,
+    pub source: SourceState,
     /// The wall clock.
     pub now: Time,
     /// The node under the cursor, which the views share. Selecting another pod clears it.
@@ -66,26 +66,32 @@ pub struct Desk {
     data: Option<Arc<ClusterData>>,
     /// Whether the first lists had come in by `loaded`.
     is_whole: bool,
-    history: History<Same<Choices>>,
+    history: History<ByAddress<Choices>>,
     /// What to return to if the current setup cannot be built.
-    sound_history: History<Same<Choices>>,
+    sound_history: History<ByAddress<Choices>>,
     building: Memo<ScenarioKey, Result<Arc<Scenarios>, String>>,
     scenarios: Option<Arc<Scenarios>>,
     pod: Option<Arc<Pod>>,
-    answer: Memo<(Same<Scenarios>, Question), Explanation>,
+    answer: Memo<(ByAddress<Scenarios>, Question), Explanation>,
 }
 
-impl Desk {
-    pub fn new(worker: Worker, keys: Keymap, choices: Choices, scope: Scope, watch: Watch) -> Self {
-        let mut history = History::new(Same(Arc::new(choices.baseline())));
+impl State {
+    pub fn new(
+        worker: Worker,
+        keys: Keymap,
+        choices: Choices,
+        scope: Scope,
+        source: SourceState,
+    ) -> Self {
+        let mut history = History::new(ByAddress(Arc::new(choices.baseline())));
         if choices.is_hypothetical() {
-            history.push(Same(Arc::new(choices)));
+            history.push(ByAddress(Arc::new(choices)));
         }
         Self {
             worker,
             keys,
             scope,
-            watch,
+            source,
             now: Time::now(),
             node: None,
             stepper: None,
@@ -136,16 +142,16 @@ impl Desk {
         self.answer.latest()
     }
 
-    pub fn moment(&self) -> Option<Moment> {
+    pub fn at_step(&self) -> Option<AnswerAtStep> {
         let answer = self.answer()?;
         let stepper = self.stepper.as_ref().filter(|it| Arc::ptr_eq(it.cycle(), &answer.cycle));
-        Some(Moment { answer: Same::of(answer), stepper: stepper.cloned() })
+        Some(AnswerAtStep { answer: ByAddress::of(answer), stepper: stepper.cloned() })
     }
 
     /// What ages count up to: now, or when a file was saved.
     pub fn data_time(&self) -> Time {
         let taken = self.data().and_then(|data| data.taken);
-        taken.filter(|_| self.watch.health().is_none()).unwrap_or(self.now)
+        taken.filter(|_| self.source.health().is_none()).unwrap_or(self.now)
     }
 
     /// Choosing another pod ends stepping.
@@ -163,11 +169,11 @@ impl Desk {
     pub fn change(&mut self, change: impl FnOnce(&mut Choices)) {
         let mut choices = self.choices().clone();
         change(&mut choices);
-        self.history.push(Same(Arc::new(choices)));
+        self.history.push(ByAddress(Arc::new(choices)));
     }
 
     /// Undoes, redoes or resets.
-    pub fn travel(&mut self, action: Action) {
+    pub fn move_in_history(&mut self, action: Action) {
         let has_moved = match action {
             Action::Undo => self.history.undo(),
             Action::Redo => self.history.redo(),
@@ -202,10 +208,10 @@ impl Desk {
         // A world that takes long to build must get the chance to be shown.
         let is_idle = self.data.is_none() || self.building.fresh().is_some();
         if self.stepper.is_none() && is_idle {
-            (self.data, self.is_whole) = (self.watch.data().cloned(), !self.watch.is_loading());
+            (self.data, self.is_whole) = (self.source.data().cloned(), !self.source.is_loading());
         }
         let Some(data) = &self.data else { return };
-        let key = (Same::of(data), both_choices(&self.history));
+        let key = (ByAddress::of(data), both_choices(&self.history));
         if !self.building.sync(&self.worker, key, |(data, [baseline, edited])| {
             Scenarios::of(&data, &baseline, &edited).map(Arc::new).map_err(|it| it.to_string())
         }) {
@@ -241,7 +247,7 @@ impl Desk {
         if let Some(newer) = scenarios.edited.cluster.get::<Pod>(&pod.key()) {
             *pod = newer.clone();
         }
-        let question = match (&self.stepper, self.watch.placement_of(pod)) {
+        let question = match (&self.stepper, self.source.placement_of(pod)) {
             (Some(stepper), _) => Question::Cycle(stepper.cycle().clone()),
             (None, Some(bind)) if !scenarios.has_what_ifs() => Question::Bind(bind.clone()),
             (None, _) => Question::Pod(pod.clone()),
@@ -251,7 +257,7 @@ impl Desk {
             (answer.cycle.pod.key(), answer.cycle.cluster.gaps().count())
         };
         let previous = self.answer.latest().map(subject);
-        let key = (Same::of(scenarios), question);
+        let key = (ByAddress::of(scenarios), question);
         self.answer.sync(&self.worker, key, |(scenarios, question)| {
             Explanation::of(scenarios.0, &question)
         });

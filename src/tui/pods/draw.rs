@@ -9,10 +9,10 @@ use crate::{
     model::{Pod, Time, labels},
     source::live::Health,
     tui::{
-        desk::Desk,
         glyphs::{
             Glyph, {self},
         },
+        state::State,
         theme::{Theme, Tone},
         widgets::{
             Canvas, Column, Grid, clip, host, inset, padded, plain, shorten, span, tail, width_of,
@@ -110,31 +110,33 @@ impl Entry<'_> {
 }
 
 impl PodList {
-    pub fn draw(&mut self, canvas: &mut Canvas<'_>, area: Rect, desk: &Desk, is_focused: bool) {
+    pub fn draw(&mut self, canvas: &mut Canvas<'_>, area: Rect, state: &State, is_focused: bool) {
         let theme = canvas.theme;
         let mut title = vec![span("Pending", Style::new().bold())];
         title.extend(
-            self.roster
+            self.listing
                 .latest()
-                .filter(|roster| roster.waiting() > 0 || !desk.watch.is_loading())
-                .map(|roster| span(format!(" {}", roster.waiting()), theme.accent.bold())),
+                .filter(|listing| listing.waiting() > 0 || !state.source.is_loading())
+                .map(|listing| span(format!(" {}", listing.waiting()), theme.accent.bold())),
         );
         title.extend(
-            desk.scope
+            state
+                .scope
                 .namespace
                 .as_ref()
                 .map(|namespace| span(format!(" in {namespace}"), theme.warning)),
         );
         title.extend(
-            desk.scope
+            state
+                .scope
                 .selector
                 .as_ref()
                 .map(|selector| span(format!(" with {selector}"), theme.warning)),
         );
         let inside = canvas.panel(area, title, is_focused);
         if self.rows.is_empty() {
-            let text = match desk.watch.health() {
-                _ if !desk.watch.is_loading() => "Sorting the pods…",
+            let text = match state.source.health() {
+                _ if !state.source.is_loading() => "Sorting the pods…",
                 Some(Health::Failed { .. } | Health::Retrying { .. }) => "No pod could be read.",
                 _ => "Loading…",
             };
@@ -142,17 +144,17 @@ impl PodList {
         }
         if self.pod(self.grid.row).is_none() {
             let lines =
-                (0..self.rows.len()).map(|row| self.line(row, Grid::room(inside), desk, theme));
+                (0..self.rows.len()).map(|row| self.line(row, Grid::room(inside), state, theme));
             return canvas.lines(inset(inside), lines);
         }
         let mut grid = std::mem::take(&mut self.grid);
         grid.draw(canvas, inside, &[Column::rest("")], self.rows.len(), |row| {
-            vec![self.line(row, Grid::room(inside), desk, theme)]
+            vec![self.line(row, Grid::room(inside), state, theme)]
         });
         self.grid = grid;
     }
 
-    fn line(&self, row: usize, room: u16, desk: &Desk, theme: &Theme) -> Line<'static> {
+    fn line(&self, row: usize, room: u16, state: &State, theme: &Theme) -> Line<'static> {
         let entry = match (&self.rows[row], self.group(row)) {
             (Row::Heading(text), _) => return span(text, Style::new().bold()).into(),
             (Row::Note(text), _) => return span(text, theme.muted).into(),
@@ -192,6 +194,6 @@ impl PodList {
                 }
             }
         };
-        entry.line(room, desk.data_time(), theme)
+        entry.line(room, state.data_time(), theme)
     }
 }

@@ -17,7 +17,7 @@ const NEWEST: usize = 40;
 /// Among how many pods of a large cluster the newest are sought.
 const RECENT: usize = 1000;
 
-pub struct Roster {
+pub struct Listing {
     /// By owner and cause.
     pub groups: Vec<Group>,
     /// How many of the first groups are what-if pods, which no scope leaves out.
@@ -28,7 +28,7 @@ pub struct Roster {
     pub elsewhere: usize,
 }
 
-impl Roster {
+impl Listing {
     pub fn of(scenario: &Scenario, scope: &Scope) -> Self {
         let cluster = &scenario.cluster;
         let tried: BTreeSet<_> = scenario.what_if.pods.iter().map(|it| it.pod.key()).collect();

@@ -7,9 +7,9 @@ use itertools::Itertools;
 use super::{
     action::Action,
     app::{App, Panel},
-    desk::Effect,
-    overlay::{Choice, Overlay},
+    overlay::{MenuItem, Overlay},
     pages,
+    state::Effect,
     theme::{Theme, Tone},
     views::Tab,
     widgets::Page,
@@ -37,14 +37,14 @@ impl App {
             | Action::Back => self.move_focus(action),
             Action::Open if self.focus == Panel::Pods => self.focus = Panel::View,
             Action::Open => {
-                self.page().into_iter().for_each(|page| self.desk.open(Overlay::pager(page)))
+                self.page().into_iter().for_each(|page| self.state.open(Overlay::pager(page)))
             }
-            Action::NextPod => _ = self.pods.act(Action::Down, &mut self.desk),
-            Action::PreviousPod => _ = self.pods.act(Action::Up, &mut self.desk),
+            Action::NextPod => _ = self.pods.act(Action::Down, &mut self.state),
+            Action::PreviousPod => _ = self.pods.act(Action::Up, &mut self.state),
             Action::Find => self.find(),
-            Action::Details => self.read(pages::details(&self.desk)),
-            Action::Trust => self.read(pages::trust(&self.desk)),
-            Action::Yaml => self.read(self.desk.pod().map(|pod| pages::yaml(pod))),
+            Action::Details => self.read(pages::details(&self.state)),
+            Action::Trust => self.read(pages::trust(&self.state)),
+            Action::Yaml => self.read(self.state.pod().map(|pod| pages::yaml(pod))),
 
             Action::StepForward
             | Action::StepBack
@@ -58,20 +58,20 @@ impl App {
             Action::Reverse | Action::WeightUp | Action::WeightDown | Action::Toggle => {
                 self.tune(action)
             }
-            Action::Undo | Action::Redo | Action::Reset => self.desk.travel(action),
+            Action::Undo | Action::Redo | Action::Reset => self.state.move_in_history(action),
             Action::WhatIf | Action::EditPod => {
-                _ = self.views.get(Tab::Fixes).act(action, &mut self.desk)
+                _ = self.views.get(Tab::Fixes).act(action, &mut self.state)
             }
-            Action::Export => _ = self.views.get(Tab::Plugins).act(action, &mut self.desk),
+            Action::Export => _ = self.views.get(Tab::Plugins).act(action, &mut self.state),
 
             Action::Copy => self.copy(),
             Action::Snapshot => self.ask_for_snapshot(),
             Action::Namespace => self.choose_namespace(),
-            Action::Context => self.desk.effects.push(Effect::ChooseContext),
+            Action::Context => self.state.effects.push(Effect::ChooseContext),
             Action::Theme => self.next_theme(),
-            Action::Help => self.desk.open(Overlay::help()),
-            Action::Suspend => self.desk.effects.push(Effect::Suspend),
-            Action::Quit => self.desk.effects.push(Effect::Quit),
+            Action::Help => self.state.open(Overlay::help()),
+            Action::Suspend => self.state.effects.push(Effect::Suspend),
+            Action::Quit => self.state.effects.push(Effect::Quit),
             _ => {}
         }
     }
@@ -90,49 +90,50 @@ impl App {
 
     /// The first step opens the Cycle view. After that, any view can be stepped through.
     fn step(&mut self, action: Action) {
-        if self.desk.stepper.is_none() && action != Action::Live {
+        if self.state.stepper.is_none() && action != Action::Live {
             self.show(Tab::Cycle);
         }
-        self.views.get(Tab::Cycle).act(action, &mut self.desk);
+        self.views.get(Tab::Cycle).act(action, &mut self.state);
     }
 
     fn read(&mut self, page: Option<Page>) {
         match page {
-            Some(page) => self.desk.open(Overlay::pager(page.into())),
-            None => self.desk.say(Tone::Muted, "There is nothing to show yet."),
+            Some(page) => self.state.open(Overlay::pager(page.into())),
+            None => self.state.say(Tone::Muted, "There is nothing to show yet."),
         }
     }
 
     fn copy(&mut self) {
         let text = match self.focus {
             Panel::Pods => self
-                .desk
+                .state
                 .answer()
                 .map(|it| format!("{}: {}", it.cycle.pod.key(), it.diagnosis.summary)),
             Panel::View | Panel::Evidence => self.page().map(|page| page.to_copy()),
         };
         match text {
-            Some(text) => self.desk.copy(text),
-            None => self.desk.say(Tone::Muted, "There is nothing to copy here."),
+            Some(text) => self.state.copy(text),
+            None => self.state.say(Tone::Muted, "There is nothing to copy here."),
         }
     }
 
     fn cluster(&self) -> Cluster {
-        self.desk.scenario().map(|scenario| scenario.cluster.clone()).unwrap_or_default()
+        self.state.scenario().map(|scenario| scenario.cluster.clone()).unwrap_or_default()
     }
 
     fn find(&mut self) {
         let cluster = self.cluster();
         let choices = move || {
-            let nodes = cluster.objects_of(Kind::Node).map(|node| Choice::new(node.key(), "node"));
-            let pending = cluster.pending().map(|pod| Choice::new(pod.key(), "pending"));
+            let nodes =
+                cluster.objects_of(Kind::Node).map(|node| MenuItem::new(node.key(), "node"));
+            let pending = cluster.pending().map(|pod| MenuItem::new(pod.key(), "pending"));
             let placed = cluster.all::<Pod>().filter(|pod| pod.is_placed());
             pending
                 .chain(nodes)
-                .chain(placed.map(|pod| Choice::new(pod.key(), &pod.node_name)))
+                .chain(placed.map(|pod| MenuItem::new(pod.key(), &pod.node_name)))
                 .collect()
         };
-        self.desk.open(Overlay::lazy_picker("Find a pod or a node", choices, |app, _, choice| {
+        self.state.open(Overlay::lazy_picker("Find a pod or a node", choices, |app, _, choice| {
             app.go_to(&choice.label)
         }));
     }
@@ -144,12 +145,12 @@ impl App {
         };
         match self.cluster().get::<Pod>(&Key::new(&namespace.into(), &pod.into())) {
             Some(pod) => self.explain(pod),
-            None => self.desk.say(Tone::Warning, format!("{name} is gone.")),
+            None => self.state.say(Tone::Warning, format!("{name} is gone.")),
         }
     }
 
     fn show_node(&mut self, node: Text) {
-        let is_scored = self.desk.answer().map(|answer| {
+        let is_scored = self.state.answer().map(|answer| {
             answer
                 .cycle
                 .cluster
@@ -162,7 +163,7 @@ impl App {
             _ => Tab::Nodes,
         };
         self.views.get(self.tab).leave_plugin();
-        (self.desk.node, self.focus) = (Some(node), Panel::View);
+        (self.state.node, self.focus) = (Some(node), Panel::View);
     }
 
     fn choose_namespace(&mut self) {
@@ -174,24 +175,24 @@ impl App {
             let note = |count: Option<&usize>| {
                 count.map(|count| format!("{count} pending")).unwrap_or_default()
             };
-            let all = Choice::new("all namespaces", note(Some(&cluster.pending().len())));
+            let all = MenuItem::new("all namespaces", note(Some(&cluster.pending().len())));
             std::iter::once(all)
-                .chain(names.map(|name| Choice::new(name, note(waiting.get(name)))))
+                .chain(names.map(|name| MenuItem::new(name, note(waiting.get(name)))))
                 .collect()
         };
-        self.desk.open(Overlay::lazy_picker("Namespace", choices, |app, index, choice| {
-            app.desk.scope.namespace = (index > 0).then(|| choice.label.as_str().into());
-            app.desk.deselect();
+        self.state.open(Overlay::lazy_picker("Namespace", choices, |app, index, choice| {
+            app.state.scope.namespace = (index > 0).then(|| choice.label.as_str().into());
+            app.state.deselect();
             app.focus = Panel::Pods;
         }));
     }
 
     fn next_theme(&mut self) {
-        let after = Theme::names().skip_while(|name| *name != self.look.theme.name).skip(1);
+        let after = Theme::names().skip_while(|name| *name != self.appearance.theme.name).skip(1);
         if let Some(theme) = after.chain(Theme::names()).find_map(|name| Theme::built_in(name).ok())
         {
-            self.look.wear(&theme);
-            self.desk.say(
+            self.appearance.set_theme(&theme);
+            self.state.say(
                 Tone::Plain,
                 format!(
                     "Theme: {0}. To keep it, put theme = \"{0}\" in the settings file.",
@@ -202,17 +203,17 @@ impl App {
     }
 
     fn ask_for_snapshot(&mut self) {
-        if self.desk.watch.is_loading() {
-            return self.desk.say(Tone::Warning, "The cluster has not loaded yet.");
+        if self.state.source.is_loading() {
+            return self.state.say(Tone::Warning, "The cluster has not loaded yet.");
         }
-        let name = format!("whynode-{}.json.gz", self.desk.now.strftime("%Y%m%d-%H%M%S"));
+        let name = format!("whynode-{}.json.gz", self.state.now.strftime("%Y%m%d-%H%M%S"));
         let help = "It holds the cluster's real names, and nothing hypothetical. `whynode snapshot --redact` replaces them.";
-        self.desk.open(Overlay::prompt("Save a snapshot as", help, name, |app, name| {
-            let (path, choices) = (PathBuf::from(name), app.desk.choices().baseline());
+        self.state.open(Overlay::prompt("Save a snapshot as", help, name, |app, name| {
+            let (path, choices) = (PathBuf::from(name), app.state.choices().baseline());
             if name.is_empty() || name == "-" || path.exists() {
                 return Err("Give the name of a file that does not exist yet.".to_owned());
             }
-            let data = app.desk.data().ok_or("The cluster has not loaded yet.")?.clone();
+            let data = app.state.data().ok_or("The cluster has not loaded yet.")?.clone();
             let saver: Saver = Arc::new(move || {
                 snapshot::save(&path, &choices.for_snapshot(&data), &choices.wanted())
                     .map_err(|error| error.to_string())?;
@@ -220,17 +221,17 @@ impl App {
                 Ok(format!("Saved {objects}. Open them with whynode --from {}", path.display()))
             });
             app.to_save = Some((app.to_save.as_ref().map_or(0, |(number, _)| number + 1), saver));
-            app.desk.say(Tone::Plain, "Saving…");
+            app.state.say(Tone::Plain, "Saving…");
             Ok(())
         }));
     }
 
     pub(super) fn sync_saving(&mut self) {
         let Some((number, saver)) = self.to_save.clone() else { return };
-        if self.saving.sync(&self.desk.worker, number, move |_| saver()) {
+        if self.saving.sync(&self.state.worker, number, move |_| saver()) {
             match self.saving.latest().map(|result| result.as_ref().clone()) {
-                Some(Ok(report)) => self.desk.say(Tone::Good, report),
-                Some(Err(cause)) => self.desk.say(Tone::Bad, cause),
+                Some(Ok(report)) => self.state.say(Tone::Good, report),
+                Some(Err(cause)) => self.state.say(Tone::Bad, cause),
                 None => {}
             }
         }

@@ -1,7 +1,5 @@
 //! The filter matrix: nodes by plugins.
 
-mod matrix;
-
 use std::sync::Arc;
 
 use itertools::Itertools;
@@ -11,24 +9,24 @@ use ratatui::{
     text::{Line, Span},
 };
 
-use self::matrix::{Arrangement, Matrix, Row};
 use super::{
     Hint, View,
     cursor::{Cursor, NodeTable, Sort},
     name_width,
 };
+use crate::tui::derived::matrix::{Arrangement, Matrix, Row};
 use crate::{
     cluster::NodeId,
     framework::{Code, Standing, Status},
     model::Text,
     tui::{
         action::Action,
-        answer::Moment,
-        desk::Desk,
+        answer::AnswerAtStep,
         glyphs,
+        state::State,
         theme::Theme,
         widgets::{Canvas, Column, Page, host, plain, shorten, span},
-        worker::{Memo, Same},
+        worker::{ByAddress, Memo},
     },
 };
 
@@ -38,54 +36,54 @@ pub struct FiltersView {
     cursor: Cursor,
     /// The node that stands for the fold under the cursor.
     fold: Option<Text>,
-    matrix: Memo<(Moment, Arrangement), Matrix>,
-    page: Memo<(Same<Matrix>, usize, usize), Page>,
+    matrix: Memo<(AnswerAtStep, Arrangement), Matrix>,
+    page: Memo<(ByAddress<Matrix>, usize, usize), Page>,
 }
 
 impl FiltersView {
-    fn note_fold(&mut self, matrix: &Matrix, desk: &Desk) {
+    fn note_fold(&mut self, matrix: &Matrix, state: &State) {
         let is_fold = matrix.rows.get(self.cursor.grid.row).is_some_and(|row| row.nodes.len() > 1);
-        self.fold = desk.node.clone().filter(|_| is_fold);
+        self.fold = state.node.clone().filter(|_| is_fold);
     }
 }
 
 impl View for FiltersView {
-    fn sync(&mut self, desk: &mut Desk, is_shown: bool) {
-        let Some(moment) = desk.moment().filter(|_| is_shown) else {
+    fn sync(&mut self, state: &mut State, is_shown: bool) {
+        let Some(at_step) = state.at_step().filter(|_| is_shown) else {
             self.matrix.clear();
             return self.page.clear();
         };
-        if desk.node.is_none() {
+        if state.node.is_none() {
             (self.arrangement.node, self.arrangement.plugin) = (None, None);
         }
-        let key = (moment, self.arrangement.clone());
+        let key = (at_step, self.arrangement.clone());
         self.matrix
-            .sync(&desk.worker, key, |(moment, arrangement)| Matrix::of(moment, &arrangement));
+            .sync(&state.worker, key, |(at_step, arrangement)| Matrix::of(at_step, &arrangement));
         let Some(matrix) = self.matrix.fresh().cloned() else { return };
-        self.cursor.locate(&*matrix, desk);
+        self.cursor.locate(&*matrix, state);
 
         // New data may have folded away what the cursor is on.
         let row = matrix.rows.get(self.cursor.grid.row);
         let hides_node = row.is_some_and(|row| row.nodes.len() > 1)
-            && self.fold != desk.node
-            && self.arrangement.node != desk.node;
+            && self.fold != state.node
+            && self.arrangement.node != state.node;
         let hides_plugin = self.cursor.grid.column == 0
             && self.cursor.plugin.is_some()
             && self.arrangement.plugin != self.cursor.plugin;
         if hides_node || hides_plugin {
-            self.arrangement.node = desk.node.clone().filter(|_| self.fold != desk.node);
+            self.arrangement.node = state.node.clone().filter(|_| self.fold != state.node);
             self.arrangement.plugin.clone_from(&self.cursor.plugin);
-            return self.sync(desk, is_shown);
+            return self.sync(state, is_shown);
         }
-        let key = (Same(matrix), self.cursor.grid.row, self.cursor.grid.column);
-        self.page.sync(&desk.worker, key, |(matrix, row, column)| matrix.page(row, column));
+        let key = (ByAddress(matrix), self.cursor.grid.row, self.cursor.grid.column);
+        self.page.sync(&state.worker, key, |(matrix, row, column)| matrix.page(row, column));
     }
 
-    fn act(&mut self, action: Action, desk: &mut Desk) -> bool {
+    fn act(&mut self, action: Action, state: &mut State) -> bool {
         let Some(matrix) = self.matrix.latest().cloned() else { return false };
         match action {
             Action::Fold => self.arrangement.is_unfolded ^= true,
-            Action::Open if self.fold.is_some() && self.fold == desk.node => {
+            Action::Open if self.fold.is_some() && self.fold == state.node => {
                 self.arrangement.is_unfolded = true
             }
             Action::Sort => {
@@ -95,8 +93,8 @@ impl View for FiltersView {
             _ => {
                 return self
                     .cursor
-                    .act(action, &*matrix, desk)
-                    .then(|| self.note_fold(&matrix, desk))
+                    .act(action, &*matrix, state)
+                    .then(|| self.note_fold(&matrix, state))
                     .is_some();
             }
         }
@@ -104,15 +102,15 @@ impl View for FiltersView {
         true
     }
 
-    fn click(&mut self, at: Position, desk: &mut Desk) {
+    fn click(&mut self, at: Position, state: &mut State) {
         if let Some(matrix) = self.matrix.latest().cloned()
-            && self.cursor.click(at, &*matrix, desk)
+            && self.cursor.click(at, &*matrix, state)
         {
-            self.note_fold(&matrix, desk);
+            self.note_fold(&matrix, state);
         }
     }
 
-    fn draw(&mut self, canvas: &mut Canvas<'_>, area: Rect, _: &Desk) {
+    fn draw(&mut self, canvas: &mut Canvas<'_>, area: Rect, _: &State) {
         let Some(matrix) = self.matrix.latest() else { return };
         if matrix.rows.is_empty() {
             return canvas.placeholder(area, "No node is known.");
@@ -135,7 +133,7 @@ impl View for FiltersView {
             columns.push(Column::centered(&format!("{} more", matrix.quiet.len()), 7));
         }
         columns.push(Column::rest(""));
-        let paint = Paint { matrix, theme: canvas.theme, width };
+        let paint = Cells { matrix, theme: canvas.theme, width };
         self.cursor
             .grid
             .draw(canvas, area, &columns, matrix.rows.len(), |row| paint.row(&matrix.rows[row]));
@@ -145,7 +143,7 @@ impl View for FiltersView {
         self.page.latest().cloned()
     }
 
-    fn hints(&self, _: &Desk) -> Vec<Hint> {
+    fn hints(&self, _: &State) -> Vec<Hint> {
         let fold = if self.arrangement.is_unfolded { "fold" } else { "unfold" };
         vec![
             (Action::Fixes, "fixes"),
@@ -170,19 +168,19 @@ impl View for FiltersView {
     }
 }
 
-struct Paint<'a> {
+struct Cells<'a> {
     matrix: &'a Matrix,
     theme: &'a Theme,
     width: u16,
 }
 
-impl Paint<'_> {
+impl Cells<'_> {
     fn row(&self, row: &Row) -> Vec<Line<'static>> {
         let (matrix, node, count) = (self.matrix, row.nodes[0], row.nodes.len());
         let mut cells = Vec::new();
         if count == 1 {
             cells.push(
-                plain(shorten(host(matrix.moment.cycle().node_name(node)), self.width)).into(),
+                plain(shorten(host(matrix.at_step.cycle().node_name(node)), self.width)).into(),
             );
             cells.extend(matrix.shown.iter().map(|&column| self.cell(column, node)));
         } else {
@@ -209,7 +207,8 @@ impl Paint<'_> {
     }
 
     fn cell(&self, column: usize, node: NodeId) -> Line<'static> {
-        let (answer, plugin) = (&self.matrix.moment.answer, self.matrix.column(column).slot.name());
+        let (answer, plugin) =
+            (&self.matrix.at_step.answer, self.matrix.column(column).slot.name());
         let status = self.matrix.status(column, node);
         let mark = self.mark(status.map(Status::code));
         let is_reported = status.is_some()
@@ -227,8 +226,8 @@ impl Paint<'_> {
     }
 
     fn reason(&self, row: &Row) -> Span<'static> {
-        let (moment, node) = (&self.matrix.moment, row.nodes[0]);
-        let cycle = moment.cycle();
+        let (at_step, node) = (&self.matrix.at_step, row.nodes[0]);
+        let cycle = at_step.cycle();
         let say = |text: &str, style: Style| span(format!(" {text}"), style);
         if row.is_unwanted && row.nodes.len() > 1 {
             let plugins = row
@@ -238,7 +237,7 @@ impl Paint<'_> {
                 .map(|it| &it.plugin);
             return say(&plugins.take(200).unique().join(", "), self.theme.muted);
         }
-        if moment.as_of().is_some_and(|as_of| as_of.is_running(node)) {
+        if at_step.as_of().is_some_and(|as_of| as_of.is_running(node)) {
             return say("in the running", self.theme.muted);
         }
         match cycle.filtering.rejection(node) {

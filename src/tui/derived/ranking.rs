@@ -10,7 +10,7 @@ use crate::{
     insight::{Margin, sensitivity},
     model::{Key, Text},
     tui::{
-        answer::Moment,
+        answer::AnswerAtStep,
         theme::Tone,
         views::cursor::{NodeTable, Sort},
         widgets::{Page, host, widest_host},
@@ -28,7 +28,7 @@ pub struct Arrangement {
 }
 
 pub struct Ranking {
-    pub moment: Moment,
+    pub at_step: AnswerAtStep,
     pub rows: Vec<Row>,
     pub shown: Vec<Shown>,
     /// Indexes of the score columns that are the same on every node, or skipped.
@@ -59,8 +59,8 @@ pub struct Shown {
 }
 
 impl Ranking {
-    pub fn of(moment: Moment, arrangement: &Arrangement) -> Self {
-        let (cycle, as_of) = (moment.cycle(), moment.as_of());
+    pub fn of(at_step: AnswerAtStep, arrangement: &Arrangement) -> Self {
+        let (cycle, as_of) = (at_step.cycle(), at_step.as_of());
         let scores = &cycle.scores;
         let mut rows = scores
             .nodes
@@ -91,7 +91,7 @@ impl Ranking {
             }
         }
 
-        let baseline = moment.answer.scenarios.baseline.scheduler.profile(&cycle.pod);
+        let baseline = at_step.answer.scenarios.baseline.scheduler.profile(&cycle.pod);
         let is_reversed = |column: &ScoreColumn| {
             let slot = &column.slot;
             let original = baseline.and_then(|profile| profile.slot(Point::Score, slot.name()));
@@ -134,11 +134,11 @@ impl Ranking {
         let longest_name =
             widest_host(scores.nodes.iter().map(|&node| cycle.node_name(node).as_str()));
         let highest = scores.totals.iter().copied().max().unwrap_or(0);
-        Self { moment, rows, shown, same, longest_name, highest }
+        Self { at_step, rows, shown, same, longest_name, highest }
     }
 
     pub fn column(&self, index: usize) -> &ScoreColumn {
-        &self.moment.cycle().scores.columns[index]
+        &self.at_step.cycle().scores.columns[index]
     }
 
     /// What the folded columns give every node.
@@ -150,7 +150,7 @@ impl Ranking {
 
     /// The evidence for a cell.
     pub fn page(&self, row: usize, column: usize) -> Page {
-        let (cycle, Some(row)) = (self.moment.cycle(), self.rows.get(row)) else {
+        let (cycle, Some(row)) = (self.at_step.cycle(), self.rows.get(row)) else {
             return Page::default();
         };
         match column.checked_sub(1).map(|column| self.shown.get(column)) {
@@ -192,9 +192,9 @@ impl Ranking {
 
     /// The winner against the selected node, or against the runner-up if the winner is selected.
     fn margin_page(&self, row: &Row) -> Page {
-        let cycle = self.moment.cycle();
+        let cycle = self.at_step.cycle();
         let name = |row: &Row| host(cycle.node_name(row.node));
-        if self.moment.as_of().is_some_and(|as_of| !as_of.has_reached(Point::Select)) {
+        if self.at_step.as_of().is_some_and(|as_of| !as_of.has_reached(Point::Select)) {
             return Page::new(name(row))
                 .text(Tone::Muted, "No node has been selected at this step.");
         }
@@ -226,7 +226,7 @@ impl Ranking {
             lead => Page::new(format!("{} beats {} by {lead}", name(winner), name(other))),
         };
         if let Some(tipping) =
-            sensitivity(&self.moment.answer.scenarios.edited.scheduler, cycle, other.node)
+            sensitivity(&self.at_step.answer.scenarios.edited.scheduler, cycle, other.node)
         {
             page = page.text(Tone::Plain, tipping.to_string());
         }
@@ -236,7 +236,7 @@ impl Ranking {
 
 impl NodeTable for Ranking {
     fn pod(&self) -> Key {
-        self.moment.cycle().pod.key()
+        self.at_step.cycle().pod.key()
     }
 
     fn rows(&self) -> usize {
@@ -248,11 +248,11 @@ impl NodeTable for Ranking {
     }
 
     fn node(&self, row: usize) -> Option<&Text> {
-        self.rows.get(row).map(|row| self.moment.cycle().node_name(row.node))
+        self.rows.get(row).map(|row| self.at_step.cycle().node_name(row.node))
     }
 
     fn row_of(&self, node: &Text) -> Option<usize> {
-        let node = self.moment.cycle().cluster.node_id(node)?;
+        let node = self.at_step.cycle().cluster.node_id(node)?;
         self.rows.iter().position(|row| row.node == node)
     }
 

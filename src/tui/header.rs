@@ -10,9 +10,9 @@ use ratatui::{
 use super::{
     action::Action,
     app::{App, Panel},
-    desk::{Desk, Toast},
     glyphs,
     screen::Target,
+    state::{State, Toast},
     theme::Theme,
     views::Hint,
     widgets::{Canvas, hang, plain, shorten, span, width_of},
@@ -28,20 +28,20 @@ use crate::{
 /// A part of the header. Where room is short, the highest rank goes first.
 type Part = (u8, Span<'static>);
 
-pub fn header(desk: &Desk, canvas: &Canvas<'_>, width: u16) -> Vec<Line<'static>> {
+pub fn header(state: &State, canvas: &Canvas<'_>, width: u16) -> Vec<Line<'static>> {
     let theme = canvas.theme;
-    let is_demo = desk.data().is_some_and(|data| data.origin == Origin::Demo);
+    let is_demo = state.data().is_some_and(|data| data.origin == Origin::Demo);
     let mut spans = vec![span(" whynode ", theme.accent.bold())];
     spans.extend(is_demo.then(|| badge("DEMO", theme.warning)));
     let room = usize::from(width).saturating_sub(spans.iter().map(Span::width).sum::<usize>() + 1);
 
     let name = match is_demo {
         true => span("a built-in cluster", theme.warning),
-        false => span(shorten(&desk.watch.name, width / 4), Style::new().bold()),
+        false => span(shorten(&state.source.name, width / 4), Style::new().bold()),
     };
     let mut parts = vec![(if is_demo { 6 } else { 0 }, name)];
-    parts.extend(freshness(desk, theme).filter(|_| !is_demo).map(|state| (0, state)));
-    parts.extend(facts(desk, canvas));
+    parts.extend(freshness(state, theme).filter(|_| !is_demo).map(|state| (0, state)));
+    parts.extend(facts(state, canvas));
     while parts.iter().map(|(_, part)| part.width() + 3).sum::<usize>() > room + 3
         && let Some(least) = parts.iter().position_max_by_key(|(rank, _)| *rank)
     {
@@ -52,42 +52,42 @@ pub fn header(desk: &Desk, canvas: &Canvas<'_>, width: u16) -> Vec<Line<'static>
         parts.into_iter().map(|(_, part)| part),
         span(" · ", theme.muted),
     ));
-    std::iter::once(spans.into()).chain(banners(desk, canvas, width)).collect()
+    std::iter::once(spans.into()).chain(banners(state, canvas, width)).collect()
 }
 
 fn badge(text: &str, style: Style) -> Span<'static> {
     span(format!(" {text} "), style.bold().reversed())
 }
 
-fn age(desk: &Desk, since: Time) -> String {
-    words::age(desk.now.as_second() - since.as_second())
+fn age(state: &State, since: Time) -> String {
+    words::age(state.now.as_second() - since.as_second())
 }
 
-fn freshness(desk: &Desk, theme: &Theme) -> Option<Span<'static>> {
-    Some(match desk.watch.health() {
-        None => span(format!("saved {} ago", age(desk, desk.data()?.taken?)), theme.muted),
+fn freshness(state: &State, theme: &Theme) -> Option<Span<'static>> {
+    Some(match state.source.health() {
+        None => span(format!("saved {} ago", age(state, state.data()?.taken?)), theme.muted),
         Some(Health::Failed { .. }) => span("✗ disconnected", theme.bad.bold()),
-        Some(Health::Retrying { .. }) if desk.watch.is_loading() => {
+        Some(Health::Retrying { .. }) if state.source.is_loading() => {
             span("✗ retrying", theme.bad.bold())
         }
         Some(Health::Retrying { since, .. }) => {
-            span(format!("✗ data {} old", age(desk, *since)), theme.bad.bold())
+            span(format!("✗ data {} old", age(state, *since)), theme.bad.bold())
         }
         Some(Health::Loading) => span("○ loading", theme.warning),
-        Some(Health::Live) if desk.stepper.is_some() => span("○ frozen", theme.hypothetical),
+        Some(Health::Live) if state.stepper.is_some() => span("○ frozen", theme.hypothetical),
         Some(Health::Live) => span("● live", theme.good),
     })
 }
 
-fn facts(desk: &Desk, canvas: &Canvas<'_>) -> Vec<Part> {
+fn facts(state: &State, canvas: &Canvas<'_>) -> Vec<Part> {
     let theme = canvas.theme;
-    if let Some(progress) = desk.watch.progress() {
+    if let Some(progress) = state.source.progress() {
         return vec![(1, plain(progress.to_string().split(';').next().unwrap_or_default()))];
     }
-    let Some(scenario) = desk.scenario() else { return Vec::new() };
+    let Some(scenario) = state.scenario() else { return Vec::new() };
     let provenance = scenario.config.provenance();
     let profile =
-        desk.answer().map(|answer| &answer.cycle.profile).or(scenario.scheduler.profiles.first());
+        state.answer().map(|answer| &answer.cycle.profile).or(scenario.scheduler.profiles.first());
     let mut parts = vec![
         (
             5,
@@ -106,7 +106,7 @@ fn facts(desk: &Desk, canvas: &Canvas<'_>) -> Vec<Part> {
             if provenance == Provenance::Read { Style::new() } else { theme.muted },
         ),
     ));
-    parts.extend(desk.watch.meter().filter(|meter| meter.score().1 > 0).map(|meter| {
+    parts.extend(state.source.meter().filter(|meter| meter.score().1 > 0).map(|meter| {
         let (agreeing, compared) = meter.score();
         (
             1,
@@ -127,7 +127,7 @@ fn facts(desk: &Desk, canvas: &Canvas<'_>) -> Vec<Part> {
 }
 
 /// What must not be overlooked, a line or two each.
-fn banners(desk: &Desk, canvas: &Canvas<'_>, width: u16) -> Vec<Line<'static>> {
+fn banners(state: &State, canvas: &Canvas<'_>, width: u16) -> Vec<Line<'static>> {
     let (theme, mut lines) = (canvas.theme, Vec::new());
     let mut add = |label, text: &str, style, keys: &[Hint]| {
         let keys = keys
@@ -145,12 +145,12 @@ fn banners(desk: &Desk, canvas: &Canvas<'_>, width: u16) -> Vec<Line<'static>> {
         }
         lines.extend(own);
     };
-    match desk.watch.health() {
+    match state.source.health() {
         Some(Health::Retrying { cause, .. }) => add("RETRYING", cause, theme.bad, &[]),
         Some(Health::Failed { cause }) => add("FAILED", cause, theme.bad, &[]),
         _ => {}
     }
-    if let Some(scenario) = desk.scenario() {
+    if let Some(scenario) = state.scenario() {
         if let Some(silence) =
             scenario.caveats.iter().find(|it| it.code == CaveatCode::SchedulerSilent)
         {
@@ -175,7 +175,7 @@ fn banners(desk: &Desk, canvas: &Canvas<'_>, width: u16) -> Vec<Line<'static>> {
             add("RESULT", &text, theme.tone(tone), &[(Action::Fixes, "more")]);
         }
     }
-    if let Some(stepper) = &desk.stepper {
+    if let Some(stepper) = &state.stepper {
         let step = stepper.step();
         let place = format!(
             "cycle {} · {} {}",
@@ -188,21 +188,21 @@ fn banners(desk: &Desk, canvas: &Canvas<'_>, width: u16) -> Vec<Line<'static>> {
     lines
 }
 
-pub fn toast(desk: &Desk, canvas: &Canvas<'_>, width: u16) -> Vec<Line<'static>> {
+pub fn toast(state: &State, canvas: &Canvas<'_>, width: u16) -> Vec<Line<'static>> {
     let lines = |toast: &Toast| {
         hang(vec![plain(" ")], &toast.text, width, canvas.theme.tone(toast.tone).bold())
     };
-    desk.toast.as_ref().map(lines).unwrap_or_default()
+    state.toast.as_ref().map(lines).unwrap_or_default()
 }
 
 /// As many as fit, and always the way to the rest.
 pub fn hints(app: &mut App, canvas: &mut Canvas<'_>, area: Rect) {
-    let is_placeable = app.desk.answer().is_some_and(|answer| answer.cycle.landing().is_some());
+    let is_placeable = app.state.answer().is_some_and(|answer| answer.cycle.landing().is_some());
     let own: Vec<Hint> = match app.focus {
-        Panel::Pods if app.desk.pod().is_none() && app.desk.watch.is_loading() => {
+        Panel::Pods if app.state.pod().is_none() && app.state.source.is_loading() => {
             vec![(Action::Context, "context")]
         }
-        Panel::Pods if app.desk.pod().is_none() => vec![
+        Panel::Pods if app.state.pod().is_none() => vec![
             (Action::Nodes, "nodes"),
             (Action::WhatIf, "what-if"),
             (Action::Namespace, "namespace"),
@@ -225,7 +225,7 @@ pub fn hints(app: &mut App, canvas: &mut Canvas<'_>, area: Rect) {
                 .collect()
         }
         Panel::View => {
-            let own = app.views.get(app.tab).hints(&app.desk);
+            let own = app.views.get(app.tab).hints(&app.state);
             let back = own.iter().copied().find(|(action, _)| *action == Action::Back);
             back.or(Some((Action::Back, "pods"))).into_iter().chain(own).collect()
         }

@@ -47,7 +47,7 @@ pub fn page(traced: &Traced, position: usize) -> Page {
     let is_decided = traced.steps[position + 1..].iter().all(|it| !it.is_reached())
         || step.is_reached() && step.remaining == 0;
     if is_decided {
-        page = aftermath(page, cycle);
+        page = with_ending(page, cycle);
     }
     page.text(
         Tone::Muted,
@@ -169,7 +169,7 @@ fn margin(cycle: &Cycle) -> Option<Margin> {
     Margin::between(cycle, winner, other).filter(|margin| !margin.parts.is_empty())
 }
 
-fn aftermath(mut page: Page, cycle: &Cycle) -> Page {
+fn with_ending(mut page: Page, cycle: &Cycle) -> Page {
     let wakes = cycle.wakes();
     if !wakes.is_empty() {
         let mut events = Evidence::new("");

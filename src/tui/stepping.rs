@@ -10,9 +10,9 @@ use crate::{
     simulation::Simulation,
     source::live::Placement,
     tui::{
-        desk::Desk,
+        state::State,
         theme::Tone,
-        worker::{Lane, Memo, Same},
+        worker::{ByAddress, Lane, Memo},
     },
 };
 
@@ -33,7 +33,7 @@ pub enum Order {
 /// What is walked through.
 #[derive(Clone)]
 struct Route {
-    scenarios: Same<Scenarios>,
+    scenarios: ByAddress<Scenarios>,
     scope: Scope,
     /// Goes ahead of the queue, so that its cycle is the one that the other views explain.
     first: Option<Arc<Pod>>,
@@ -113,7 +113,7 @@ impl Job {
 }
 
 /// A spell of stepping, from the first step until the return to live.
-pub struct Walk {
+pub struct Stepping {
     route: Route,
     has_begun: bool,
     orders: Vec<Order>,
@@ -123,12 +123,12 @@ pub struct Walk {
     arrival: Memo<usize, Arrival>,
 }
 
-impl Walk {
-    pub fn new(desk: &Desk, first: Option<Arc<Pod>>) -> Option<Self> {
-        let bind = first.as_ref().and_then(|pod| desk.watch.placement_of(pod)).cloned();
+impl Stepping {
+    pub fn new(state: &State, first: Option<Arc<Pod>>) -> Option<Self> {
+        let bind = first.as_ref().and_then(|pod| state.source.placement_of(pod)).cloned();
         let route = Route {
-            scenarios: Same::of(desk.scenarios()?),
-            scope: desk.scope.clone(),
+            scenarios: ByAddress::of(state.scenarios()?),
+            scope: state.scope.clone(),
             first,
             bind,
         };
@@ -169,30 +169,32 @@ impl Walk {
     }
 
     /// Returns false once the walk is over.
-    pub fn sync(&mut self, desk: &mut Desk) -> bool {
-        if self.has_begun && desk.stepper.is_none() {
+    pub fn sync(&mut self, state: &mut State) -> bool {
+        if self.has_begun && state.stepper.is_none() {
             return false;
         }
-        let changed =
-            desk.scenarios().map(Same::of).filter(|scenarios| *scenarios != self.route.scenarios);
+        let changed = state
+            .scenarios()
+            .map(ByAddress::of)
+            .filter(|scenarios| *scenarios != self.route.scenarios);
         if self.job.is_none() && (!self.has_begun || changed.is_some() || !self.orders.is_empty()) {
             let is_rerouted = changed.map(|scenarios| self.route.scenarios = scenarios).is_some();
-            let (from, orders) = (desk.stepper.clone(), std::mem::take(&mut self.orders));
+            let (from, orders) = (state.stepper.clone(), std::mem::take(&mut self.orders));
             self.job = Some(Job { route: self.route.clone(), from, is_rerouted, orders });
             self.jobs += 1;
         }
         let Some(job) = self.job.clone() else { return true };
-        self.arrival.sync(&desk.worker, self.jobs, |_| job.run());
+        self.arrival.sync(&state.worker, self.jobs, |_| job.run());
         let Some(arrival) = self.arrival.fresh() else { return true };
-        (self.job, self.has_begun, desk.stepper) = (None, true, arrival.stepper.clone());
+        (self.job, self.has_begun, state.stepper) = (None, true, arrival.stepper.clone());
         if let Some(remark) = arrival.remark {
-            desk.say(Tone::Muted, remark);
+            state.say(Tone::Muted, remark);
         }
         if let Some(goal) = arrival.unmet.clone().filter(|_| self.orders.is_empty()) {
             self.orders.push(Order::RunUntil(goal));
         }
         // The panels that were synced before this one have yet to follow.
-        desk.wake_at(std::time::Instant::now());
-        desk.stepper.is_some()
+        state.wake_at(std::time::Instant::now());
+        state.stepper.is_some()
     }
 }

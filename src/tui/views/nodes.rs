@@ -1,7 +1,5 @@
 //! How full the nodes are, and with which pods.
 
-mod usage;
-
 use std::{collections::BTreeSet, sync::Arc};
 
 use ratatui::{
@@ -10,19 +8,19 @@ use ratatui::{
     text::Line,
 };
 
-use self::usage::{FEW, Measure, Sums, Usage};
 use super::{Hint, View, name_width};
+use crate::tui::derived::usage::{self, FEW, Measure, Sums, Usage};
 use crate::{
     cluster::{NodeId, NodeInfo},
     model::{Kind, Text},
     scenario::{Scenario, Traced},
     tui::{
         action::Action,
-        desk::Desk,
-        overlay::{Choice, Overlay},
+        overlay::{MenuItem, Overlay},
+        state::State,
         theme::Theme,
         widgets::{Canvas, Column, Grid, Page, cells, host, plain, shorten, span},
-        worker::{Lane, Memo, Same},
+        worker::{ByAddress, Lane, Memo},
     },
 };
 
@@ -32,21 +30,21 @@ const WIDEST_BAR: u16 = 14;
 type Row = (usize, Option<NodeId>);
 
 /// Where stepping stands.
-type Step = (Same<Traced>, usize);
+type Step = (ByAddress<Traced>, usize);
 
 pub struct NodesView {
     grid: Grid,
     fullest_by: Option<usize>,
     /// The groups that the user has folded or unfolded, by title.
     toggled: BTreeSet<String>,
-    /// The group under the cursor, and the desk's node when it got there.
+    /// The group under the cursor, and the state's node when it got there.
     on_group: Option<(String, Option<Text>)>,
     rows: Vec<Row>,
     usage: Memo<UsageInputs, Usage>,
-    page: Memo<(Same<Usage>, Row), Page>,
+    page: Memo<(ByAddress<Usage>, Row), Page>,
 }
 
-type UsageInputs = (Same<Scenario>, Option<Step>, Option<usize>);
+type UsageInputs = (ByAddress<Scenario>, Option<Step>, Option<usize>);
 
 impl Default for NodesView {
     fn default() -> Self {
@@ -74,15 +72,15 @@ impl NodesView {
         }
     }
 
-    fn hold(&mut self, usage: &Usage, (group, node): Row, desk: &mut Desk) {
-        desk.node = node.map(|node| usage.cluster.node(node).name.clone()).or(desk.node.take());
+    fn hold(&mut self, usage: &Usage, (group, node): Row, state: &mut State) {
+        state.node = node.map(|node| usage.cluster.node(node).name.clone()).or(state.node.take());
         self.on_group =
-            node.is_none().then(|| (usage.groups[group].title.clone(), desk.node.clone()));
+            node.is_none().then(|| (usage.groups[group].title.clone(), state.node.clone()));
     }
 
-    fn locate(&mut self, usage: &Usage, desk: &Desk) {
-        self.on_group.take_if(|(_, node)| *node != desk.node);
-        let node = desk
+    fn locate(&mut self, usage: &Usage, state: &State) {
+        self.on_group.take_if(|(_, node)| *node != state.node);
+        let node = state
             .node
             .as_ref()
             .and_then(|name| usage.cluster.node_id(name))
@@ -172,30 +170,34 @@ fn marks(node: &NodeInfo, is_roomy: bool, theme: &Theme) -> Line<'static> {
 }
 
 impl View for NodesView {
-    fn sync(&mut self, desk: &mut Desk, is_shown: bool) {
-        let Some(scenario) = desk.scenario().filter(|_| is_shown) else {
+    fn sync(&mut self, state: &mut State, is_shown: bool) {
+        let Some(scenario) = state.scenario().filter(|_| is_shown) else {
             self.usage.clear();
             return self.page.clear();
         };
-        let stepper = desk.stepper.clone();
-        let step = stepper.as_ref().map(|it| (Same::of(it.traced()), it.position()));
+        let stepper = state.stepper.clone();
+        let step = stepper.as_ref().map(|it| (ByAddress::of(it.traced()), it.position()));
         self.usage.sync(
-            &desk.worker,
-            (Same::of(scenario), step, self.fullest_by),
+            &state.worker,
+            (ByAddress::of(scenario), step, self.fullest_by),
             |(scenario, _, by)| {
                 Usage::of(stepper.map_or_else(|| scenario.cluster.clone(), |it| it.cluster()), by)
             },
         );
         let Some(usage) = self.usage.latest().cloned() else { return };
-        self.locate(&usage, desk);
+        self.locate(&usage, state);
         let Some(&row) = self.rows.get(self.grid.row) else { return self.page.clear() };
-        self.page.sync(&desk.worker, (Same(usage), row), |(usage, (group, node))| match node {
-            Some(node) => usage.node_page(node),
-            None => usage.group_page(&usage.groups[group]),
-        });
+        self.page.sync(
+            &state.worker,
+            (ByAddress(usage), row),
+            |(usage, (group, node))| match node {
+                Some(node) => usage.node_page(node),
+                None => usage.group_page(&usage.groups[group]),
+            },
+        );
     }
 
-    fn act(&mut self, action: Action, desk: &mut Desk) -> bool {
+    fn act(&mut self, action: Action, state: &mut State) -> bool {
         let (Some(usage), Some(&row)) =
             (self.usage.latest().cloned(), self.rows.get(self.grid.row))
         else {
@@ -206,9 +208,9 @@ impl View for NodesView {
             (Action::Open, (_, Some(node))) => {
                 let node = usage.cluster.node(node);
                 let pods = usage::largest_first(node)
-                    .map(|it| Choice::new(it.pod.key(), usage::requests(it)))
+                    .map(|it| MenuItem::new(it.pod.key(), usage::requests(it)))
                     .collect();
-                desk.open(Overlay::picker(
+                state.open(Overlay::picker(
                     format!("Explain a pod on {}", node.name),
                     pods,
                     |app, _, pod| app.go_to(&pod.label),
@@ -216,29 +218,29 @@ impl View for NodesView {
             }
             (Action::Open | Action::Fold, (group, _)) => {
                 self.toggle(&usage, group);
-                self.hold(&usage, (group, None), desk);
+                self.hold(&usage, (group, None), state);
             }
             (Action::Sort, _) => {
                 let selected = self.grid.column.checked_sub(1).or(Some(0));
                 self.fullest_by = selected.filter(|_| selected != self.fullest_by);
             }
             _ if self.grid.act(action, self.rows.len(), 1 + measures) => {
-                self.hold(&usage, self.rows[self.grid.row], desk)
+                self.hold(&usage, self.rows[self.grid.row], state)
             }
             _ => return false,
         }
         true
     }
 
-    fn click(&mut self, at: Position, desk: &mut Desk) {
+    fn click(&mut self, at: Position, state: &mut State) {
         if let Some(usage) = self.usage.latest().cloned()
             && self.grid.click(at, self.rows.len(), 1 + usage.measures().count())
         {
-            self.hold(&usage, self.rows[self.grid.row], desk);
+            self.hold(&usage, self.rows[self.grid.row], state);
         }
     }
 
-    fn draw(&mut self, canvas: &mut Canvas<'_>, area: Rect, _: &Desk) {
+    fn draw(&mut self, canvas: &mut Canvas<'_>, area: Rect, _: &State) {
         let Some(usage) = self.usage.latest().cloned() else { return };
         if let Some(cause) = usage.cluster.gap(Kind::Node).or(usage.cluster.gap(Kind::Pod)) {
             return canvas
@@ -281,7 +283,7 @@ impl View for NodesView {
         self.page.latest().cloned()
     }
 
-    fn hints(&self, _: &Desk) -> Vec<Hint> {
+    fn hints(&self, _: &State) -> Vec<Hint> {
         let open = if matches!(self.rows.get(self.grid.row), Some((_, Some(_)))) {
             "its pods"
         } else {

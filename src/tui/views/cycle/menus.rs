@@ -4,15 +4,15 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::walk::Order;
+use crate::tui::stepping::Order;
 use crate::{
     framework::{Cycle, Point, WaitAnswer},
     model::Kind,
     scenario::Goal,
     tui::{
         app::App,
-        desk::Desk,
-        overlay::{Choice, Overlay},
+        overlay::{MenuItem, Overlay},
+        state::State,
     },
     words,
 };
@@ -20,30 +20,30 @@ use crate::{
 const DROPPED: &str = "is dropped";
 
 fn order(app: &mut App, order: Order) {
-    app.views.cycle.order(&app.desk, order);
+    app.views.cycle.order(&app.state, order);
 }
 
-pub fn tie(desk: &mut Desk, cycle: &Arc<Cycle>, position: usize) {
+pub fn tie(state: &mut State, cycle: &Arc<Cycle>, position: usize) {
     let taken = |node| if Some(node) == cycle.chosen { "taken now" } else { "" };
-    let choices = cycle.best.iter().map(|&node| Choice::new(cycle.node_name(node), taken(node)));
+    let choices = cycle.best.iter().map(|&node| MenuItem::new(cycle.node_name(node), taken(node)));
     let title = format!(
         "{} tie. Which one does the scheduler draw?",
         words::count(cycle.best.len(), "node")
     );
-    desk.open(Overlay::picker(title, choices.collect(), move |app, _, choice| {
+    state.open(Overlay::picker(title, choices.collect(), move |app, _, choice| {
         order(app, Order::GoTo(position));
         order(app, Order::Pick(choice.label.as_str().into()));
     }));
 }
 
-pub fn wait(desk: &mut Desk, note: &str) {
+pub fn wait(state: &mut State, note: &str) {
     let answers = [
         (WaitAnswer::Allow, "Allow", "the pod goes on to PreBind"),
         (WaitAnswer::Reject, "Reject", "every Reserve is rolled back"),
         (WaitAnswer::TimeOut, "Time out", "the simulated clock runs to the end"),
     ];
-    let choices = answers.iter().map(|(_, label, effect)| Choice::new(label, effect));
-    desk.open(Overlay::picker(
+    let choices = answers.iter().map(|(_, label, effect)| MenuItem::new(label, effect));
+    state.open(Overlay::picker(
         format!("Permit {note}"),
         choices.collect(),
         move |app, index, _| {
@@ -52,8 +52,8 @@ pub fn wait(desk: &mut Desk, note: &str) {
     ));
 }
 
-pub fn goal(desk: &mut Desk) {
-    let Some(scenario) = desk.scenario().cloned() else { return };
+pub fn goal(state: &mut State) {
+    let Some(scenario) = state.scenario().cloned() else { return };
     let choices = move || {
         let points = [
             Point::Filter,
@@ -72,17 +72,17 @@ pub fn goal(desk: &mut Desk) {
         let plugins = slots
             .map(|slot| slot.name())
             .unique()
-            .map(|name| Choice::new(name, "rejects a node or the pod"));
+            .map(|name| MenuItem::new(name, "rejects a node or the pod"));
         plugins
             .chain(
                 scenario
                     .cluster
                     .objects_of(Kind::Node)
-                    .map(|node| Choice::new(node.key(), DROPPED)),
+                    .map(|node| MenuItem::new(node.key(), DROPPED)),
             )
             .collect()
     };
-    desk.open(Overlay::lazy_picker("Run until", choices, |app, _, choice| {
+    state.open(Overlay::lazy_picker("Run until", choices, |app, _, choice| {
         let goal = match choice.note.as_str() {
             DROPPED => Goal::NodeDropped(choice.label.as_str().into()),
             _ => Goal::PluginRejects(choice.label.clone()),

@@ -20,6 +20,8 @@ pub struct Step {
     pub status: Option<Status>,
     /// What happened, as a clause.
     pub note: String,
+    /// For a filter that was called, the note without the number of nodes that it was called on.
+    pub filter_result: Option<String>,
     /// The nodes that leave the running here.
     pub dropped: Vec<NodeId>,
     /// How many are still in it afterwards.
@@ -87,6 +89,7 @@ impl Trace<'_> {
             slot: slot.cloned(),
             status: Some(status),
             note: note.into(),
+            filter_result: None,
             dropped: Vec::new(),
             remaining: self.running.len(),
             question: None,
@@ -200,9 +203,11 @@ impl Trace<'_> {
             });
             let rejected = self.running.iter().filter_map(|&node| rejection(node)).collect_vec();
             let called = format!("called on {}", words::count(self.running.len(), "node"));
+            let mut result = None;
+            let mut ran = |text: String| format!("{called}, {}", result.insert(text));
             let (status, note) = match gravest {
                 None if column.is_skipped() => (Status::SKIP, "skipped at PreFilter".to_owned()),
-                None => (Status::SUCCESS, format!("{called}, drops none")),
+                None => (Status::SUCCESS, ran("drops none".to_owned())),
                 Some((status, _)) if rejected.is_empty() => (status.clone(), status.message()),
                 Some((status, count)) => {
                     let mostly = if count < rejected.len() {
@@ -213,10 +218,13 @@ impl Trace<'_> {
                     let (dropped, reason) = (rejected.len(), status.message());
                     let because =
                         if reason.is_empty() { reason } else { format!(": {mostly}{reason}") };
-                    (status.clone(), format!("{called}, drops {dropped}{because}"))
+                    (status.clone(), ran(format!("drops {dropped}{because}")))
                 }
             };
             self.push(Point::Filter, Some(&column.slot), status, note);
+            if let Some(step) = self.steps.last_mut() {
+                step.filter_result = result;
+            }
             self.drop_where(|node| rejection(node).is_some());
         }
         self.pass_through(Point::Filter);
@@ -386,6 +394,7 @@ impl Trace<'_> {
                 note: "not reached".to_owned(),
                 dropped: Vec::new(),
                 remaining,
+                filter_result: None,
                 question: None,
             }));
         }

@@ -3,14 +3,9 @@
 use crate::{
     explain::Explanation,
     framework::Cycle,
-    scenario::{AsOf, Choices, History, Stepper},
+    scenario::{AsOf, Stepper},
     tui::worker::ByAddress,
 };
-
-/// The baseline and the edited choices.
-pub fn both_choices(history: &History<ByAddress<Choices>>) -> [ByAddress<Choices>; 2] {
-    [history.baseline().clone(), history.current().clone()]
-}
 
 /// An answer, as far as stepping has come in it.
 #[derive(Clone)]

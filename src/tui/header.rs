@@ -1,21 +1,18 @@
-//! The header, its banners, and the bar of hints.
+//! The header and its banners.
 
 use itertools::Itertools;
 use ratatui::{
-    layout::Rect,
     style::Style,
     text::{Line, Span},
 };
 
 use super::{
     action::Action,
-    app::{App, Panel},
     glyphs,
-    screen::Target,
-    state::{State, Toast},
+    state::State,
     theme::Theme,
     views::Hint,
-    widgets::{Canvas, hang, plain, shorten, span, width_of},
+    widgets::{Canvas, bold, hang, plain, shorten, span},
 };
 use crate::{
     config::Provenance,
@@ -30,14 +27,14 @@ type Part = (u8, Span<'static>);
 
 pub fn header(state: &State, canvas: &Canvas<'_>, width: u16) -> Vec<Line<'static>> {
     let theme = canvas.theme;
-    let is_demo = state.data().is_some_and(|data| data.origin == Origin::Demo);
+    let is_demo = state.data.as_ref().is_some_and(|data| data.origin == Origin::Demo);
     let mut spans = vec![span(" whynode ", theme.accent.bold())];
     spans.extend(is_demo.then(|| badge("DEMO", theme.warning)));
     let room = usize::from(width).saturating_sub(spans.iter().map(Span::width).sum::<usize>() + 1);
 
     let name = match is_demo {
         true => span("a built-in cluster", theme.warning),
-        false => span(shorten(&state.source.name, width / 4), Style::new().bold()),
+        false => bold(shorten(&state.source.name, width / 4)),
     };
     let mut parts = vec![(if is_demo { 6 } else { 0 }, name)];
     parts.extend(freshness(state, theme).filter(|_| !is_demo).map(|state| (0, state)));
@@ -65,7 +62,7 @@ fn age(state: &State, since: Time) -> String {
 
 fn freshness(state: &State, theme: &Theme) -> Option<Span<'static>> {
     Some(match state.source.health() {
-        None => span(format!("saved {} ago", age(state, state.data()?.taken?)), theme.muted),
+        None => span(format!("saved {} ago", age(state, state.data.as_ref()?.taken?)), theme.muted),
         Some(Health::Failed { .. }) => span("✗ disconnected", theme.bad.bold()),
         Some(Health::Retrying { .. }) if state.source.is_loading() => {
             span("✗ retrying", theme.bad.bold())
@@ -74,7 +71,7 @@ fn freshness(state: &State, theme: &Theme) -> Option<Span<'static>> {
             span(format!("✗ data {} old", age(state, *since)), theme.bad.bold())
         }
         Some(Health::Loading) => span("○ loading", theme.warning),
-        Some(Health::Live) if state.stepper.is_some() => span("○ frozen", theme.hypothetical),
+        Some(Health::Live) if state.stepper().is_some() => span("○ frozen", theme.hypothetical),
         Some(Health::Live) => span("● live", theme.good),
     })
 }
@@ -82,39 +79,22 @@ fn freshness(state: &State, theme: &Theme) -> Option<Span<'static>> {
 fn facts(state: &State, canvas: &Canvas<'_>) -> Vec<Part> {
     let theme = canvas.theme;
     if let Some(progress) = state.source.progress() {
-        return vec![(1, plain(progress.to_string().split(';').next().unwrap_or_default()))];
+        return vec![(1, plain(progress.counts()))];
     }
     let Some(scenario) = state.scenario() else { return Vec::new() };
     let provenance = scenario.config.provenance();
     let profile =
         state.answer().map(|answer| &answer.cycle.profile).or(scenario.scheduler.profiles.first());
-    let mut parts = vec![
-        (
-            5,
-            plain(format!(
-                "v{}",
-                scenario.cluster.release().version().to_string().trim_start_matches('v')
-            )),
-        ),
-        (4, plain(words::count(scenario.cluster.nodes().len(), "node"))),
-    ];
+    let (version, nodes) = (scenario.cluster.release().version(), scenario.cluster.nodes().len());
+    let version = format!("v{}", version.to_string().trim_start_matches('v'));
+    let mut parts = vec![(5, plain(version)), (4, plain(words::count(nodes, "node")))];
     parts.extend(profile.map(|profile| (7, plain(profile.name.as_str()))));
-    parts.push((
-        2,
-        span(
-            format!("config {provenance}"),
-            if provenance == Provenance::Read { Style::new() } else { theme.muted },
-        ),
-    ));
-    parts.extend(state.source.meter().filter(|meter| meter.score().1 > 0).map(|meter| {
+    let style = if provenance == Provenance::Read { Style::new() } else { theme.muted };
+    parts.push((2, span(format!("config {provenance}"), style)));
+    parts.extend(state.results.meter.latest().filter(|it| it.score().1 > 0).map(|meter| {
         let (agreeing, compared) = meter.score();
-        (
-            1,
-            span(
-                meter.to_string(),
-                if agreeing == compared { theme.good } else { theme.bad.bold() },
-            ),
-        )
+        let style = if agreeing == compared { theme.good } else { theme.bad.bold() };
+        (1, span(meter.to_string(), style))
     }));
     let caveats = scenario
         .caveats
@@ -175,7 +155,7 @@ fn banners(state: &State, canvas: &Canvas<'_>, width: u16) -> Vec<Line<'static>>
             add("RESULT", &text, theme.tone(tone), &[(Action::Fixes, "more")]);
         }
     }
-    if let Some(stepper) = &state.stepper {
+    if let Some(stepper) = state.stepper() {
         let step = stepper.step();
         let place = format!(
             "cycle {} · {} {}",
@@ -186,68 +166,4 @@ fn banners(state: &State, canvas: &Canvas<'_>, width: u16) -> Vec<Line<'static>>
         add("STEPPING", place.trim_end(), theme.hypothetical, &[(Action::Live, "live")]);
     }
     lines
-}
-
-pub fn toast(state: &State, canvas: &Canvas<'_>, width: u16) -> Vec<Line<'static>> {
-    let lines = |toast: &Toast| {
-        hang(vec![plain(" ")], &toast.text, width, canvas.theme.tone(toast.tone).bold())
-    };
-    state.toast.as_ref().map(lines).unwrap_or_default()
-}
-
-/// As many as fit, and always the way to the rest.
-pub fn hints(app: &mut App, canvas: &mut Canvas<'_>, area: Rect) {
-    let is_placeable = app.state.answer().is_some_and(|answer| answer.cycle.landing().is_some());
-    let own: Vec<Hint> = match app.focus {
-        Panel::Pods if app.state.pod().is_none() && app.state.source.is_loading() => {
-            vec![(Action::Context, "context")]
-        }
-        Panel::Pods if app.state.pod().is_none() => vec![
-            (Action::Nodes, "nodes"),
-            (Action::WhatIf, "what-if"),
-            (Action::Namespace, "namespace"),
-            (Action::Context, "context"),
-        ],
-        Panel::Pods => {
-            let next =
-                if is_placeable { (Action::Reverse, "reverse") } else { (Action::Fixes, "fixes") };
-            let fold = app.pods.fold_hint().map(|label| (Action::Fold, label));
-            let usual = [
-                (Action::Open, "open"),
-                next,
-                (Action::Find, "find"),
-                (Action::StepForward, "step"),
-            ];
-            usual
-                .into_iter()
-                .chain(fold)
-                .chain([(Action::WhatIf, "what-if"), (Action::Namespace, "namespace")])
-                .collect()
-        }
-        Panel::View => {
-            let own = app.views.get(app.tab).hints(&app.state);
-            let back = own.iter().copied().find(|(action, _)| *action == Action::Back);
-            back.or(Some((Action::Back, "pods"))).into_iter().chain(own).collect()
-        }
-        Panel::Evidence => {
-            vec![(Action::Back, "back"), (Action::Open, "enlarge"), (Action::Copy, "copy")]
-        }
-    };
-    let last = [(Action::Help, "help"), (Action::Quit, "quit")];
-    let width = |&(action, label): &Hint| width_of(&canvas.keys.key(action)) + width_of(label) + 3;
-    let mut room = area.width.saturating_sub(last.iter().map(width).sum());
-    let all = own
-        .into_iter()
-        .chain([(Action::Find, "find"), (Action::NextPanel, "panel")])
-        .unique_by(|(action, _)| *action);
-    let fitting =
-        all.take_while(|hint| room.checked_sub(width(hint)).map(|left| room = left).is_some());
-    let shown = fitting.chain(last).map(|hint| (hint, width(&hint))).collect_vec();
-    let mut x = area.x + 1;
-    for ((action, label), width) in shown {
-        let place = Rect { x, width, ..area }.intersection(area);
-        canvas.line(place, Vec::from(canvas.hint(action, label)));
-        app.places.add(place, Target::Action(action));
-        x = x.saturating_add(width);
-    }
 }

@@ -16,7 +16,6 @@ use super::{
     Theme,
     app::{App, Appearance},
     keymap::{Chord, Keymap},
-    source_state::SourceState,
     state::State,
 };
 use crate::{
@@ -49,10 +48,9 @@ impl Headless {
         let has_worked = Arc::new(AtomicBool::new(false));
         let flag = has_worked.clone();
         let worker = Worker::inline(Arc::new(move || flag.store(true, Ordering::Relaxed)));
-        let source = SourceState::new("prod-eu".to_owned());
-        let state = State::new(worker, Keymap::default(), choices, Scope::default(), source);
+        let state = State::new(Keymap::default(), choices, Scope::default(), "prod-eu".to_owned());
         let theme = Theme::built_in("default").expect("the default theme is part of the binary");
-        let app = App::new(state, Appearance::new(&theme, TermProfile::TrueColor, false));
+        let app = App::new(state, worker, Appearance::new(&theme, TermProfile::TrueColor, false));
         let Ok(terminal) = Terminal::new(TestBackend::new(width, height));
         Self { app, terminal, has_worked }
     }
@@ -71,7 +69,7 @@ impl Headless {
     pub fn settle(&mut self) {
         for _ in 0..MOST_ROUNDS {
             self.app.sync();
-            let is_due = self.app.state.alarm.is_some_and(|alarm| alarm <= Instant::now());
+            let is_due = self.app.alarm.is_some_and(|alarm| alarm <= Instant::now());
             if !self.has_worked.swap(false, Ordering::Relaxed) && !is_due {
                 return;
             }
@@ -81,7 +79,8 @@ impl Headless {
 
     /// Paints a frame, and returns the screen once the changed cells have been sent to it.
     pub fn draw(&mut self) -> &Buffer {
-        let Ok(_) = self.terminal.draw(|frame| self.app.draw(frame.buffer_mut()));
+        let Ok(_) =
+            self.terminal.draw(|frame| self.app.geometry = self.app.draw(frame.buffer_mut()));
         self.terminal.backend().buffer()
     }
 }

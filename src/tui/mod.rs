@@ -1,21 +1,29 @@
-//! The terminal UI.
+//! The terminal UI. Data flows one way:
 //!
-//! [`app::App`] turns keys into state and state into a frame, and knows no terminal. `run` connects
-//! it to one, and to a source. What is derived from the cluster is derived on the worker.
+//! 1. `input` turns a key or a click into a `Command`. Views help with that, and only read the `State`.
+//! 2. `update` applies the command.
+//! 3. `sync` asks the worker for everything that is derived from the state, and takes in the results.
+//! 4. `screen` draws the state and changes nothing.
+//!
+//! `run` connects these to a terminal and to a source.
 
 mod action;
 mod answer;
 mod app;
+mod command;
 mod derived;
 mod editor;
 mod glyphs;
 mod header;
 #[cfg(any(test, feature = "bench"))]
 pub mod headless;
+mod input;
 mod keymap;
+mod menus;
 mod overlay;
 mod pages;
-mod pods;
+mod panel;
+mod prompts;
 mod run;
 mod screen;
 mod settings;
@@ -23,6 +31,7 @@ mod signals;
 mod source_state;
 mod state;
 mod stepping;
+mod sync;
 mod terminal;
 #[cfg(test)]
 mod tests;

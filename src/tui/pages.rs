@@ -2,6 +2,7 @@
 
 use super::{state::State, theme::Tone, widgets::Page};
 use crate::{
+    config::Export,
     framework::Evidence,
     insight::agreement::Agreement,
     model::{ConditionKind, Object, Pod},
@@ -77,7 +78,11 @@ pub fn details(state: &State) -> Option<Page> {
 pub fn trust(state: &State) -> Option<Page> {
     let scenario = state.scenario()?;
     let health = match state.source.health() {
-        None => state.data()?.taken.map_or_else(String::new, |taken| format!(", as of {taken:.0}")),
+        None => state
+            .data
+            .as_ref()?
+            .taken
+            .map_or_else(String::new, |taken| format!(", as of {taken:.0}")),
         Some(Health::Loading) => ", loading".to_owned(),
         Some(Health::Live) => ", live".to_owned(),
         Some(Health::Retrying { cause, since }) => format!(", as of {since:.0}. Retrying: {cause}"),
@@ -97,7 +102,7 @@ pub fn trust(state: &State) -> Option<Page> {
     );
     page = section(page, "Caveats", Tone::Warning, scenario.caveats.iter().map(|it| &it.text));
 
-    let meter = state.source.meter().cloned().unwrap_or_default();
+    let meter = state.results.meter.latest().map(|it| it.as_ref().clone()).unwrap_or_default();
     let mut comparisons = Evidence::new(match meter.score() {
         (_, 0) => "No answer of kube-scheduler's could be compared yet.".to_owned(),
         (agreeing, compared) => format!(
@@ -117,4 +122,9 @@ pub fn yaml(pod: &Pod) -> Page {
         Ok(yaml) => page.code(format!("apiVersion: v1\n{yaml}")),
         Err(error) => page.text(Tone::Bad, error.to_string()),
     }
+}
+
+pub fn config(title: &str, export: &Export) -> Page {
+    let warn = |page: Page, notice| page.text(Tone::Warning, notice);
+    export.notices.iter().fold(Page::new(title), warn).code(&export.yaml)
 }

@@ -13,13 +13,10 @@ use termprofile::{DetectorSettings, TermProfile};
 use super::{
     Settings, Theme,
     app::{App, Appearance},
+    command::{Command, Effect, MenuItem},
     editor,
-    overlay::{MenuItem, Overlay},
-    signals::{
-        Signal, {self},
-    },
-    source_state::SourceState,
-    state::{Effect, State},
+    signals::{self, Signal},
+    state::State,
     terminal::{Input, Terminal},
     theme::Tone,
     typeahead::Typeahead,
@@ -37,7 +34,7 @@ use crate::{
 };
 
 /// How long a frame waits for the answer that it should show.
-const PATIENCE: Duration = Duration::from_millis(12);
+const FRAME_WAIT: Duration = Duration::from_millis(12);
 /// A busy cluster is looked at no more often than this.
 const REFRESH: Duration = Duration::from_millis(200);
 /// Ages count in seconds.
@@ -106,7 +103,7 @@ pub fn run(
     }
 }
 
-/// The time spent on one cluster.
+/// Runs the UI on one cluster. Switching the context starts another.
 struct EventLoop {
     app: App,
     wake: Wake,
@@ -146,15 +143,9 @@ impl EventLoop {
                 (connection.context(), Some(feed), None)
             }
         };
-        let state = State::new(
-            Worker::start(wake.clone()),
-            settings.keys.clone(),
-            choices,
-            scope,
-            SourceState::new(name),
-        );
+        let state = State::new(settings.keys.clone(), choices, scope, name);
         Self {
-            app: App::new(state, appearance),
+            app: App::new(state, Worker::start(wake.clone()), appearance),
             wake,
             contexts,
             feed,
@@ -174,31 +165,31 @@ impl EventLoop {
             let refresh = self.receive()?;
             match self.switching.as_ref().and_then(|it| it.try_recv().ok()) {
                 Some(Ok(session)) => return Ok(Some(session)),
-                Some(Err(cause)) => self.app.state.say(Tone::Bad, cause),
+                Some(Err(cause)) => self.app.say(Tone::Bad, cause),
                 None => {}
             }
-            let done = self.app.state.worker.urgent_tasks_done();
+            let done = self.app.worker.urgent_tasks_done();
             self.app.sync();
             self.go_to_start()?;
-            for effect in std::mem::take(&mut self.app.state.effects) {
+            for effect in std::mem::take(&mut self.app.effects) {
                 if let Effect::Quit = effect {
-                    return self.farewell();
+                    return self.quit();
                 }
                 self.carry_out(effect, terminal)?;
                 (self.wake)();
             }
 
             let now = Instant::now();
-            let is_complete = done.is_some() && done == self.app.state.worker.urgent_tasks_done();
-            if is_complete || *draw_by.get_or_insert(now + PATIENCE) <= now {
-                terminal.draw(|buffer| self.app.draw(buffer))?;
-                self.app.state.worker.release();
+            let is_complete = done.is_some() && done == self.app.worker.urgent_tasks_done();
+            if is_complete || *draw_by.get_or_insert(now + FRAME_WAIT) <= now {
+                terminal.draw(|buffer| self.app.geometry = self.app.draw(buffer))?;
+                self.app.worker.release();
                 draw_by = None;
             }
             if let Some(pressed) = pressed.take_if(|_| is_complete) {
                 tracing::debug!(microseconds = pressed.elapsed().as_micros(), "answered a key");
             }
-            let alarm = self.app.state.alarm;
+            let alarm = self.app.alarm;
             if is_complete && alarm.is_none_or(|alarm| alarm > now) {
                 typeahead.settle();
             }
@@ -207,7 +198,7 @@ impl EventLoop {
                 Input::Event(Event::Resize(..)) => terminal.forget(),
                 Input::Event(event) => typeahead.push(event),
                 Input::Signal(Signal::End) => return Ok(None),
-                Input::Signal(Signal::Suspend) => self.app.state.effects.push(Effect::Suspend),
+                Input::Signal(Signal::Suspend) => self.app.effects.push(Effect::Suspend),
                 Input::Woken => {}
             }
             if let Some(event) = typeahead.pop(Instant::now()) {
@@ -241,10 +232,10 @@ impl EventLoop {
         let Some(scenario) = state.scenario().filter(|_| state.is_current()) else { return Ok(()) };
         let Some((start, has_target)) = self.start.take() else { return Ok(()) };
         match start(&scenario.cluster).map_err(Failure::Input)? {
-            Some(pod) if has_target => self.app.explain(&pod),
+            Some(pod) if has_target => self.app.update(Command::ShowPod(pod.key())),
             Some(pod) if scenario.what_if.pods.is_empty() => {
-                self.app.state.select(&pod);
-                self.app.pods.stay();
+                self.app.update(Command::SelectPod(pod));
+                self.app.has_picked_pod = true;
             }
             _ => {}
         }
@@ -253,7 +244,7 @@ impl EventLoop {
     }
 
     /// A cluster that never loaded is a failure, whose cause should outlast the screen.
-    fn farewell(&self) -> Result<Option<Session>, Failure> {
+    fn quit(&self) -> Result<Option<Session>, Failure> {
         match self.app.state.source.health() {
             Some(Health::Failed { cause } | Health::Retrying { cause, .. })
                 if self.start.is_some() =>
@@ -265,45 +256,35 @@ impl EventLoop {
     }
 
     fn carry_out(&mut self, effect: Effect, terminal: &mut Terminal) -> Result<(), Failure> {
-        let state = &mut self.app.state;
-        match effect {
-            Effect::Quit => {}
+        let result = match effect {
+            Effect::Quit => return Ok(()),
             Effect::Fail(cause) => return Err(Failure::Input(cause)),
-            Effect::Suspend => terminal.lend(signals::suspend)??,
+            Effect::Suspend => return Ok(terminal.lend(signals::suspend)??),
             Effect::Copy(text) => {
                 terminal.copy(&text)?;
-                state.say(
-                    Tone::Good,
-                    format!(
-                        "Sent {} to the terminal's clipboard.",
-                        words::count(text.lines().count(), "line")
-                    ),
-                );
+                let lines = words::count(text.lines().count(), "line");
+                Ok(Command::Say(Tone::Good, format!("Sent {lines} to the terminal's clipboard.")))
             }
-            Effect::Edit(yaml, then) => match terminal.lend(|| editor::edit(&yaml))? {
-                Ok(edited) => then(&mut self.app, edited),
-                Err(cause) => state.say(Tone::Bad, cause),
-            },
-            Effect::ChooseContext => match self.contexts.names() {
-                Ok(names) if names.is_empty() => {
-                    state.say(Tone::Warning, "The kubeconfig has no contexts.")
+            Effect::Edit(purpose, yaml) => {
+                terminal.lend(|| editor::edit(&yaml))?.map(|text| Command::Submit(purpose, text))
+            }
+            Effect::ChooseContext => self.contexts.names().map(|names| {
+                let items = names.iter().map(|name| {
+                    let note = if *name == self.app.state.source.name { "current" } else { "" };
+                    MenuItem::new(name, note, Command::Effect(Effect::SwitchContext(name.clone())))
+                });
+                match names.is_empty() {
+                    true => Command::say(Tone::Warning, "The kubeconfig has no contexts."),
+                    false => Command::menu("Context", items),
                 }
-                Ok(names) => {
-                    let choices = names.iter().map(|name| {
-                        MenuItem::new(name, if *name == state.source.name { "current" } else { "" })
-                    });
-                    state.open(Overlay::picker("Context", choices.collect(), |app, _, choice| {
-                        app.state.effects.push(Effect::SwitchContext(choice.label.clone()));
-                    }));
-                }
-                Err(cause) => state.say(Tone::Bad, cause),
-            },
+            }),
             Effect::SwitchContext(name) => {
-                state.say(Tone::Plain, format!("Opening {name}…"));
-                let contexts = self.contexts.clone();
+                let (contexts, text) = (self.contexts.clone(), format!("Opening {name}…"));
                 self.switching = Some(in_background(&self.wake, move || contexts.open(&name)));
+                Ok(Command::Say(Tone::Plain, text))
             }
-        }
+        };
+        self.app.update(result.into());
         Ok(())
     }
 }

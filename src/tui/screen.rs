@@ -1,57 +1,37 @@
 //! Where everything goes on the screen.
 
+use itertools::Itertools;
 use ratatui::{
     buffer::Buffer,
     layout::{
         Constraint::{Fill, Length},
-        Layout, Position, Rect,
+        Layout, Rect,
     },
     style::Style,
 };
 
 use super::{
     action::Action,
-    app::{App, Panel},
+    app::App,
     glyphs, header,
+    panel::{Panel, TABS, Tab},
     verdict::Verdict,
-    views::Tab,
-    widgets::{Canvas, plain, span, width_of},
+    views::{Hint, View},
+    widgets::{Canvas, Geometry, bold, hang, plain, span, width_of},
 };
 
 const SMALLEST: (u16, u16) = (60, 16);
 /// From this width on, the pod list is beside the views.
 const WIDE: u16 = 110;
 
-#[derive(Clone, Copy)]
-pub enum Target {
-    Panel(Panel),
-    Action(Action),
-}
-
-/// What the last frame put where, for the mouse.
-#[derive(Default)]
-pub struct Places {
-    targets: Vec<(Rect, Target)>,
-    pub overlay: Rect,
-}
-
-impl Places {
-    pub fn add(&mut self, area: Rect, target: Target) {
-        self.targets.push((area, target));
-    }
-
-    pub fn target(&self, at: Position) -> Option<Target> {
-        self.targets.iter().rfind(|(area, _)| area.contains(at)).map(|(_, target)| *target)
-    }
-}
-
 impl App {
-    pub fn draw(&mut self, buffer: &mut Buffer) {
-        let (screen, theme, keys) =
-            (buffer.area, self.appearance.theme.clone(), self.state.keys.clone());
+    /// Draws a frame, and returns what it put where.
+    pub fn draw(&self, buffer: &mut Buffer) -> Geometry {
+        let (screen, theme, keys) = (buffer.area, &self.appearance.theme, &self.state.keys);
         buffer.set_style(screen, theme.text);
-        let mut canvas = Canvas { buffer, theme: &theme, keys: &keys, is_focused: false };
-        self.places = Places::default();
+        let (place, mut geometry) = ((Panel::Pods, self.tab), self.geometry.clone());
+        geometry.targets.clear();
+        let mut canvas = Canvas { buffer, theme, keys, is_focused: false, place, geometry };
         if screen.width < SMALLEST.0 || screen.height < SMALLEST.1 {
             canvas.placeholder(
                 screen,
@@ -61,19 +41,17 @@ impl App {
             self.draw_screen(&mut canvas, screen);
         }
         if self.appearance.is_ascii {
-            glyphs::to_ascii(buffer);
+            glyphs::to_ascii(canvas.buffer);
         }
+        canvas.geometry
     }
 
-    fn draw_screen(&mut self, canvas: &mut Canvas<'_>, screen: Rect) {
-        let (header, toast) = (
-            header::header(&self.state, canvas, screen.width),
-            header::toast(&self.state, canvas, screen.width),
-        );
+    fn draw_screen(&self, canvas: &mut Canvas<'_>, screen: Rect) {
+        let header = header::header(&self.state, canvas, screen.width);
         let heights = [Length(header.len() as u16), Fill(1), Length(1)];
         let [top, body, bottom] = screen.layout(&Layout::vertical(heights));
         canvas.lines(top, header);
-        self.places.add(top, Target::Action(Action::Trust));
+        canvas.on_click(top, Action::Trust);
 
         if screen.width >= WIDE {
             let [left, right] = body
@@ -86,104 +64,110 @@ impl App {
                 body.layout(&Layout::vertical([Fill(1), Length(verdict.height().max(6))]));
             self.draw_pods(canvas, list);
             verdict.draw(canvas, below);
-            self.places.add(below, Target::Action(Action::Open));
+            canvas.on_click(below, Action::Open);
         } else {
             self.draw_diagnosis(canvas, body);
         }
 
-        if self.state.overlay.is_some() {
-            canvas.buffer.set_style(
-                body,
-                Style::reset().patch(canvas.theme.text).patch(canvas.theme.border),
-            );
+        if let Some(overlay) = &self.overlay {
+            let dimmed = Style::reset().patch(canvas.theme.text).patch(canvas.theme.border);
+            canvas.buffer.set_style(body, dimmed);
+            overlay.draw(canvas, body.union(bottom), &self.state);
+        } else {
+            self.draw_hints(canvas, bottom);
         }
-        match &mut self.state.overlay {
-            Some(overlay) => self.places.overlay = overlay.draw(canvas, body.union(bottom)),
-            None => header::hints(self, canvas, bottom),
+        if let Some((tone, text, _)) = &self.toast {
+            let lines = hang(vec![plain(" ")], text, screen.width, canvas.theme.tone(*tone).bold());
+            let height = (lines.len() as u16).min(body.height);
+            let area = Rect { y: screen.bottom() - height, height, ..screen };
+            canvas.erase(area);
+            canvas.lines(area, lines);
         }
-        let height = (toast.len() as u16).min(body.height);
-        let area = Rect { y: screen.bottom() - height, height, ..screen };
-        canvas.erase(area);
-        canvas.lines(area, toast);
     }
 
-    fn draw_pods(&mut self, canvas: &mut Canvas<'_>, area: Rect) {
-        self.pods.draw(canvas, area, &self.state, self.focus == Panel::Pods);
-        self.places.add(area, Target::Panel(Panel::Pods));
+    /// Shows as many hints as fit, and always the keys for help and for quitting.
+    fn draw_hints(&self, canvas: &mut Canvas<'_>, area: Rect) {
+        let mut hints = self.views.get(self.focus, self.tab).hints(&self.state);
+        if self.focus == Panel::View {
+            let back = hints.iter().copied().find(|(action, _)| *action == Action::Back);
+            hints.insert(0, back.unwrap_or((Action::Back, "pods")));
+        } else if self.focus == Panel::Evidence {
+            hints = vec![(Action::Back, "back"), (Action::Open, "enlarge"), (Action::Copy, "copy")];
+        }
+        hints.extend([(Action::Find, "find"), (Action::NextPanel, "panel")]);
+        let (keys, last) = (canvas.keys, [(Action::Help, "help"), (Action::Quit, "quit")]);
+        let width = |&(action, label): &Hint| width_of(&keys.key(action)) + width_of(label) + 3;
+        let (mut x, mut room) =
+            (area.x + 1, area.width.saturating_sub(last.iter().map(width).sum()));
+        let fits = |hint: &Hint| room.checked_sub(width(hint)).map(|left| room = left).is_some();
+        for hint in hints.into_iter().unique_by(|hint| hint.0).take_while(fits).chain(last) {
+            let place = Rect { x, width: width(&hint), ..area }.intersection(area);
+            canvas.line(place, Vec::from(canvas.hint(hint.0, hint.1)));
+            canvas.on_click(place, hint.0);
+            x = x.saturating_add(width(&hint));
+        }
     }
 
-    fn draw_diagnosis(&mut self, canvas: &mut Canvas<'_>, area: Rect) {
+    fn draw_pods(&self, canvas: &mut Canvas<'_>, area: Rect) {
+        canvas.enter(Panel::Pods, area);
+        let title = self.views.pods.title(&self.state, canvas.theme);
+        let inside = canvas.panel(area, title, self.focus == Panel::Pods);
+        self.views.pods.draw(canvas, inside, &self.state);
+    }
+
+    fn draw_diagnosis(&self, canvas: &mut Canvas<'_>, area: Rect) {
         let verdict = Verdict::of(&self.state, canvas, area, (area.height / 5).max(4));
         let [top, rest] = area.layout(&Layout::vertical([Length(verdict.height()), Fill(1)]));
         verdict.draw(canvas, top);
-        self.places.add(top, Target::Action(Action::Details));
+        canvas.on_click(top, Action::Details);
 
         // The evidence gets a steady share, and more where the view has no use for it.
         let page = self.page();
-        let wanted =
-            self.views.get(self.tab).height().saturating_add(2).max(7).min(rest.height.into())
-                as u16;
+        let table = self.views.get(Panel::View, self.tab).table(&self.state);
+        let wanted = table.map_or(usize::MAX, |table| table.height().saturating_add(2));
+        let wanted = wanted.max(7).min(rest.height.into()) as u16;
         let below =
             if page.is_some() { (rest.height * 2 / 5).max(rest.height - wanted) } else { 0 };
         let [middle, bottom] = rest.layout(&Layout::vertical([Fill(1), Length(below)]));
         self.draw_view(canvas, middle);
 
         let Some(page) = page else { return };
-        let inside = canvas.panel(
-            bottom,
-            vec![span(&page.title, Style::new().bold())],
-            self.focus == Panel::Evidence,
-        );
-        let more = self.evidence.draw(
-            canvas,
-            inside,
-            page.lines(inside.width.saturating_sub(2), canvas.theme),
-        );
-        if more > 0 {
-            let hint = match self.focus {
-                Panel::Pods => Vec::new(),
-                Panel::View => {
-                    [&[plain("  ")], &canvas.hint(Action::NextPanel, "scroll")[..]].concat()
-                }
-                Panel::Evidence => {
-                    [&[plain("  ")], &canvas.hint(Action::Open, "enlarge")[..]].concat()
-                }
-            };
-            canvas.footnote(
-                bottom,
-                [vec![span(format!("↓ {more} more"), canvas.theme.muted)], hint].concat(),
-            );
-        }
-        self.places.add(bottom, Target::Panel(Panel::Evidence));
+        canvas.enter(Panel::Evidence, bottom);
+        let inside = canvas.panel(bottom, vec![bold(&page.title)], self.focus == Panel::Evidence);
+        let lines = page.lines(inside.width.saturating_sub(2), canvas.theme);
+        let more @ 1.. = canvas.scrolled_text(inside, lines) else { return };
+        let hint = match self.focus {
+            Panel::View => Some(canvas.hint(Action::NextPanel, "scroll")),
+            Panel::Evidence => Some(canvas.hint(Action::Open, "enlarge")),
+            _ => None,
+        };
+        let mut note = vec![span(format!("↓ {more} more"), canvas.theme.muted)];
+        note.extend(hint.into_iter().flat_map(|[key, label]| [plain("  "), key, label]));
+        canvas.footnote(bottom, note);
     }
 
-    fn draw_view(&mut self, canvas: &mut Canvas<'_>, area: Rect) {
-        self.places.add(area, Target::Panel(Panel::View));
+    fn draw_view(&self, canvas: &mut Canvas<'_>, area: Rect) {
+        canvas.enter(Panel::View, area);
         let (theme, mut title, mut x) = (canvas.theme, Vec::new(), area.x + 2);
         let gap = if area.width < 74 { "" } else { " " };
-        for tab in Tab::ALL {
-            let (key, name) =
-                (canvas.keys.key(tab.action()), format!("{gap}{}", tab.action().hint()));
+        for (tab, action) in TABS {
+            let (key, name) = (canvas.keys.key(action), format!("{gap}{}", action.hint()));
             let width = width_of(&key) + width_of(&name);
-            self.places.add(Rect { x, width, height: 1, ..area }, Target::Action(tab.action()));
+            canvas.on_click(Rect { x, width, height: 1, ..area }, action);
             x = x.saturating_add(width + 1 + width_of(gap));
             title.extend((!title.is_empty()).then(|| plain(format!(" {gap}"))));
-            title.extend(match tab == self.tab {
-                true => [
-                    span(key, theme.accent.bold().underlined()),
-                    span(name, theme.accent.bold().underlined()),
-                ],
-                false => [span(key, theme.accent), span(name, theme.muted)],
-            });
+            let open = (tab == self.tab).then(|| theme.accent.bold().underlined());
+            title.push(span(key, open.unwrap_or(theme.accent)));
+            title.push(span(name, open.unwrap_or(theme.muted)));
         }
         let inside = canvas.panel(area, title, self.focus == Panel::View);
-        if self.state.scenario().is_none() || self.tab.needs_pod() && self.state.answer().is_none()
-        {
+        let needs_pod = !matches!(self.tab, Tab::Plugins | Tab::Nodes);
+        if self.state.scenario().is_none() || needs_pod && self.state.answer().is_none() {
             let (find, nodes) = (canvas.keys.key(Action::Find), canvas.keys.key(Action::Nodes));
             let advice = format!("Press {find} to find a pod, or {nodes} for the nodes.");
             return canvas
                 .placeholder(inside, if self.state.source.is_loading() { "" } else { &advice });
         }
-        self.views.get(self.tab).draw(canvas, inside, &self.state);
+        self.views.get(Panel::View, self.tab).draw(canvas, inside, &self.state);
     }
 }

@@ -2,23 +2,24 @@
 
 use std::{
     collections::VecDeque,
-    sync::{Arc, Mutex, PoisonError},
+    sync::{Arc, Mutex},
 };
 
 use crate::{
-    explain::Scenarios,
     insight::agreement::{Meter, Referee},
     model::{Pod, Time},
+    scenario::Scenario,
     source::{
         ClusterData,
         live::{Health, LiveState, Placement, Progress},
     },
-    tui::worker::{ByAddress, Lane, Memo, Worker},
+    tui::worker::lock,
 };
 
-/// Each holds a snapshot of the cluster.
+/// Each placement holds a snapshot of the cluster, so only the newest are kept.
 const KEPT_PLACEMENTS: usize = 50;
 
+#[derive(Default)]
 pub struct SourceState {
     /// What is being read, for the first frame.
     pub name: String,
@@ -26,22 +27,12 @@ pub struct SourceState {
     link: Option<(Health, Progress)>,
     /// Newest first.
     placements: VecDeque<Arc<Placement>>,
-    unjudged: Arc<Mutex<VecDeque<Arc<Placement>>>>,
-    referee: Arc<Mutex<Referee>>,
-    meter: Memo<ByAddress<Scenarios>, Meter>,
+    pub checker: Arc<AgreementChecker>,
 }
 
 impl SourceState {
     pub fn new(name: String) -> Self {
-        Self {
-            name,
-            data: None,
-            link: None,
-            placements: VecDeque::new(),
-            unjudged: Arc::default(),
-            referee: Arc::default(),
-            meter: Memo::new(Lane::Cluster),
-        }
+        Self { name, ..Self::default() }
     }
 
     pub fn receive_offline(&mut self, data: ClusterData) {
@@ -63,7 +54,7 @@ impl SourceState {
             self.data = Some(Arc::new(state.data));
         }
         self.link = Some((state.health, state.progress));
-        let mut unjudged = self.unjudged.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut unjudged = lock(&self.checker.unjudged);
         for placement in placements.into_iter().map(Arc::new) {
             tracing::debug!(pod = %placement.pod.key(), node = %placement.node, "placed");
             self.placements.retain(|earlier| !earlier.pod.is(&placement.pod));
@@ -100,30 +91,23 @@ impl SourceState {
         self.placements()
             .find(|it| pod.is_placed() && it.pod.is(pod) && it.pod.metadata.uid == pod.metadata.uid)
     }
+}
 
-    pub fn meter(&self) -> Option<&Meter> {
-        self.meter.latest().map(Arc::as_ref)
-    }
+/// Compares whynode's answers with kube-scheduler's. It is shared with the worker.
+#[derive(Default)]
+pub struct AgreementChecker {
+    unjudged: Mutex<VecDeque<Arc<Placement>>>,
+    referee: Mutex<Referee>,
+}
 
-    pub fn sync_meter(&mut self, worker: &Worker, scenarios: &Arc<Scenarios>, now: Time) {
-        let (referee, unjudged) = (self.referee.clone(), self.unjudged.clone());
-        self.meter.sync(worker, ByAddress::of(scenarios), move |scenarios| {
-            let placements =
-                std::mem::take(&mut *unjudged.lock().unwrap_or_else(PoisonError::into_inner));
-            let mut referee = referee.lock().unwrap_or_else(PoisonError::into_inner);
-            let scheduler = &scenarios.baseline.scheduler;
-            for bind in placements.iter().rev() {
-                referee.check_placement(
-                    scheduler,
-                    &bind.before,
-                    &bind.pod,
-                    &bind.node,
-                    bind.crowded,
-                    now,
-                );
-            }
-            referee.check_messages(scheduler, &scenarios.baseline.cluster, now);
-            referee.meter().clone()
-        });
+impl AgreementChecker {
+    pub fn check(&self, baseline: &Scenario, now: Time) -> Meter {
+        let placements = std::mem::take(&mut *lock(&self.unjudged));
+        let (mut referee, scheduler) = (lock(&self.referee), &baseline.scheduler);
+        for it in placements.iter().rev() {
+            referee.check_placement(scheduler, &it.before, &it.pod, &it.node, it.crowded, now);
+        }
+        referee.check_messages(scheduler, &baseline.cluster, now);
+        referee.meter().clone()
     }
 }

@@ -1,26 +1,26 @@
 //! Moves of the stepper, carried out in order on the worker.
 
-use std::sync::Arc;
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
+use super::worker::ByAddress;
 use crate::{
     explain::Scenarios,
-    framework::WaitAnswer,
+    framework::{Question, WaitAnswer},
     model::{Pod, Text},
     scenario::{Goal, Scope, Search, Stepper, Stride},
     simulation::Simulation,
     source::live::Placement,
-    tui::{
-        state::State,
-        theme::Tone,
-        worker::{ByAddress, Lane, Memo},
-    },
 };
 
+const PLAY_INTERVAL: Duration = Duration::from_millis(350);
 /// A search gives the screen and the keys a turn after this many cycles.
 const CYCLES_PER_SEARCH: usize = 8;
 
 #[derive(Clone)]
-pub enum Order {
+pub enum Move {
     Forward(Stride),
     Back(Stride),
     GoTo(usize),
@@ -30,18 +30,18 @@ pub enum Order {
     Stay,
 }
 
-/// What is walked through.
+/// The pods that are stepped through.
 #[derive(Clone)]
-struct Route {
+struct Queue {
     scenarios: ByAddress<Scenarios>,
     scope: Scope,
     /// Goes ahead of the queue, so that its cycle is the one that the other views explain.
     first: Option<Arc<Pod>>,
-    /// That pod's bind, if it was seen. The walk then starts just before it, as the other views do.
+    /// That pod's bind, if it was seen. Stepping then starts just before it, as the other views do.
     bind: Option<Arc<Placement>>,
 }
 
-impl Route {
+impl Queue {
     fn simulation(&self) -> Simulation {
         let scheduler = &self.scenarios.edited.scheduler;
         let bind = self.bind.as_ref().filter(|_| !self.scenarios.has_what_ifs());
@@ -62,45 +62,45 @@ impl Route {
     }
 }
 
-#[derive(Clone)]
-struct Job {
-    route: Route,
+/// One trip to the worker.
+pub struct Task {
+    queue: Queue,
     from: Option<Stepper>,
-    is_rerouted: bool,
-    orders: Vec<Order>,
+    is_queue_new: bool,
+    moves: Vec<Move>,
 }
 
 #[derive(Default)]
-struct Arrival {
+pub struct Moved {
     stepper: Option<Stepper>,
-    remark: Option<&'static str>,
+    pub remark: Option<&'static str>,
     unmet: Option<Goal>,
 }
 
-impl Job {
-    fn run(self) -> Arrival {
-        let stepper = match self.from {
-            None => Stepper::new(self.route.simulation()),
-            Some(from) if self.is_rerouted => from.moved_to(self.route.simulation()),
+impl Task {
+    pub fn run(&self) -> Moved {
+        let stepper = match self.from.clone() {
+            None => Stepper::new(self.queue.simulation()),
+            Some(from) if self.is_queue_new => from.moved_to(self.queue.simulation()),
             same => same,
         };
         let Some(mut stepper) = stepper else {
-            return Arrival { remark: Some("No pod waits in the queue."), ..Arrival::default() };
+            return Moved { remark: Some("No pod waits in the queue."), ..Moved::default() };
         };
         let (mut remark, mut unmet) = (None, None);
-        for order in self.orders {
-            let (has_moved, otherwise) = match order {
-                Order::Stay => continue,
-                Order::Forward(stride) => {
+        for step in self.moves.iter().cloned() {
+            let (has_moved, otherwise) = match step {
+                Move::Stay => continue,
+                Move::Forward(stride) => {
                     (stepper.forward(stride), "That was the last step of the last pod.")
                 }
-                Order::Back(stride) => (stepper.back(stride), "This is the first step."),
-                Order::GoTo(position) => {
+                Move::Back(stride) => (stepper.back(stride), "This is the first step."),
+                Move::GoTo(position) => {
                     (stepper.go_to(position), "The cycle does not reach that step.")
                 }
-                Order::Pick(node) => (stepper.pick(&node), "That node is not one of the tied."),
-                Order::Answer(answer) => (stepper.answer(answer), "Nothing waits at Permit."),
-                Order::RunUntil(goal) => {
+                Move::Pick(node) => (stepper.pick(&node), "That node is not one of the tied."),
+                Move::Answer(answer) => (stepper.answer(answer), "Nothing waits at Permit."),
+                Move::RunUntil(goal) => {
                     let search = stepper.run_until(&goal, CYCLES_PER_SEARCH);
                     unmet = (search == Search::Unfinished).then_some(goal);
                     (search != Search::Exhausted, "The queue ran out, and that never happened.")
@@ -108,42 +108,41 @@ impl Job {
             };
             remark = (!has_moved).then_some(otherwise);
         }
-        Arrival { stepper: Some(stepper), remark, unmet }
+        Moved { stepper: Some(stepper), remark, unmet }
     }
 }
 
-/// A spell of stepping, from the first step until the return to live.
+/// Lasts from the first step until the return to live.
 pub struct Stepping {
-    route: Route,
-    has_begun: bool,
-    orders: Vec<Order>,
-    /// The job under way, and how many came before it.
-    job: Option<Job>,
-    jobs: usize,
-    arrival: Memo<usize, Arrival>,
+    /// `None` until the first task is done.
+    pub stepper: Option<Stepper>,
+    /// When to take the next step, while playing.
+    pub next_step: Option<Instant>,
+    queue: Queue,
+    moves: Vec<Move>,
+    running: Option<ByAddress<Task>>,
 }
 
 impl Stepping {
-    pub fn new(state: &State, first: Option<Arc<Pod>>) -> Option<Self> {
-        let bind = first.as_ref().and_then(|pod| state.source.placement_of(pod)).cloned();
-        let route = Route {
-            scenarios: ByAddress::of(state.scenarios()?),
-            scope: state.scope.clone(),
-            first,
-            bind,
-        };
-        let arrival = Memo::new(Lane::Urgent);
-        Some(Self { route, has_begun: false, orders: Vec::new(), job: None, jobs: 0, arrival })
+    pub fn new(
+        scenarios: &Arc<Scenarios>,
+        scope: Scope,
+        first: Option<Arc<Pod>>,
+        bind: Option<Arc<Placement>>,
+    ) -> Self {
+        let queue = Queue { scenarios: ByAddress::of(scenarios), scope, first, bind };
+        Self { stepper: None, next_step: None, queue, moves: Vec::new(), running: None }
     }
 
-    /// Any order ends a search that is under way.
-    pub fn order(&mut self, order: Order) {
-        self.orders.retain(|earlier| !matches!(earlier, Order::RunUntil(_)));
-        self.orders.push(order);
+    /// Any move ends playing, and a search that is under way.
+    pub fn push(&mut self, step: Move) {
+        self.next_step = None;
+        self.moves.retain(|earlier| !matches!(earlier, Move::RunUntil(_)));
+        self.moves.push(step);
     }
 
-    pub fn is_idle(&self) -> bool {
-        self.job.is_none() && self.orders.is_empty()
+    fn is_idle(&self) -> bool {
+        self.running.is_none() && self.moves.is_empty()
     }
 
     pub fn is_moving(&self) -> bool {
@@ -151,50 +150,54 @@ impl Stepping {
     }
 
     pub fn is_searching(&self) -> bool {
-        let running = self.job.iter().flat_map(|job| &job.orders);
-        matches!(running.chain(&self.orders).last(), Some(Order::RunUntil(_)))
-    }
-
-    /// Returns whether there was one.
-    pub fn stop_search(&mut self) -> bool {
-        let was_searching = self.is_searching();
-        if was_searching {
-            self.order(Order::Stay);
-        }
-        was_searching
+        let running = self.running.iter().flat_map(|task| &task.moves);
+        matches!(running.chain(&self.moves).last(), Some(Move::RunUntil(_)))
     }
 
     pub fn starts_with_selection(&self) -> bool {
-        self.route.first.is_some()
+        self.queue.first.is_some()
     }
 
-    /// Returns false once the walk is over.
-    pub fn sync(&mut self, state: &mut State) -> bool {
-        if self.has_begun && state.stepper.is_none() {
-            return false;
+    pub fn play_or_pause(&mut self) {
+        if self.is_searching() {
+            return self.push(Move::Stay);
         }
-        let changed = state
-            .scenarios()
-            .map(ByAddress::of)
-            .filter(|scenarios| *scenarios != self.route.scenarios);
-        if self.job.is_none() && (!self.has_begun || changed.is_some() || !self.orders.is_empty()) {
-            let is_rerouted = changed.map(|scenarios| self.route.scenarios = scenarios).is_some();
-            let (from, orders) = (state.stepper.clone(), std::mem::take(&mut self.orders));
-            self.job = Some(Job { route: self.route.clone(), from, is_rerouted, orders });
-            self.jobs += 1;
+        let delay = if self.stepper.is_some() { Duration::ZERO } else { PLAY_INTERVAL };
+        self.next_step = self.next_step.xor(Some(Instant::now() + delay));
+    }
+
+    /// Takes the next step if it is due, and returns when the one after it is.
+    pub fn play(&mut self, now: Instant) -> Option<Instant> {
+        let is_at_end = self.stepper.as_ref()?.is_at_end();
+        if self.next_step? <= now {
+            self.next_step = (!is_at_end).then_some(now + PLAY_INTERVAL);
+            if self.is_idle() {
+                self.moves.push(Move::Forward(Stride::Plugin));
+            }
         }
-        let Some(job) = self.job.clone() else { return true };
-        self.arrival.sync(&state.worker, self.jobs, |_| job.run());
-        let Some(arrival) = self.arrival.fresh() else { return true };
-        (self.job, self.has_begun, state.stepper) = (None, true, arrival.stepper.clone());
-        if let Some(remark) = arrival.remark {
-            state.say(Tone::Muted, remark);
+        self.next_step
+    }
+
+    /// The task that is under way, or else a new one if there is anything to do.
+    pub fn task(&mut self, scenarios: &Arc<Scenarios>) -> Option<ByAddress<Task>> {
+        let is_queue_new = !Arc::ptr_eq(scenarios, &self.queue.scenarios.0);
+        let has_work = self.stepper.is_none() || is_queue_new || !self.moves.is_empty();
+        if self.running.is_none() && has_work {
+            self.queue.scenarios = ByAddress::of(scenarios);
+            let (from, moves) = (self.stepper.clone(), std::mem::take(&mut self.moves));
+            let task = Task { queue: self.queue.clone(), from, is_queue_new, moves };
+            self.running = Some(ByAddress(Arc::new(task)));
         }
-        if let Some(goal) = arrival.unmet.clone().filter(|_| self.orders.is_empty()) {
-            self.orders.push(Order::RunUntil(goal));
+        self.running.clone()
+    }
+
+    pub fn finish(&mut self, moved: &Moved) {
+        (self.running, self.stepper) = (None, moved.stepper.clone());
+        if self.stepper.as_ref().is_some_and(|it| it.step().question == Some(Question::Wait)) {
+            self.next_step = None;
         }
-        // The panels that were synced before this one have yet to follow.
-        state.wake_at(std::time::Instant::now());
-        state.stepper.is_some()
+        if let Some(goal) = moved.unmet.clone().filter(|_| self.moves.is_empty()) {
+            self.moves.push(Move::RunUntil(goal));
+        }
     }
 }

@@ -1,239 +1,169 @@
-//! The actions that mean the same in every panel.
+//! Applies commands.
 
-use std::{path::PathBuf, sync::Arc};
-
-use itertools::Itertools;
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use super::{
     action::Action,
-    app::{App, Panel},
-    overlay::{MenuItem, Overlay},
-    pages,
-    state::Effect,
+    app::App,
+    command::Command,
+    overlay::{Overlay, Picker, PromptBox},
+    panel::{Panel, Tab},
+    prompts,
+    stepping::{Move, Stepping},
     theme::{Theme, Tone},
-    views::Tab,
-    widgets::Page,
+    tuning,
+    worker::ByAddress,
 };
 use crate::{
-    cluster::Cluster,
-    model::{Key, Kind, Pod, Text},
-    source::snapshot,
-    words,
+    model::{Key, Pod, Text},
+    scenario::{Choices, Stride, WhatIf},
 };
 
-/// Saves a snapshot, and returns what to say of it.
-pub type Saver = Arc<dyn Fn() -> Result<String, String> + Send + Sync>;
-
 impl App {
-    pub(super) fn command(&mut self, action: Action) {
-        if let Some(tab) = Tab::ALL.into_iter().find(|tab| tab.action() == action) {
-            return self.show(tab);
-        }
-        match action {
-            Action::NextPanel
-            | Action::PreviousPanel
-            | Action::Left
-            | Action::Right
-            | Action::Back => self.move_focus(action),
-            Action::Open if self.focus == Panel::Pods => self.focus = Panel::View,
-            Action::Open => {
-                self.page().into_iter().for_each(|page| self.state.open(Overlay::pager(page)))
+    pub fn update(&mut self, command: Command) {
+        let state = &mut self.state;
+        match command {
+            Command::None => {}
+            Command::Batch(commands) => commands.into_iter().for_each(|it| self.update(it)),
+            Command::Effect(effect) => self.effects.push(effect),
+            Command::Say(tone, text) => self.say(tone, text),
+            Command::NextTheme => self.next_theme(),
+            Command::SaveSnapshot(path) => {
+                self.snapshot = state.data.clone().map(|data| ByAddress(Arc::new((path, data))));
+                self.say(Tone::Plain, "Saving…");
             }
-            Action::NextPod => _ = self.pods.act(Action::Down, &mut self.state),
-            Action::PreviousPod => _ = self.pods.act(Action::Up, &mut self.state),
-            Action::Find => self.find(),
-            Action::Details => self.read(pages::details(&self.state)),
-            Action::Trust => self.read(pages::trust(&self.state)),
-            Action::Yaml => self.read(self.state.pod().map(|pod| pages::yaml(pod))),
 
-            Action::StepForward
-            | Action::StepBack
-            | Action::PointForward
-            | Action::PointBack
-            | Action::CycleForward
-            | Action::CycleBack
-            | Action::Play
-            | Action::RunUntil
-            | Action::Live => self.step(action),
-            Action::Reverse | Action::WeightUp | Action::WeightDown | Action::Toggle => {
-                self.tune(action)
+            Command::Focus(panel) => self.focus = panel,
+            Command::ShowTab(tab) => {
+                (self.tab, self.focus, self.has_picked_tab) = (tab, Panel::View, true)
             }
-            Action::Undo | Action::Redo | Action::Reset => self.state.move_in_history(action),
-            Action::WhatIf | Action::EditPod => {
-                _ = self.views.get(Tab::Fixes).act(action, &mut self.state)
+            Command::MoveCursor(panel, to) => {
+                let view = self.views.get_mut(panel, self.tab);
+                let from = std::mem::replace(view.cursor(), to);
+                let command = view.moved(from, state);
+                self.update(command);
             }
-            Action::Export => _ = self.views.get(Tab::Plugins).act(action, &mut self.state),
+            Command::SelectPod(pod) if state.pod.as_ref().is_some_and(|it| it.is(&pod)) => {}
+            Command::SelectPod(pod) => (state.pod, state.stepping) = (Some(pod), None),
+            Command::SelectNode(node) => state.node = Some(node),
+            Command::SelectNamespace(namespace) => {
+                (state.scope.namespace, state.pod, state.stepping) = (namespace, None, None);
+                self.focus = Panel::Pods;
+            }
+            Command::ShowPod(key) => self.show_pod(&key),
+            Command::ShowNode(node) => self.show_node(node),
 
-            Action::Copy => self.copy(),
-            Action::Snapshot => self.ask_for_snapshot(),
-            Action::Namespace => self.choose_namespace(),
-            Action::Context => self.state.effects.push(Effect::ChooseContext),
-            Action::Theme => self.next_theme(),
-            Action::Help => self.state.open(Overlay::help()),
-            Action::Suspend => self.state.effects.push(Effect::Suspend),
-            Action::Quit => self.state.effects.push(Effect::Quit),
-            _ => {}
+            Command::OpenHelp => self.open(Overlay::Help),
+            Command::OpenPage(page) => self.open(Overlay::Pager(page)),
+            Command::OpenMenu(menu) => self.open(Overlay::Picker(Picker::new(menu))),
+            Command::OpenPrompt(prompt) => self.open(Overlay::Prompt(PromptBox::new(prompt))),
+            Command::CloseOverlay => self.overlay = None,
+            Command::Submit(purpose, text) => {
+                match (prompts::submit(state, &purpose, &text), &mut self.overlay) {
+                    (Err(problem), Some(Overlay::Prompt(open))) => open.refusal = Some(problem),
+                    (result, _) => self.update(Command::CloseOverlay.then(result.into())),
+                }
+            }
+
+            Command::Tune(action, plugin) => {
+                let result = tuning::tune(state, action, plugin);
+                let is_scored = state.answer().is_some_and(|it| !it.cycle.scores.nodes.is_empty());
+                let changes_scores = result.is_ok() && action != Action::Toggle && is_scored;
+                if changes_scores && self.tab == Tab::Filters {
+                    self.tab = Tab::Scores;
+                }
+                self.update(result.into());
+            }
+            Command::SetEdits(edits) => self.change(|choices| choices.edits = edits),
+            Command::AddWhatIf(what_if) => self.change(|choices| {
+                // A second number for one workload takes the place of the first.
+                choices.what_ifs.retain(|earlier| match (earlier, &*what_if) {
+                    (WhatIf::Scale { workload: a, .. }, WhatIf::Scale { workload: b, .. }) => {
+                        a != b
+                    }
+                    _ => true,
+                });
+                choices.what_ifs.push(*what_if);
+            }),
+            Command::Undo if state.history.undo() => {}
+            Command::Redo if state.history.redo() => {}
+            Command::Reset if state.history.reset() => {}
+            Command::Undo => self.say(Tone::Muted, "There is nothing to undo."),
+            Command::Redo => self.say(Tone::Muted, "There is nothing to redo."),
+            Command::Reset => self.say(Tone::Muted, "There is nothing to reset."),
+
+            Command::Step(step) => _ = self.stepping(true).map(|it| it.push(step)),
+            Command::StepThroughQueue => {
+                _ = self.stepping(false).map(|it| it.push(Move::Forward(Stride::Cycle)))
+            }
+            Command::PlayOrPause => _ = self.stepping(true).map(Stepping::play_or_pause),
+            Command::StopStepping if state.stepping.take().is_some() => {}
+            Command::StopStepping => self.say(Tone::Muted, "Nothing is frozen."),
         }
     }
 
-    fn move_focus(&mut self, action: Action) {
-        let last = if self.page().is_some() { Panel::Evidence } else { Panel::View };
-        self.focus = match (action, self.focus) {
-            (Action::NextPanel, panel) if panel == last => Panel::Pods,
-            (Action::NextPanel | Action::Right, Panel::Pods) => Panel::View,
-            (Action::NextPanel, _) | (Action::PreviousPanel, Panel::Pods) => last,
-            (Action::Right, panel) => panel,
-            (_, Panel::Evidence) => Panel::View,
-            _ => Panel::Pods,
+    pub(super) fn say(&mut self, tone: Tone, text: impl Into<String>) {
+        let text = text.into();
+        let time_to_read = Duration::from_millis(3000 + 50 * text.len() as u64);
+        self.toast = Some((tone, text, Instant::now() + time_to_read));
+    }
+
+    fn open(&mut self, overlay: Overlay) {
+        self.overlay = Some(overlay);
+        self.state.results.matches.clear();
+        *self.geometry.viewport(Panel::Overlay, self.tab) = Default::default();
+    }
+
+    /// Makes one change that can be undone. `sync` takes it back if it gives no scenario.
+    fn change(&mut self, change: impl FnOnce(&mut Choices)) {
+        let mut choices = self.state.choices().clone();
+        change(&mut choices);
+        self.state.history.push(ByAddress(Arc::new(choices)));
+    }
+
+    /// Starts stepping, unless it has begun.
+    fn stepping(&mut self, from_selected_pod: bool) -> Option<&mut Stepping> {
+        let state = &mut self.state;
+        let scenarios = state.scenarios.as_ref()?;
+        let first = state.pod.clone().filter(|_| from_selected_pod);
+        let bind = first.as_ref().and_then(|pod| state.source.placement_of(pod)).cloned();
+        let start = || Stepping::new(scenarios, state.scope.clone(), first, bind);
+        Some(state.stepping.get_or_insert_with(start))
+    }
+
+    fn show_pod(&mut self, key: &Key) {
+        let found = self.state.scenario().and_then(|it| it.cluster.get::<Pod>(key));
+        let Some(pod) = found.cloned() else {
+            return self.say(Tone::Warning, format!("{key} is gone."));
         };
-    }
-
-    /// The first step opens the Cycle view. After that, any view can be stepped through.
-    fn step(&mut self, action: Action) {
-        if self.state.stepper.is_none() && action != Action::Live {
-            self.show(Tab::Cycle);
-        }
-        self.views.get(Tab::Cycle).act(action, &mut self.state);
-    }
-
-    fn read(&mut self, page: Option<Page>) {
-        match page {
-            Some(page) => self.state.open(Overlay::pager(page.into())),
-            None => self.state.say(Tone::Muted, "There is nothing to show yet."),
-        }
-    }
-
-    fn copy(&mut self) {
-        let text = match self.focus {
-            Panel::Pods => self
-                .state
-                .answer()
-                .map(|it| format!("{}: {}", it.cycle.pod.key(), it.diagnosis.summary)),
-            Panel::View | Panel::Evidence => self.page().map(|page| page.to_copy()),
-        };
-        match text {
-            Some(text) => self.state.copy(text),
-            None => self.state.say(Tone::Muted, "There is nothing to copy here."),
-        }
-    }
-
-    fn cluster(&self) -> Cluster {
-        self.state.scenario().map(|scenario| scenario.cluster.clone()).unwrap_or_default()
-    }
-
-    fn find(&mut self) {
-        let cluster = self.cluster();
-        let choices = move || {
-            let nodes =
-                cluster.objects_of(Kind::Node).map(|node| MenuItem::new(node.key(), "node"));
-            let pending = cluster.pending().map(|pod| MenuItem::new(pod.key(), "pending"));
-            let placed = cluster.all::<Pod>().filter(|pod| pod.is_placed());
-            pending
-                .chain(nodes)
-                .chain(placed.map(|pod| MenuItem::new(pod.key(), &pod.node_name)))
-                .collect()
-        };
-        self.state.open(Overlay::lazy_picker("Find a pod or a node", choices, |app, _, choice| {
-            app.go_to(&choice.label)
-        }));
-    }
-
-    /// Selects `namespace/pod`, or puts the cursor on a node.
-    pub fn go_to(&mut self, name: &str) {
-        let Some((namespace, pod)) = name.split_once('/') else {
-            return self.show_node(name.into());
-        };
-        match self.cluster().get::<Pod>(&Key::new(&namespace.into(), &pod.into())) {
-            Some(pod) => self.explain(pod),
-            None => self.state.say(Tone::Warning, format!("{name} is gone.")),
-        }
+        self.update(Command::SelectPod(pod));
+        (self.focus, self.last_outcome) = (Panel::View, None);
+        (self.has_picked_pod, self.has_picked_tab) = (true, false);
     }
 
     fn show_node(&mut self, node: Text) {
-        let is_scored = self.state.answer().map(|answer| {
-            answer
-                .cycle
-                .cluster
-                .node_id(&node)
-                .is_some_and(|id| answer.cycle.scores.row(id).is_some())
-        });
-        self.tab = match is_scored {
-            Some(true) if self.tab != Tab::Nodes => Tab::Scores,
-            Some(false) if self.tab != Tab::Nodes => Tab::Filters,
-            _ => Tab::Nodes,
+        let cycle = self.state.answer().map(|it| &it.cycle).filter(|_| self.tab != Tab::Nodes);
+        self.tab = match cycle.map(|it| it.cluster.node_id(&node).and_then(|id| it.scores.row(id)))
+        {
+            Some(Some(_)) => Tab::Scores,
+            Some(None) => Tab::Filters,
+            None => Tab::Nodes,
         };
-        self.views.get(self.tab).leave_plugin();
+        self.views.get_mut(Panel::View, self.tab).select_whole_node();
         (self.state.node, self.focus) = (Some(node), Panel::View);
-    }
-
-    fn choose_namespace(&mut self) {
-        let cluster = self.cluster();
-        let choices = move || {
-            let waiting = cluster.pending().counts_by(|pod| &pod.metadata.namespace);
-            let names =
-                cluster.inhabited_namespaces().chain(waiting.keys().copied()).sorted().dedup();
-            let note = |count: Option<&usize>| {
-                count.map(|count| format!("{count} pending")).unwrap_or_default()
-            };
-            let all = MenuItem::new("all namespaces", note(Some(&cluster.pending().len())));
-            std::iter::once(all)
-                .chain(names.map(|name| MenuItem::new(name, note(waiting.get(name)))))
-                .collect()
-        };
-        self.state.open(Overlay::lazy_picker("Namespace", choices, |app, index, choice| {
-            app.state.scope.namespace = (index > 0).then(|| choice.label.as_str().into());
-            app.state.deselect();
-            app.focus = Panel::Pods;
-        }));
     }
 
     fn next_theme(&mut self) {
         let after = Theme::names().skip_while(|name| *name != self.appearance.theme.name).skip(1);
-        if let Some(theme) = after.chain(Theme::names()).find_map(|name| Theme::built_in(name).ok())
-        {
-            self.appearance.set_theme(&theme);
-            self.state.say(
-                Tone::Plain,
-                format!(
-                    "Theme: {0}. To keep it, put theme = \"{0}\" in the settings file.",
-                    theme.name
-                ),
-            );
-        }
-    }
-
-    fn ask_for_snapshot(&mut self) {
-        if self.state.source.is_loading() {
-            return self.state.say(Tone::Warning, "The cluster has not loaded yet.");
-        }
-        let name = format!("whynode-{}.json.gz", self.state.now.strftime("%Y%m%d-%H%M%S"));
-        let help = "It holds the cluster's real names, and nothing hypothetical. `whynode snapshot --redact` replaces them.";
-        self.state.open(Overlay::prompt("Save a snapshot as", help, name, |app, name| {
-            let (path, choices) = (PathBuf::from(name), app.state.choices().baseline());
-            if name.is_empty() || name == "-" || path.exists() {
-                return Err("Give the name of a file that does not exist yet.".to_owned());
-            }
-            let data = app.state.data().ok_or("The cluster has not loaded yet.")?.clone();
-            let saver: Saver = Arc::new(move || {
-                snapshot::save(&path, &choices.for_snapshot(&data), &choices.wanted())
-                    .map_err(|error| error.to_string())?;
-                let objects = words::count(data.cluster.objects().count(), "object");
-                Ok(format!("Saved {objects}. Open them with whynode --from {}", path.display()))
-            });
-            app.to_save = Some((app.to_save.as_ref().map_or(0, |(number, _)| number + 1), saver));
-            app.state.say(Tone::Plain, "Saving…");
-            Ok(())
-        }));
-    }
-
-    pub(super) fn sync_saving(&mut self) {
-        let Some((number, saver)) = self.to_save.clone() else { return };
-        if self.saving.sync(&self.state.worker, number, move |_| saver()) {
-            match self.saving.latest().map(|result| result.as_ref().clone()) {
-                Some(Ok(report)) => self.state.say(Tone::Good, report),
-                Some(Err(cause)) => self.state.say(Tone::Bad, cause),
-                None => {}
-            }
-        }
+        let next = after.chain(Theme::names()).find_map(|name| Theme::built_in(name).ok());
+        let Some(theme) = next else { return };
+        self.appearance.theme = theme.for_terminal(self.appearance.colors);
+        let name = &theme.name;
+        let text =
+            format!("Theme: {name}. To keep it, put theme = \"{name}\" in the settings file.");
+        self.say(Tone::Plain, text);
     }
 }

@@ -66,9 +66,7 @@ impl Verdict {
             span(pod.name(), Style::new().bold()),
         ];
         title.extend(answer.is_gone.then(|| span(" no longer exists", theme.warning)));
-        title.extend(
-            state.stepper.as_ref().map(|_| span(" as this cycle will end", theme.hypothetical)),
-        );
+        title.extend(state.stepper().map(|_| span(" as this cycle will end", theme.hypothetical)));
         Self { title, lines, cut, events: answer.events.len() }
     }
 

@@ -1,6 +1,7 @@
 //! Work off the drawing thread, where the newest request wins.
 
 use std::{
+    any::Any,
     cell::{Cell, RefCell},
     ops::Deref,
     sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc},
@@ -58,29 +59,17 @@ impl Worker {
             };
             sender
         });
-        Self {
-            lanes: lanes.into(),
-            wake,
-            urgent: Arc::default(),
-            urgent_tasks: Cell::default(),
-            held: RefCell::default(),
-        }
+        Self { lanes: lanes.into(), ..Self::inline(wake) }
     }
 
     /// Does everything on the spot, which makes tests deterministic.
-    #[cfg(any(test, feature = "bench"))]
     pub fn inline(wake: Wake) -> Self {
-        Self {
-            lanes: Vec::new(),
-            wake,
-            urgent: Arc::default(),
-            urgent_tasks: Cell::default(),
-            held: RefCell::default(),
-        }
+        let (urgent, urgent_tasks, held) = Default::default();
+        Self { lanes: Vec::new(), wake, urgent, urgent_tasks, held }
     }
 
-    /// How many urgent tasks are done, unless one is not. If that holds still while the memos
-    /// are synced, the next frame lacks nothing.
+    /// The number of urgent tasks so far, or `None` while one is unfinished. If it is the same
+    /// before and after a sync, the next frame lacks nothing.
     pub fn urgent_tasks_done(&self) -> Option<u64> {
         (Arc::strong_count(&self.urgent) == 1).then(|| self.urgent_tasks.get())
     }
@@ -115,104 +104,131 @@ impl Worker {
     }
 }
 
-/// A value that the worker derives from a key. One request runs and at most one waits.
-pub struct Memo<K, T> {
-    lane: Lane,
-    wanted: Option<K>,
-    current: Option<(K, Arc<T>)>,
-    exchange: Arc<Mutex<Exchange<K, T>>>,
+/// A value that is derived from a key. One request runs and at most one waits.
+pub struct Memo<T> {
+    subject: Option<Box<dyn Any>>,
+    key: Option<Box<dyn Any>>,
+    /// Counts the keys so far. Requests and values carry the number of theirs.
+    number: u64,
+    latest: Option<(u64, Arc<T>)>,
+    exchange: Arc<Mutex<Exchange<T>>>,
+    /// Work under way is wanted as long as this lives.
+    token: Arc<()>,
 }
 
-struct Exchange<K, T> {
-    waiting: Option<(K, Box<dyn FnOnce() -> T + Send>)>,
-    done: Option<(K, T)>,
+struct Exchange<T> {
+    waiting: Option<(u64, Box<dyn FnOnce() -> T + Send>)>,
+    done: Option<(u64, T)>,
 }
 
-impl<K: Clone + PartialEq + Send + 'static, T: Send + 'static> Memo<K, T> {
-    pub fn new(lane: Lane) -> Self {
+impl<T> Default for Memo<T> {
+    fn default() -> Self {
         let exchange = Arc::new(Mutex::new(Exchange { waiting: None, done: None }));
-        Self { lane, wanted: None, current: None, exchange }
+        Self { subject: None, key: None, number: 0, latest: None, exchange, token: Arc::default() }
     }
+}
 
+fn holds<K: PartialEq + 'static>(slot: Option<&dyn Any>, value: &K) -> bool {
+    slot.and_then(|it| it.downcast_ref()) == Some(value)
+}
+
+impl<T: Send + 'static> Memo<T> {
     /// Asks for `work(key)` unless that was the last request. Returns whether a new value has arrived.
-    pub fn sync(
+    pub fn request<K: Clone + PartialEq + Send + 'static>(
         &mut self,
         worker: &Worker,
+        lane: Lane,
         key: K,
         work: impl FnOnce(K) -> T + Send + 'static,
     ) -> bool {
-        if self.wanted.as_ref() != Some(&key) {
-            self.wanted = Some(key.clone());
-            let request = (key.clone(), Box::new(move || work(key)) as Box<_>);
+        if !holds(self.key.as_deref(), &key) {
+            self.key = Some(Box::new(key.clone()));
+            self.number += 1;
+            let request = (self.number, Box::new(move || work(key)) as Box<_>);
             let is_queued = lock(&self.exchange).waiting.replace(request).is_some();
             if !is_queued {
                 let exchange = self.exchange.clone();
-                worker.run(self.lane, move || {
-                    let Some((key, work)) = lock(&exchange).waiting.take() else { return };
+                worker.run(lane, move || {
+                    let Some((number, work)) = lock(&exchange).waiting.take() else { return };
                     let value = work();
-                    lock(&exchange).done = Some((key, value));
+                    lock(&exchange).done = Some((number, value));
                 });
             }
         }
-        let Some((key, value)) = lock(&self.exchange).done.take() else { return false };
-        self.current = Some((key, Arc::new(value)));
+        let Some((number, value)) = lock(&self.exchange).done.take() else { return false };
+        self.latest = Some((number, Arc::new(value)));
         true
+    }
+
+    /// The same on this thread, for work that costs less than a trip to the worker.
+    pub fn compute<K: PartialEq + 'static>(&mut self, key: K, work: impl FnOnce(&K) -> T) {
+        if !holds(self.key.as_deref(), &key) {
+            self.latest = Some((self.number, Arc::new(work(&key))));
+            self.key = Some(Box::new(key));
+        }
     }
 
     /// The newest value, which may answer an earlier request.
     pub fn latest(&self) -> Option<&Arc<T>> {
-        self.current.as_ref().map(|(_, value)| value)
-    }
-
-    /// The key that [`Memo::latest`] was made from.
-    pub fn latest_key(&self) -> Option<&K> {
-        self.current.as_ref().map(|(key, _)| key)
+        self.latest.as_ref().map(|(_, value)| value)
     }
 
     /// The value, if it answers the last request.
     pub fn fresh(&self) -> Option<&Arc<T>> {
-        self.latest().filter(|_| self.latest_key() == self.wanted.as_ref())
+        self.latest.as_ref().filter(|(number, _)| *number == self.number).map(|(_, value)| value)
+    }
+
+    /// Says what the value is about. If that has changed, it clears the memo and returns true.
+    pub fn set_subject<K: PartialEq + 'static>(&mut self, subject: K) -> bool {
+        let has_changed = !holds(self.subject.as_deref(), &subject);
+        if has_changed {
+            self.subject = Some(Box::new(subject));
+            self.clear();
+        }
+        has_changed
     }
 
     /// Forgets the value and any request.
     pub fn clear(&mut self) {
-        lock(&self.exchange).waiting = None;
-        *self = Self::new(self.lane);
+        if self.key.is_some() {
+            lock(&self.exchange).waiting = None;
+            *self = Self { subject: self.subject.take(), ..Self::default() };
+        }
+    }
+
+    /// A test for long work to poll. It turns false once the memo is cleared.
+    pub fn is_wanted(&self) -> impl Fn() -> bool + Send + Sync + use<T> {
+        let token = Arc::downgrade(&self.token);
+        move || token.strong_count() > 0
     }
 }
 
-impl<K: Clone + PartialEq + Send + 'static, T: Send + 'static> Default for Memo<K, T> {
-    fn default() -> Self {
-        Self::new(Lane::Urgent)
-    }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// A part of a key that is equal only to itself, however large it is.
-pub struct ByAddress<T>(pub Arc<T>);
+/// Compares by address, so that a large value is a cheap part of a key.
+pub struct ByAddress<T: ?Sized>(pub Arc<T>);
 
-impl<T> ByAddress<T> {
+impl<T: ?Sized> ByAddress<T> {
     pub fn of(value: &Arc<T>) -> Self {
         Self(value.clone())
     }
 }
 
-impl<T> Clone for ByAddress<T> {
+impl<T: ?Sized> Clone for ByAddress<T> {
     fn clone(&self) -> Self {
         Self::of(&self.0)
     }
 }
 
-impl<T> PartialEq for ByAddress<T> {
+impl<T: ?Sized> PartialEq for ByAddress<T> {
     fn eq(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.0, &other.0)
     }
 }
 
-impl<T> Deref for ByAddress<T> {
+impl<T: ?Sized> Deref for ByAddress<T> {
     type Target = T;
 
     fn deref(&self) -> &T {
@@ -229,22 +245,24 @@ mod tests {
         let (woken, wakes) = mpsc::channel();
         let worker = Worker::start(Arc::new(move || _ = woken.send(())));
         let ((started, starts), (release, gate)) = (mpsc::channel(), mpsc::channel());
-        let mut memo = Memo::new(Lane::Urgent);
+        let mut memo = Memo::default();
         let first = started.clone();
-        memo.sync(&worker, 0, move |key| {
+        memo.request(&worker, Lane::Urgent, 0, move |key| {
             first.send(key).unwrap();
             gate.recv().unwrap()
         });
         assert_eq!(starts.recv(), Ok(0));
         for key in 1..=100 {
             let started = started.clone();
-            memo.sync(&worker, key, move |key| started.send(key).map(|()| key * 2).unwrap());
+            memo.request(&worker, Lane::Urgent, key, move |key| {
+                started.send(key).map(|()| key * 2).unwrap()
+            });
         }
         assert!(worker.urgent_tasks_done().is_none() && memo.fresh().is_none());
 
         release.send(0).unwrap();
         wakes.iter().take(2).for_each(drop);
-        assert!(memo.sync(&worker, 100, |_| unreachable!()));
+        assert!(memo.request(&worker, Lane::Urgent, 100, |_| unreachable!()));
         assert_eq!(memo.fresh().map(|value| **value), Some(200));
         assert_eq!(starts.try_iter().collect::<Vec<_>>(), [100]);
         assert_eq!(worker.urgent_tasks_done(), Some(2));

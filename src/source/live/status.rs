@@ -41,10 +41,17 @@ pub struct Progress {
     pub objects: usize,
 }
 
+impl Progress {
+    /// How much has come, without what is still being read.
+    pub fn counts(&self) -> String {
+        let done = self.kinds - self.waiting.len();
+        format!("{done} of {} kinds, {}", self.kinds, words::count(self.objects, "object"))
+    }
+}
+
 impl fmt::Display for Progress {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let done = self.kinds - self.waiting.len();
-        write!(out, "{done} of {} kinds, {}", self.kinds, words::count(self.objects, "object"))?;
+        out.write_str(&self.counts())?;
         if !self.waiting.is_empty() {
             write!(out, "; reading {}", words::list(self.waiting.iter().map(|it| it.plural()), 2))?;
         }

@@ -14,7 +14,7 @@ use crate::{
 };
 
 const NEWEST: usize = 40;
-/// Among how many pods of a large cluster the newest are sought.
+/// In a large cluster, the newest pods are sought among this many that started last.
 const RECENT: usize = 1000;
 
 pub struct Listing {
@@ -61,7 +61,7 @@ impl Listing {
     }
 }
 
-/// Pods that hold the newest in scope. A visit to each of 150,000 would take longer than a frame.
+/// A superset of the newest pods in scope. Reading each of 150,000 would take longer than a frame.
 fn recent<'a>(cluster: &'a Cluster, scope: &Scope) -> Vec<&'a Arc<Pod>> {
     let is_large = cluster.count(Kind::Pod) > RECENT && cluster.gap(Kind::Node).is_none();
     match scope {
@@ -75,7 +75,7 @@ fn recent<'a>(cluster: &'a Cluster, scope: &Scope) -> Vec<&'a Arc<Pod>> {
     }
 }
 
-/// Those that found no node, by cause, and then the others, by owner and in their turn.
+/// The what-if pods that found no node, by cause, and then the placed ones, by owner.
 fn what_if_groups(scenario: &Scenario) -> Vec<Group> {
     let cluster = &scenario.cluster;
     let pods = scenario.what_if.pods.iter().filter_map(|it| cluster.get::<Pod>(&it.pod.key()));

@@ -10,25 +10,15 @@ use crate::{
     model::{Key, Text},
     tui::{
         answer::AnswerAtStep,
+        derived::table::{Arrangement, NodeTable, Sort, Table},
         theme::Tone,
-        views::cursor::{NodeTable, Sort},
-        widgets::{Page, widest_host},
+        widgets::{Cursor, Page, widest_host},
     },
     words,
 };
 
-/// So many of the nodes that the pod wants are listed before alike ones fold.
+/// This many of the nodes that the pod asks for get a row each. The rest are folded.
 const LISTED: usize = 8;
-
-/// How the user has arranged the matrix.
-#[derive(Clone, Default, PartialEq)]
-pub struct Arrangement {
-    pub is_unfolded: bool,
-    pub sort: Option<Sort>,
-    /// Never folded away, since the cursor is on them.
-    pub node: Option<Text>,
-    pub plugin: Option<String>,
-}
 
 pub struct Matrix {
     pub at_step: AnswerAtStep,
@@ -164,37 +154,6 @@ impl Matrix {
         groups.into_iter().map(|(group, nodes)| self.row(nodes, group == Group::Unwanted)).collect()
     }
 
-    /// The evidence for a cell.
-    pub fn page(&self, row: usize, column: usize) -> Page {
-        let cycle = self.at_step.cycle();
-        let Some(row) = self.rows.get(row) else { return Page::default() };
-        let (node, index) =
-            (row.nodes[0], column.checked_sub(1).and_then(|column| self.shown.get(column)));
-        let name = cycle.node_name(node);
-        match index {
-            None if column > 0 => self.quiet_page(),
-            _ if row.nodes.len() > 1 => self.fold_page(row, index.copied()),
-            None => Page::new(name.as_str()).evidence(why_not(cycle, node)),
-            Some(&index) => {
-                let plugin = self.column(index).slot.name();
-                let page = Page::new(format!("{plugin} on {name}"));
-                let Some(status) = self.status(index, node) else {
-                    return page.text(
-                        Tone::Muted,
-                        "Not reached at this step. The scheduler stops at a node's first failure.",
-                    );
-                };
-                let page = page.evidence(Inspector::new(cycle).filter(plugin, node));
-                match status.passes() {
-                    true => page,
-                    false => {
-                        page.text(Tone::Muted, format!("{}: {}", status.code(), status.message()))
-                    }
-                }
-            }
-        }
-    }
-
     fn quiet_page(&self) -> Page {
         let mut facts = Evidence::new("These filters reject no node.");
         for (label, is_skipped) in [("✓ Passed", false), ("· Skipped", true)] {
@@ -241,17 +200,45 @@ impl Matrix {
     }
 }
 
+impl Table for Matrix {
+    fn size(&self) -> (usize, usize) {
+        (self.rows.len(), 1 + self.shown.len() + usize::from(!self.quiet.is_empty()))
+    }
+
+    fn page(&self, Cursor { row, column }: Cursor) -> Page {
+        let cycle = self.at_step.cycle();
+        let Some(row) = self.rows.get(row) else { return Page::default() };
+        let (node, index) =
+            (row.nodes[0], column.checked_sub(1).and_then(|column| self.shown.get(column)));
+        let name = cycle.node_name(node);
+        match index {
+            None if column > 0 => self.quiet_page(),
+            _ if row.nodes.len() > 1 => self.fold_page(row, index.copied()),
+            None => Page::new(name.as_str()).evidence(why_not(cycle, node)),
+            Some(&index) => {
+                let plugin = self.column(index).slot.name();
+                let page = Page::new(format!("{plugin} on {name}"));
+                let Some(status) = self.status(index, node) else {
+                    return page.text(
+                        Tone::Muted,
+                        "Not reached at this step. The scheduler stops at a node's first failure.",
+                    );
+                };
+                let page = page.evidence(Inspector::new(cycle).filter(plugin, node));
+                match status.passes() {
+                    true => page,
+                    false => {
+                        page.text(Tone::Muted, format!("{}: {}", status.code(), status.message()))
+                    }
+                }
+            }
+        }
+    }
+}
+
 impl NodeTable for Matrix {
     fn pod(&self) -> Key {
         self.at_step.cycle().pod.key()
-    }
-
-    fn rows(&self) -> usize {
-        self.rows.len()
-    }
-
-    fn columns(&self) -> usize {
-        1 + self.shown.len() + usize::from(!self.quiet.is_empty())
     }
 
     fn node(&self, row: usize) -> Option<&Text> {
@@ -260,6 +247,10 @@ impl NodeTable for Matrix {
 
     fn row_of(&self, node: &Text) -> Option<usize> {
         self.at_step.cycle().cluster.node_id(node).map(|node| self.row_by_node[node])
+    }
+
+    fn is_fold(&self, row: usize) -> bool {
+        self.rows.get(row).is_some_and(|row| row.nodes.len() > 1)
     }
 
     fn plugin(&self, column: usize) -> Option<&str> {
@@ -273,7 +264,7 @@ impl NodeTable for Matrix {
             .and_then(|row| self.at_step.cycle().filtering.rejection(row.nodes[0]));
         rejection
             .and_then(|it| {
-                (1..self.columns()).find(|&column| self.plugin(column) == Some(&it.plugin))
+                (1..self.size().1).find(|&column| self.plugin(column) == Some(&it.plugin))
             })
             .unwrap_or(0)
     }

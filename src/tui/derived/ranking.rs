@@ -11,21 +11,12 @@ use crate::{
     model::{Key, Text},
     tui::{
         answer::AnswerAtStep,
+        derived::table::{Arrangement, NodeTable, Table},
         theme::Tone,
-        views::cursor::{NodeTable, Sort},
-        widgets::{Page, host, widest_host},
+        widgets::{Cursor, Page, host, widest_host},
     },
     words,
 };
-
-/// How the user has arranged the table.
-#[derive(Clone, Default, PartialEq)]
-pub struct Arrangement {
-    pub is_unfolded: bool,
-    pub sort: Option<Sort>,
-    /// Never folded away, since the cursor is on it.
-    pub plugin: Option<String>,
-}
 
 pub struct Ranking {
     pub at_step: AnswerAtStep,
@@ -148,26 +139,6 @@ impl Ranking {
         columns.fold(0, |sum, column| sum.wrapping_add(column.weighted(0)))
     }
 
-    /// The evidence for a cell.
-    pub fn page(&self, row: usize, column: usize) -> Page {
-        let (cycle, Some(row)) = (self.at_step.cycle(), self.rows.get(row)) else {
-            return Page::default();
-        };
-        match column.checked_sub(1).map(|column| self.shown.get(column)) {
-            None => self.margin_page(row),
-            Some(None) => self.same_page(),
-            Some(Some(shown)) => {
-                let column = self.column(shown.index);
-                let page =
-                    Page::new(format!("{} on {}", column.slot.name(), cycle.node_name(row.node)));
-                match shown.has_raw || !column.counts() {
-                    true => page.evidence(Inspector::new(cycle).score(column, row.node)),
-                    false => page.text(Tone::Muted, "Not reached at this step."),
-                }
-            }
-        }
-    }
-
     fn same_page(&self) -> Page {
         let mut facts =
             Evidence::new("These scores are the same on every node, so they decide nothing.");
@@ -234,17 +205,38 @@ impl Ranking {
     }
 }
 
+impl Table for Ranking {
+    fn size(&self) -> (usize, usize) {
+        (self.rows.len(), 1 + self.shown.len() + usize::from(!self.same.is_empty()))
+    }
+
+    fn page(&self, Cursor { row, column }: Cursor) -> Page {
+        let (cycle, Some(row)) = (self.at_step.cycle(), self.rows.get(row)) else {
+            return Page::default();
+        };
+        match column.checked_sub(1).map(|column| self.shown.get(column)) {
+            None => self.margin_page(row),
+            Some(None) => self.same_page(),
+            Some(Some(shown)) => {
+                let column = self.column(shown.index);
+                let page =
+                    Page::new(format!("{} on {}", column.slot.name(), cycle.node_name(row.node)));
+                match shown.has_raw || !column.counts() {
+                    true => page.evidence(Inspector::new(cycle).score(column, row.node)),
+                    false => page.text(Tone::Muted, "Not reached at this step."),
+                }
+            }
+        }
+    }
+
+    fn height(&self) -> usize {
+        self.rows.len() + 2
+    }
+}
+
 impl NodeTable for Ranking {
     fn pod(&self) -> Key {
         self.at_step.cycle().pod.key()
-    }
-
-    fn rows(&self) -> usize {
-        self.rows.len()
-    }
-
-    fn columns(&self) -> usize {
-        1 + self.shown.len() + usize::from(!self.same.is_empty())
     }
 
     fn node(&self, row: usize) -> Option<&Text> {

@@ -9,14 +9,32 @@ use crate::{
     framework::{Cycle, Evidence, Inspector, Point, Question, Step},
     insight::Margin,
     scenario::{AsOf, Traced},
-    tui::{theme::Tone, widgets::Page},
+    tui::{
+        derived::table::Table,
+        theme::Tone,
+        widgets::{Cursor, Page},
+    },
     words,
 };
 
 const NAMES: usize = 8;
 const LEADERS: usize = 5;
 
-pub fn page(traced: &Traced, position: usize) -> Page {
+impl Table for Traced {
+    fn size(&self) -> (usize, usize) {
+        (self.steps.len(), 1)
+    }
+
+    fn page(&self, cursor: Cursor) -> Page {
+        page(self, cursor.row)
+    }
+
+    fn height(&self) -> usize {
+        usize::MAX
+    }
+}
+
+fn page(traced: &Traced, position: usize) -> Page {
     let Some(step) = traced.steps.get(position) else { return Page::default() };
     let (cycle, as_of) = (&traced.cycle, traced.as_of(position));
     let status = step.code().map_or("not reached".to_owned(), |code| code.to_string());

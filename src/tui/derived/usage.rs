@@ -1,6 +1,6 @@
 //! Requested against allocatable, by pool and zone.
 
-use std::cmp::Reverse;
+use std::{cmp::Reverse, collections::BTreeSet, sync::Arc};
 
 use itertools::Itertools;
 
@@ -9,14 +9,15 @@ use crate::{
     framework::Evidence,
     model::{Amounts, Resource, Text},
     tui::{
+        derived::table::Table,
         theme::Tone,
-        widgets::{Page, host, width_of},
+        widgets::{Cursor, Page, host, width_of},
     },
     words,
 };
 
 /// A cluster of more nodes starts with its groups folded.
-pub const FEW: usize = 60;
+const FEW: usize = 60;
 /// Extended resources that get a column.
 const EXTENDED: usize = 2;
 
@@ -115,7 +116,7 @@ impl Usage {
         self.resources.iter().map(Measure::Resource).chain([Measure::Pods])
     }
 
-    pub fn group_page(&self, group: &Group) -> Page {
+    fn group_page(&self, group: &Group) -> Page {
         let mut facts = gauges(&group.sums);
         let nodes = group.nodes.iter().map(|&id| self.cluster.node(id));
         for resource in self.resources.iter().filter(|it| group.sums.allocatable.get(it) > 0) {
@@ -130,7 +131,7 @@ impl Usage {
             .evidence(facts)
     }
 
-    pub fn node_page(&self, node: NodeId) -> Page {
+    fn node_page(&self, node: NodeId) -> Page {
         let node = self.cluster.node(node);
         let mut facts = gauges(&Sums::of([node]));
         if node.node.spec.unschedulable {
@@ -148,6 +149,42 @@ impl Usage {
             .evidence(facts)
             .heading(words::count(node.residents().len(), "pod"));
         page.evidence(pods).heading("Labels").text(Tone::Muted, labels)
+    }
+}
+
+/// The rows of the Nodes view: each group by its index, and then its nodes if it is open.
+pub struct UsageRows {
+    pub usage: Arc<Usage>,
+    pub rows: Vec<(usize, Option<NodeId>)>,
+    pub is_open: Vec<bool>,
+}
+
+impl UsageRows {
+    /// `toggled` holds the titles of the groups that the user has folded or unfolded.
+    pub fn of(usage: Arc<Usage>, toggled: &BTreeSet<String>) -> Self {
+        let is_small = usage.cluster.nodes().len() <= FEW;
+        let is_open =
+            usage.groups.iter().map(|it| is_small != toggled.contains(&it.title)).collect_vec();
+        let rows = usage.groups.iter().enumerate().flat_map(|(index, group)| {
+            let shown = if is_open[index] { group.nodes.as_slice() } else { &[] };
+            std::iter::once(None).chain(shown.iter().copied().map(Some)).map(move |it| (index, it))
+        });
+        let rows = rows.collect();
+        Self { usage, rows, is_open }
+    }
+}
+
+impl Table for UsageRows {
+    fn size(&self) -> (usize, usize) {
+        (self.rows.len(), 1 + self.usage.measures().count())
+    }
+
+    fn page(&self, cursor: Cursor) -> Page {
+        match self.rows.get(cursor.row) {
+            Some(&(_, Some(node))) => self.usage.node_page(node),
+            Some(&(group, None)) => self.usage.group_page(&self.usage.groups[group]),
+            None => Page::default(),
+        }
     }
 }
 

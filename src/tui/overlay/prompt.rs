@@ -1,6 +1,8 @@
 //! A line of text to type.
 
-use crossterm::event::{Event, KeyEvent, KeyModifiers};
+use std::sync::Arc;
+
+use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
 use ratatui::{
     layout::Rect,
     style::Style,
@@ -8,10 +10,9 @@ use ratatui::{
 };
 use tui_input::{Input, InputRequest, backend::crossterm::EventHandler};
 
-use super::centered;
 use crate::tui::{
-    app::App,
-    widgets::{Canvas, inset, span, wrap},
+    command::{Command, Prompt},
+    widgets::{Canvas, below, inset, span, wrap},
 };
 
 #[derive(Default)]
@@ -57,47 +58,41 @@ impl Field {
     }
 }
 
-type OnSubmit = Box<dyn FnMut(&mut App, &str) -> Result<(), String>>;
-
-pub struct Prompt {
-    pub title: String,
-    help: String,
+/// An open prompt.
+pub struct PromptBox {
+    pub prompt: Arc<Prompt>,
     pub field: Field,
-    refusal: Option<String>,
-    on_submit: OnSubmit,
+    /// Why the last text was not accepted.
+    pub refusal: Option<String>,
 }
 
-impl Prompt {
-    pub fn new(title: String, help: String, text: String, on_submit: OnSubmit) -> Self {
-        let field = Field { input: Input::new(text), is_suggestion: true };
-        Self { title, help, field, refusal: None, on_submit }
+impl PromptBox {
+    pub fn new(prompt: Arc<Prompt>) -> Self {
+        let field = Field { input: Input::new(prompt.suggestion.clone()), is_suggestion: true };
+        Self { prompt, field, refusal: None }
     }
 
-    pub fn press(&mut self, key: KeyEvent) {
+    pub fn press(&mut self, key: KeyEvent) -> Command {
+        if key.code == KeyCode::Enter {
+            return Command::Submit(
+                self.prompt.purpose.clone(),
+                self.field.text().trim().to_owned(),
+            );
+        }
         self.refusal = None;
         self.field.press(key);
+        Command::None
     }
 
-    /// Returns whether the text was accepted.
-    pub fn submit(&mut self, app: &mut App) -> bool {
-        self.refusal = (self.on_submit)(app, self.field.text().trim()).err();
-        self.refusal.is_none()
-    }
-
-    pub fn draw(&self, canvas: &mut Canvas<'_>, screen: Rect) -> Rect {
+    pub fn draw(&self, canvas: &mut Canvas<'_>, screen: Rect) {
         let (theme, width) = (canvas.theme, screen.width.min(76));
-        let mut lines = wrap(&self.help, width.saturating_sub(4), theme.muted);
+        let mut lines = wrap(&self.prompt.help, width.saturating_sub(4), theme.muted);
         lines.extend(
             self.refusal.iter().flat_map(|text| wrap(text, width.saturating_sub(4), theme.bad)),
         );
-        let area = centered(screen, width, lines.len() + 3);
-        let inside = inset(canvas.panel(area, vec![span(&self.title, Style::new().bold())], true));
-        self.field.draw(canvas, inside);
-        canvas.lines(
-            Rect { y: inside.y + 1, height: inside.height.saturating_sub(1), ..inside },
-            lines,
-        );
+        let (area, inside) = canvas.dialog(screen, width, lines.len() + 3, &self.prompt.title);
+        self.field.draw(canvas, inset(inside));
+        canvas.lines(below(inset(inside), 1), lines);
         canvas.footnote(area, vec![span("enter accept  esc cancel", theme.muted)]);
-        area
     }
 }

@@ -3,7 +3,7 @@
 use crossterm::event::MouseButton;
 
 use super::*;
-use crate::tui::{state::Effect, views::Tab};
+use crate::tui::{command::Effect, panel::Tab};
 
 impl Headless {
     fn winner(&self) -> String {
@@ -62,7 +62,7 @@ fn a_node_that_is_found_is_taken_out_of_its_fold() {
 fn copying_a_fix_gives_only_its_commands() {
     let mut ui = demo(LARGE);
     ui.press("5 c");
-    let [Effect::Copy(text)] = ui.app.state.effects.as_slice() else { panic!("nothing is copied") };
+    let [Effect::Copy(text)] = ui.app.effects.as_slice() else { panic!("nothing is copied") };
     assert!(text.lines().all(|line| line.starts_with("kubectl ")), "{text}");
 }
 
@@ -85,7 +85,7 @@ fn the_mouse_picks_pods_tabs_and_hints_and_scrolls() {
 fn q_is_a_letter_in_a_field_where_ctrl_c_still_quits() {
     let mut ui = demo(SMALL);
     ui.press("/ q");
-    assert!(ui.app.state.effects.is_empty());
+    assert!(ui.app.effects.is_empty());
     ui.press("ctrl-c");
-    assert!(matches!(ui.app.state.effects.as_slice(), [Effect::Quit]));
+    assert!(matches!(ui.app.effects.as_slice(), [Effect::Quit]));
 }

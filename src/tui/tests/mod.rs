@@ -106,7 +106,7 @@ impl Headless {
     }
 
     fn pod(&self) -> Key {
-        self.app.state.pod().unwrap().key()
+        self.app.state.pod.as_ref().unwrap().key()
     }
 
     fn cluster(&self) -> Cluster {

@@ -8,7 +8,7 @@ use fastrand::Rng;
 use super::*;
 use crate::{
     model::{Kind, Node},
-    tui::{action::Action, overlay::Overlay, state::Effect},
+    tui::{action::Action, command::Effect, overlay::Overlay},
 };
 
 const STEPS: usize = 400;
@@ -20,14 +20,14 @@ fn press(ui: &mut Headless, rng: &mut Rng) {
         true => rng.choice(Action::all().flat_map(Action::default_keys).collect_vec()),
         false => rng.choice(OTHER_KEYS),
     };
-    let asks_for_file = matches!(&ui.app.state.overlay, Some(Overlay::Prompt(prompt))
-        if prompt.title.starts_with("Save") || prompt.title.contains("manifest"));
+    let asks_for_file = matches!(&ui.app.overlay, Some(Overlay::Prompt(prompt))
+        if prompt.prompt.title.starts_with("Save") || prompt.prompt.title.contains("manifest"));
     ui.press(if asks_for_file { "esc" } else { key.unwrap() });
 }
 
 fn disturb(ui: &mut Headless, original: &Cluster, rng: &mut Rng) {
     let any = rng.choice(original.all::<Pod>().collect_vec()).unwrap().clone();
-    let pod = ui.app.state.pod().filter(|_| rng.bool()).cloned().unwrap_or(any);
+    let pod = ui.app.state.pod.as_ref().filter(|_| rng.bool()).cloned().unwrap_or(any);
     let any = rng.choice(original.all::<Node>().collect_vec()).unwrap();
     let under_cursor = ui.app.state.node.as_ref().and_then(|name| original.named::<Node>(name));
     let node = under_cursor.filter(|_| rng.bool()).unwrap_or(any);
@@ -67,7 +67,7 @@ fn random_input_never_panics_or_ends_the_session() {
                 10 | 11 => disturb(&mut ui, &data.cluster, &mut rng),
                 _ => press(&mut ui, &mut rng),
             }
-            for effect in ui.app.state.effects.drain(..) {
+            for effect in ui.app.effects.drain(..) {
                 if let Effect::Fail(cause) = effect {
                     panic!("the session ends: {cause}");
                 }

@@ -110,7 +110,8 @@ fn every_mark_of_the_demo_has_an_ascii_stand_in() {
     tour(&mut ui, 1, &mut check);
     ui.find("shop/web-3");
     for action in [Action::Reverse, Action::Cycle, Action::Plugins, Action::Help] {
-        ui.app.act(action);
+        let command = ui.app.act(action);
+        ui.app.update(command);
         ui.settle();
         check(&mut ui);
     }

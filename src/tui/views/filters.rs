@@ -1,171 +1,52 @@
-//! The filter matrix: nodes by plugins.
-
-use std::sync::Arc;
+//! Draws the filter matrix: nodes by plugins.
 
 use itertools::Itertools;
 use ratatui::{
-    layout::{Position, Rect},
+    layout::Rect,
     style::Style,
     text::{Line, Span},
 };
 
-use super::{
-    Hint, View,
-    cursor::{Cursor, NodeTable, Sort},
-    name_width,
-};
-use crate::tui::derived::matrix::{Arrangement, Matrix, Row};
 use crate::{
     cluster::NodeId,
     framework::{Code, Standing, Status},
-    model::Text,
     tui::{
-        action::Action,
-        answer::AnswerAtStep,
+        derived::{
+            matrix::{Matrix, Row},
+            table::Arrangement,
+        },
         glyphs,
         state::State,
         theme::Theme,
-        widgets::{Canvas, Column, Page, host, plain, shorten, span},
-        worker::{ByAddress, Memo},
+        widgets::{Canvas, Column, Cursor, host, name_width, plain, shorten, span},
     },
 };
 
-#[derive(Default)]
-pub struct FiltersView {
-    arrangement: Arrangement,
+pub fn draw(
+    canvas: &mut Canvas<'_>,
+    area: Rect,
+    state: &State,
     cursor: Cursor,
-    /// The node that stands for the fold under the cursor.
-    fold: Option<Text>,
-    matrix: Memo<(AnswerAtStep, Arrangement), Matrix>,
-    page: Memo<(ByAddress<Matrix>, usize, usize), Page>,
-}
-
-impl FiltersView {
-    fn note_fold(&mut self, matrix: &Matrix, state: &State) {
-        let is_fold = matrix.rows.get(self.cursor.grid.row).is_some_and(|row| row.nodes.len() > 1);
-        self.fold = state.node.clone().filter(|_| is_fold);
+    arrangement: &Arrangement,
+) {
+    let Some(matrix) = state.results.matrix.latest() else { return };
+    if matrix.rows.is_empty() {
+        return canvas.placeholder(area, "No node is known.");
     }
-}
-
-impl View for FiltersView {
-    fn sync(&mut self, state: &mut State, is_shown: bool) {
-        let Some(at_step) = state.at_step().filter(|_| is_shown) else {
-            self.matrix.clear();
-            return self.page.clear();
-        };
-        if state.node.is_none() {
-            (self.arrangement.node, self.arrangement.plugin) = (None, None);
-        }
-        let key = (at_step, self.arrangement.clone());
-        self.matrix
-            .sync(&state.worker, key, |(at_step, arrangement)| Matrix::of(at_step, &arrangement));
-        let Some(matrix) = self.matrix.fresh().cloned() else { return };
-        self.cursor.locate(&*matrix, state);
-
-        // New data may have folded away what the cursor is on.
-        let row = matrix.rows.get(self.cursor.grid.row);
-        let hides_node = row.is_some_and(|row| row.nodes.len() > 1)
-            && self.fold != state.node
-            && self.arrangement.node != state.node;
-        let hides_plugin = self.cursor.grid.column == 0
-            && self.cursor.plugin.is_some()
-            && self.arrangement.plugin != self.cursor.plugin;
-        if hides_node || hides_plugin {
-            self.arrangement.node = state.node.clone().filter(|_| self.fold != state.node);
-            self.arrangement.plugin.clone_from(&self.cursor.plugin);
-            return self.sync(state, is_shown);
-        }
-        let key = (ByAddress(matrix), self.cursor.grid.row, self.cursor.grid.column);
-        self.page.sync(&state.worker, key, |(matrix, row, column)| matrix.page(row, column));
+    let mark = |plugin| arrangement.sort_mark(plugin);
+    let width = name_width(matrix.longest_name.max(14), area.width);
+    let mut columns = vec![Column::left(&format!("NODE{}", mark(None)), width)];
+    columns.extend(matrix.shown.iter().map(|&index| {
+        let slot = &matrix.column(index).slot;
+        let heading = shorten(&slot.registration().heading, 14);
+        Column::centered(&(heading + mark(Some(slot.name()))), 5)
+    }));
+    if !matrix.quiet.is_empty() {
+        columns.push(Column::centered(&format!("{} more", matrix.quiet.len()), 7));
     }
-
-    fn act(&mut self, action: Action, state: &mut State) -> bool {
-        let Some(matrix) = self.matrix.latest().cloned() else { return false };
-        match action {
-            Action::Fold => self.arrangement.is_unfolded ^= true,
-            Action::Open if self.fold.is_some() && self.fold == state.node => {
-                self.arrangement.is_unfolded = true
-            }
-            Action::Sort => {
-                self.arrangement.sort =
-                    Sort::next(self.arrangement.sort.take(), self.cursor.plugin.clone())
-            }
-            _ => {
-                return self
-                    .cursor
-                    .act(action, &*matrix, state)
-                    .then(|| self.note_fold(&matrix, state))
-                    .is_some();
-            }
-        }
-        self.fold = None;
-        true
-    }
-
-    fn click(&mut self, at: Position, state: &mut State) {
-        if let Some(matrix) = self.matrix.latest().cloned()
-            && self.cursor.click(at, &*matrix, state)
-        {
-            self.note_fold(&matrix, state);
-        }
-    }
-
-    fn draw(&mut self, canvas: &mut Canvas<'_>, area: Rect, _: &State) {
-        let Some(matrix) = self.matrix.latest() else { return };
-        if matrix.rows.is_empty() {
-            return canvas.placeholder(area, "No node is known.");
-        }
-        let mark = |plugin| Sort::mark(self.arrangement.sort.as_ref(), plugin);
-        let width = name_width(matrix.longest_name.max(14), area.width);
-        let mut columns = vec![Column::left(&format!("NODE{}", mark(None)), width)];
-        columns.extend(matrix.shown.iter().map(|&index| {
-            let slot = &matrix.column(index).slot;
-            Column::centered(
-                &format!(
-                    "{}{}",
-                    shorten(&slot.registration().heading, 14),
-                    mark(Some(slot.name()))
-                ),
-                5,
-            )
-        }));
-        if !matrix.quiet.is_empty() {
-            columns.push(Column::centered(&format!("{} more", matrix.quiet.len()), 7));
-        }
-        columns.push(Column::rest(""));
-        let paint = Cells { matrix, theme: canvas.theme, width };
-        self.cursor
-            .grid
-            .draw(canvas, area, &columns, matrix.rows.len(), |row| paint.row(&matrix.rows[row]));
-    }
-
-    fn page(&self) -> Option<Arc<Page>> {
-        self.page.latest().cloned()
-    }
-
-    fn hints(&self, _: &State) -> Vec<Hint> {
-        let fold = if self.arrangement.is_unfolded { "fold" } else { "unfold" };
-        vec![
-            (Action::Fixes, "fixes"),
-            (Action::Fold, fold),
-            (Action::StepForward, "step"),
-            (Action::WhatIf, "what-if"),
-            (Action::Sort, "sort"),
-        ]
-    }
-
-    fn plugin(&self) -> Option<&str> {
-        self.cursor.plugin.as_deref()
-    }
-
-    fn leave_plugin(&mut self) {
-        self.fold = None;
-        self.cursor.leave_plugin();
-    }
-
-    fn height(&self) -> usize {
-        self.matrix.latest().map_or(usize::MAX, |matrix| matrix.rows() + 1)
-    }
+    columns.push(Column::rest(""));
+    let cells = Cells { matrix, theme: canvas.theme, width };
+    canvas.table(area, cursor, &columns, matrix.rows.len(), |row| cells.row(&matrix.rows[row]));
 }
 
 struct Cells<'a> {

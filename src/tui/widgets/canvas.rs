@@ -2,14 +2,20 @@
 
 use ratatui::{
     buffer::Buffer,
-    layout::{Margin, Rect},
+    layout::{Constraint, Margin, Rect},
     style::Style,
     text::{Line, Span},
     widgets::{Block, BorderType, Clear, Widget},
 };
 
-use super::{clip, plain, span, wrap};
-use crate::tui::{action::Action, glyphs::Glyph, keymap::Keymap, theme::Theme};
+use super::{Geometry, Target, Viewport, bold, clip, plain, span, wrap};
+use crate::tui::{
+    action::Action,
+    glyphs::Glyph,
+    keymap::Keymap,
+    panel::{Panel, Tab},
+    theme::Theme,
+};
 
 pub struct Canvas<'a> {
     pub buffer: &'a mut Buffer,
@@ -17,6 +23,10 @@ pub struct Canvas<'a> {
     pub keys: &'a Keymap,
     /// Whether the panel being drawn gets the keys.
     pub is_focused: bool,
+    /// The panel being drawn, and the open tab.
+    pub place: (Panel, Tab),
+    /// It starts as the last frame's, and is brought up to date by drawing.
+    pub geometry: Geometry,
 }
 
 /// `area` without a column on either side.
@@ -24,7 +34,46 @@ pub fn inset(area: Rect) -> Rect {
     area.inner(Margin::new(1, 0))
 }
 
+/// `area` without its first rows.
+pub fn below(area: Rect, rows: usize) -> Rect {
+    let rows = rows.min(area.height.into()) as u16;
+    Rect { y: area.y + rows, height: area.height - rows, ..area }
+}
+
 impl Canvas<'_> {
+    /// Says which panel is drawn next, and where.
+    pub fn enter(&mut self, panel: Panel, area: Rect) {
+        self.place.0 = panel;
+        self.geometry.targets.push((area, Target::Panel(panel)));
+    }
+
+    pub fn on_click(&mut self, area: Rect, action: Action) {
+        self.geometry.targets.push((area, Target::Action(action)));
+    }
+
+    pub fn viewport(&mut self) -> &mut Viewport {
+        self.geometry.viewport(self.place.0, self.place.1)
+    }
+
+    /// Draws the part of `lines` that the panel is scrolled to, and returns how many are left below.
+    pub fn scrolled_text(&mut self, area: Rect, lines: Vec<Line<'static>>) -> usize {
+        let (total, viewport) = (lines.len(), self.viewport());
+        let last_top = total.saturating_sub(area.height.into());
+        let top = viewport.top.min(last_top);
+        (viewport.top, viewport.body) = (top, area);
+        self.lines(inset(area), lines.into_iter().skip(top));
+        self.scrollbar(area, top, total);
+        last_top - top
+    }
+
+    /// Frames an overlay in the middle of `screen`. Returns its area and its inside.
+    pub fn dialog(&mut self, screen: Rect, width: u16, height: usize, title: &str) -> (Rect, Rect) {
+        let height = height.min(screen.height.into()) as u16;
+        let area = screen.centered(Constraint::Length(width), Constraint::Length(height));
+        self.enter(Panel::Overlay, area);
+        (area, self.panel(area, vec![bold(title)], true))
+    }
+
     /// Draws on the first row of `area`.
     pub fn line<'l>(&mut self, area: Rect, line: impl Into<Line<'l>>) {
         clip(line.into(), area.width).render(area, self.buffer);
@@ -94,7 +143,7 @@ impl Canvas<'_> {
     pub fn placeholder(&mut self, area: Rect, text: &str) {
         let lines = wrap(text, inset(area).width.min(72), self.theme.muted);
         let above = area.height.saturating_sub(lines.len() as u16) / 2;
-        let area = Rect { y: area.y + above, height: area.height - above, ..area };
+        let area = below(area, above.into());
         self.lines(area, lines.into_iter().map(Line::centered));
     }
 

@@ -1,12 +1,11 @@
 //! A table with a cursor. Only the visible rows are built, and the first column stays in place.
 
 use ratatui::{
-    layout::{Alignment, Position, Rect},
+    layout::{Alignment, Rect},
     text::{Line, Span},
 };
 
-use super::{Canvas, inset, plain, width_of};
-use crate::tui::action::Action;
+use super::{Canvas, Cursor, Viewport, below, inset, plain, width_of};
 
 const GAP: u16 = 1;
 /// With less room than this, a last column of words would say nothing.
@@ -42,148 +41,103 @@ impl Column {
     }
 }
 
-#[derive(Default)]
-pub struct Grid {
-    pub row: usize,
-    pub column: usize,
-    top: usize,
-    /// How many columns are scrolled out to the left.
-    hidden: usize,
-    body: Rect,
-    /// Where each visible column was drawn.
-    shown: Vec<(usize, Rect)>,
+/// The width of a column of names, given the longest and the table's width.
+pub fn name_width(longest: u16, room: u16) -> u16 {
+    longest.min((room.saturating_sub(20) * 2 / 5).max(20))
 }
 
-impl Grid {
-    /// Moves among `rows` and the first `columns`. Returns false for any other action, and at the left edge.
-    pub fn act(&mut self, action: Action, rows: usize, columns: usize) -> bool {
-        let page = usize::from(self.body.height.saturating_sub(1)).max(1);
-        match action {
-            Action::Up => self.row = self.row.saturating_sub(1),
-            Action::Down => self.row += 1,
-            Action::PageUp => self.row = self.row.saturating_sub(page),
-            Action::PageDown => self.row += page,
-            Action::First => self.row = 0,
-            Action::Last => self.row = rows,
-            Action::Left if self.column > 0 => self.column -= 1,
-            Action::Right if columns > 1 => self.column += 1,
-            _ => return false,
-        }
-        self.row = self.row.min(rows.saturating_sub(1));
-        self.column = self.column.min(columns.saturating_sub(1));
-        true
-    }
-
-    /// Returns whether there is a row at that place.
-    pub fn click(&mut self, at: Position, rows: usize, columns: usize) -> bool {
-        let row = self.top + usize::from(at.y.saturating_sub(self.body.y));
-        let is_hit = self.body.contains(at) && row < rows;
-        if is_hit {
-            let column =
-                self.shown.iter().rfind(|(_, area)| area.x <= at.x).map(|(index, _)| *index);
-            (self.row, self.column) = (row, column.filter(|&index| index < columns).unwrap_or(0));
-        }
-        is_hit
-    }
-
-    /// The room that [`Grid::draw`] has for columns and the gaps between them.
-    pub fn room(area: Rect) -> u16 {
-        inset(area).width
-    }
-
-    pub fn draw(
+impl Canvas<'_> {
+    /// The columns and the gaps between them have the width of `inset(area)`.
+    pub fn table(
         &mut self,
-        canvas: &mut Canvas<'_>,
         area: Rect,
+        cursor: Cursor,
         columns: &[Column],
         rows: usize,
         mut cells: impl FnMut(usize) -> Vec<Line<'static>>,
     ) {
-        let theme = canvas.theme;
-        let heading = columns
-            .iter()
-            .map(|column| column.heading.len() as u16)
-            .max()
-            .unwrap_or(0)
-            .min(area.height);
-        self.body = Rect { y: area.y + heading, height: area.height - heading, ..area };
-        self.place_columns(inset(area), columns);
-        self.scroll(rows);
-        self.draw_heading(canvas, Rect { height: heading, ..area }, columns);
+        let theme = self.theme;
+        let heading = columns.iter().map(|column| column.heading.len()).max().unwrap_or(0);
+        let (body, mut viewport) = (below(area, heading), self.viewport().clone());
+        let cursor = Cursor { row: cursor.row.min(rows.saturating_sub(1)), ..cursor };
+        viewport.body = body;
+        scroll_to_row(&mut viewport, cursor.row, rows);
+        scroll_to_column(&mut viewport, cursor.column, columns);
+        self.heading(
+            Rect { height: area.height - body.height, ..area },
+            cursor,
+            columns,
+            &viewport,
+        );
 
-        for (row, strip) in (self.top..rows).zip(self.body.rows()) {
+        for (row, strip) in (viewport.top..rows).zip(body.rows()) {
             let mut cells = cells(row);
-            if row == self.row {
-                canvas.buffer.set_style(strip, theme.row);
-                canvas.line(
-                    strip,
-                    Span::styled("▌", if canvas.is_focused { theme.focus } else { theme.muted }),
-                );
+            if row == cursor.row {
+                self.buffer.set_style(strip, theme.row);
+                let style = if self.is_focused { theme.focus } else { theme.muted };
+                self.line(strip, Span::styled("▌", style));
             }
-            for &(index, place) in &self.shown {
+            for &(column, place) in &viewport.columns {
                 let cell = Rect { y: strip.y, height: 1, ..place };
-                let line = cells.get_mut(index).map(std::mem::take).unwrap_or_default();
-                canvas.line(cell, line.alignment(columns[index].align));
-                if (row, index) == (self.row, self.column) && canvas.is_focused {
-                    let width = cell.width.saturating_sub(columns[index].picture);
-                    canvas.cursor(Rect { width, ..cell });
+                let line = cells.get_mut(column).map(std::mem::take).unwrap_or_default();
+                self.line(cell, line.alignment(columns[column].align));
+                if cursor == (Cursor { row, column }) && self.is_focused {
+                    self.cursor(Rect {
+                        width: cell.width.saturating_sub(columns[column].picture),
+                        ..cell
+                    });
                 }
             }
         }
-        canvas.scrollbar(self.body, self.top, rows);
+        self.scrollbar(body, viewport.top, rows);
+        *self.viewport() = viewport;
     }
 
-    fn scroll(&mut self, rows: usize) {
-        let height = usize::from(self.body.height).max(1);
-        let margin = usize::from(height > 4);
-        self.row = self.row.min(rows.saturating_sub(1));
-        self.top = self
-            .top
-            .min(self.row.saturating_sub(margin))
-            .max((self.row + margin + 1).saturating_sub(height));
-        self.top = self.top.min(rows.saturating_sub(height));
-    }
-
-    fn place_columns(&mut self, area: Rect, columns: &[Column]) {
-        let lay_out = |hidden: usize| {
-            let mut x = area.x;
-            let visible =
-                columns.iter().enumerate().filter(|(index, _)| *index == 0 || *index > hidden);
-            let placed = visible.map_while(|(index, column)| {
-                let left = area.right().checked_sub(x)?;
-                let width = column.width.unwrap_or(left.max(LEAST_REST));
-                let place = Rect { x, width: width.min(left), ..area };
-                x = x.saturating_add(width).saturating_add(GAP);
-                (index == 0 || width <= left).then_some((index, place))
-            });
-            placed.collect::<Vec<_>>()
-        };
-        self.hidden = self.hidden.min(self.column.saturating_sub(1));
-        self.shown = lay_out(self.hidden);
-        while self.hidden + 1 < self.column
-            && self.shown.iter().all(|(index, _)| *index != self.column)
-        {
-            self.hidden += 1;
-            self.shown = lay_out(self.hidden);
+    fn heading(&mut self, area: Rect, cursor: Cursor, columns: &[Column], viewport: &Viewport) {
+        let (accent, muted) = (self.theme.accent.bold(), self.theme.muted);
+        for &(index, place) in &viewport.columns {
+            let Column { heading, align, .. } = &columns[index];
+            let style = if index == cursor.column && index > 0 { accent } else { muted };
+            let lines = heading.iter().map(|line| line.clone().style(style).alignment(*align));
+            self.lines(Rect { y: area.y, height: area.height, ..place }, lines);
         }
-    }
-
-    fn draw_heading(&self, canvas: &mut Canvas<'_>, area: Rect, columns: &[Column]) {
-        let theme = canvas.theme;
-        for &(index, place) in &self.shown {
-            let column = &columns[index];
-            let style =
-                if index == self.column && index > 0 { theme.accent.bold() } else { theme.muted };
-            let lines =
-                column.heading.iter().map(|line| line.clone().style(style).alignment(column.align));
-            canvas.lines(Rect { y: area.y, height: area.height, ..place }, lines);
-        }
-        let last_shown = self.shown.last().map_or(0, |(index, _)| *index);
-        if self.hidden > 0 {
-            canvas.line(area, Span::styled("‹", theme.accent.bold()));
+        let last_shown = viewport.columns.last().map_or(0, |(index, _)| *index);
+        if viewport.hidden > 0 {
+            self.line(area, Span::styled("‹", accent));
         }
         if columns.iter().skip(last_shown + 1).any(|column| column.width.is_some()) {
-            canvas.line(area, Line::from(Span::styled("›", theme.accent.bold())).right_aligned());
+            self.line(area, Line::from(Span::styled("›", accent)).right_aligned());
         }
+    }
+}
+
+fn scroll_to_row(viewport: &mut Viewport, row: usize, rows: usize) {
+    let height = usize::from(viewport.body.height).max(1);
+    let margin = usize::from(height > 4);
+    let top = viewport.top.min(row.saturating_sub(margin));
+    viewport.top =
+        top.max((row + margin + 1).saturating_sub(height)).min(rows.saturating_sub(height));
+}
+
+fn scroll_to_column(viewport: &mut Viewport, selected: usize, columns: &[Column]) {
+    let area = inset(viewport.body);
+    let lay_out = |hidden: usize| {
+        let mut x = area.x;
+        let visible =
+            columns.iter().enumerate().filter(|(index, _)| *index == 0 || *index > hidden);
+        let placed = visible.map_while(|(index, column)| {
+            let left = area.right().checked_sub(x)?;
+            let width = column.width.unwrap_or(left.max(LEAST_REST));
+            let place = Rect { x, width: width.min(left), ..area };
+            x = x.saturating_add(width).saturating_add(GAP);
+            (index == 0 || width <= left).then_some((index, place))
+        });
+        placed.collect::<Vec<_>>()
+    };
+    viewport.hidden = viewport.hidden.min(selected.saturating_sub(1));
+    viewport.columns = lay_out(viewport.hidden);
+    while viewport.hidden + 1 < selected && viewport.columns.iter().all(|it| it.0 != selected) {
+        viewport.hidden += 1;
+        viewport.columns = lay_out(viewport.hidden);
     }
 }

@@ -2,14 +2,18 @@
 
 mod bar;
 mod canvas;
+mod geometry;
 mod grid;
 mod page;
 mod text;
 
 pub use self::{
     bar::{balance, cells, gauge, stack},
-    canvas::{Canvas, inset},
-    grid::{Column, Grid},
-    page::{Page, Scroll},
-    text::{clip, hang, host, padded, plain, shorten, span, tail, widest_host, width_of, wrap},
+    canvas::{Canvas, below, inset},
+    geometry::{Cursor, Geometry, Target, Viewport},
+    grid::{Column, name_width},
+    page::Page,
+    text::{
+        bold, clip, hang, host, padded, plain, shorten, span, tail, widest_host, width_of, wrap,
+    },
 };

@@ -1,13 +1,12 @@
 //! Prose, evidence and code: put together anywhere, laid out once the width and the theme are known.
 
 use itertools::Itertools;
-use ratatui::{layout::Rect, style::Style, text::Line};
+use ratatui::{style::Style, text::Line};
 
-use super::{Canvas, balance, gauge, hang, inset, padded, plain, span, width_of, wrap};
+use super::{balance, gauge, hang, padded, plain, span, width_of, wrap};
 use crate::{
     framework::{Code, Detail, Evidence, Mark},
     tui::{
-        action::Action,
         glyphs,
         theme::{Theme, Tone},
     },
@@ -142,41 +141,4 @@ fn balance_lines(parts: &[(String, i64)], width: u16, theme: &Theme) -> Vec<Line
         [lead, balance(*points, range, half, theme)].concat().into()
     });
     lines.collect()
-}
-
-/// How far some lines are scrolled.
-#[derive(Default)]
-pub struct Scroll {
-    top: usize,
-    height: usize,
-}
-
-impl Scroll {
-    pub fn act(&mut self, action: Action) -> bool {
-        self.top = match action {
-            Action::Up => self.top.saturating_sub(1),
-            Action::Down => self.top.saturating_add(1),
-            Action::PageUp => self.top.saturating_sub(self.height),
-            Action::PageDown => self.top.saturating_add(self.height),
-            Action::First => 0,
-            Action::Last => usize::MAX,
-            _ => return false,
-        };
-        true
-    }
-
-    /// Returns how many lines are left below.
-    pub fn draw(
-        &mut self,
-        canvas: &mut Canvas<'_>,
-        area: Rect,
-        lines: Vec<Line<'static>>,
-    ) -> usize {
-        let total = lines.len();
-        self.height = area.height.into();
-        self.top = self.top.min(total.saturating_sub(self.height));
-        canvas.lines(inset(area), lines.into_iter().skip(self.top));
-        canvas.scrollbar(area, self.top, total);
-        total.saturating_sub(self.top + self.height)
-    }
 }

@@ -16,6 +16,10 @@ pub fn plain(text: impl AsRef<str>) -> Span<'static> {
     span(text, Style::new())
 }
 
+pub fn bold(text: impl AsRef<str>) -> Span<'static> {
+    span(text, Style::new().bold())
+}
+
 /// The columns that `text` takes once it is printable.
 pub fn width_of(text: &str) -> u16 {
     printable(text).width().try_into().unwrap_or(u16::MAX)

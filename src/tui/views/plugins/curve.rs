@@ -1,22 +1,21 @@
 //! A shape, drawn and edited as a curve of score over utilization.
 
-use std::collections::BTreeMap;
-
 use itertools::Itertools;
 use ratatui::{
     layout::Rect,
-    style::Style,
     symbols::Marker,
     widgets::{Axis, Chart, Dataset, GraphType, Widget},
 };
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::{controls, rows::Row};
 use crate::tui::{
     action::Action,
+    command::Command,
+    derived::plugin_rows::{PluginRow, Points, points},
     state::State,
-    views::Hint,
-    widgets::{Canvas, span},
+    tuning,
+    views::view::Hint,
+    widgets::{Canvas, bold, span},
 };
 
 const TOP_SCORE: i64 = 10;
@@ -31,19 +30,6 @@ pub const HINTS: [Hint; 6] = [
     (Action::Back, "done"),
     (Action::Open, "type"),
 ];
-
-/// Scores by utilization.
-pub type Points = BTreeMap<i64, i64>;
-
-pub fn points(shape: Option<&Value>) -> Points {
-    let number = |point: &Value, field| point[field].as_i64().unwrap_or(0);
-    shape
-        .and_then(Value::as_array)
-        .into_iter()
-        .flatten()
-        .map(|it| (number(it, "utilization"), number(it, "score")))
-        .collect()
-}
 
 /// The height of the line as it is drawn. It is flat beyond the outer points.
 fn height(points: &Points, utilization: i64) -> f64 {
@@ -63,7 +49,7 @@ pub fn thumbnail(points: &Points) -> String {
 }
 
 /// An unset shape starts as a straight line, which packs.
-fn points_or_line(row: &Row) -> Points {
+fn points_or_line(row: &PluginRow) -> Points {
     Some(points(row.value()))
         .filter(|it| !it.is_empty())
         .unwrap_or_else(|| [(0, 0), (100, TOP_SCORE)].into())
@@ -75,8 +61,8 @@ pub struct Curve {
 }
 
 impl Curve {
-    pub fn act(&mut self, action: Action, row: Row, state: &mut State) -> bool {
-        let (mut points, here) = (points_or_line(&row), self.utilization);
+    pub fn act(&mut self, action: Action, row: &PluginRow, state: &State) -> Option<Command> {
+        let (mut points, here) = (points_or_line(row), self.utilization);
         let score = height(&points, here).round() as i64;
         let stops = (0..=100).step_by(STRIDE).chain(points.keys().copied()).sorted().collect_vec();
         match action {
@@ -90,20 +76,16 @@ impl Curve {
             Action::Down | Action::WeightDown => _ = points.insert(here, score - 1),
             Action::Toggle if points.remove(&here).is_none() => _ = points.insert(here, score),
             Action::Toggle => {}
-            Action::Open => return controls::ask_for_text(row, state),
-            _ => return false,
+            _ => return None,
         }
-        if !matches!(action, Action::Left | Action::Right) {
-            let shape = points
-                .iter()
-                .map(|(utilization, score)| json!({"utilization": utilization, "score": score}));
-            let result = controls::set(state, &row, shape.collect());
-            controls::complain(state, result);
+        if matches!(action, Action::Left | Action::Right) {
+            return Some(Command::None);
         }
-        true
+        let shape = points.iter().map(|(at, score)| json!({"utilization": at, "score": score}));
+        Some(tuning::set_arg(state, row, shape.collect()).into())
     }
 
-    pub fn draw(&self, canvas: &mut Canvas<'_>, area: Rect, row: &Row) {
+    pub fn draw(&self, canvas: &mut Canvas<'_>, area: Rect, row: &PluginRow) {
         let (theme, points, here) = (canvas.theme, points_or_line(row), self.utilization);
         let kind = match (row.value(), points.contains_key(&here)) {
             (None, _) => "not in use until you change it",
@@ -112,7 +94,7 @@ impl Curve {
         };
         let reading = format!("at {here}% full, score {:.1}", height(&points, here));
         let title = [
-            span(format!("{}: ", row.name()), Style::new().bold()),
+            bold(format!("{}: ", row.name())),
             span(reading, theme.accent),
             span(format!(" · {kind}"), theme.muted),
         ];

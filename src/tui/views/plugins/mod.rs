@@ -2,149 +2,128 @@
 
 mod controls;
 mod curve;
-mod export;
-mod rows;
 
 use std::sync::Arc;
 
-use ratatui::layout::{Position, Rect};
+use ratatui::{layout::Rect, style::Style, text::Line};
 
-use self::{curve::Curve, rows::Row};
-use super::{Hint, View};
-use crate::tui::derived::comparison::Effect;
+use self::curve::Curve;
+use super::view::{Hint, View};
 use crate::{
-    explain::Scenarios,
     framework::{ArgKind, Point},
-    model::Text,
+    simulation::Packing,
     tui::{
         action::Action,
-        overlay::{MenuItem, Overlay},
+        command::{Command, MenuItem},
+        derived::{plugin_rows::PluginRow, table::Table},
+        panel::Panel,
         state::State,
-        widgets::{Canvas, Grid, Page, inset},
-        worker::ByAddress,
+        theme::Theme,
+        tuning,
+        widgets::{Canvas, Column, Cursor, below, hang, inset, plain, shorten, span},
     },
+    words,
 };
+
+/// Longer paths show only their last name.
+const LONGEST_PATH: usize = 26;
 
 #[derive(Default)]
 pub struct PluginsView {
-    grid: Grid,
-    rows: Vec<Row>,
-    /// The worlds and the profile that `rows` were made from.
-    source: Option<(ByAddress<Scenarios>, Option<Text>)>,
-    is_folded: bool,
+    cursor: Cursor,
+    /// The label and the plugin of the row under the cursor.
+    selected: (String, String),
+    pub is_folded: bool,
     /// While a shape is being drawn.
-    curve: Option<Curve>,
-    effect: Effect,
-    page: Option<Arc<Page>>,
+    pub curve: Option<Curve>,
+}
+
+fn rows(state: &State) -> &[PluginRow] {
+    state.results.plugin_rows.latest().map_or(&[], |rows| &rows.0)
 }
 
 impl PluginsView {
-    fn row(&self) -> Option<&Row> {
-        self.rows.get(self.grid.row)
+    fn row<'a>(&self, state: &'a State) -> Option<&'a PluginRow> {
+        rows(state).get(self.cursor.row)
     }
 
-    /// The selected row after the last key, which `rows` may not show yet.
-    fn current(&self, state: &State) -> Option<Row> {
-        Some(self.row()?.under(&*state.profile()?))
-    }
-
-    fn rebuild(&mut self, state: &State) {
-        let selected = self.row().cloned();
-        self.rows = rows::list(state, self.is_folded);
-        let same = |row: &Row| selected.as_ref().is_some_and(|it| it.label() == row.label());
-        let own = |row: &Row| selected.as_ref().is_some_and(|it| it.name() == row.name());
-        self.grid.row =
-            self.rows.iter().position(same).or(self.rows.iter().position(own)).unwrap_or(0);
-    }
-
-    fn find(&self, state: &mut State) {
-        let choices = self.rows.iter().map(|row| MenuItem::new(row.label(), row.help()));
-        state.open(Overlay::picker(
-            "Find a plugin or an arg",
-            choices.collect(),
-            |app, index, _| {
-                app.views.plugins.grid.row = index;
-            },
-        ));
-    }
-
-    fn act_on_row(&mut self, action: Action, state: &mut State) -> bool {
-        let is_for_row = matches!(
-            action,
-            Action::Open | Action::Toggle | Action::WeightUp | Action::WeightDown | Action::EditPod
-        );
-        let Some(row) = is_for_row.then(|| self.current(state)).flatten() else { return false };
-        if action == Action::Open && row.kind() == Some(&ArgKind::Shape) {
-            self.curve = Some(Curve::default());
-            return true;
-        }
-        controls::act(action, row, state)
+    /// The selected row after the last key, which the table may not show yet.
+    fn current(&self, state: &State) -> Option<PluginRow> {
+        Some(self.row(state)?.under(&*tuning::profile(state)?))
     }
 }
 
 impl View for PluginsView {
-    fn sync(&mut self, state: &mut State, is_shown: bool) {
-        self.effect.sync(state, is_shown);
-        if !is_shown {
-            self.curve = None;
-            return;
-        }
-        let source = state.scenarios().map(|scenarios| {
-            (ByAddress::of(scenarios), state.pod().map(|pod| pod.spec.scheduler().into()))
-        });
-        if source != self.source {
-            self.source = source;
-            self.rebuild(state);
-        }
-        let page = self.row().filter(|_| self.curve.is_none()).map(Row::page);
-        self.page = page.map(|page| Arc::new(self.effect.detail(page, state)));
+    fn table(&self, state: &State) -> Option<Arc<dyn Table>> {
+        Some(state.results.plugin_rows.latest().filter(|_| self.curve.is_none())?.clone())
     }
 
-    fn act(&mut self, action: Action, state: &mut State) -> bool {
-        if action == Action::Export {
-            export::offer(state);
-            return true;
+    fn cursor(&mut self) -> &mut Cursor {
+        &mut self.cursor
+    }
+
+    fn moved(&mut self, _: Cursor, state: &State) -> Command {
+        self.selected =
+            self.row(state).map(|it| (it.label(), it.name().to_owned())).unwrap_or_default();
+        Command::None
+    }
+
+    fn follow(&mut self, state: &State) -> Command {
+        let (label, plugin) = &self.selected;
+        if !self.cursor.find(rows(state), |row| row.label() == *label) {
+            self.cursor.row = rows(state).iter().position(|row| row.name() == plugin).unwrap_or(0);
         }
-        if let Some(row) = self.curve.as_ref().and_then(|_| self.current(state)) {
-            let has_acted = self.curve.as_mut().is_some_and(|curve| curve.act(action, row, state));
-            return has_acted || self.curve.take_if(|_| action == Action::Back).is_some();
-        }
+        self.moved(self.cursor, state)
+    }
+
+    fn act(&mut self, action: Action, state: &State) -> Option<Command> {
         match action {
-            Action::Find => self.find(state),
-            Action::Fold => {
-                self.is_folded = !self.is_folded;
-                self.rebuild(state);
+            Action::Back if self.curve.is_some() => self.curve = None,
+            _ if self.curve.is_some() && action != Action::Open => {
+                let row = self.current(state)?;
+                return self.curve.as_mut()?.act(action, &row, state);
             }
-            _ => {
-                return self.grid.act(action, self.rows.len(), 1) || self.act_on_row(action, state);
+            Action::Find => {
+                let items = rows(state).iter().enumerate().map(|(row, it)| {
+                    let command = Command::MoveCursor(Panel::View, Cursor { row, column: 0 });
+                    MenuItem::new(it.label(), it.help(), command)
+                });
+                return Some(Command::menu("Find a plugin or an arg", items));
             }
+            Action::Fold => self.is_folded ^= true,
+            Action::Open
+                if self.curve.is_none() && self.row(state)?.kind() == Some(&ArgKind::Shape) =>
+            {
+                self.curve = Some(Curve::default())
+            }
+            Action::Open
+            | Action::Toggle
+            | Action::WeightUp
+            | Action::WeightDown
+            | Action::EditPod => {
+                return controls::act(action, &self.current(state)?, state);
+            }
+            _ => return None,
         }
-        true
+        Some(Command::None)
     }
 
-    fn click(&mut self, at: Position, _: &mut State) {
-        if self.curve.is_none() {
-            self.grid.click(at, self.rows.len(), 1);
-        }
-    }
-
-    fn draw(&mut self, canvas: &mut Canvas<'_>, area: Rect, _: &State) {
-        let head = self.effect.lines(canvas.theme, Grid::room(area));
-        let used = area.height.min(head.len() as u16);
+    fn draw(&self, canvas: &mut Canvas<'_>, area: Rect, state: &State) {
+        let (theme, room, rows) = (canvas.theme, inset(area).width, rows(state));
+        let head = comparison(state, theme, room);
+        let body = below(area, head.len());
         canvas.lines(inset(area), head);
-        let area = Rect { y: area.y + used, height: area.height - used, ..area };
-        match (&self.curve, self.rows.get(self.grid.row)) {
-            (Some(curve), Some(row)) => curve.draw(canvas, inset(area), row),
-            _ => rows::draw(canvas, area, &self.rows, &mut self.grid),
+        if let (Some(curve), Some(row)) = (&self.curve, self.row(state)) {
+            return curve.draw(canvas, inset(body), row);
         }
-    }
-
-    fn page(&self) -> Option<Arc<Page>> {
-        self.page.clone()
+        let width = (room / 2).min(38);
+        let columns = [Column::left("", width), Column::rest("")];
+        canvas
+            .table(body, self.cursor, &columns, rows.len(), |row| cells(&rows[row], width, theme));
     }
 
     fn hints(&self, state: &State) -> Vec<Hint> {
-        let Some(row) = self.row() else { return Vec::new() };
+        let Some(row) = self.row(state) else { return Vec::new() };
         let switch = (Action::Toggle, if row.is_on() { "off" } else { "on" });
         let own = match row.kind() {
             _ if self.curve.is_some() => curve::HINTS.to_vec(),
@@ -180,7 +159,69 @@ impl View for PluginsView {
         [&export[..], &own, &[(Action::Undo, "undo"), (Action::Copy, "copy flags")], &rest].concat()
     }
 
-    fn plugin(&self) -> Option<&str> {
-        self.row().map(Row::name)
+    fn plugin(&self, state: &State) -> Option<String> {
+        self.row(state).map(|row| row.name().to_owned())
     }
+}
+
+/// What the edits change for the pending pods.
+fn comparison(state: &State, theme: &Theme, width: u16) -> Vec<Line<'static>> {
+    if !state.scenarios.as_ref().is_some_and(|it| it.is_hypothetical()) {
+        let text = "An edit applies to every profile, and shows here against the baseline.";
+        return vec![span(text, theme.muted).into()];
+    }
+    let placed = |it: Packing| {
+        format!("{} placed on {}", words::count(it.placed, "pod"), words::count(it.nodes, "node"))
+    };
+    let packed =
+        state.results.packings.latest().and_then(|it| **it).map(|(was, is)| match was == is {
+            true => format!("{}, as before", placed(is)),
+            false => format!("{}, was {}", placed(is), placed(was)),
+        });
+    let alone =
+        state.results.queue_diff.latest().and_then(|it| Some(it.as_ref().as_ref()?.summary()));
+    let lines = [("Each alone: ", alone), ("One by one: ", packed)].map(|(label, text)| {
+        let style = if text.is_some() { Style::new() } else { theme.muted };
+        hang(
+            vec![span(label, theme.hypothetical)],
+            text.as_deref().unwrap_or("comparing…"),
+            width,
+            style,
+        )
+    });
+    lines.concat()
+}
+
+fn cells(row: &PluginRow, width: u16, theme: &Theme) -> Vec<Line<'static>> {
+    let style = if row.is_on() { Style::new() } else { theme.muted };
+    let (name, mut value) = match &row.arg {
+        Some(arg) => {
+            let is_long = arg.path.len() > LONGEST_PATH;
+            let path = arg.path.rsplit('.').next().filter(|_| is_long).unwrap_or(arg.path);
+            let name = span(format!("    {}", shorten(path, width.saturating_sub(4))), style);
+            (vec![name], controls::control(&arg.kind, row.value(), style, theme))
+        }
+        None => {
+            let light =
+                if row.is_on() { span("● ", theme.good) } else { span("○ ", theme.muted) };
+            let name = span(
+                shorten(row.name(), width.saturating_sub(2)),
+                if row.is_on() { style.bold() } else { style },
+            );
+            let weight = row
+                .now
+                .weight()
+                .map_or(if row.is_on() { "on" } else { "off" }.to_owned(), |it| format!("×{it}"));
+            let reversal = if row.is_reversed && row.is_on() { "⇄" } else { " " };
+            (
+                vec![light, name],
+                vec![span(format!("{weight:<3} "), style), span(reversal, theme.hypothetical)],
+            )
+        }
+    };
+    value.extend(row.was().map(|was| span(format!(" was {was}"), theme.hypothetical)));
+    if row.arg.is_none() {
+        value.extend([plain(" "), span(row.help(), theme.muted)]);
+    }
+    vec![Line::from(name), Line::from(value)]
 }

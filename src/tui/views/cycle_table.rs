@@ -12,11 +12,11 @@ use crate::{
     insight::Fate,
     scenario::{Stepper, Traced},
     tui::{
-        glyphs::{
-            Glyph, {self},
-        },
+        glyphs::{self, Glyph},
         theme::{Theme, Tone},
-        widgets::{Canvas, Column, Grid, cells, inset, plain, shorten, span, width_of},
+        widgets::{
+            Canvas, Column, Cursor, below, bold, cells, inset, plain, shorten, span, width_of,
+        },
     },
     words,
 };
@@ -27,21 +27,21 @@ const TALL: u16 = 14;
 const WIDE: [u16; 2] = [96, 136];
 const BAR: u16 = 8;
 
-pub struct Layout<'a> {
+pub struct CycleTable<'a> {
     pub traced: &'a Traced,
     pub stepper: Option<&'a Stepper>,
-    pub cursor: usize,
+    pub cursor: Cursor,
     pub pace: Option<&'a str>,
 }
 
-impl Layout<'_> {
-    pub fn draw(&self, canvas: &mut Canvas<'_>, area: Rect, grid: &mut Grid) {
-        let (theme, room) = (canvas.theme, Grid::room(area));
+impl CycleTable<'_> {
+    pub fn draw(&self, canvas: &mut Canvas<'_>, area: Rect) {
+        let (theme, room) = (canvas.theme, inset(area).width);
         let mut head = vec![self.title(theme)];
         head.extend(self.stepper.filter(|_| area.height >= TALL).map(|it| neighbours(it, theme)));
         head.push(self.points(theme, room));
         head.extend((area.height >= TALL).then(Line::default));
-        let used = area.height.min(head.len() as u16);
+        let table = below(area, head.len());
         canvas.lines(inset(area), head);
 
         let steps = &self.traced.steps;
@@ -60,8 +60,7 @@ impl Layout<'_> {
             let codes = steps.iter().filter_map(Step::code).map(|code| width_of(&code.to_string()));
             columns.insert(2, Column::left(heading("STATUS"), codes.max().unwrap_or(0)));
         }
-        let table = Rect { y: area.y + used, height: area.height - used, ..area };
-        grid.draw(canvas, table, &columns, steps.len(), |row| {
+        canvas.table(table, self.cursor, &columns, steps.len(), |row| {
             let (step, code) = (&steps[row], self.code(row));
             let (mark, tone) = code.map_or(glyphs::NOT_REACHED, glyphs::of_code);
             let style =
@@ -111,11 +110,8 @@ impl Layout<'_> {
                 it.endings().len() + 1 + it.queue().len()
             )
         });
-        let mut spans = vec![
-            span(place, Style::new().bold()),
-            span(" · ", theme.muted),
-            plain(cycle.pod.key().to_string()),
-        ];
+        let mut spans =
+            vec![bold(place), span(" · ", theme.muted), plain(cycle.pod.key().to_string())];
         if self.stepper.is_none_or(Stepper::is_at_end_of_cycle) {
             spans.push(plain(" "));
             spans.push(fate(&Fate::of(cycle), theme));
@@ -130,7 +126,8 @@ impl Layout<'_> {
         let chunks = (0..steps.len()).chunk_by(|&row| steps[row].point);
         let points =
             chunks.into_iter().map(|(point, rows)| (point, rows.collect_vec())).collect_vec();
-        let current = points.iter().position(|(_, rows)| rows.contains(&self.cursor)).unwrap_or(0);
+        let current =
+            points.iter().position(|(_, rows)| rows.contains(&self.cursor.row)).unwrap_or(0);
         let line = |reach: usize| {
             let parts = points.iter().enumerate().map(|(index, (point, rows))| {
                 let (mark, tone) = self.point_glyph(rows);
@@ -139,7 +136,7 @@ impl Layout<'_> {
                         format!(
                             "[{} {}/{}]",
                             label(*point),
-                            self.cursor.saturating_sub(rows[0]) + 1,
+                            self.cursor.row.saturating_sub(rows[0]) + 1,
                             rows.len()
                         ),
                         theme.accent.bold(),
@@ -159,7 +156,7 @@ impl Layout<'_> {
         fitting.last().unwrap_or_else(|| line(0))
     }
 
-    /// A point objects only if the cycle cannot go on from it.
+    /// A point is marked as failed only if the cycle cannot go on from it.
     fn point_glyph(&self, rows: &[usize]) -> Glyph {
         match rows.iter().rev().find_map(|&row| Some((&self.traced.steps[row], self.code(row)?))) {
             None => glyphs::NOT_REACHED,
@@ -189,7 +186,7 @@ impl Layout<'_> {
             true => vec![span(format!("{after:>0$}", 2 * digits + 3), theme.muted)],
             false => vec![
                 span(format!("{before:>digits$} → "), theme.muted),
-                span(format!("{after:>digits$}"), Style::new().bold()),
+                bold(format!("{after:>digits$}")),
             ],
         };
         if has_bar {
@@ -213,8 +210,8 @@ fn note_cell(step: &Step, style: Style, theme: &Theme) -> Line<'static> {
         Question::Wait => "waits: ",
     });
     // The column of nodes already says how many a filter was called on.
-    let note = step.note.split_once(", ").filter(|(lead, _)| lead.starts_with("called on"));
-    let note = note.map_or(step.note.clone(), |(_, rest)| rest.replace("node(s) ", ""));
+    let note =
+        step.filter_result.as_ref().map_or(step.note.clone(), |it| it.replace("node(s) ", ""));
     flag.map(|flag| span(flag, theme.warning)).into_iter().chain([span(note, style)]).collect()
 }
 

@@ -1,21 +1,46 @@
-//! The cells of the ranking, in as much detail as the width allows.
+//! Draws the ranking, in as much detail as the width allows.
 
 use ratatui::{
+    layout::Rect,
     style::{Modifier, Style},
     text::Line,
 };
 
-use crate::tui::derived::ranking::{Ranking, Row, Shown};
 use crate::tui::{
+    action::Action,
+    derived::{
+        ranking::{Ranking, Row, Shown},
+        table::Arrangement,
+    },
     glyphs,
+    state::State,
     theme::Theme,
-    views::{cursor::Sort, name_width},
-    widgets::{Column, host, padded, plain, shorten, span, stack, width_of},
+    widgets::{
+        Canvas, Column, Cursor, host, inset, name_width, padded, plain, shorten, span, stack,
+        width_of,
+    },
 };
 
-const SAME: u16 = 6;
+const SAME_WIDTH: u16 = 7;
 
-pub struct Cells<'a> {
+pub fn draw(
+    canvas: &mut Canvas<'_>,
+    area: Rect,
+    state: &State,
+    cursor: Cursor,
+    arrangement: &Arrangement,
+) {
+    if state.answer().is_some_and(|answer| answer.cycle.scores.nodes.is_empty()) {
+        let (why, fixes) = (canvas.keys.key(Action::Filters), canvas.keys.key(Action::Fixes));
+        return canvas.placeholder(area, &format!("No node is known to pass the filters, so none is scored.\nPress {why} to see why, or {fixes} for a fix."));
+    }
+    let Some(ranking) = state.results.ranking.latest() else { return };
+    let cells = Cells::new(ranking, canvas.theme, inset(area).width, cursor.column);
+    let (columns, rows) = (cells.columns(arrangement), &ranking.rows);
+    canvas.table(area, cursor, &columns, rows.len(), |row| cells.row(&rows[row]));
+}
+
+struct Cells<'a> {
     ranking: &'a Ranking,
     theme: &'a Theme,
     rank_digits: usize,
@@ -29,11 +54,11 @@ pub struct Cells<'a> {
 }
 
 impl<'a> Cells<'a> {
-    pub fn new(ranking: &'a Ranking, theme: &'a Theme, room: u16, selected: usize) -> Self {
+    fn new(ranking: &'a Ranking, theme: &'a Theme, room: u16, selected: usize) -> Self {
         let rank_digits = ranking.rows.len().to_string().len();
         let has_moves =
             ranking.at_step.answer.diff.as_ref().is_some_and(|diff| !diff.moves.is_empty());
-        let mut paint = Self {
+        let mut cells = Self {
             ranking,
             theme,
             rank_digits,
@@ -43,29 +68,29 @@ impl<'a> Cells<'a> {
             bar: 0,
             only_detailed: None,
         };
-        let needed = |paint: &Self| {
-            paint
-                .columns(None)
+        let needed = |cells: &Self| {
+            cells
+                .columns(&Arrangement::default())
                 .iter()
                 .fold(0u16, |sum, it| sum.saturating_add(it.width.unwrap_or(0) + 1))
         };
-        let mut widest = needed(&paint);
+        let mut widest = needed(&cells);
         if widest > room {
             // The bar keeps its length as the cursor moves.
-            paint.only_detailed = Some(0);
-            widest = needed(&paint).saturating_add(4);
-            paint.only_detailed = Some(selected);
+            cells.only_detailed = Some(0);
+            widest = needed(&cells).saturating_add(4);
+            cells.only_detailed = Some(selected);
         }
-        paint.bar = Some(room.saturating_sub(widest).min(30)).filter(|&bar| bar >= 5).unwrap_or(0);
-        paint
+        cells.bar = Some(room.saturating_sub(widest).min(30)).filter(|&bar| bar >= 5).unwrap_or(0);
+        cells
     }
 
     fn is_detailed(&self, position: usize) -> bool {
         self.only_detailed.is_none_or(|selected| selected == position + 1)
     }
 
-    pub fn columns(&self, sort: Option<&Sort>) -> Vec<Column> {
-        let name = padded(&format!("NODE{}", Sort::mark(sort, None)), self.name + 1);
+    fn columns(&self, arrangement: &Arrangement) -> Vec<Column> {
+        let name = padded(&format!("NODE{}", arrangement.sort_mark(None)), self.name + 1);
         let (rank, rise, total) = (self.rank_digits + 2, self.rise, self.total_digits);
         let heading = format!("\n{:rank$}{name}{:rise$}{:>total$}", "", "", "TOTAL");
         let head = Column::left(&heading, (rank + rise + total) as u16 + self.name + 2 + self.bar);
@@ -75,7 +100,7 @@ impl<'a> Cells<'a> {
             let name = format!(
                 "{}{}",
                 shorten(&slot.registration().heading, 14),
-                Sort::mark(sort, Some(slot.name()))
+                arrangement.sort_mark(Some(slot.name()))
             );
             let weight = format!("{}×{}", if shown.is_reversed { "⇄ " } else { "" }, slot.weight);
             let (raw, points) = (shown.raw_digits, shown.point_digits);
@@ -95,12 +120,12 @@ impl<'a> Cells<'a> {
             columns.push(column);
         }
         if !self.ranking.same.is_empty() {
-            columns.push(Column::right("Same\non all", SAME + 1));
+            columns.push(Column::right("Same\non all", SAME_WIDTH));
         }
         columns
     }
 
-    pub fn row(&self, row: &Row) -> Vec<Line<'static>> {
+    fn row(&self, row: &Row) -> Vec<Line<'static>> {
         let mut cells = vec![self.head(row)];
         cells.extend(
             self.ranking

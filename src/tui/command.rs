@@ -1,0 +1,174 @@
+//! Every change that a key, a click, a menu or a prompt can ask for. `update` applies them.
+
+use std::{
+    fmt::Display,
+    path::PathBuf,
+    sync::{Arc, LazyLock},
+};
+
+use super::{
+    action::Action,
+    derived::plugin_rows::PluginRow,
+    panel::{Panel, Tab},
+    stepping::Move,
+    theme::Tone,
+    widgets::{Cursor, Page},
+};
+use crate::{
+    cluster::Controller,
+    config::{Edit, Export},
+    model::{Key, Pod, Text},
+    scenario::WhatIf,
+};
+
+#[derive(Clone, Default)]
+pub enum Command {
+    #[default]
+    None,
+    Batch(Vec<Command>),
+    Effect(Effect),
+    /// Shows a line in place of the hints, until the next key.
+    Say(Tone, String),
+    NextTheme,
+    SaveSnapshot(PathBuf),
+
+    Focus(Panel),
+    ShowTab(Tab),
+    MoveCursor(Panel, Cursor),
+    SelectPod(Arc<Pod>),
+    SelectNode(Text),
+    SelectNamespace(Option<Text>),
+    /// Selects any pod, and opens the view that explains it.
+    ShowPod(Key),
+    /// Selects a node, and opens a view that has it.
+    ShowNode(Text),
+
+    OpenHelp,
+    OpenPage(Arc<Page>),
+    OpenMenu(Menu),
+    OpenPrompt(Arc<Prompt>),
+    CloseOverlay,
+    /// Text from a prompt or from the user's editor.
+    Submit(Arc<Purpose>, String),
+
+    /// Reverses, weighs or switches a plugin, as the action says.
+    Tune(Action, String),
+    SetEdits(Vec<Edit>),
+    AddWhatIf(Box<WhatIf>),
+    Undo,
+    Redo,
+    Reset,
+
+    /// Starts stepping at the selected pod, if it has not begun.
+    Step(Move),
+    /// Starts stepping at the head of the queue.
+    StepThroughQueue,
+    PlayOrPause,
+    StopStepping,
+}
+
+impl Command {
+    pub fn say(tone: Tone, text: impl Into<String>) -> Self {
+        Self::Say(tone, text.into())
+    }
+
+    pub fn copy(text: String) -> Self {
+        Self::Effect(Effect::Copy(text))
+    }
+
+    pub fn what_if(what_if: WhatIf) -> Self {
+        Self::AddWhatIf(Box::new(what_if))
+    }
+
+    pub fn menu(title: impl Into<String>, items: impl IntoIterator<Item = MenuItem>) -> Self {
+        let items = Vec::from_iter(items);
+        Self::long_menu(title, move || items)
+    }
+
+    /// A menu whose items are listed on the worker.
+    pub fn long_menu(
+        title: impl Into<String>,
+        items: impl FnOnce() -> Vec<MenuItem> + Send + 'static,
+    ) -> Self {
+        let items: ListItems = Box::new(items);
+        Self::OpenMenu(Menu { title: title.into(), items: Arc::new(LazyLock::new(items)) })
+    }
+
+    pub fn prompt(purpose: Purpose, title: &str, help: &str, suggestion: impl Display) -> Self {
+        let (title, help, suggestion) = (title.into(), help.into(), suggestion.to_string());
+        Self::OpenPrompt(Arc::new(Prompt { purpose: purpose.into(), title, help, suggestion }))
+    }
+
+    pub fn then(self, next: Self) -> Self {
+        Self::Batch(vec![self, next])
+    }
+}
+
+/// An error is shown to the user.
+impl From<Result<Self, String>> for Command {
+    fn from(result: Result<Self, String>) -> Self {
+        result.unwrap_or_else(|problem| Self::Say(Tone::Bad, problem))
+    }
+}
+
+/// What only the owner of the terminal can do.
+#[derive(Clone)]
+pub enum Effect {
+    Quit,
+    /// Ends the program, because its input is unusable.
+    Fail(String),
+    Suspend,
+    Copy(String),
+    /// Opens YAML in the user's editor, and submits the result.
+    Edit(Arc<Purpose>, String),
+    ChooseContext,
+    SwitchContext(String),
+}
+
+type ListItems = Box<dyn FnOnce() -> Vec<MenuItem> + Send>;
+
+#[derive(Clone)]
+pub struct Menu {
+    pub title: String,
+    pub items: Arc<LazyLock<Vec<MenuItem>, ListItems>>,
+}
+
+pub struct MenuItem {
+    pub label: String,
+    pub note: String,
+    pub command: Command,
+}
+
+impl MenuItem {
+    pub fn new(label: impl Display, note: impl Display, command: Command) -> Self {
+        Self { label: label.to_string(), note: note.to_string(), command }
+    }
+}
+
+impl AsRef<str> for MenuItem {
+    fn as_ref(&self) -> &str {
+        &self.label
+    }
+}
+
+/// Asks for one line of text.
+pub struct Prompt {
+    pub purpose: Arc<Purpose>,
+    pub title: String,
+    pub help: String,
+    pub suggestion: String,
+}
+
+/// What submitted text stands for.
+pub enum Purpose {
+    SnapshotPath,
+    ConfigPath(Export),
+    ManifestPath,
+    Weight(String),
+    Arg(Box<PluginRow>),
+    Replicas(Controller),
+    NodesToDrain,
+    NodesToCordon,
+    NodesToAdd,
+    EditedPod(Arc<Pod>),
+}

@@ -1,0 +1,86 @@
+//! The fixes that have been tried for the selected pod, and what the what-ifs came to.
+
+use std::sync::Arc;
+
+use super::table::Table;
+use crate::{
+    explain::Explanation,
+    fixes::Fix,
+    framework::Evidence,
+    scenario::{Batch, Objection},
+    tui::{
+        theme::Tone,
+        widgets::{Cursor, Page},
+    },
+};
+
+pub struct Row {
+    pub kind: String,
+    pub tone: Tone,
+    pub summary: String,
+    pub fix: Option<Arc<Fix>>,
+    page: Page,
+}
+
+pub struct FixRows(pub Vec<Row>);
+
+impl Table for FixRows {
+    fn size(&self) -> (usize, usize) {
+        (self.0.len(), 1)
+    }
+
+    fn page(&self, cursor: Cursor) -> Page {
+        self.0.get(cursor.row).map(|row| row.page.clone()).unwrap_or_default()
+    }
+}
+
+impl FixRows {
+    pub fn of(answer: &Explanation) -> Self {
+        let scenario = &answer.scenarios.edited;
+        let findings = &scenario.what_if.findings;
+        let fixes = answer.fixes().iter().cloned().map(fix_row);
+        let batches = findings.batches.iter().map(batch_row);
+        Self(batches.chain(findings.objections.iter().map(objection_row)).chain(fixes).collect())
+    }
+}
+
+fn fix_row(fix: Fix) -> Row {
+    let tone = if fix.is_risky() { Tone::Warning } else { Tone::Good };
+    let mut page = Page::new(&fix.summary).text(tone, format!("The pod then {}.", fix.landing()));
+    if let Some(risk) = &fix.risk {
+        page = page.text(Tone::Warning, format!("Risk: {risk}"));
+    }
+    for step in &fix.steps {
+        page = page.text(Tone::Muted, format!("{}.", step.summary));
+        page = step.command.iter().chain(&step.patch).take(1).fold(page, Page::code);
+    }
+    // As text, so that only the commands are copied.
+    for patch in
+        fix.steps.iter().filter(|it| it.command.is_some()).filter_map(|it| it.patch.as_ref())
+    {
+        page = page.heading("The patch as YAML").text(Tone::Plain, patch.trim_end());
+    }
+    Row {
+        kind: fix.kind.to_string(),
+        tone,
+        summary: fix.summary.clone(),
+        page,
+        fix: Some(Arc::new(fix)),
+    }
+}
+
+fn batch_row(batch: &Batch) -> Row {
+    let mut evidence = Evidence::new(&batch.summary);
+    for (label, text) in batch.details() {
+        evidence.fact(label, text);
+    }
+    let page = Page::new(&batch.source).evidence(evidence);
+    let (kind, summary) = ("what-if".to_owned(), batch.summary.clone());
+    Row { kind, tone: Tone::Hypothetical, summary, page, fix: None }
+}
+
+fn objection_row(objection: &Objection) -> Row {
+    let tone = if objection.blocks { Tone::Bad } else { Tone::Warning };
+    let page = Page::new(&objection.budget).text(tone, &objection.summary);
+    Row { kind: "budget".to_owned(), tone, summary: objection.summary.clone(), page, fix: None }
+}

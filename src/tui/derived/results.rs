@@ -1,0 +1,49 @@
+//! Everything that is derived from the state. Only `sync` makes requests; views read the values.
+
+use std::sync::Arc;
+
+use super::{
+    fixes::FixRows,
+    listing::Listing,
+    matrix::Matrix,
+    plugin_rows::PluginRows,
+    pod_rows::PodRows,
+    preemption::Preemption,
+    ranking::Ranking,
+    usage::{Usage, UsageRows},
+};
+use crate::{
+    explain::{Explanation, Scenarios},
+    insight::{QueueDiff, agreement::Meter},
+    scenario::Traced,
+    simulation::Packing,
+    tui::{stepping::Moved, widgets::Page, worker::Memo},
+};
+
+#[derive(Default)]
+pub struct Results {
+    pub scenarios: Memo<Result<Arc<Scenarios>, String>>,
+    pub moved: Memo<Moved>,
+    pub listing: Memo<Listing>,
+    pub pod_rows: Memo<PodRows>,
+    pub answer: Memo<Explanation>,
+    pub matrix: Memo<Matrix>,
+    pub ranking: Memo<Ranking>,
+    /// The selected pod's whole cycle, for when nobody steps.
+    pub steps: Memo<Traced>,
+    pub preemption: Memo<Preemption>,
+    pub fixes: Memo<FixRows>,
+    pub plugin_rows: Memo<PluginRows>,
+    pub queue_diff: Memo<Option<QueueDiff>>,
+    /// The baseline's, and that with the edits.
+    pub packings: Memo<Option<(Packing, Packing)>>,
+    pub usage: Memo<Usage>,
+    pub usage_rows: Memo<UsageRows>,
+    /// The evidence for the open view's cursor.
+    pub page: Memo<Page>,
+    /// Indexes of the open menu's items that match what was typed, best first.
+    pub matches: Memo<Vec<usize>>,
+    pub meter: Memo<Meter>,
+    /// What to say of the last snapshot.
+    pub saved: Memo<Result<String, String>>,
+}

@@ -1,0 +1,377 @@
+//! The one place that asks for what is derived from the state, and takes in the results.
+
+use std::{sync::Arc, time::Instant};
+
+use super::{
+    app::App,
+    command::{Command, Effect},
+    derived::{
+        comparison,
+        fixes::FixRows,
+        listing::Listing,
+        matrix::Matrix,
+        plugin_rows::PluginRows,
+        pod_rows::PodRows,
+        preemption::Preemption,
+        ranking::Ranking,
+        usage::{Usage, UsageRows},
+    },
+    overlay::{self, Overlay},
+    panel::{Panel, Tab},
+    theme::Tone,
+    views::View,
+    worker::{ByAddress, Lane},
+};
+use crate::{
+    explain::{Explanation, Question, Scenarios},
+    framework::Outcome,
+    model::{Pod, Text},
+    scenario::{Traced, WhatIf},
+    source::{Origin, snapshot},
+    words,
+};
+
+impl App {
+    /// Call it after every event. It costs little where nothing has changed.
+    pub fn sync(&mut self) {
+        self.alarm = None;
+        self.toast.take_if(|(.., until)| *until <= Instant::now());
+        self.sync_picker();
+        self.sync_scenarios();
+        self.sync_stepping();
+        self.sync_pod_list();
+        self.sync_answer();
+        self.choose_tab();
+        self.drop_stale_results();
+        if self.sync_view().is_none() {
+            self.state.results.page.clear();
+        }
+        self.sync_meter();
+        self.sync_snapshot();
+        self.announce_new_nodes();
+
+        let title = self.page().map(|page| page.title.clone());
+        if title.is_none() && self.focus == Panel::Evidence {
+            self.focus = Panel::View;
+        }
+        if title != self.last_page_title {
+            self.last_page_title = title;
+            *self.geometry.viewport(Panel::Evidence, self.tab) = Default::default();
+        }
+    }
+
+    fn wake_at(&mut self, instant: Instant) {
+        self.alarm = Some(self.alarm.map_or(instant, |alarm| alarm.min(instant)));
+    }
+
+    fn sync_picker(&mut self) {
+        let matches = &mut self.state.results.matches;
+        let Some(Overlay::Picker(picker)) = &mut self.overlay else { return matches.clear() };
+        let (items, query) = (picker.menu.items.clone(), picker.field.text().trim().to_owned());
+        matches.request(&self.worker, Lane::Urgent, query, move |it| overlay::rank(&it, &items));
+        if let Some(command) = matches.fresh().and_then(|matches| picker.take_pick(matches)) {
+            self.update(Command::CloseOverlay.then(command));
+            self.wake_at(Instant::now());
+        }
+    }
+
+    fn sync_scenarios(&mut self) {
+        let state = &mut self.state;
+        // Newer data waits for the scenario that is being built, or a slow one would never show.
+        let is_idle = state.data.is_none() || state.results.scenarios.fresh().is_some();
+        if is_idle && state.stepper().is_none() {
+            (state.data, state.is_loaded) =
+                (state.source.data().cloned(), !state.source.is_loading());
+        }
+        let Some(data) = &state.data else { return };
+        let choices = [state.history.baseline().clone(), state.history.current().clone()];
+        let (key, built) = ((ByAddress::of(data), choices), &mut state.results.scenarios);
+        if !built.request(&self.worker, Lane::Urgent, key, |(data, [baseline, edited])| {
+            Scenarios::of(&data, &baseline, &edited).map(Arc::new).map_err(|it| it.to_string())
+        }) {
+            return;
+        }
+        match built.fresh().map(|built| built.as_ref().clone()) {
+            None => {}
+            Some(Ok(built)) => {
+                (state.scenarios, self.last_good_history) = (Some(built), state.history.clone())
+            }
+            Some(Err(cause)) => self.take_back(cause),
+        }
+        // The source may have moved on meanwhile.
+        self.wake_at(Instant::now());
+    }
+
+    /// Leaves choices that give no scenario.
+    fn take_back(&mut self, cause: String) {
+        let state = &mut self.state;
+        if state.history.current() != self.last_good_history.current() {
+            state.history = self.last_good_history.clone();
+        } else if !state.is_loaded {
+            // A what-if may name a node that has not arrived yet.
+            return;
+        } else if state.scenarios.is_none() || !state.history.undo() {
+            return self.effects.push(Effect::Fail(cause));
+        }
+        self.say(Tone::Bad, cause);
+    }
+
+    fn sync_stepping(&mut self) {
+        let (state, now) = (&mut self.state, Instant::now());
+        let moved = &mut state.results.moved;
+        let (Some(stepping), Some(scenarios)) = (&mut state.stepping, &state.scenarios) else {
+            return moved.clear();
+        };
+        let next_step = stepping.play(now);
+        if let Some(task) = stepping.task(scenarios) {
+            moved.request(&self.worker, Lane::Urgent, task, |task| task.run());
+            if let Some(moved) = moved.fresh().cloned() {
+                stepping.finish(&moved);
+                state.stepping.take_if(|it| it.stepper.is_none());
+                moved.remark.into_iter().for_each(|remark| self.say(Tone::Muted, remark));
+                // More moves may be waiting.
+                self.wake_at(now);
+            }
+        }
+        next_step.into_iter().for_each(|instant| self.wake_at(instant));
+    }
+
+    fn sync_pod_list(&mut self) -> Option<()> {
+        let state = &mut self.state;
+        let (scenario, is_current) = (state.scenario()?.clone(), state.is_current());
+        let (key, listing) =
+            ((ByAddress::of(&scenario), state.scope.clone()), &mut state.results.listing);
+        listing.set_subject(state.scope.clone());
+        let is_new = listing
+            .request(&self.worker, Lane::Cluster, key, |(it, scope)| Listing::of(&it, &scope));
+        if is_new && !self.has_picked_pod {
+            (state.pod, self.has_picked_pod) = (None, is_current && listing.fresh().is_some());
+        }
+        let listing = ByAddress::of(listing.latest()?);
+        let shown = state.stepper().map(|it| &it.cycle().pod).or(state.pod.as_ref()).cloned();
+        let key = (listing, self.views.pods.folds.clone(), shown.as_ref().map(|pod| pod.key()));
+        state.results.pod_rows.compute(key, |(listing, folds, _)| {
+            let (source, scope) = (&state.source, &state.scope);
+            PodRows::of(listing.0.clone(), folds, shown, source, &scenario.cluster, scope)
+        });
+        let command = self.views.pods.follow(state);
+        self.update(command);
+        Some(())
+    }
+
+    fn sync_answer(&mut self) {
+        let state = &mut self.state;
+        let stepped = state.stepper().map(|stepper| stepper.cycle().clone());
+        let answer = &mut state.results.answer;
+        let (Some(scenarios), Some(pod)) = (&state.scenarios, &mut state.pod) else {
+            return answer.clear();
+        };
+        if let Some(newer) = scenarios.edited.cluster.get::<Pod>(&pod.key()) {
+            *pod = newer.clone();
+        }
+        let question = match (stepped, state.source.placement_of(pod)) {
+            (Some(cycle), _) => Question::Cycle(cycle),
+            (None, Some(bind)) if !scenarios.has_what_ifs() => Question::Bind(bind.clone()),
+            (None, _) => Question::Pod(pod.clone()),
+        };
+        // The node that ranked first while kinds were still loading must not stay selected.
+        let subject = |it: &Arc<Explanation>| (it.cycle.pod.key(), it.cycle.cluster.gaps().count());
+        let (previous, key) = (answer.latest().map(subject), (ByAddress::of(scenarios), question));
+        answer.request(&self.worker, Lane::Urgent, key, |(it, question)| {
+            Explanation::of(it.0, &question)
+        });
+        if previous != answer.latest().map(subject) {
+            state.node = None;
+        }
+    }
+
+    fn choose_tab(&mut self) {
+        let Some(cycle) = self.state.answer().map(|answer| &answer.cycle) else { return };
+        let last = self.last_outcome.replace((cycle.pod.key(), cycle.outcome()));
+        let is_new = last.is_none_or(|(pod, outcome)| {
+            let may_switch = self.focus == Panel::Pods || outcome == Outcome::Unknown;
+            pod != cycle.pod.key() || outcome != cycle.outcome() && may_switch
+        });
+        if is_new && !self.has_picked_tab {
+            self.tab = match cycle.outcome() {
+                Outcome::Schedulable => Tab::Scores,
+                Outcome::Preempts => Tab::Preempt,
+                _ => Tab::Filters,
+            };
+        }
+    }
+
+    /// After a live update a result stays up until its successor comes. It goes at once when its
+    /// subject changes, since it would then be read as the answer to something else.
+    fn drop_stale_results(&mut self) {
+        let (answer, tab) = (self.state.answer().cloned(), self.tab);
+        let hypothetical = self.state.scenario().map(|it| it.hypothetical.clone());
+        let results = &mut self.state.results;
+        results.matrix.set_subject((tab, answer.is_some()));
+        results.ranking.set_subject((tab, answer.is_some()));
+        results.preemption.set_subject((tab, answer.is_some()));
+        results.usage.set_subject(tab);
+        results.usage_rows.set_subject(tab);
+        results.queue_diff.set_subject((tab, hypothetical.clone()));
+        results.packings.set_subject((tab, hypothetical));
+        if results.page.set_subject(tab) {
+            self.views.plugins.curve = None;
+        }
+        let fixed = answer.map(|it| (it.cycle.pod.key(), it.scenarios.edited.hypothetical.clone()));
+        if results.fixes.set_subject(fixed) {
+            self.views.fixes = Default::default();
+        }
+    }
+
+    /// Returns `None` if the open view has no table, and so no evidence.
+    fn sync_view(&mut self) -> Option<()> {
+        // Following the cursor may unfold its row, which takes a second table.
+        for _ in 0..2 {
+            if !self.request_table()? {
+                return Some(());
+            }
+            let command = self.views.get_mut(Panel::View, self.tab).follow(&self.state);
+            self.update(command);
+        }
+        let (view, state) = (self.views.get_mut(Panel::View, self.tab), &mut self.state);
+        let key = (ByAddress(view.table(state)?), *view.cursor());
+        let (answer, choices) = (state.answer().map(ByAddress::of), state.history.current());
+        let results = &mut state.results;
+        match self.tab {
+            // These pages cost nothing, and what is copied from them must match the cursor.
+            Tab::Fixes => results.page.compute(key, |(table, cursor)| table.page(*cursor)),
+            Tab::Plugins => {
+                let diff = results.queue_diff.latest().map(ByAddress::of);
+                results.page.compute((key, answer, diff), |((table, cursor), answer, diff)| {
+                    let cycle = answer.as_ref().and_then(|it| it.diff.as_ref());
+                    let queue = diff.as_deref().and_then(Option::as_ref);
+                    comparison::add_to(table.page(*cursor), cycle, queue, &choices.edits)
+                })
+            }
+            _ => _ = results.page.request(&self.worker, Lane::Urgent, key, |(it, at)| it.page(at)),
+        }
+        Some(())
+    }
+
+    /// Returns whether the open view's cursor may follow the table, or `None` if there is to be none.
+    fn request_table(&mut self) -> Option<bool> {
+        let (state, views, worker) = (&mut self.state, &mut self.views, &self.worker);
+        let (at_step, stepper) = (state.at_step(), state.stepper().cloned());
+        let results = &mut state.results;
+        match self.tab {
+            Tab::Filters => {
+                let key = (at_step?, views.filters.arrangement(state.node.is_some()));
+                results.matrix.request(worker, Lane::Urgent, key, |(at, it)| Matrix::of(at, &it));
+                Some(results.matrix.fresh().is_some())
+            }
+            Tab::Scores => {
+                let Some(at_step) = at_step.filter(|it| !it.cycle().scores.nodes.is_empty()) else {
+                    results.ranking.clear();
+                    return None;
+                };
+                let key = (at_step, views.scores.arrangement(state.node.is_some()));
+                results.ranking.request(worker, Lane::Urgent, key, |(at, it)| Ranking::of(at, &it));
+                Some(results.ranking.fresh().is_some())
+            }
+            Tab::Preempt => {
+                let Some(at_step) = at_step.filter(|it| Preemption::why_none(it).is_none()) else {
+                    results.preemption.clear();
+                    return None;
+                };
+                results.preemption.request(worker, Lane::Urgent, at_step, Preemption::of);
+                Some(results.preemption.fresh().is_some())
+            }
+            Tab::Cycle if stepper.is_some() => Some(true),
+            Tab::Cycle => {
+                let cycle = ByAddress::of(&at_step?.answer.cycle);
+                results.steps.request(worker, Lane::Urgent, cycle, |cycle| Traced::new(cycle.0));
+                Some(results.steps.fresh().is_some())
+            }
+            Tab::Fixes => {
+                results.fixes.request(worker, Lane::Pod, at_step?.answer, |it| FixRows::of(&it));
+                results.fixes.latest().map(|_| true)
+            }
+            Tab::Plugins => {
+                let (scenarios, pod) =
+                    (ByAddress::of(state.scenarios.as_ref()?), state.pod.as_deref());
+                if scenarios.is_hypothetical() {
+                    let (diff, packings) = (&mut results.queue_diff, &mut results.packings);
+                    let is_wanted = diff.is_wanted();
+                    diff.request(worker, Lane::Pod, scenarios.clone(), move |it| {
+                        comparison::each_alone(&it, &is_wanted)
+                    });
+                    let is_wanted = packings.is_wanted();
+                    packings.request(worker, Lane::Pod, scenarios.clone(), move |it| {
+                        comparison::one_by_one(&it, &is_wanted)
+                    });
+                }
+                let profile: Option<Text> = pod.map(|pod| pod.spec.scheduler().into());
+                let key = (scenarios, views.plugins.is_folded, profile);
+                results.plugin_rows.compute(key, |(scenarios, is_folded, _)| {
+                    PluginRows::of(scenarios, state.history.current(), pod, *is_folded)
+                });
+                Some(true)
+            }
+            Tab::Nodes => {
+                let scenario = ByAddress::of(&state.scenarios.as_ref()?.edited);
+                let step = stepper.as_ref().map(|it| (ByAddress::of(it.traced()), it.position()));
+                let key = (scenario, step, views.nodes.fullest_by);
+                results.usage.request(worker, Lane::Pod, key, |(scenario, _, by)| {
+                    Usage::of(
+                        stepper.map_or_else(|| scenario.cluster.clone(), |it| it.cluster()),
+                        by,
+                    )
+                });
+                let key = (ByAddress::of(results.usage.latest()?), views.nodes.toggled.clone());
+                results
+                    .usage_rows
+                    .compute(key, |(it, toggled)| UsageRows::of(it.0.clone(), toggled));
+                Some(true)
+            }
+        }
+    }
+
+    fn sync_meter(&mut self) {
+        let state = &mut self.state;
+        // No real scheduler has seen the demo.
+        let is_real = state.data.as_ref().is_some_and(|data| data.origin != Origin::Demo);
+        if let Some(scenarios) = state.scenarios.as_ref().filter(|_| is_real && state.is_current())
+        {
+            let (checker, now) = (state.source.checker.clone(), state.now);
+            state.results.meter.request(
+                &self.worker,
+                Lane::Cluster,
+                ByAddress::of(scenarios),
+                move |it| checker.check(&it.baseline, now),
+            );
+        }
+    }
+
+    fn sync_snapshot(&mut self) {
+        let Some(request) = self.snapshot.clone() else { return };
+        let (choices, saved) =
+            (self.state.history.baseline().clone(), &mut self.state.results.saved);
+        saved.request(&self.worker, Lane::Cluster, request, move |request| {
+            let (path, data) = &*request;
+            snapshot::save(path, &choices.for_snapshot(data), &choices.wanted())
+                .map_err(|error| error.to_string())?;
+            let objects = words::count(data.cluster.objects().count(), "object");
+            Ok(format!("Saved {objects}. Open them with whynode --from {}", path.display()))
+        });
+        if let Some(result) = saved.fresh().map(|it| it.as_ref().clone()) {
+            self.snapshot = None;
+            self.update(result.map(|report| Command::Say(Tone::Good, report)).into());
+        }
+    }
+
+    fn announce_new_nodes(&mut self) {
+        let what_ifs = &self.state.choices().what_ifs;
+        if let Some(scenario) = self.state.scenario().filter(|_| self.state.is_current())
+            && std::mem::replace(&mut self.last_what_if_count, what_ifs.len()) < what_ifs.len()
+            && matches!(what_ifs.last(), Some(WhatIf::AddNode(_)))
+        {
+            let nodes = words::list(&scenario.what_if.findings.new_nodes, 3);
+            self.say(Tone::Hypothetical, format!("Added {nodes}."));
+        }
+    }
+}

@@ -18,7 +18,12 @@ use crate::{
 /// Without a command it opens the terminal UI or, when the output is not a terminal, explains the
 /// pending pods of every namespace.
 #[derive(Parser)]
-#[command(name = "whynode", subcommand_precedence_over_arg = true, max_term_width = 110)]
+#[command(
+    name = "whynode",
+    subcommand_precedence_over_arg = true,
+    args_override_self = true,
+    max_term_width = 110
+)]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Option<Command>,
@@ -51,6 +56,12 @@ pub enum Command {
     },
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
+    /// Complete the last of these words, for `kubectl whynode <TAB>`
+    #[command(name = "__complete", hide = true)]
+    Complete {
+        #[arg(last = true)]
+        words: Vec<String>,
+    },
     /// Print the manual page, as roff
     Man,
     /// Print the JSON Schema of the output

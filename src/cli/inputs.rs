@@ -95,6 +95,7 @@ impl Flags {
             .scope
             .namespace
             .as_deref()
+            .filter(|name| !name.is_empty())
             .or(default_namespace)
             .filter(|_| !self.scope.all_namespaces);
         Scope { namespace: namespace.map(Text::from), selector: self.scope.selector.clone() }

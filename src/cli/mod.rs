@@ -2,6 +2,7 @@
 
 mod about;
 mod cluster_flags;
+mod complete;
 mod exit;
 mod explain;
 mod flags;
@@ -86,6 +87,7 @@ fn dispatch(
             snapshot::run(&Inputs::load(&flags, registry)?, &file, redact)
         }
         Some(Command::Completions { shell }) => about::completions(shell),
+        Some(Command::Complete { words }) => complete::run(&words),
         Some(Command::Man) => about::man(),
         Some(Command::Schema) => {
             flags.output.print_data(

@@ -73,10 +73,15 @@ pub fn run(
         ColorChoice::Auto => None,
         choice => Some(choice == ColorChoice::Always),
     };
+    let shared = flags.cluster.for_other_contexts();
     let kubeconfig = Kubeconfig {
-        options: flags.cluster.options(flags.scope.namespace.as_deref()),
+        options: shared.options(None),
         // A config given by flag describes the first cluster only.
-        choices: Choices { config: None, ..choices.baseline() },
+        choices: Choices {
+            config: None,
+            kubectl_flags: shared.for_kubectl(),
+            ..choices.baseline()
+        },
     };
     let choices = Choices { what_ifs: flags.what_ifs(&source)?, ..choices };
     let session = session(source, choices, flags.scope(None), target)?;

@@ -51,7 +51,11 @@ mod tests {
 
     #[test]
     fn retry_after_is_honoured_within_the_limit() {
-        let busy = |seconds| Fault::from_status(429, "", Some(Duration::from_secs(seconds)));
+        let busy = |seconds| Fault::Refused {
+            code: 429,
+            message: String::new(),
+            retry_after: Some(Duration::from_secs(seconds)),
+        };
         assert_eq!(Backoff::default().after(&busy(7)), Duration::from_secs(7));
         assert_eq!(Backoff::default().after(&busy(86_400)), LONGEST);
     }

@@ -2,16 +2,15 @@
 
 use std::time::Duration;
 
-use super::kubeconfig::Target;
+use serde::Deserialize;
+
+use super::client::{ConfigError, LoginError, Target};
 use crate::{release::GateError, words::printable};
 
 #[derive(Debug, thiserror::Error)]
 pub enum LiveError {
-    #[error("{0}")]
-    Kubeconfig(String),
-    /// A flag names something that the kubeconfig does not have.
-    #[error("{0}")]
-    Flag(String),
+    #[error("{}", printable(&.0.to_string()))]
+    Config(#[from] ConfigError),
     #[error(transparent)]
     Gate(#[from] GateError),
     #[error("cannot read the cluster at {server}: {cause}")]
@@ -27,7 +26,7 @@ impl LiveError {
 
     /// Whether the command line is at fault, and not the cluster.
     pub fn is_usage(&self) -> bool {
-        matches!(self, Self::Flag(_) | Self::Gate(_))
+        matches!(self, Self::Gate(_)) || matches!(self, Self::Config(error) if error.is_usage())
     }
 }
 
@@ -45,7 +44,7 @@ pub(super) enum Fault {
     #[error("the answer is not the Kubernetes API's: {0}")]
     Garbled(String),
     #[error("cannot log in: {0}")]
-    Login(String),
+    Login(LoginError),
     #[error("the server rejects the credentials (401), which may have expired; log in again")]
     Unauthorized,
     #[error("{0} (403)")]
@@ -58,21 +57,45 @@ pub(super) enum Fault {
     Refused { code: u16, message: String, retry_after: Option<Duration> },
 }
 
-impl Fault {
-    pub fn from_status(code: u16, message: &str, retry_after: Option<Duration>) -> Self {
+/// The API server's account of a failure.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Status {
+    pub code: u16,
+    pub message: String,
+    pub details: Option<Details>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Details {
+    causes: Vec<Cause>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Cause {
+    reason: String,
+}
+
+impl Status {
+    pub fn fault(self, retry_after: Option<Duration>) -> Fault {
         const LONGEST: usize = 300;
-        let message: String = message.trim().chars().take(LONGEST).collect();
-        match code {
-            401 => Self::Unauthorized,
-            403 => Self::Forbidden(message),
-            404 => Self::NotFound,
-            410 => Self::Expired,
+        let message: String = self.message.trim().chars().take(LONGEST).collect();
+        let mut causes = self.details.iter().flat_map(|it| &it.causes);
+        match self.code {
+            401 => Fault::Unauthorized,
+            403 => Fault::Forbidden(message),
+            404 => Fault::NotFound,
+            410 => Fault::Expired,
             // The server is behind the version that we hold, as after a restore of etcd.
-            504 if message.contains("Too large resource version") => Self::Expired,
-            _ => Self::Refused { code, message, retry_after },
+            _ if causes.any(|it| it.reason == "ResourceVersionTooLarge") => Fault::Expired,
+            code => Fault::Refused { code, message, retry_after },
         }
     }
+}
 
+impl Fault {
     /// Whether the same request may well succeed in a moment.
     pub fn is_passing(&self) -> bool {
         match self {
@@ -87,7 +110,18 @@ impl Fault {
     }
 }
 
-/// The innermost error. The layers around it only name themselves.
-pub(super) fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
-    std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error).to_string()
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_version_that_the_server_has_not_reached_counts_as_expired() {
+        let fault = |reason: &str| {
+            let status =
+                serde_json::json!({"code": 504, "details": {"causes": [{"reason": reason}]}});
+            Status::deserialize(status).unwrap().fault(None)
+        };
+        assert_eq!(fault("ResourceVersionTooLarge"), Fault::Expired);
+        assert!(matches!(fault("Other"), Fault::Refused { code: 504, .. }));
+    }
 }

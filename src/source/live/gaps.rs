@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 
 use super::{
+    client::Target,
     error::Fault,
-    kubeconfig::Target,
     stream::{Reach, resource},
 };
 use crate::{
@@ -92,7 +92,7 @@ pub(super) fn no_pods(target: &Target, fault: &Fault) -> String {
     match fault {
         Fault::Forbidden(_) => format!(
             "you may not list pods, in all namespaces or in {}; name yours with -n. The server says: {fault}",
-            target.config.default_namespace
+            target.namespace
         ),
         _ => "it serves no pods (404), so this may not be a Kubernetes API server".to_owned(),
     }

@@ -5,12 +5,12 @@
 
 mod api;
 mod backoff;
+mod client;
+mod connection;
 mod error;
 mod feed;
 mod gaps;
-mod kubeconfig;
 mod lease;
-mod login;
 mod placements;
 mod platform;
 mod session;
@@ -26,65 +26,18 @@ use tokio::runtime::Runtime;
 #[cfg(fuzzing)]
 pub use self::wire::decode_every_way;
 pub use self::{
+    client::{ClusterOptions, Environment, without_userinfo},
+    connection::Connection,
     error::LiveError,
     feed::Feed,
-    kubeconfig::ClusterOptions,
     placements::Placement,
     status::{Health, LiveState, Progress},
 };
-use self::{
-    kubeconfig::Target,
-    login::{Attendance, Credentials},
-    session::Session,
-    stream::Mode,
-};
+use self::{session::Session, stream::Mode};
 use super::{ClusterData, Wanted};
 use crate::release::ReleaseChoice;
 
-/// A cluster's address and the user's credentials. It holds no socket.
-#[derive(Clone)]
-pub struct Connection {
-    /// Pinned to the context that was opened, whatever becomes the current one later.
-    options: ClusterOptions,
-    target: Target,
-    credentials: Credentials,
-}
-
 impl Connection {
-    /// Reads the kubeconfig and logs in. A login plugin may use the terminal, so call this before raw mode.
-    pub fn open(options: &ClusterOptions) -> Result<Self, LiveError> {
-        Self::log_in(options.clone(), Attendance::Attended)
-    }
-
-    /// Opens another context of the same kubeconfig, without touching the terminal.
-    pub fn open_context(options: &ClusterOptions, context: &str) -> Result<Self, LiveError> {
-        let options = ClusterOptions {
-            kubeconfig: options.kubeconfig.clone(),
-            context: Some(context.to_owned()),
-            request_timeout: options.request_timeout,
-            ..ClusterOptions::default()
-        };
-        Self::log_in(options, Attendance::Unattended)
-    }
-
-    fn log_in(mut options: ClusterOptions, attendance: Attendance) -> Result<Self, LiveError> {
-        let target = options.target()?;
-        options.context.clone_from(&target.context);
-        let credentials = Credentials::obtain(&target.config, attendance, options.patience())
-            .map_err(|fault| LiveError::reading(&target, fault))?;
-        Ok(Self { options, target, credentials })
-    }
-
-    /// The context's name, or the server where there is none.
-    pub fn context(&self) -> String {
-        self.target.context.clone().unwrap_or_else(|| self.target.server())
-    }
-
-    /// The namespace that was asked for, else the context's.
-    pub fn namespace(&self) -> &str {
-        &self.target.config.default_namespace
-    }
-
     /// Lists everything once. It blocks, for a bounded time.
     pub fn load(
         &self,

@@ -52,13 +52,25 @@ impl Platform {
     }
 }
 
+/// The release that the server behaves as, with its vendor's suffix: `v1.32-eks-1a2b`.
 pub(super) async fn server_version(api: &Api) -> Result<String, Fault> {
     #[derive(Deserialize)]
     #[serde(rename_all = "camelCase")]
     struct Info {
         git_version: String,
+        emulation_major: Option<String>,
+        emulation_minor: Option<String>,
     }
-    api.get_json("/version").await.map(|info: Info| info.git_version)
+    let Info { git_version, emulation_major, emulation_minor } = api.get_json("/version").await?;
+    // Some vendors write a minor as `32+`.
+    let number = |text: Option<String>| text?.trim_end_matches('+').parse::<u16>().ok();
+    let emulated = number(emulation_major).zip(number(emulation_minor));
+    Ok(match emulated.map(|(major, minor)| format!("v{major}.{minor}")) {
+        Some(release) if !git_version.starts_with(&format!("{release}.")) => {
+            release + git_version.find(['-', '+']).map_or("", |at| &git_version[at..])
+        }
+        _ => git_version,
+    })
 }
 
 pub(super) async fn survey(api: &Api, platform: Platform) -> Findings {

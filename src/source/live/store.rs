@@ -7,11 +7,11 @@ use itertools::Itertools;
 
 use super::{
     Connection, Health, LiveError, Progress,
+    client::Target,
     error::Fault,
     gaps::{
         Access, {self},
     },
-    kubeconfig::Target,
     lease::Heartbeat,
     placements::Placements,
     platform::Findings,

@@ -2,9 +2,9 @@
 
 use std::{sync::Arc, time::Duration};
 
-use kube::{
-    api::{ListParams, WatchParams},
-    core::Request,
+use kube::core::{
+    Request,
+    params::{ListParams, WatchParams},
 };
 use tokio::{
     sync::mpsc,
@@ -254,7 +254,7 @@ pub(super) fn resource(kind: Kind) -> String {
 /// What the server's field selector cannot say: whether an event is about scheduling.
 pub(super) fn matters(object: &Object) -> bool {
     const REASONS: [&str; 3] = ["FailedScheduling", "Scheduled", "Preempted"];
-    const REPORTERS: [&str; 3] = ["scheduler", "autoscaler", "karpenter"];
+    const REPORTERS: [&str; 4] = ["scheduler", "autoscaler", "karpenter", "eks-auto-mode"];
     let Object::Event(event) = object else { return true };
     REASONS.contains(&event.reason.as_str())
         || REPORTERS.iter().any(|it| event.reporter().contains(it))

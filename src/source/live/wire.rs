@@ -3,7 +3,7 @@
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::{Deserializer, de::StrRead, value::RawValue};
 
-use super::error::Fault;
+use super::error::{Fault, Status};
 use crate::model::{Key, Kind, Object, Text};
 
 /// etcd holds no object above 1.5 MiB by default.
@@ -17,13 +17,6 @@ pub(super) struct Undecodable {
 }
 
 pub(super) type Item = Result<Object, Undecodable>;
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub(super) struct Status {
-    code: u16,
-    pub message: String,
-}
 
 /// The metadata that paging and watching need, of a list or of an object.
 #[derive(Debug, Default, Deserialize)]
@@ -208,7 +201,7 @@ pub(super) fn notice(kind: Kind, line: &[u8]) -> Result<(Notice, String), Fault>
         "DELETED" => Notice::Delete(position.key()),
         "ERROR" => {
             let status: Status = serde_json::from_str(object.get()).map_err(garbled)?;
-            return Err(Fault::from_status(status.code, &status.message, None));
+            return Err(status.fault(None));
         }
         _ => Notice::Bookmark,
     };

@@ -24,16 +24,32 @@ fn each_kind_is_listed_once_and_narrowly() {
 }
 
 #[test]
-fn the_client_refuses_every_method_but_get() {
+fn only_get_is_sent() {
     let rig = Rig::new(CLUSTER);
-    runtime().unwrap().block_on(async {
-        let client = api::read_only_client(rig.options.target().unwrap().config).unwrap();
-        for method in ["POST", "PUT", "PATCH", "DELETE", "GET"] {
-            let request = http::Request::builder().method(method).uri("/version").body(Vec::new());
-            assert_eq!(client.request_text(request.unwrap()).await.is_ok(), method == "GET");
-        }
-    });
-    assert_eq!(rig.server.requests(|_| true).len(), 1);
+    rig.watch().until_live_with(ALL_PODS);
+    assert!(rig.server.requests(|it| !it.0.starts_with("get ")).is_empty());
+}
+
+#[test]
+fn the_emulated_version_is_the_servers() {
+    for (emulated, minor) in [("32", 32), ("32+", 32), ("34", 34), ("", 34)] {
+        let rig = Rig::new(CLUSTER);
+        let info = json!({"gitVersion": "v1.34.1-eks-1", "emulationMajor": "1", "emulationMinor": emulated});
+        rig.server.script(always(|it| it.path() == "/version", Answer::Body(info.to_string())));
+        let data = rig.load().unwrap();
+        let version = data.version.unwrap();
+        assert_eq!((version.minor, version == Version::new(34, 1)), (minor, minor == 34));
+        assert!(caveats(&data).contains("EKS"));
+    }
+}
+
+#[test]
+fn events_of_eks_auto_mode_are_kept() {
+    let rig = Rig::new(
+        "- {kind: Event, metadata: {name: a}, reason: Nominated, reportingComponent: eks-auto-mode/compute}\n\
+         - {kind: Event, metadata: {name: b}, reason: Killing, reportingComponent: other}",
+    );
+    assert_eq!(rig.load().unwrap().cluster.objects_of(Kind::Event).count(), 1);
 }
 
 #[test]
@@ -143,7 +159,7 @@ fn a_user_of_one_namespace_gets_that_namespace() {
     assert_eq!(data.cluster.gap(Kind::PersistentVolumeClaim), None);
     assert!(caveats(&data).contains("the room on the nodes is unknown"));
 
-    rig.options.namespace = Some("web".into());
+    rig.options.namespace = "web".into();
     assert!(rig.failure().contains("you may not list pods, in all namespaces or in web"));
 }
 

@@ -1,8 +1,11 @@
 //! The live source against a loopback server.
 
+mod connecting;
 mod following;
 mod loading;
 mod logins;
+mod network;
+mod oidc;
 mod server;
 
 use std::{path::PathBuf, sync::mpsc, time::Duration};
@@ -11,7 +14,10 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use self::server::{Answer, Request, Server};
+use self::{
+    network::{Authority, Https},
+    server::{Answer, Request, Server},
+};
 use super::*;
 use crate::model::Kind;
 
@@ -29,6 +35,9 @@ const FOREVER: Duration = Duration::from_secs(60);
 /// A server, and a kubeconfig that leads to it.
 struct Rig {
     server: Server,
+    /// What the kubeconfig says of the cluster, unless a test says otherwise.
+    cluster: Value,
+    https: Option<Https>,
     folder: TempDir,
     options: ClusterOptions,
 }
@@ -37,10 +46,40 @@ impl Rig {
     fn new(objects: &str) -> Self {
         let (server, folder) = (Server::start(objects), TempDir::new().unwrap());
         let options =
-            ClusterOptions { kubeconfig: Some(folder.path().join("config")), ..Default::default() };
-        let rig = Self { server, folder, options };
+            ClusterOptions { kubeconfig: folder.path().join("config"), ..Default::default() };
+        let cluster = json!({"server": format!("http://{}", server.address)});
+        let rig = Self { server, cluster, https: None, folder, options };
         rig.configure(json!({}), json!({"token": "first"}));
         rig
+    }
+
+    /// Behind https, without which no credentials are sent.
+    fn secure() -> Self {
+        let authority = Authority::new(|_| {});
+        Self::new(CLUSTER).behind(&authority.issue(|_| {}), &authority.pem())
+    }
+
+    fn behind(mut self, identity: &network::Identity, trusted: &str) -> Self {
+        let https = Https::relay(identity, self.server.address);
+        self.write("ca.crt", trusted);
+        self.cluster = json!({"server": https.url(), "certificate-authority": "ca.crt"});
+        self.https = Some(https);
+        self.configure(json!({}), json!({"token": "first"}));
+        self
+    }
+
+    fn set(&mut self, variable: &'static str, value: impl Into<std::ffi::OsString>) {
+        self.options.environment.variables.insert(variable, value.into());
+    }
+
+    /// Loads the cluster, and checks that each request since the last call had `header`, or lacked it.
+    #[track_caller]
+    fn expect_header(&self, header: &str, is_sent: bool) {
+        let earlier = self.server.requests(|_| true).len();
+        assert_eq!(pods(&self.load().unwrap()), ALL_PODS);
+        for request in &self.server.requests(|_| true)[earlier..] {
+            assert_eq!(request.has(header), is_sent, "{request:?}");
+        }
     }
 
     fn impatient(mut self) -> Self {
@@ -50,7 +89,9 @@ impl Rig {
 
     fn configure(&self, mut cluster: Value, user: Value) {
         let fields = cluster.as_object_mut().unwrap();
-        fields.entry("server").or_insert(format!("http://{}", self.server.address).into());
+        for (name, value) in self.cluster.as_object().unwrap() {
+            fields.entry(name).or_insert(value.clone());
+        }
         let config = json!({
             "current-context": "prod",
             "contexts": [{"name": "prod", "context": {"cluster": "c", "user": "u", "namespace": "shop"}}],

@@ -61,7 +61,7 @@ fn a_node_that_is_found_is_taken_out_of_its_fold() {
 #[test]
 fn copying_a_fix_gives_only_its_commands() {
     let mut ui = demo(LARGE);
-    ui.press("5 c");
+    ui.press("5 down c");
     let [Effect::Copy(text)] = ui.app.effects.as_slice() else { panic!("nothing is copied") };
     assert!(text.lines().all(|line| line.starts_with("kubectl ")), "{text}");
 }

@@ -3,7 +3,10 @@
 use ratatui::buffer::Buffer;
 
 use super::theme::Tone;
-use crate::framework::{Code, Outcome};
+use crate::{
+    framework::{Code, Outcome},
+    insight::Verdict,
+};
 
 /// A mark and its colour.
 pub type Glyph = (&'static str, Tone);
@@ -25,11 +28,11 @@ pub fn of_code(code: Code) -> Glyph {
 
 pub const STARTING: Glyph = ("●", Tone::Warning);
 
-pub fn of_verdict(verdict: crate::insight::Verdict) -> Glyph {
+pub fn of_verdict(verdict: Verdict) -> Glyph {
     of_outcome(match verdict {
-        crate::insight::Verdict::Ok => Outcome::Schedulable,
-        crate::insight::Verdict::Unknown => Outcome::Unknown,
-        crate::insight::Verdict::Stuck => Outcome::Unschedulable,
+        Verdict::Ok => Outcome::Schedulable,
+        Verdict::Unknown => Outcome::Unknown,
+        Verdict::Stuck => Outcome::Unschedulable,
     })
 }
 

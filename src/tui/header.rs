@@ -12,12 +12,12 @@ use super::{
     state::State,
     theme::Theme,
     views::Hint,
-    widgets::{Canvas, bold, hang, plain, shorten, span},
+    widgets::{Canvas, age, bold, hang, plain, shorten, span},
 };
 use crate::{
     config::Provenance,
     framework::Outcome,
-    model::{CaveatCode, Time},
+    model::CaveatCode,
     source::{Origin, live::Health},
     words,
 };
@@ -45,10 +45,8 @@ pub fn header(state: &State, canvas: &Canvas<'_>, width: u16) -> Vec<Line<'stati
         parts.remove(least);
     }
     spans.push(plain(" "));
-    spans.extend(Itertools::intersperse(
-        parts.into_iter().map(|(_, part)| part),
-        span(" · ", theme.muted),
-    ));
+    let parts = parts.into_iter().map(|(_, part)| part);
+    spans.extend(Itertools::intersperse(parts, span(" · ", theme.muted)));
     std::iter::once(spans.into()).chain(banners(state, canvas, width)).collect()
 }
 
@@ -56,19 +54,17 @@ fn badge(text: &str, style: Style) -> Span<'static> {
     span(format!(" {text} "), style.bold().reversed())
 }
 
-fn age(state: &State, since: Time) -> String {
-    words::age(state.now.as_second() - since.as_second())
-}
-
 fn freshness(state: &State, theme: &Theme) -> Option<Span<'static>> {
     Some(match state.source.health() {
-        None => span(format!("saved {} ago", age(state, state.data.as_ref()?.taken?)), theme.muted),
+        None => {
+            span(format!("saved {} ago", age(state.now, state.data.as_ref()?.taken?)), theme.muted)
+        }
         Some(Health::Failed { .. }) => span("✗ disconnected", theme.bad.bold()),
         Some(Health::Retrying { .. }) if state.source.is_loading() => {
             span("✗ retrying", theme.bad.bold())
         }
         Some(Health::Retrying { since, .. }) => {
-            span(format!("✗ data {} old", age(state, *since)), theme.bad.bold())
+            span(format!("✗ data {} old", age(state.now, *since)), theme.bad.bold())
         }
         Some(Health::Loading) => span("○ loading", theme.warning),
         Some(Health::Live) if state.stepper().is_some() => span("○ frozen", theme.hypothetical),
@@ -96,11 +92,8 @@ fn facts(state: &State, canvas: &Canvas<'_>) -> Vec<Part> {
         let style = if agreeing == compared { theme.good } else { theme.bad.bold() };
         (1, span(meter.to_string(), style))
     }));
-    let caveats = scenario
-        .caveats
-        .iter()
-        .filter(|it| !matches!(it.code, CaveatCode::Demo | CaveatCode::Tuning))
-        .count();
+    let has_own_badge = |code| matches!(code, CaveatCode::Demo | CaveatCode::Tuning);
+    let caveats = scenario.caveats.iter().filter(|it| !has_own_badge(it.code)).count();
     let note = format!("{} ({})", words::count(caveats, "caveat"), canvas.keys.key(Action::Trust));
     parts.extend((caveats > 0).then(|| (3, span(note, theme.warning))));
     parts
@@ -110,12 +103,8 @@ fn facts(state: &State, canvas: &Canvas<'_>) -> Vec<Part> {
 fn banners(state: &State, canvas: &Canvas<'_>, width: u16) -> Vec<Line<'static>> {
     let (theme, mut lines) = (canvas.theme, Vec::new());
     let mut add = |label, text: &str, style, keys: &[Hint]| {
-        let keys = keys
-            .iter()
-            .flat_map(|&(action, label)| {
-                [plain("  ")].into_iter().chain(canvas.hint(action, label))
-            })
-            .collect_vec();
+        let keys = keys.iter().map(|&(action, label)| canvas.hint(action, label));
+        let keys = keys.flat_map(|[key, label]| [plain("  "), key, label]).collect_vec();
         let room = width.saturating_sub(keys.iter().map(Span::width).sum::<usize>() as u16 + 1);
         let mut own = hang(vec![plain(" "), badge(label, style), plain(" ")], text, room, style);
         let is_cut = own.len() > 2;
@@ -131,18 +120,13 @@ fn banners(state: &State, canvas: &Canvas<'_>, width: u16) -> Vec<Line<'static>>
         _ => {}
     }
     if let Some(scenario) = state.scenario() {
-        if let Some(silence) =
-            scenario.caveats.iter().find(|it| it.code == CaveatCode::SchedulerSilent)
-        {
+        let silence = scenario.caveats.iter().find(|it| it.code == CaveatCode::SchedulerSilent);
+        if let Some(silence) = silence {
             add("SCHEDULER", &silence.text, theme.bad, &[]);
         }
         if !scenario.hypothetical.is_empty() {
-            add(
-                "HYPOTHETICAL",
-                &scenario.hypothetical.join(" "),
-                theme.hypothetical,
-                &[(Action::Undo, "undo"), (Action::Reset, "reset")],
-            );
+            let keys = [(Action::Undo, "undo"), (Action::Reset, "reset")];
+            add("HYPOTHETICAL", &scenario.hypothetical.join(" "), theme.hypothetical, &keys);
         }
         let findings = &scenario.what_if.findings;
         if let Some(worst) = findings.batches.iter().min_by_key(|batch| batch.outcome) {
@@ -156,13 +140,8 @@ fn banners(state: &State, canvas: &Canvas<'_>, width: u16) -> Vec<Line<'static>>
         }
     }
     if let Some(stepper) = state.stepper() {
-        let step = stepper.step();
-        let place = format!(
-            "cycle {} · {} {}",
-            stepper.endings().len() + 1,
-            step.point,
-            step.plugin().unwrap_or_default()
-        );
+        let (step, cycle) = (stepper.step(), stepper.endings().len() + 1);
+        let place = format!("cycle {cycle} · {} {}", step.point, step.plugin().unwrap_or_default());
         add("STEPPING", place.trim_end(), theme.hypothetical, &[(Action::Live, "live")]);
     }
     lines

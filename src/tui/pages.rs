@@ -1,6 +1,10 @@
 //! The pages that open over the screen.
 
-use super::{state::State, theme::Tone, widgets::Page};
+use super::{
+    state::State,
+    theme::Tone,
+    widgets::{Page, age},
+};
 use crate::{
     config::Export,
     framework::Evidence,
@@ -10,15 +14,10 @@ use crate::{
     words,
 };
 
-fn section(
-    page: Page,
-    heading: &str,
-    tone: Tone,
-    texts: impl IntoIterator<Item = impl Into<String>>,
-) -> Page {
-    let mut texts = texts.into_iter().peekable();
+fn section(page: Page, heading: &str, tone: Tone, texts: impl Iterator<Item: ToString>) -> Page {
+    let mut texts = texts.peekable();
     let page = if texts.peek().is_some() { page.heading(heading) } else { page };
-    texts.fold(page, |page, text| page.text(tone, text))
+    texts.fold(page, |page, text| page.text(tone, text.to_string()))
 }
 
 /// Everything that is known of the selected pod.
@@ -30,15 +29,12 @@ pub fn details(state: &State) -> Option<Page> {
         verdict.fact("·", detail);
     }
     let mut page = Page::new(cycle.pod.key().to_string()).evidence(verdict);
-    page = section(page, "Probably not meant", Tone::Warning, &diagnosis.notices);
+    page = section(page, "Probably not meant", Tone::Warning, diagnosis.notices.iter());
     page = section(page, "Caveats", Tone::Plain, diagnosis.caveats.iter().map(|it| &it.text));
 
     let mut messages = Evidence::default();
-    let theirs = cycle
-        .pod
-        .condition(ConditionKind::PodScheduled)
-        .map(|it| it.message.as_str())
-        .filter(|it| !it.is_empty());
+    let condition = cycle.pod.condition(ConditionKind::PodScheduled);
+    let theirs = condition.map(|it| it.message.as_str()).filter(|it| !it.is_empty());
     if let Some(theirs) = theirs {
         messages.fact("Has said", theirs);
     }
@@ -58,18 +54,10 @@ pub fn details(state: &State) -> Option<Page> {
 
     let mut events = Evidence::default();
     for event in &answer.events {
-        let age = event
-            .last_seen()
-            .map(|seen| words::age(state.data_time().as_second() - seen.as_second()));
-        let times = if event.times_seen() > 1 {
-            format!(" (×{})", event.times_seen())
-        } else {
-            String::new()
-        };
-        events.fact(
-            format!("{:>4} {}", age.unwrap_or_default(), event.reporter()),
-            format!("{}{times}: {}", event.reason, event.message),
-        );
+        let age = event.last_seen().map(|seen| age(state.data_time(), seen)).unwrap_or_default();
+        let times = Some(event.times_seen()).filter(|&it| it > 1).map(|it| format!(" (×{it})"));
+        let text = format!("{}{}: {}", event.reason, times.unwrap_or_default(), event.message);
+        events.fact(format!("{age:>4} {}", event.reporter()), text);
     }
     Some(if events.lines.is_empty() { page } else { page.heading("Events").evidence(events) })
 }
@@ -94,12 +82,8 @@ pub fn trust(state: &State) -> Option<Page> {
     facts.fact("Config", format!("{}: {}", scenario.config.provenance(), scenario.config.place()));
     facts.fact("Profiles", words::list(scenario.scheduler.profiles.iter().map(|it| &it.name), 8));
     let mut page = Page::new("How far to trust this").evidence(facts);
-    page = section(
-        page,
-        "Hypothetical, and never applied",
-        Tone::Hypothetical,
-        &scenario.hypothetical,
-    );
+    let hypothetical = scenario.hypothetical.iter();
+    page = section(page, "Hypothetical, and never applied", Tone::Hypothetical, hypothetical);
     page = section(page, "Caveats", Tone::Warning, scenario.caveats.iter().map(|it| &it.text));
 
     let meter = state.results.meter.latest().map(|it| it.as_ref().clone()).unwrap_or_default();

@@ -115,7 +115,7 @@ struct EventLoop {
     switching: Option<mpsc::Receiver<Result<Session, String>>>,
 }
 
-/// Work that blocks for long, and that nobody waits for on the way out.
+/// Runs blocking work on a thread of its own, which quitting does not wait for.
 fn in_background<T: Send + 'static>(
     wake: &Wake,
     work: impl FnOnce() -> T + Send + 'static,
@@ -195,7 +195,7 @@ impl EventLoop {
             }
             let deadlines = [draw_by, refresh, alarm, typeahead.due(now)].into_iter().flatten();
             match terminal.next(deadlines.fold(now + TICK, Instant::min))? {
-                Input::Event(Event::Resize(..)) => terminal.forget(),
+                Input::Event(Event::Resize(..)) => terminal.redraw_all(),
                 Input::Event(event) => typeahead.push(event),
                 Input::Signal(Signal::End) => return Ok(None),
                 Input::Signal(Signal::Suspend) => self.app.effects.push(Effect::Suspend),
@@ -243,7 +243,7 @@ impl EventLoop {
         Ok(())
     }
 
-    /// A cluster that never loaded is a failure, whose cause should outlast the screen.
+    /// Quitting before the cluster has loaded is a failure, so that its cause is printed afterwards.
     fn quit(&self) -> Result<Option<Session>, Failure> {
         match self.app.state.source.health() {
             Some(Health::Failed { cause } | Health::Retrying { cause, .. })

@@ -16,9 +16,7 @@ mod platform {
     use signal_hook::consts::{SIGSTOP, SIGTSTP};
     use tokio::{
         runtime::Runtime,
-        signal::unix::{
-            SignalKind, signal, {self},
-        },
+        signal::unix::{self, SignalKind, signal},
     };
 
     use super::Signal;

@@ -3,6 +3,7 @@
 use std::{sync::Arc, time::Instant};
 
 use super::{
+    answer::AnswerAtStep,
     app::App,
     command::{Command, Effect},
     derived::{
@@ -30,6 +31,14 @@ use crate::{
     source::{Origin, snapshot},
     words,
 };
+
+fn is_scored(at_step: &AnswerAtStep) -> bool {
+    !at_step.cycle().scores.nodes.is_empty()
+}
+
+fn preempts(at_step: &AnswerAtStep) -> bool {
+    Preemption::why_none(at_step).is_none()
+}
 
 impl App {
     /// Call it after every event. It costs little where nothing has changed.
@@ -204,12 +213,12 @@ impl App {
     /// After a live update a result stays up until its successor comes. It goes at once when its
     /// subject changes, since it would then be read as the answer to something else.
     fn drop_stale_results(&mut self) {
-        let (answer, tab) = (self.state.answer().cloned(), self.tab);
+        let (at_step, tab) = (self.state.at_step(), self.tab);
         let hypothetical = self.state.scenario().map(|it| it.hypothetical.clone());
         let results = &mut self.state.results;
-        results.matrix.set_subject((tab, answer.is_some()));
-        results.ranking.set_subject((tab, answer.is_some()));
-        results.preemption.set_subject((tab, answer.is_some()));
+        results.matrix.set_subject((tab, at_step.is_some()));
+        results.ranking.set_subject((tab, at_step.as_ref().is_some_and(is_scored)));
+        results.preemption.set_subject((tab, at_step.as_ref().is_some_and(preempts)));
         results.usage.set_subject(tab);
         results.usage_rows.set_subject(tab);
         results.queue_diff.set_subject((tab, hypothetical.clone()));
@@ -217,6 +226,7 @@ impl App {
         if results.page.set_subject(tab) {
             self.views.plugins.curve = None;
         }
+        let answer = at_step.map(|it| it.answer);
         let fixed = answer.map(|it| (it.cycle.pod.key(), it.scenarios.edited.hypothetical.clone()));
         if results.fixes.set_subject(fixed) {
             self.views.fixes = Default::default();
@@ -265,19 +275,13 @@ impl App {
                 Some(results.matrix.fresh().is_some())
             }
             Tab::Scores => {
-                let Some(at_step) = at_step.filter(|it| !it.cycle().scores.nodes.is_empty()) else {
-                    results.ranking.clear();
-                    return None;
-                };
+                let at_step = at_step.filter(is_scored)?;
                 let key = (at_step, views.scores.arrangement(state.node.is_some()));
                 results.ranking.request(worker, Lane::Urgent, key, |(at, it)| Ranking::of(at, &it));
                 Some(results.ranking.fresh().is_some())
             }
             Tab::Preempt => {
-                let Some(at_step) = at_step.filter(|it| Preemption::why_none(it).is_none()) else {
-                    results.preemption.clear();
-                    return None;
-                };
+                let at_step = at_step.filter(preempts)?;
                 results.preemption.request(worker, Lane::Urgent, at_step, Preemption::of);
                 Some(results.preemption.fresh().is_some())
             }
@@ -317,10 +321,9 @@ impl App {
                 let step = stepper.as_ref().map(|it| (ByAddress::of(it.traced()), it.position()));
                 let key = (scenario, step, views.nodes.fullest_by);
                 results.usage.request(worker, Lane::Pod, key, |(scenario, _, by)| {
-                    Usage::of(
-                        stepper.map_or_else(|| scenario.cluster.clone(), |it| it.cluster()),
-                        by,
-                    )
+                    let cluster =
+                        stepper.map_or_else(|| scenario.cluster.clone(), |it| it.cluster());
+                    Usage::of(cluster, by)
                 });
                 let key = (ByAddress::of(results.usage.latest()?), views.nodes.toggled.clone());
                 results
@@ -335,16 +338,13 @@ impl App {
         let state = &mut self.state;
         // No real scheduler has seen the demo.
         let is_real = state.data.as_ref().is_some_and(|data| data.origin != Origin::Demo);
-        if let Some(scenarios) = state.scenarios.as_ref().filter(|_| is_real && state.is_current())
-        {
-            let (checker, now) = (state.source.checker.clone(), state.now);
-            state.results.meter.request(
-                &self.worker,
-                Lane::Cluster,
-                ByAddress::of(scenarios),
-                move |it| checker.check(&it.baseline, now),
-            );
-        }
+        let is_wanted = is_real && state.is_current();
+        let Some(key) = state.scenarios.clone().filter(|_| is_wanted).map(ByAddress) else {
+            return;
+        };
+        let (checker, now, meter) =
+            (state.source.checker.clone(), state.now, &mut state.results.meter);
+        meter.request(&self.worker, Lane::Cluster, key, move |it| checker.check(&it.baseline, now));
     }
 
     fn sync_snapshot(&mut self) {

@@ -1,9 +1,7 @@
 //! The real terminal: taking it over, giving it back on every way out, and waiting for what comes next.
 
 use std::{
-    io::{
-        Stdout, {self},
-    },
+    io::{self, Stdout},
     panic,
     sync::{
         Arc,
@@ -20,9 +18,7 @@ use crossterm::{
         Event, EventStream,
     },
     execute, queue,
-    terminal::{
-        Clear, ClearType, EnterAlternateScreen, LeaveAlternateScreen, {self},
-    },
+    terminal::{self, Clear, ClearType, EnterAlternateScreen, LeaveAlternateScreen},
 };
 use futures::StreamExt;
 use ratatui::{
@@ -85,7 +81,7 @@ impl Terminal {
         Arc::new(move || woken.notify_one())
     }
 
-    /// Waits for the keyboard first. A panic on any thread goes on from here.
+    /// Signals and keys come before wake-ups. It resumes the panic of any other thread.
     pub fn next(&mut self, deadline: Instant) -> io::Result<Input> {
         let events = self.events.get_or_insert_with(EventStream::new);
         let input = self.runtime.block_on(async {
@@ -120,8 +116,8 @@ impl Terminal {
         Backend::flush(&mut self.backend)
     }
 
-    /// Makes the next frame a whole one.
-    pub fn forget(&mut self) {
+    /// Makes the next frame write every cell.
+    pub fn redraw_all(&mut self) {
         self.shown = Buffer::default();
     }
 
@@ -142,7 +138,7 @@ impl Terminal {
     fn take(&mut self) -> io::Result<()> {
         terminal::enable_raw_mode()?;
         IS_TAKEN.store(true, Ordering::SeqCst);
-        self.forget();
+        self.redraw_all();
         if self.has_mouse {
             execute!(self.backend, EnableMouseCapture)?;
         }

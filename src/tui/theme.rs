@@ -108,8 +108,8 @@ impl Theme {
         Ok(theme)
     }
 
-    /// The nearest of sixteen colours to a subtle one is often the background, so such a role falls
-    /// back to the default theme's, which also needs no colour to mark the cursor.
+    /// With sixteen colours, a subtle one often rounds to the background. Any role that would
+    /// change therefore takes the default theme's style.
     pub fn for_terminal(&self, colors: TermProfile) -> Self {
         let default = Self::built_in("default").unwrap_or_default();
         self.combine(&default, |own, default| {

@@ -267,4 +267,17 @@ mod tests {
         assert_eq!(starts.try_iter().collect::<Vec<_>>(), [100]);
         assert_eq!(worker.urgent_tasks_done(), Some(2));
     }
+
+    #[test]
+    fn a_value_outlasts_a_new_key_but_not_a_new_subject() {
+        // A slow lane's work does not start until it is released.
+        let (worker, mut memo) = (Worker::start(Arc::new(|| ())), Memo::default());
+        memo.set_subject("web");
+        memo.compute(1, |key| *key);
+        memo.request(&worker, Lane::Pod, 2, |key| key);
+        let is_wanted = memo.is_wanted();
+        assert!(!memo.set_subject("web") && is_wanted());
+        assert_eq!((memo.latest(), memo.fresh()), (Some(&Arc::new(1)), None));
+        assert!(memo.set_subject("api") && !is_wanted() && memo.latest().is_none());
+    }
 }

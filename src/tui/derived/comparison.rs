@@ -50,12 +50,8 @@ pub fn add_to(
     if let Some(diff) = cycle {
         let moves = diff.moves.iter().map(|it| format!("{} {} → {}", it.node, it.from, it.to));
         let flips = diff.flips.iter().map(|it| {
-            format!(
-                "{} now {} {}",
-                it.node,
-                if it.is_feasible { "passes" } else { "fails" },
-                it.plugin
-            )
+            let verdict = if it.is_feasible { "passes" } else { "fails" };
+            format!("{} now {verdict} {}", it.node, it.plugin)
         });
         for (label, text) in
             [("Ranks", words::list(moves, LISTED)), ("Verdicts", words::list(flips, LISTED))]

@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use crate::{
     cluster::Cluster,
-    insight::{Group, PodState, Triage},
+    insight::{Group, PodState, Triage, Verdict},
     model::{Kind, Pod, Time},
     scenario::{Scenario, Scope},
     words,
@@ -90,7 +90,7 @@ fn what_if_groups(scenario: &Scenario) -> Vec<Group> {
         title: workload.key.name.to_string(),
         owner: Some(workload),
         state: PodState::Placed,
-        verdict: crate::insight::Verdict::Ok,
+        verdict: Verdict::Ok,
         headline: None,
         shortfall: None,
         cause: words::count(pods.iter().map(|pod| &pod.node_name).unique().count(), "node"),

@@ -66,14 +66,8 @@ impl Matrix {
         let (quiet, shown) = (0..cycle.filtering.columns.len())
             .partition(|&index| is_quiet(&cycle.filtering.columns[index]));
         let longest_name = widest_host(cycle.cluster.nodes().map(|node| node.name()));
-        let mut matrix = Self {
-            at_step,
-            rows: Vec::new(),
-            shown,
-            quiet,
-            longest_name,
-            row_by_node: vec![0; nodes],
-        };
+        let (rows, row_by_node) = (Vec::new(), vec![0; nodes]);
+        let mut matrix = Self { at_step, rows, shown, quiet, longest_name, row_by_node };
         matrix.rows = match &arrangement.sort {
             Some(sort) => matrix.sorted(sort),
             None => matrix.folded(arrangement),
@@ -140,12 +134,8 @@ impl Matrix {
             {
                 Group::Alone(node)
             } else if is_wanted {
-                Group::Alike(
-                    self.shown
-                        .iter()
-                        .map(|&column| self.column(column).status(node).code())
-                        .collect(),
-                )
+                let code = |&column: &usize| self.column(column).status(node).code();
+                Group::Alike(self.shown.iter().map(code).collect())
             } else {
                 Group::Unwanted
             };
@@ -157,11 +147,8 @@ impl Matrix {
     fn quiet_page(&self) -> Page {
         let mut facts = Evidence::new("These filters reject no node.");
         for (label, is_skipped) in [("✓ Passed", false), ("· Skipped", true)] {
-            let columns = self
-                .quiet
-                .iter()
-                .map(|&index| self.column(index))
-                .filter(|it| it.is_skipped() == is_skipped);
+            let columns = self.quiet.iter().map(|&index| self.column(index));
+            let columns = columns.filter(|it| it.is_skipped() == is_skipped);
             let names = columns.map(|column| column.slot.name()).join(", ");
             if !names.is_empty() {
                 facts.fact(label, names);
@@ -179,18 +166,10 @@ impl Matrix {
         };
         let inspector = Inspector::new(cycle);
         let mut facts = Evidence::default();
-        for column in self
-            .shown
-            .iter()
-            .filter(|&&index| only.is_none_or(|only| only == index))
-            .map(|&index| self.column(index))
-        {
-            let rejected = row
-                .nodes
-                .iter()
-                .copied()
-                .filter(|&node| !column.status(node).passes())
-                .collect_vec();
+        let chosen = self.shown.iter().filter(|&&index| only.is_none_or(|only| only == index));
+        for column in chosen.map(|&index| self.column(index)) {
+            let is_rejected = |&node: &NodeId| !column.status(node).passes();
+            let rejected = row.nodes.iter().copied().filter(is_rejected).collect_vec();
             if let Some(culprit) = inspector.culprit(column.slot.name(), &rejected) {
                 facts.rule(false, format!("{} {}", column.slot.name(), rejected.len()), culprit);
             }
@@ -258,14 +237,9 @@ impl NodeTable for Matrix {
     }
 
     fn first_column(&self) -> usize {
-        let rejection = self
-            .rows
-            .first()
-            .and_then(|row| self.at_step.cycle().filtering.rejection(row.nodes[0]));
-        rejection
-            .and_then(|it| {
-                (1..self.size().1).find(|&column| self.plugin(column) == Some(&it.plugin))
-            })
-            .unwrap_or(0)
+        let first = self.rows.first().map(|row| row.nodes[0]);
+        let rejection = first.and_then(|node| self.at_step.cycle().filtering.rejection(node));
+        let plugin = rejection.map(|it| it.plugin.as_str());
+        (1..=self.shown.len()).find(|&column| self.plugin(column) == plugin).unwrap_or(0)
     }
 }

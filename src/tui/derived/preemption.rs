@@ -13,7 +13,7 @@ use crate::{
     tui::{
         answer::AnswerAtStep,
         theme::Tone,
-        widgets::{Cursor, Page, host, width_of},
+        widgets::{Cursor, Page, widest_host},
     },
     words,
 };
@@ -61,19 +61,11 @@ impl Preemption {
                 });
             }
         }
-        let ranked = at_step
-            .answer
-            .diagnosis
-            .ranking
-            .iter()
-            .filter_map(|&node| Some((causes[node].take()?, node)));
-        let obstacles = ranked
-            .into_group_map()
-            .into_iter()
-            .sorted_by_key(|(cause, nodes)| (nodes.len(), cause.clone()))
-            .collect();
-        let longest_name =
-            cycle.cluster.nodes().map(|node| width_of(host(&node.name))).max().unwrap_or(0);
+        let ranking = at_step.answer.diagnosis.ranking.iter();
+        let by_cause = ranking.filter_map(|&node| Some((causes[node].take()?, node)));
+        let mut obstacles = Vec::from_iter(by_cause.into_group_map());
+        obstacles.sort_by_key(|(cause, nodes)| (nodes.len(), cause.clone()));
+        let longest_name = widest_host(cycle.cluster.nodes().map(|node| node.name()));
         Self { at_step, obstacles, longest_name }
     }
 
@@ -172,11 +164,8 @@ impl NodeTable for Preemption {
     }
 
     fn node(&self, row: usize) -> Option<&Text> {
-        let node = self
-            .candidates()
-            .get(row)
-            .map(|it| it.node)
-            .or_else(|| Some(self.obstacle(row)?.1[0]))?;
+        let candidate = self.candidates().get(row).map(|it| it.node);
+        let node = candidate.or_else(|| Some(self.obstacle(row)?.1[0]))?;
         Some(self.at_step.cycle().node_name(node))
     }
 

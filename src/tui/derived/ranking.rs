@@ -53,15 +53,11 @@ impl Ranking {
     pub fn of(at_step: AnswerAtStep, arrangement: &Arrangement) -> Self {
         let (cycle, as_of) = (at_step.cycle(), at_step.as_of());
         let scores = &cycle.scores;
-        let mut rows = scores
-            .nodes
-            .iter()
-            .enumerate()
-            .map(|(index, &node)| {
-                let total = as_of.map_or(Some(scores.totals[index]), |as_of| as_of.total(node));
-                Row { node, index, total, rank: 0, is_tied: false }
-            })
-            .collect_vec();
+        let rows = scores.nodes.iter().enumerate().map(|(index, &node)| {
+            let total = as_of.map_or(Some(scores.totals[index]), |as_of| as_of.total(node));
+            Row { node, index, total, rank: 0, is_tied: false }
+        });
+        let mut rows = rows.collect_vec();
         rows.sort_by_cached_key(|row| {
             (Reverse(row.total), Some(row.node) != cycle.chosen, cycle.cluster.name_order(row.node))
         });
@@ -104,24 +100,21 @@ impl Ranking {
         };
         let (same, shown): (Vec<_>, Vec<_>) =
             (0..scores.columns.len()).partition(|&index| is_same(&scores.columns[index]));
-        let shown = shown
-            .into_iter()
-            .map(|index| {
-                let column = &scores.columns[index];
-                let has_run =
-                    |point| as_of.is_none_or(|as_of| as_of.has_run(point, column.slot.name()));
-                let extremes =
-                    [column.raw.iter().min(), column.raw.iter().max()].into_iter().flatten();
-                Shown {
-                    index,
-                    has_raw: has_run(Point::Score),
-                    has_points: has_run(Point::NormalizeScore),
-                    is_reversed: is_reversed(column),
-                    raw_digits: extremes.map(|raw| raw.to_string().len()).fold(3, usize::max),
-                    point_digits: column.slot.weight.saturating_mul(100).to_string().len().max(3),
-                }
-            })
-            .collect();
+        let shown = shown.into_iter().map(|index| {
+            let column = &scores.columns[index];
+            let has_run =
+                |point| as_of.is_none_or(|as_of| as_of.has_run(point, column.slot.name()));
+            let extremes = [column.raw.iter().min(), column.raw.iter().max()].into_iter().flatten();
+            Shown {
+                index,
+                has_raw: has_run(Point::Score),
+                has_points: has_run(Point::NormalizeScore),
+                is_reversed: is_reversed(column),
+                raw_digits: extremes.map(|raw| raw.to_string().len()).fold(3, usize::max),
+                point_digits: column.slot.weight.saturating_mul(100).to_string().len().max(3),
+            }
+        });
+        let shown = shown.collect();
         let longest_name =
             widest_host(scores.nodes.iter().map(|&node| cycle.node_name(node).as_str()));
         let highest = scores.totals.iter().copied().max().unwrap_or(0);
@@ -142,21 +135,14 @@ impl Ranking {
     fn same_page(&self) -> Page {
         let mut facts =
             Evidence::new("These scores are the same on every node, so they decide nothing.");
-        for column in
-            self.same.iter().map(|&index| self.column(index)).sorted_by_key(|it| !it.counts())
-        {
-            facts.fact(
-                column.slot.name(),
-                match column.counts() {
-                    true => format!(
-                        "normalized {} × weight {} = {}",
-                        column.normalized[0],
-                        column.slot.weight,
-                        column.weighted(0)
-                    ),
-                    false => "skipped: nothing to score for this pod".to_owned(),
-                },
-            );
+        let columns = self.same.iter().map(|&index| self.column(index));
+        for column in columns.sorted_by_key(|it| !it.counts()) {
+            let text = column.counts().then(|| {
+                let (normalized, weight) = (column.normalized[0], column.slot.weight);
+                format!("normalized {normalized} × weight {weight} = {}", column.weighted(0))
+            });
+            let skipped = "skipped: nothing to score for this pod";
+            facts.fact(column.slot.name(), text.as_deref().unwrap_or(skipped));
         }
         Page::new("The same on all").evidence(facts)
     }

@@ -48,10 +48,8 @@ fn page(traced: &Traced, position: usize) -> Page {
             evidence.fact("Dropped", names(cycle, step.dropped.iter().copied()));
         }
         if step.remaining > 0 {
-            evidence.fact(
-                "Left",
-                names(cycle, (0..cycle.cluster.nodes().len()).filter(|&it| as_of.is_running(it))),
-            );
+            let left = (0..cycle.cluster.nodes().len()).filter(|&it| as_of.is_running(it));
+            evidence.fact("Left", names(cycle, left));
         }
         page = page.evidence(evidence);
     } else {
@@ -67,10 +65,8 @@ fn page(traced: &Traced, position: usize) -> Page {
     if is_decided {
         page = with_ending(page, cycle);
     }
-    page.text(
-        Tone::Muted,
-        step.slot.as_ref().map_or(step.point.purpose(), |slot| slot.registration().about),
-    )
+    let about = step.slot.as_ref().map_or(step.point.purpose(), |slot| slot.registration().about);
+    page.text(Tone::Muted, about)
 }
 
 fn names(cycle: &Cycle, nodes: impl Iterator<Item = NodeId>) -> String {
@@ -102,20 +98,13 @@ fn computed(cycle: &Cycle, step: &Step, as_of: AsOf<'_>) -> Evidence {
     let column = cycle.scores.counted().find(|column| column.slot.name() == plugin);
     match (step.point, column) {
         (Point::PreFilter | Point::Filter, _) if step.objects() => {
-            let distances = step
-                .dropped
-                .iter()
-                .map(|&node| (inspector.distance(plugin, node), cycle.node_name(node), node));
-            let nearest = distances
-                .sorted_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(b.1)))
-                .map(|it| it.2)
-                .collect_vec();
+            let measure = |&node| (inspector.distance(plugin, node), cycle.node_name(node), node);
+            let mut distances = step.dropped.iter().map(measure).collect_vec();
+            distances.sort_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(b.1)));
+            let nearest = distances.into_iter().map(|it| it.2).collect_vec();
             evidence = inspector.culprit(plugin, &nearest).map_or(evidence, Evidence::new);
-            let reasons = nearest
-                .iter()
-                .filter_map(|&node| cycle.filtering.rejection(node))
-                .map(|it| &it.status)
-                .counts();
+            let rejections = nearest.iter().filter_map(|&node| cycle.filtering.rejection(node));
+            let reasons = rejections.map(|it| &it.status).counts();
             let reasons = reasons.into_iter().map(|(status, count)| {
                 (Reverse(count), format!("{}: {}", status.code(), status.message()))
             });

@@ -96,10 +96,8 @@ impl Usage {
         });
         let mut groups = groups.collect_vec();
         let names = cluster.nodes().map(|node| width_of(host(&node.name)));
-        let longest_name = names
-            .chain(groups.iter().map(|it| width_of(&it.title).saturating_add(5)))
-            .max()
-            .unwrap_or(0);
+        let titles = groups.iter().map(|it| width_of(&it.title).saturating_add(5));
+        let longest_name = names.chain(titles).max().unwrap_or(0);
         let usage = Self { cluster, resources, groups: Vec::new(), longest_name };
         if let Some(measure) = fullest_by.and_then(|index| usage.measures().nth(index)) {
             groups.sort_by_key(|group| Reverse(group.sums.percent(measure)));
@@ -121,10 +119,8 @@ impl Usage {
         let nodes = group.nodes.iter().map(|&id| self.cluster.node(id));
         for resource in self.resources.iter().filter(|it| group.sums.allocatable.get(it) > 0) {
             if let Some(node) = nodes.clone().max_by_key(|node| node.free(resource)) {
-                facts.fact(
-                    format!("Most {resource}"),
-                    format!("{} free, on {}", resource.show(node.free(resource)), node.name),
-                );
+                let free = format!("{} free, on {}", resource.show(node.free(resource)), node.name);
+                facts.fact(format!("Most {resource}"), free);
             }
         }
         Page::new(format!("{}: {}", group.title, words::count(group.nodes.len(), "node")))
@@ -193,11 +189,8 @@ pub fn largest_first(node: &NodeInfo) -> impl Iterator<Item = &Resident> {
 }
 
 pub fn requests(resident: &Resident) -> String {
-    let amounts = resident
-        .footprint
-        .request
-        .iter()
-        .map(|(resource, amount)| format!("{} {resource}", resource.show(amount)));
+    let amounts = resident.footprint.request.iter();
+    let amounts = amounts.map(|(it, amount)| format!("{} {it}", it.show(amount)));
     amounts.chain([format!("priority {}", resident.pod.priority())]).join(" · ")
 }
 
@@ -207,16 +200,10 @@ fn gauges(sums: &Sums) -> Evidence {
         let used = sums.requested.get(&resource);
         let [used_text, total_text, free] =
             [used, total, total.saturating_sub(used)].map(|it| resource.show(it));
-        facts.gauge(
-            resource.name(),
-            [used, 0, total],
-            format!("{used_text} of {total_text} requested, {free} free"),
-        );
+        let text = format!("{used_text} of {total_text} requested, {free} free");
+        facts.gauge(resource.name(), [used, 0, total], text);
     }
-    facts.gauge(
-        "pods",
-        [sums.pods, 0, sums.slots],
-        format!("{} of {} slots", sums.pods, sums.slots),
-    );
+    let Sums { pods, slots, .. } = *sums;
+    facts.gauge("pods", [pods, 0, slots], format!("{pods} of {slots} slots"));
     facts
 }

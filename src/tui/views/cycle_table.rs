@@ -66,24 +66,18 @@ impl CycleTable<'_> {
             let style =
                 if matches!(code, None | Some(Code::Skip)) { theme.muted } else { Style::new() };
             let opens_point = row == 0 || steps[row - 1].point != step.point;
+            let point_style = if opens_point { style.bold() } else { theme.muted };
             let name = shorten(step.plugin().unwrap_or("—"), name_width);
+            let name = span(name, step.slot.as_ref().map_or(theme.muted, |_| style));
             let mut line = vec![
-                span(label(step.point), if opens_point { style.bold() } else { theme.muted })
-                    .into(),
-                vec![
-                    span(format!("{mark} "), theme.tone(tone)),
-                    span(name, step.slot.as_ref().map_or(theme.muted, |_| style)),
-                ]
-                .into(),
+                span(label(step.point), point_style).into(),
+                vec![span(format!("{mark} "), theme.tone(tone)), name].into(),
                 code.map(|_| self.nodes_cell(step, digits, bar > 0, theme)).unwrap_or_default(),
                 if self.is_ahead(row) { Line::default() } else { note_cell(step, style, theme) },
             ];
             if room >= WIDE[1] {
-                line.insert(
-                    2,
-                    code.map(|code| span(code.to_string(), theme.tone(tone)).into())
-                        .unwrap_or_default(),
-                );
+                let status = code.map(|code| span(code.to_string(), theme.tone(tone)).into());
+                line.insert(2, status.unwrap_or_default());
             }
             line
         });
@@ -104,11 +98,8 @@ impl CycleTable<'_> {
     fn title(&self, theme: &Theme) -> Line<'static> {
         let cycle = &self.traced.cycle;
         let place = self.stepper.map_or("The whole cycle".to_owned(), |it| {
-            format!(
-                "Cycle {} of {}",
-                it.endings().len() + 1,
-                it.endings().len() + 1 + it.queue().len()
-            )
+            let number = it.endings().len() + 1;
+            format!("Cycle {number} of {}", number + it.queue().len())
         });
         let mut spans =
             vec![bold(place), span(" · ", theme.muted), plain(cycle.pod.key().to_string())];
@@ -131,21 +122,12 @@ impl CycleTable<'_> {
         let line = |reach: usize| {
             let parts = points.iter().enumerate().map(|(index, (point, rows))| {
                 let (mark, tone) = self.point_glyph(rows);
+                let (name, nth) = (label(*point), self.cursor.row.saturating_sub(rows[0]) + 1);
+                let style = if tone == Tone::Muted { theme.muted } else { Style::new() };
                 let name = match (2 * index).abs_diff(2 * current) - usize::from(index > current) {
-                    0 => span(
-                        format!(
-                            "[{} {}/{}]",
-                            label(*point),
-                            self.cursor.row.saturating_sub(rows[0]) + 1,
-                            rows.len()
-                        ),
-                        theme.accent.bold(),
-                    ),
+                    0 => span(format!("[{name} {nth}/{}]", rows.len()), theme.accent.bold()),
                     far if far > reach => plain(""),
-                    _ => span(
-                        format!(" {}", label(*point)),
-                        if tone == Tone::Muted { theme.muted } else { Style::new() },
-                    ),
+                    _ => span(format!(" {name}"), style),
                 };
                 vec![span(mark, theme.tone(tone)), name]
             });
@@ -174,13 +156,7 @@ impl CycleTable<'_> {
         }
     }
 
-    fn nodes_cell(
-        &self,
-        step: &Step,
-        digits: usize,
-        has_bar: bool,
-        theme: &Theme,
-    ) -> Line<'static> {
+    fn nodes_cell(&self, step: &Step, digits: usize, bar: bool, theme: &Theme) -> Line<'static> {
         let (before, after) = (step.remaining + step.dropped.len(), step.remaining);
         let mut spans = match before == after {
             true => vec![span(format!("{after:>0$}", 2 * digits + 3), theme.muted)],
@@ -189,7 +165,7 @@ impl CycleTable<'_> {
                 bold(format!("{after:>digits$}")),
             ],
         };
-        if has_bar {
+        if bar {
             let length =
                 |nodes: usize| cells(nodes as i64, self.nodes() as i64, BAR).max(nodes.min(1));
             let lost = if step.point == Point::Select { theme.border } else { theme.bad };
@@ -231,9 +207,7 @@ fn neighbours(stepper: &Stepper, theme: &Theme) -> Line<'static> {
     let waiting = stepper.queue().skip(is_retry.into()).map(|pod| pod.name());
     let again = (is_retry && stepper.is_at_end_of_cycle()).then_some("this pod again");
     let next = words::list(again.into_iter().chain(waiting), 2);
-    spans.extend([
-        span("Next ", theme.muted),
-        plain(if next.is_empty() { "nothing" } else { &next }),
-    ]);
+    let next = if next.is_empty() { "nothing" } else { &next };
+    spans.extend([span("Next ", theme.muted), plain(next)]);
     spans.into()
 }

@@ -60,9 +60,8 @@ impl Cells<'_> {
         let (matrix, node, count) = (self.matrix, row.nodes[0], row.nodes.len());
         let mut cells = Vec::new();
         if count == 1 {
-            cells.push(
-                plain(shorten(host(matrix.at_step.cycle().node_name(node)), self.width)).into(),
-            );
+            let name = host(matrix.at_step.cycle().node_name(node));
+            cells.push(plain(shorten(name, self.width)).into());
             cells.extend(matrix.shown.iter().map(|&column| self.cell(column, node)));
         } else {
             let label = if row.is_unwanted { "excluded" } else { "more" };
@@ -111,11 +110,8 @@ impl Cells<'_> {
         let cycle = at_step.cycle();
         let say = |text: &str, style: Style| span(format!(" {text}"), style);
         if row.is_unwanted && row.nodes.len() > 1 {
-            let plugins = row
-                .nodes
-                .iter()
-                .filter_map(|&node| cycle.filtering.rejection(node))
-                .map(|it| &it.plugin);
+            let rejections = row.nodes.iter().filter_map(|&node| cycle.filtering.rejection(node));
+            let plugins = rejections.map(|it| &it.plugin);
             return say(&plugins.take(200).unique().join(", "), self.theme.muted);
         }
         if at_step.as_of().is_some_and(|as_of| as_of.is_running(node)) {

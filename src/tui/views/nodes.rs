@@ -123,17 +123,10 @@ impl View for NodesView {
                 }
                 Measure::Pods => "pods",
             };
-            let heading = format!(
-                "{}{}",
-                shorten(name, 12),
-                if self.fullest_by == Some(index) { "↓" } else { "" }
-            );
-            let widest = usage
-                .groups
-                .iter()
-                .map(|group| group.sums.get(measure).1.to_string().len() as u16)
-                .max()
-                .unwrap_or(0);
+            let heading =
+                shorten(name, 12) + if self.fullest_by == Some(index) { "↓" } else { "" };
+            let totals = usage.groups.iter().map(|group| group.sums.get(measure).1);
+            let widest = totals.map(|it| it.to_string().len() as u16).max().unwrap_or(0);
             Column::right(&heading, if has_bar(measure) { widths[1] + 6 } else { widest * 2 + 2 })
         }));
         columns.push(Column::rest(""));
@@ -164,11 +157,11 @@ fn row_cells(
             plain(format!("  {}", shorten(host(&node.name), name.saturating_sub(2)))).into()
         }
         None => {
-            let (arrow, count) =
-                (if table.is_open[group] { "▾" } else { "▸" }, format!(" ×{}", own.nodes.len()));
+            let arrow = if table.is_open[group] { "▾" } else { "▸" };
+            let count = format!(" ×{}", own.nodes.len());
             let title = shorten(&own.title, name.saturating_sub(count.len() as u16 + 1));
-            vec![span(format!("{arrow} {title}"), theme.accent.bold()), span(count, theme.muted)]
-                .into()
+            let title = span(format!("{arrow} {title}"), theme.accent.bold());
+            vec![title, span(count, theme.muted)].into()
         }
     };
     let sums = node.map(|node| Sums::of([node]));
@@ -180,19 +173,15 @@ fn row_cells(
         let style = if percent >= 90 { theme.warning } else { Style::new() };
         if has_bar(measure) {
             let filled = cells(used, total, bar);
-            let spans = vec![
-                span("━".repeat(filled), theme.accent.patch(style)),
-                span("·".repeat(usize::from(bar) - filled), theme.border),
-            ];
-            [spans, vec![span(format!("{percent:>4}%"), style)]].concat().into()
+            let full = span("━".repeat(filled), theme.accent.patch(style));
+            let empty = span("·".repeat(usize::from(bar) - filled), theme.border);
+            vec![full, empty, span(format!("{percent:>4}%"), style)].into()
         } else {
             span(format!("{used}/{total}"), style).into()
         }
     });
-    std::iter::once(label)
-        .chain(measures)
-        .chain(node.map(|node| marks(node, bar == WIDEST_BAR, theme)))
-        .collect()
+    let marks = node.map(|node| marks(node, bar == WIDEST_BAR, theme));
+    std::iter::once(label).chain(measures).chain(marks).collect()
 }
 
 fn has_bar(measure: Measure<'_>) -> bool {

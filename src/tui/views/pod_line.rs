@@ -10,9 +10,8 @@ use crate::{
         derived::pod_rows::{PodRows, Row},
         glyphs::{self, Glyph},
         theme::{Theme, Tone},
-        widgets::{bold, clip, host, padded, plain, shorten, span, tail, width_of},
+        widgets::{age, bold, clip, host, padded, plain, shorten, span, tail, width_of},
     },
-    words,
 };
 
 const AGE: u16 = 4;
@@ -70,10 +69,7 @@ impl Entry<'_> {
         let title = self.title(title_room.saturating_sub(width_of(&namespace)));
         let count =
             padded(&self.count, name_width.saturating_sub(width_of(&namespace) + width_of(&title)));
-        let age = self
-            .since
-            .map(|since| words::age(now.as_second() - since.as_second()))
-            .unwrap_or_default();
+        let age = self.since.map(|since| age(now, since)).unwrap_or_default();
         let cause = match self.state {
             Some(state @ (PodState::NotYetTried | PodState::Fits | PodState::Preempts))
                 if is_roomy =>

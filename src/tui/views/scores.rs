@@ -69,10 +69,8 @@ impl<'a> Cells<'a> {
             only_detailed: None,
         };
         let needed = |cells: &Self| {
-            cells
-                .columns(&Arrangement::default())
-                .iter()
-                .fold(0u16, |sum, it| sum.saturating_add(it.width.unwrap_or(0) + 1))
+            let widths = cells.columns(&Arrangement::default()).into_iter().map(|it| it.width);
+            widths.fold(0u16, |sum, width| sum.saturating_add(width.unwrap_or(0) + 1))
         };
         let mut widest = needed(&cells);
         if widest > room {
@@ -97,24 +95,17 @@ impl<'a> Cells<'a> {
         let mut columns = vec![Column { picture: self.bar, ..head }];
         for (position, shown) in self.ranking.shown.iter().enumerate() {
             let slot = &self.ranking.column(shown.index).slot;
-            let name = format!(
-                "{}{}",
-                shorten(&slot.registration().heading, 14),
-                arrangement.sort_mark(Some(slot.name()))
-            );
+            let name = shorten(&slot.registration().heading, 14)
+                + arrangement.sort_mark(Some(slot.name()));
             let weight = format!("{}×{}", if shown.is_reversed { "⇄ " } else { "" }, slot.weight);
             let (raw, points) = (shown.raw_digits, shown.point_digits);
+            let parts = format!(" {:>raw$} norm {:>points$}", "raw", "pts");
             let (title, below) = match self.is_detailed(position) {
-                true => (
-                    format!("{name} {weight}"),
-                    format!(" {:>raw$} norm {:>points$}", "raw", "pts"),
-                ),
+                true => (format!("{name} {weight}"), parts),
                 false => (name, weight),
             };
-            let mut column = Column::right(
-                &format!("{title}\n{below}"),
-                width_of(&title).max(points as u16 + 1),
-            );
+            let width = width_of(&title).max(points as u16 + 1);
+            let mut column = Column::right(&format!("{title}\n{below}"), width);
             column.heading[0] =
                 span(title, self.theme.series(position).remove_modifier(Modifier::DIM)).into();
             columns.push(column);
@@ -127,13 +118,8 @@ impl<'a> Cells<'a> {
 
     fn row(&self, row: &Row) -> Vec<Line<'static>> {
         let mut cells = vec![self.head(row)];
-        cells.extend(
-            self.ranking
-                .shown
-                .iter()
-                .enumerate()
-                .map(|(position, shown)| self.cell(row, shown, self.is_detailed(position))),
-        );
+        let shown = self.ranking.shown.iter().enumerate();
+        cells.extend(shown.map(|(at, shown)| self.cell(row, shown, self.is_detailed(at))));
         cells.push(span(format!("{:+}", self.ranking.same_points()), self.theme.muted).into());
         cells
     }
@@ -149,43 +135,27 @@ impl<'a> Cells<'a> {
             Some(_) => format!("{:>rank$}{}", row.rank, if row.is_tied { "=" } else { " " }),
             None => " ".repeat(rank + 1),
         };
-        let rise = match answer
-            .diff
-            .as_ref()
-            .filter(|_| ranking.at_step.stepper.is_none())
-            .map_or(0, |diff| diff.rise(row.node))
-        {
+        let diff = answer.diff.as_ref().filter(|_| ranking.at_step.stepper.is_none());
+        let rise = match diff.map_or(0, |diff| diff.rise(row.node)) {
             0 => plain(" ".repeat(room)),
             up @ 1.. => span(format!("{:room$}", format!("▲{up}")), theme.good),
             down => span(format!("{:room$}", format!("▼{}", -down)), theme.bad),
         };
+        let points = row.total.map_or(glyphs::NOT_REACHED.0.to_owned(), |it| it.to_string());
         let mut spans = vec![
             span(place, theme.muted),
             span(if answer.node.as_ref() == Some(name) { "●" } else { " " }, theme.accent),
             span(padded(host(name), self.name) + " ", style),
             rise,
-            span(
-                format!(
-                    "{:>total$} ",
-                    row.total.map_or(glyphs::NOT_REACHED.0.to_owned(), |it| it.to_string())
-                ),
-                style.bold(),
-            ),
+            span(format!("{points:>total$} "), style.bold()),
         ];
         // What every node gets is left out, so that the bars show the differences.
-        let counted = ranking
-            .shown
-            .iter()
-            .enumerate()
-            .filter(|(_, shown)| shown.has_points && ranking.column(shown.index).counts());
-        let parts = counted
-            .map(|(position, shown)| (position, ranking.column(shown.index).weighted(row.index)));
-        spans.extend(stack(
-            parts,
-            ranking.highest.saturating_sub(ranking.same_points()),
-            self.bar,
-            theme,
-        ));
+        let parts = ranking.shown.iter().enumerate().filter_map(|(position, shown)| {
+            let column = ranking.column(shown.index);
+            (shown.has_points && column.counts()).then(|| (position, column.weighted(row.index)))
+        });
+        let whole = ranking.highest.saturating_sub(ranking.same_points());
+        spans.extend(stack(parts, whole, self.bar, theme));
         spans.into()
     }
 
@@ -204,10 +174,8 @@ impl<'a> Cells<'a> {
         if !is_detailed {
             return points.into();
         }
-        let (raw, normalized) = (
-            number(shown.has_raw, column.raw[row.index]),
-            number(shown.has_points, column.normalized[row.index]),
-        );
+        let raw = number(shown.has_raw, column.raw[row.index]);
+        let normalized = number(shown.has_points, column.normalized[row.index]);
         vec![span(format!("{raw} {normalized:>4} "), theme.muted), points].into()
     }
 }

@@ -14,6 +14,7 @@ pub use self::{
     grid::{Column, name_width},
     page::Page,
     text::{
-        bold, clip, hang, host, padded, plain, shorten, span, tail, widest_host, width_of, wrap,
+        age, bold, clip, hang, host, padded, plain, shorten, span, tail, widest_host, width_of,
+        wrap,
     },
 };

@@ -6,7 +6,10 @@ use ratatui::{
 };
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
-use crate::words::printable;
+use crate::{
+    model::Time,
+    words::{self, printable},
+};
 
 pub fn span(text: impl AsRef<str>, style: Style) -> Span<'static> {
     Span::styled(printable(text.as_ref()).into_owned(), style)
@@ -18,6 +21,10 @@ pub fn plain(text: impl AsRef<str>) -> Span<'static> {
 
 pub fn bold(text: impl AsRef<str>) -> Span<'static> {
     span(text, Style::new().bold())
+}
+
+pub fn age(now: Time, since: Time) -> String {
+    words::age(now.as_second() - since.as_second())
 }
 
 /// The columns that `text` takes once it is printable.

@@ -105,17 +105,10 @@ impl Curve {
         let corners = points.keys().copied().map(place).collect_vec();
         let (cursor, plumb) =
             ([place(here)], [(here as f64, 0.0), (here as f64, TOP_SCORE as f64)]);
+        let joined = || Dataset::default().marker(Marker::Braille).graph_type(GraphType::Line);
         let datasets = vec![
-            Dataset::default()
-                .marker(Marker::Braille)
-                .graph_type(GraphType::Line)
-                .style(theme.border)
-                .data(&plumb),
-            Dataset::default()
-                .marker(Marker::Braille)
-                .graph_type(GraphType::Line)
-                .style(theme.accent)
-                .data(&line),
+            joined().style(theme.border).data(&plumb),
+            joined().style(theme.accent).data(&line),
             Dataset::default().marker(Marker::Dot).style(theme.good).data(&corners),
             Dataset::default().marker(Marker::HalfBlock).style(theme.warning).data(&cursor),
         ];

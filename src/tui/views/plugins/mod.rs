@@ -125,23 +125,14 @@ impl View for PluginsView {
     fn hints(&self, state: &State) -> Vec<Hint> {
         let Some(row) = self.row(state) else { return Vec::new() };
         let switch = (Action::Toggle, if row.is_on() { "off" } else { "on" });
+        let (more, less) = ((Action::WeightUp, "more"), (Action::WeightDown, "less"));
+        let is_scorer = row.plugin.runs_at(Point::Score);
         let own = match row.kind() {
             _ if self.curve.is_some() => curve::HINTS.to_vec(),
-            None if row.plugin.runs_at(Point::Score) => {
-                vec![
-                    switch,
-                    (Action::WeightUp, "more"),
-                    (Action::WeightDown, "less"),
-                    (Action::Reverse, "reverse"),
-                ]
-            }
+            None if is_scorer => vec![switch, more, less, (Action::Reverse, "reverse")],
             None => vec![switch],
             Some(ArgKind::Switch) => vec![(Action::Toggle, "switch")],
-            Some(ArgKind::Integer(_)) => vec![
-                (Action::Open, "type"),
-                (Action::WeightUp, "more"),
-                (Action::WeightDown, "less"),
-            ],
+            Some(ArgKind::Integer(_)) => vec![(Action::Open, "type"), more, less],
             Some(ArgKind::Choice(_)) => vec![(Action::Open, "choose"), (Action::Toggle, "next")],
             Some(ArgKind::Shape) => vec![(Action::Open, "draw")],
             Some(ArgKind::Yaml) => vec![(Action::Open, "type"), (Action::EditPod, "editor")],
@@ -149,10 +140,8 @@ impl View for PluginsView {
                 vec![(Action::Open, "edit")]
             }
         };
-        let (export, rest) = (
-            [(Action::Export, "export")],
-            [(Action::Find, "find a plugin"), (Action::Fold, "fold args")],
-        );
+        let export = [(Action::Export, "export")];
+        let rest = [(Action::Find, "find a plugin"), (Action::Fold, "fold args")];
         if state.choices().edits.is_empty() || self.curve.is_some() {
             return [&own[..], &export, &rest].concat();
         }
@@ -204,19 +193,13 @@ fn cells(row: &PluginRow, width: u16, theme: &Theme) -> Vec<Line<'static>> {
         None => {
             let light =
                 if row.is_on() { span("● ", theme.good) } else { span("○ ", theme.muted) };
-            let name = span(
-                shorten(row.name(), width.saturating_sub(2)),
-                if row.is_on() { style.bold() } else { style },
-            );
-            let weight = row
-                .now
-                .weight()
-                .map_or(if row.is_on() { "on" } else { "off" }.to_owned(), |it| format!("×{it}"));
+            let name_style = if row.is_on() { style.bold() } else { style };
+            let name = span(shorten(row.name(), width.saturating_sub(2)), name_style);
+            let switch = if row.is_on() { "on" } else { "off" };
+            let weight = row.now.weight().map_or(switch.to_owned(), |it| format!("×{it}"));
+            let weight = span(format!("{weight:<3} "), style);
             let reversal = if row.is_reversed && row.is_on() { "⇄" } else { " " };
-            (
-                vec![light, name],
-                vec![span(format!("{weight:<3} "), style), span(reversal, theme.hypothetical)],
-            )
+            (vec![light, name], vec![weight, span(reversal, theme.hypothetical)])
         }
     };
     value.extend(row.was().map(|was| span(format!(" was {was}"), theme.hypothetical)));

@@ -1,6 +1,7 @@
 # All that whynode reads. Bind it with:
 #   kubectl create clusterrolebinding whynode --clusterrole whynode --group GROUP
 # Only the terminal UI watches; the commands need `list` alone.
+# A test keeps the rules in step with src/model/object.rs.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -18,30 +19,49 @@ rules:
       - replicationcontrollers
       - services
     verbs: [list, watch]
-  - apiGroups: [apps]
-    resources: [daemonsets, deployments, replicasets, statefulsets]
+  - apiGroups: ["apps"]
+    resources:
+      - daemonsets
+      - deployments
+      - replicasets
+      - statefulsets
     verbs: [list, watch]
-  - apiGroups: [batch]
-    resources: [cronjobs, jobs]
+  - apiGroups: ["batch"]
+    resources:
+      - cronjobs
+      - jobs
     verbs: [list, watch]
-  - apiGroups: [policy]
-    resources: [poddisruptionbudgets]
+  - apiGroups: ["node.k8s.io"]
+    resources:
+      - runtimeclasses
     verbs: [list, watch]
-  - apiGroups: [storage.k8s.io]
-    resources: [csidrivers, csinodes, csistoragecapacities, storageclasses, volumeattachments]
+  - apiGroups: ["policy"]
+    resources:
+      - poddisruptionbudgets
     verbs: [list, watch]
-  - apiGroups: [resource.k8s.io]
-    resources: [deviceclasses, devicetaintrules, resourceclaims, resourceclaimtemplates, resourceslices]
+  - apiGroups: ["resource.k8s.io"]
+    resources:
+      - deviceclasses
+      - devicetaintrules
+      - resourceclaims
+      - resourceclaimtemplates
+      - resourceslices
     verbs: [list, watch]
-  - apiGroups: [scheduling.k8s.io]
-    resources: [priorityclasses]
+  - apiGroups: ["scheduling.k8s.io"]
+    resources:
+      - priorityclasses
     verbs: [list, watch]
-  - apiGroups: [node.k8s.io]
-    resources: [runtimeclasses]
+  - apiGroups: ["storage.k8s.io"]
+    resources:
+      - csidrivers
+      - csinodes
+      - csistoragecapacities
+      - storageclasses
+      - volumeattachments
     verbs: [list, watch]
-  # Whether a scheduler is running.
-  - apiGroups: [coordination.k8s.io]
-    resources: [leases]
+  - apiGroups: ["coordination.k8s.io"]
+    resources:
+      - leases
     resourceNames: [kube-scheduler]
     verbs: [list, watch]
   # The scheduler's config on AKS.

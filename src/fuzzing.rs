@@ -50,5 +50,5 @@ pub fn snapshot(bytes: &[u8]) {
     assert!(snapshot::write(&mut saved, &data, &wanted).is_ok());
     let count = |it: &crate::source::ClusterData| it.cluster.objects().count();
     assert_eq!(load(&saved).ok().as_ref().map(count), Some(count(&data)));
-    drop(redact::redact(&data));
+    drop(redact::redact(&data, &wanted));
 }

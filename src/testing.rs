@@ -24,7 +24,9 @@ pub fn yaml<T: serde::de::DeserializeOwned>(text: &str) -> T {
 pub fn cluster(version: &str, objects: &str) -> Cluster {
     let mut cluster = Cluster::new(Release::new(version.parse().unwrap()));
     for value in yaml::<Vec<Value>>(objects) {
-        let kind = Kind::named(value["kind"].as_str().unwrap()).unwrap();
+        let kind =
+            Kind::of(value["apiVersion"].as_str().unwrap_or(""), value["kind"].as_str().unwrap())
+                .unwrap();
         let mut object = Object::decode(kind, value).unwrap();
         if kind.is_namespaced() && object.meta().namespace.is_empty() {
             object.meta_mut().namespace = "default".into();
@@ -32,6 +34,19 @@ pub fn cluster(version: &str, objects: &str) -> Cluster {
         cluster.put(object);
     }
     cluster
+}
+
+/// Holds the part of a file between `start` and `end` to `text`. `INSTA_UPDATE=always` rewrites it.
+pub fn assert_generated(file: &str, start: &str, text: &str, end: &str) {
+    let path = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join(file);
+    let whole = std::fs::read_to_string(&path).unwrap();
+    let (before, rest) = whole.split_once(start).unwrap();
+    let (part, after) = rest.split_once(end).unwrap();
+    if std::env::var("INSTA_UPDATE").is_ok_and(|it| it == "always") {
+        std::fs::write(path, [before, start, text, end, after].concat()).unwrap();
+    } else {
+        assert_eq!(part, text, "{file} is out of date; run INSTA_UPDATE=always cargo test");
+    }
 }
 
 /// A scheduler with only these plugins, each at all of its points, and each with its args as YAML.

@@ -57,7 +57,7 @@ fn redact_checked(
     choices: &Choices,
     notes: &mut Vec<String>,
 ) -> Result<Exit, Failure> {
-    let redacted = redact(data).map_err(io::Error::from)?;
+    let redacted = redact(data, &choices.wanted()).map_err(io::Error::from)?;
     if !redacted.kept.is_empty() {
         let kept = words::list(redacted.kept.iter().map(|text| format!("{text:?}")), usize::MAX);
         notes.push(format!("Kept, because the scheduler reads the text itself: {kept}."));

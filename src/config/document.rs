@@ -6,7 +6,7 @@ use serde_json::{Number, Value};
 
 use crate::{
     framework::{Args, Point},
-    model::{PodSpec, api_structs},
+    model::{PodSpec, wire_structs},
 };
 
 pub const KIND: &str = "KubeSchedulerConfiguration";
@@ -16,7 +16,7 @@ pub const MULTI_POINT: &str = "multiPoint";
 /// In a `disabled` list, stands for every default.
 pub const ALL: &str = "*";
 
-api_structs! {
+wire_structs! {
     pub struct Document {
         api_version: String,
         kind: String,

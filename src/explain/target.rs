@@ -11,34 +11,9 @@ use crate::{
     words,
 };
 
-const TARGET_KINDS: [(Kind, &str); 8] = [
-    (Kind::Pod, "po"),
-    (Kind::Deployment, "deploy"),
-    (Kind::StatefulSet, "sts"),
-    (Kind::DaemonSet, "ds"),
-    (Kind::ReplicaSet, "rs"),
-    (Kind::ReplicationController, "rc"),
-    (Kind::Job, "job"),
-    (Kind::CronJob, "cj"),
-];
-
 /// Built-in resources that own no pods, beside the kinds that whynode reads.
-const OTHER_RESOURCES: [&str; 14] = [
-    "no",
-    "ns",
-    "svc",
-    "pv",
-    "pvc",
-    "sc",
-    "pdb",
-    "pc",
-    "cm",
-    "configmap",
-    "configmaps",
-    "secret",
-    "secrets",
-    "ingress",
-];
+const OTHER_RESOURCES: [&str; 6] =
+    ["cm", "configmap", "configmaps", "secret", "secrets", "ingress"];
 
 const FILE_HINT: &str = "For a file, use -f to try a manifest or --from to open a cluster";
 
@@ -63,15 +38,15 @@ pub enum TargetError {
 fn kind_of(word: &str) -> Result<Option<Kind>, String> {
     let word = word.to_lowercase();
     let resource = word.split('.').next().unwrap_or_default();
-    let names =
-        |kind: Kind| resource == kind.plural() || resource.eq_ignore_ascii_case(kind.name());
-    match TARGET_KINDS.into_iter().find(|&(kind, short)| resource == short || names(kind)) {
-        Some((kind, _)) => Ok(Some(kind)),
-        None if Kind::ALL.iter().copied().any(names) || OTHER_RESOURCES.contains(&resource) => {
-            Err(format!(
-                "{word} is not a pod or a workload. For a node use --node, and for a namespace of that name write {word}/pod/NAME"
-            ))
-        }
+    let target =
+        Kind::spelled(&word).filter(|it| it.row().is_target).min_by_key(|it| it.is_custom());
+    // A custom resource's name, such as `queue`, may well be a namespace's.
+    let is_built_in = Kind::spelled(resource).any(|kind| !kind.is_optional());
+    match target {
+        Some(kind) => Ok(Some(kind)),
+        None if is_built_in || OTHER_RESOURCES.contains(&resource) => Err(format!(
+            "{word} is not a pod or a workload. For a node use --node, and for a namespace of that name write {word}/pod/NAME"
+        )),
         None => Ok(None),
     }
 }
@@ -197,7 +172,7 @@ impl Target {
         // A bare name may be meant for a workload.
         let owners = cluster.all::<Pod>().filter_map(|pod| cluster.owner(pod));
         let owners = owners.filter_map(|it| Some((it.known_kind()?, it.key)));
-        let owners = owners.filter(|(kind, _)| TARGET_KINDS.iter().any(|it| it.0 == *kind));
+        let owners = owners.filter(|(kind, _)| kind.row().is_target);
         let own = cluster.all::<Pod>().filter_map(|pod| self.owner_or_self(cluster, pod));
         let keys = own.map(|key| (self.kind, key)).chain(owners).dedup().collect_vec();
         let names = keys.iter().map(|(_, key)| key.name.as_str());

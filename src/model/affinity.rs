@@ -40,23 +40,23 @@ api_structs! {
     }
 
     pub struct PodTerm {
-        topology_key: Text,
+        topology_key: Text as Key,
         label_selector: Option<LabelSelector>,
         namespaces: Vec<Text>,
         namespace_selector: Option<LabelSelector>,
-        match_label_keys: Vec<Text>,
-        mismatch_label_keys: Vec<Text>,
+        match_label_keys: Vec<Text> as Key,
+        mismatch_label_keys: Vec<Text> as Key,
     }
 
     pub struct SpreadConstraint {
         max_skew: i32,
-        topology_key: Text,
+        topology_key: Text as Key,
         when_unsatisfiable: WhenUnsatisfiable,
         label_selector: Option<LabelSelector>,
         min_domains: Option<i32>,
         node_affinity_policy: Option<InclusionPolicy>,
         node_taints_policy: Option<InclusionPolicy>,
-        match_label_keys: Vec<Text>,
+        match_label_keys: Vec<Text> as Key,
     }
 }
 

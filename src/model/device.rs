@@ -21,7 +21,7 @@ api_structs! {
 
     pub struct DeviceClassSpec {
         selectors: Vec<DeviceSelector>,
-        extended_resource_name: Text,
+        extended_resource_name: Text as Key,
     }
 
     pub struct DeviceSelector {
@@ -29,7 +29,7 @@ api_structs! {
     }
 
     pub struct CelSelector {
-        expression: Text,
+        expression: Text as Cel,
     }
 
     pub struct ResourceSlice {
@@ -76,8 +76,8 @@ api_structs! {
     pub struct Attribute {
         int: Option<i64>,
         bool: Option<bool>,
-        string: Option<Text>,
-        version: Option<Text>,
+        string: Option<Text> as Key,
+        version: Option<Text> as Public,
     }
 
     pub struct Capacity {
@@ -174,8 +174,8 @@ api_structs! {
 
     pub struct DeviceConstraint {
         requests: Vec<Text>,
-        match_attribute: Text,
-        distinct_attribute: Text,
+        match_attribute: Text as Key,
+        distinct_attribute: Text as Key,
     }
 }
 
@@ -211,7 +211,7 @@ api_structs! {
     }
 
     pub struct Consumer {
-        resource: Text,
+        resource: Text as ApiName,
         name: Text,
         uid: Text,
     }

@@ -6,8 +6,8 @@ api_structs! {
     pub struct Event {
         metadata: Meta,
         involved_object: Subject,
-        reason: Text,
-        message: Text,
+        reason: Text as Public,
+        message: Text as Message,
         source: EventSource,
         reporting_component: Text,
         count: i64,
@@ -17,7 +17,7 @@ api_structs! {
     }
 
     pub struct Subject {
-        kind: Text,
+        kind: Text as ApiName,
         namespace: Text,
         name: Text,
         uid: Text,

@@ -20,8 +20,8 @@ api_structs! {
     }
 
     pub struct Owner {
-        api_version: Text,
-        kind: Text,
+        api_version: Text as ApiName,
+        kind: Text as ApiName,
         name: Text,
         uid: Text,
         controller: bool,

@@ -4,8 +4,8 @@
 //! a snapshot and shows a pod's YAML. A field that is not declared here is never kept: that is how
 //! environments, command lines and Secrets stay out.
 
-/// Declares API structs: camelCase on the wire, and an absent or null field is its default.
-macro_rules! api_structs {
+/// Declares structs that are camelCase on the wire, and whose absent or null field is its default.
+macro_rules! wire_structs {
     ($($(#[$attribute:meta])* $visibility:vis struct $name:ident { $($(#[$on_field:meta])* $field:ident: $kind:ty,)* })*) => {$(
         #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
         #[serde(rename_all = "camelCase", expecting = "a mapping")]
@@ -18,12 +18,36 @@ macro_rules! api_structs {
     )*};
 }
 
+/// Declares the structs of API objects. `field: Text as Class` tells redaction what a field holds:
+/// see [`TextClass`]. Without it the field is redacted as a name.
+macro_rules! api_structs {
+    ($($(#[$attribute:meta])* $visibility:vis struct $name:ident {
+        $($(#[$on_field:meta])* $field:ident: $kind:ty $(as $class:ident $(($parts:expr))?)?,)*
+    })*) => {$(
+        wire_structs! { $(#[$attribute])* $visibility struct $name { $($(#[$on_field])* $field: $kind,)* } }
+
+        impl $crate::model::Redact for $name {
+            fn redact(&mut self, outer: Option<$crate::model::TextClass>, redactor: &mut dyn $crate::model::Redactor) {
+                $($crate::model::Redact::redact(
+                    &mut self.$field,
+                    outer $(.or(Some($crate::model::TextClass::$class $(($parts))?)))?,
+                    redactor,
+                );)*
+            }
+        }
+    )*};
+}
+
 /// Declares API enums. The first value stands for an absent one, and a newer value is `Other`.
 macro_rules! api_enums {
     ($($(#[$attribute:meta])* pub enum $name:ident { $($(#[$on_value:meta])* $value:ident),* $(,)? })*) => {$(
         #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize, strum::Display)]
         $(#[$attribute])*
         pub enum $name { #[default] $($(#[$on_value])* $value,)* #[serde(other)] Other }
+
+        impl $crate::model::Redact for $name {
+            fn redact(&mut self, _: Option<$crate::model::TextClass>, _: &mut dyn $crate::model::Redactor) {}
+        }
     )*};
 }
 
@@ -42,7 +66,9 @@ mod object;
 mod pod;
 mod pod_spec;
 mod quantity;
+mod redaction;
 mod resources;
+mod row;
 mod selector;
 pub mod storage;
 mod taint;
@@ -69,7 +95,9 @@ pub use self::{
     },
     pod_spec::{Container, PodResourceClaim, PodSpec, Port, PreemptionPolicy, Requirements},
     quantity::Quantity,
+    redaction::{Redact, Redactor, TextClass},
     resources::{Amounts, Resource, ResourceList, is_extended_resource},
+    row::{Row, Served},
     selector::{
         LabelSelector, NodeMatcher, NodeSelector, NodeSelectorTerm, Operator, Requirement,
         SelectorError,
@@ -78,7 +106,7 @@ pub use self::{
     text::{Shared, Text, edit},
 };
 
-pub(crate) use api_structs;
+pub(crate) use wire_structs;
 
 pub(crate) fn or_default<'de, T, D>(input: D) -> Result<T, D::Error>
 where

@@ -18,17 +18,17 @@ api_structs! {
         capacity: Shared<ResourceList>,
         allocatable: Shared<ResourceList>,
         images: Vec<Image>,
-        declared_features: Vec<Text>,
+        declared_features: Vec<Text> as Public,
         node_info: SystemInfo,
     }
 
     pub struct Image {
-        names: Vec<Text>,
+        names: Vec<Text> as Image,
         size_bytes: i64,
     }
 
     pub struct SystemInfo {
-        kubelet_version: Text,
+        kubelet_version: Text as Version,
     }
 }
 

@@ -1,11 +1,12 @@
-//! The kinds that whynode reads, one row each.
+//! The kinds that whynode reads, one row each. CONTRIBUTING.md says how to add one.
 
 use std::sync::Arc;
 
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
 
 use super::{
-    Event, Key, Lease, Meta, Node, Owner, Pod, admission::*, device::*, storage::*, workload::*,
+    Key, Meta, Owner, Redact, Redactor, Row, Served, TextClass, storage::BIND_COMPLETED,
+    workload::Workload,
 };
 
 /// A type that is exactly one kind.
@@ -15,10 +16,10 @@ pub trait Typed: Sized {
 }
 
 macro_rules! kinds {
-    (typed { $($typed:ident: $typed_row:tt,)* } workloads { $($workload:ident: $workload_row:tt,)* }) => {
-        kinds!(all $($typed($typed): $typed_row,)* $($workload(Workload): $workload_row,)*);
+    (typed { $($module:ident::$typed:ident: $typed_row:expr,)* } workloads { $($workload:ident: $workload_row:expr,)* }) => {
+        kinds!(all $($typed(super::$module::$typed): $typed_row,)* $($workload(Workload): $workload_row,)*);
 
-        $(impl Typed for $typed {
+        $(impl Typed for super::$module::$typed {
             const KIND: Kind = Kind::$typed;
 
             fn of(object: &Object) -> Option<&Arc<Self>> {
@@ -26,8 +27,8 @@ macro_rules! kinds {
             }
         }
 
-        impl From<$typed> for Object {
-            fn from(it: $typed) -> Self {
+        impl From<super::$module::$typed> for Object {
+            fn from(it: super::$module::$typed) -> Self {
                 Self::$typed(Arc::new(it))
             }
         })*
@@ -38,23 +39,22 @@ macro_rules! kinds {
             }
         }
     };
-    (all $($kind:ident($data:ty): ($name:literal, $api:literal, $plural:literal, $scope:ident),)*) => {
-        /// A kind of Kubernetes object.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+    (all $($kind:ident($data:ty): $row:expr,)*) => {
+        /// A kind of Kubernetes object: an API group and a name in it.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
         #[non_exhaustive]
-        pub enum Kind { $(#[doc = concat!("`", $api, "` ", $name, ".")] #[serde(rename = $name)] $kind,)* }
+        pub enum Kind { $(#[doc = concat!("A ", stringify!($kind), ".")] $kind,)* }
 
-        /// Any object. It serializes with its `kind`, and without its `apiVersion`.
-        #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-        #[serde(tag = "kind")]
-        pub enum Object { $(#[serde(rename = $name)] $kind(Arc<$data>),)* }
+        /// Any object.
+        #[derive(Clone, Debug, PartialEq, Eq)]
+        pub enum Object { $($kind(Arc<$data>),)* }
 
         impl Kind {
             pub(crate) const ALL: &[Self] = &[$(Self::$kind),*];
 
-            /// The API's name for the kind, its API version, its resource and its scope.
-            fn row(self) -> (&'static str, &'static str, &'static str, Scope) {
-                match self { $(Self::$kind => ($name, $api, $plural, Scope::$scope),)* }
+            pub(crate) fn row(self) -> &'static Row {
+                static ROWS: &[Row] = &[$($row),*];
+                &ROWS[self as usize]
             }
         }
 
@@ -74,90 +74,176 @@ macro_rules! kinds {
             pub fn meta_mut(&mut self) -> &mut Meta {
                 match self { $(Self::$kind(it) => &mut Arc::make_mut(it).metadata,)* }
             }
+
+            pub(crate) fn redacted(&self, redactor: &mut dyn Redactor) -> Self {
+                let mut copy = self.clone();
+                match &mut copy { $(Self::$kind(it) => Arc::make_mut(it).redact(None, redactor),)* }
+                copy
+            }
+        }
+
+        /// With its `kind` and `apiVersion`.
+        impl Serialize for Object {
+            fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+                let (kind, api_version) = (self.kind().name(), self.kind().api_version());
+                match self { $(Self::$kind(fields) => Tagged { kind, api_version, fields }.serialize(out),)* }
+            }
         }
     };
 }
 
-#[derive(PartialEq)]
-enum Scope {
-    Global,
-    Namespaced,
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Tagged<T> {
+    api_version: &'static str,
+    kind: &'static str,
+    #[serde(flatten)]
+    fields: T,
 }
 
+const DEVICES: &[&str] = &["resource.k8s.io/v1", "resource.k8s.io/v1beta2"];
+
+// Where several kinds are in trouble, the first is the one that is shown.
 kinds! {
     typed {
-        Node: ("Node", "v1", "nodes", Global),
-        Pod: ("Pod", "v1", "pods", Namespaced),
-        Namespace: ("Namespace", "v1", "namespaces", Global),
-        Service: ("Service", "v1", "services", Namespaced),
-        ReplicationController: ("ReplicationController", "v1", "replicationcontrollers", Namespaced),
-        PodDisruptionBudget: ("PodDisruptionBudget", "policy/v1", "poddisruptionbudgets", Namespaced),
-        PersistentVolume: ("PersistentVolume", "v1", "persistentvolumes", Global),
-        PersistentVolumeClaim: ("PersistentVolumeClaim", "v1", "persistentvolumeclaims", Namespaced),
-        StorageClass: ("StorageClass", "storage.k8s.io/v1", "storageclasses", Global),
-        CsiNode: ("CSINode", "storage.k8s.io/v1", "csinodes", Global),
-        CsiDriver: ("CSIDriver", "storage.k8s.io/v1", "csidrivers", Global),
-        CsiStorageCapacity: ("CSIStorageCapacity", "storage.k8s.io/v1", "csistoragecapacities", Namespaced),
-        VolumeAttachment: ("VolumeAttachment", "storage.k8s.io/v1", "volumeattachments", Global),
-        DeviceClass: ("DeviceClass", "resource.k8s.io/v1", "deviceclasses", Global),
-        ResourceSlice: ("ResourceSlice", "resource.k8s.io/v1", "resourceslices", Global),
-        ResourceClaim: ("ResourceClaim", "resource.k8s.io/v1", "resourceclaims", Namespaced),
-        ResourceClaimTemplate: ("ResourceClaimTemplate", "resource.k8s.io/v1", "resourceclaimtemplates", Namespaced),
-        DeviceTaintRule: ("DeviceTaintRule", "resource.k8s.io/v1beta2", "devicetaintrules", Global),
-        PriorityClass: ("PriorityClass", "scheduling.k8s.io/v1", "priorityclasses", Global),
-        RuntimeClass: ("RuntimeClass", "node.k8s.io/v1", "runtimeclasses", Global),
-        LimitRange: ("LimitRange", "v1", "limitranges", Namespaced),
-        Event: ("Event", "v1", "events", Namespaced),
-        Lease: ("Lease", "coordination.k8s.io/v1", "leases", Namespaced),
+        node::Node: Row::cluster("Node", &["v1"], "nodes").short(&["no"]),
+        pod::Pod: Row::namespaced("Pod", &["v1"], "pods").short(&["po"]).target().shared()
+            .selected("status.phase!=Succeeded,status.phase!=Failed"),
+        workload::Namespace: Row::cluster("Namespace", &["v1"], "namespaces").short(&["ns"]),
+        workload::Service: Row::namespaced("Service", &["v1"], "services").short(&["svc"]),
+        workload::ReplicationController: Row::namespaced("ReplicationController", &["v1"], "replicationcontrollers").short(&["rc"]).target(),
+        workload::PodDisruptionBudget: Row::namespaced("PodDisruptionBudget", &["policy/v1"], "poddisruptionbudgets").short(&["pdb"]),
+
+        storage::PersistentVolume: Row::cluster("PersistentVolume", &["v1"], "persistentvolumes").short(&["pv"]),
+        storage::PersistentVolumeClaim: Row::namespaced("PersistentVolumeClaim", &["v1"], "persistentvolumeclaims").short(&["pvc"])
+            .annotations(&[(BIND_COMPLETED, TextClass::Public)]),
+        storage::StorageClass: Row::cluster("StorageClass", &["storage.k8s.io/v1"], "storageclasses").short(&["sc"]),
+        storage::CsiNode: Row::cluster("CSINode", &["storage.k8s.io/v1"], "csinodes"),
+        storage::CsiDriver: Row::cluster("CSIDriver", &["storage.k8s.io/v1"], "csidrivers"),
+        storage::CsiStorageCapacity: Row::namespaced("CSIStorageCapacity", &["storage.k8s.io/v1"], "csistoragecapacities").shared(),
+        storage::VolumeAttachment: Row::cluster("VolumeAttachment", &["storage.k8s.io/v1"], "volumeattachments"),
+
+        device::DeviceClass: Row::cluster("DeviceClass", DEVICES, "deviceclasses").recent(),
+        device::ResourceSlice: Row::cluster("ResourceSlice", DEVICES, "resourceslices").recent(),
+        device::ResourceClaim: Row::namespaced("ResourceClaim", DEVICES, "resourceclaims").recent().shared(),
+        device::ResourceClaimTemplate: Row::namespaced("ResourceClaimTemplate", DEVICES, "resourceclaimtemplates").recent(),
+        device::DeviceTaintRule: Row::cluster("DeviceTaintRule", &["resource.k8s.io/v1beta2", "resource.k8s.io/v1alpha3"], "devicetaintrules").optional(),
+
+        admission::PriorityClass: Row::cluster("PriorityClass", &["scheduling.k8s.io/v1"], "priorityclasses").short(&["pc"])
+            .public(&["system-cluster-critical", "system-node-critical"]),
+        admission::RuntimeClass: Row::cluster("RuntimeClass", &["node.k8s.io/v1"], "runtimeclasses"),
+        admission::LimitRange: Row::namespaced("LimitRange", &["v1"], "limitranges"),
+
+        event::Event: Row::namespaced("Event", &["v1"], "events").inessential().undumped().dropped_by_redaction()
+            .selected("involvedObject.kind=Pod,source!=kubelet"),
+        event::Lease: Row::namespaced("Lease", &["coordination.k8s.io/v1"], "leases").inessential().undumped().dropped_by_redaction()
+            .only("kube-system", "kube-scheduler"),
     }
     workloads {
-        ReplicaSet: ("ReplicaSet", "apps/v1", "replicasets", Namespaced),
-        StatefulSet: ("StatefulSet", "apps/v1", "statefulsets", Namespaced),
-        Deployment: ("Deployment", "apps/v1", "deployments", Namespaced),
-        DaemonSet: ("DaemonSet", "apps/v1", "daemonsets", Namespaced),
-        Job: ("Job", "batch/v1", "jobs", Namespaced),
-        CronJob: ("CronJob", "batch/v1", "cronjobs", Namespaced),
+        ReplicaSet: Row::namespaced("ReplicaSet", &["apps/v1"], "replicasets").short(&["rs"]).target(),
+        StatefulSet: Row::namespaced("StatefulSet", &["apps/v1"], "statefulsets").short(&["sts"]).target(),
+        Deployment: Row::namespaced("Deployment", &["apps/v1"], "deployments").short(&["deploy"]).target(),
+        DaemonSet: Row::namespaced("DaemonSet", &["apps/v1"], "daemonsets").short(&["ds"]).target(),
+        Job: Row::namespaced("Job", &["batch/v1"], "jobs").target(),
+        CronJob: Row::namespaced("CronJob", &["batch/v1"], "cronjobs").short(&["cj"]).target(),
     }
 }
 
 impl Kind {
+    /// For text that gives no group. Of several kinds with the name, Kubernetes' own wins.
     pub(crate) fn named(name: &str) -> Option<Self> {
-        Self::ALL.iter().copied().find(|kind| kind.name() == name)
+        let namesakes = Self::ALL.iter().copied().filter(|kind| kind.name() == name);
+        namesakes.min_by_key(|kind| kind.is_custom())
     }
 
     pub(crate) fn in_group(group: &str, name: &str) -> Option<Self> {
         Self::ALL.iter().copied().find(|kind| kind.name() == name && kind.group() == group)
     }
 
-    pub(crate) fn name(self) -> &'static str {
-        self.row().0
+    /// The kind of an object or a reference. A hand-written one may have no `apiVersion`.
+    pub(crate) fn of(api_version: &str, name: &str) -> Option<Self> {
+        match api_version {
+            "" => Self::named(name),
+            _ => Self::in_group(group_of(api_version), name),
+        }
     }
 
+    /// The kinds that a word stands for in kubectl, such as `deploy` or `podgroups.scheduling.k8s.io`.
+    pub(crate) fn spelled(word: &str) -> impl Iterator<Item = Self> {
+        let word = word.to_lowercase();
+        Self::ALL.iter().copied().filter(move |kind| {
+            let (row, (name, suffix)) = (kind.row(), word.split_once('.').unwrap_or((&word, "")));
+            let names_version = |api_version: &&str| match api_version.split_once('/') {
+                Some((group, version)) => suffix == format!("{version}.{group}"),
+                None => suffix.trim_end_matches('.') == *api_version,
+            };
+            (name == row.resource
+                || name.eq_ignore_ascii_case(row.name)
+                || row.short_names.contains(&name))
+                && (kind.group().starts_with(suffix) || row.api_versions.iter().any(names_version))
+        })
+    }
+
+    pub(crate) fn name(self) -> &'static str {
+        self.row().name
+    }
+
+    /// A name that no other kind has: a custom resource's is followed by its group.
+    pub(crate) fn unique_name(self) -> String {
+        if self.is_custom() { format!("{self}.{}", self.group()) } else { self.to_string() }
+    }
+
+    /// The preferred one.
     pub(crate) fn api_version(self) -> &'static str {
-        self.row().1
+        self.row().api_versions[0]
     }
 
     /// Empty for the core group.
     pub(crate) fn group(self) -> &'static str {
-        self.api_version().split_once('/').map_or("", |(group, _)| group)
+        group_of(self.api_version())
     }
 
     pub(crate) fn plural(self) -> &'static str {
-        self.row().2
+        self.row().resource
+    }
+
+    /// As RBAC and kubectl name it: `deployments.apps`.
+    pub(crate) fn resource(self) -> String {
+        match self.group() {
+            "" => self.plural().to_owned(),
+            group => format!("{}.{group}", self.plural()),
+        }
     }
 
     pub(crate) fn is_namespaced(self) -> bool {
-        self.row().3 == Scope::Namespaced
+        self.row().is_namespaced
     }
+
+    pub(crate) fn is_optional(self) -> bool {
+        self.row().served == Served::IfInstalled
+    }
+
+    /// Whether its group is not one of Kubernetes' own.
+    pub(crate) fn is_custom(self) -> bool {
+        self.group().contains('.') && !self.group().ends_with(".k8s.io")
+    }
+
+    /// Whether whynode reads the object of this kind that has this name.
+    pub(crate) fn includes(self, namespace: &str, name: &str) -> bool {
+        self.row().only.is_none_or(|only| only == (namespace, name))
+    }
+}
+
+fn group_of(api_version: &str) -> &str {
+    api_version.split_once('/').map_or("", |(group, _)| group)
 }
 
 impl Owner {
     /// Empty for the core group. A hand-written reference with no version means the built-in kind.
     pub fn group(&self) -> &str {
-        match (self.api_version.split_once('/'), Kind::named(&self.kind)) {
-            (Some((group, _)), _) => group,
-            (None, Some(kind)) if self.api_version.is_empty() => kind.group(),
-            (None, _) => "",
+        match self.api_version.as_str() {
+            "" => Kind::named(&self.kind).map_or("", Kind::group),
+            api_version => group_of(api_version),
         }
     }
 
@@ -173,8 +259,52 @@ impl std::fmt::Display for Kind {
     }
 }
 
+impl Serialize for Kind {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        out.serialize_str(&self.unique_name())
+    }
+}
+
+impl<'de> Deserialize<'de> for Kind {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        let name = String::deserialize(input)?;
+        let kind = Self::ALL.iter().copied().find(|kind| kind.unique_name() == name);
+        kind.ok_or_else(|| D::Error::custom(format!("whynode does not read the kind {name}")))
+    }
+}
+
 impl Object {
     pub fn key(&self) -> Key {
         self.meta().key()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use itertools::Itertools;
+
+    use super::*;
+
+    #[test]
+    fn every_row_has_one_group_and_a_name_of_its_own_in_it() {
+        assert!(Kind::ALL.iter().map(|kind| kind.unique_name()).all_unique());
+        for &kind in Kind::ALL {
+            for api_version in kind.row().api_versions {
+                assert_eq!(Kind::of(api_version, kind.name()), Some(kind));
+            }
+            assert!(Kind::spelled(&kind.resource()).contains(&kind));
+            assert!(kind.is_optional() || !kind.is_custom(), "{kind} may not be installed");
+        }
+    }
+
+    #[test]
+    fn a_namesake_in_another_group_is_another_kind() {
+        assert_eq!(Kind::of("apps/v1beta1", "StatefulSet"), Some(Kind::StatefulSet));
+        assert_eq!(Kind::of("", "StatefulSet"), Some(Kind::StatefulSet));
+        assert_ne!(Kind::of("apps.kruise.io/v1", "StatefulSet"), Some(Kind::StatefulSet));
+        for word in ["sts", "StatefulSet", "statefulsets.apps", "statefulset.v1.apps"] {
+            assert!(Kind::spelled(word).contains(&Kind::StatefulSet), "{word}");
+        }
+        assert!(!Kind::spelled("statefulsets.apps.kruise.io").contains(&Kind::StatefulSet));
     }
 }

@@ -21,7 +21,7 @@ api_structs! {
         conditions: Vec<Condition>,
         container_statuses: Shared<Vec<ContainerStatus>>,
         init_container_statuses: Shared<Vec<ContainerStatus>>,
-        resize: Text,
+        resize: Text as Public,
         resources: Option<Shared<Requirements>>,
         allocated_resources: Option<Shared<ResourceList>>,
         resource_claim_statuses: Vec<PodResourceClaim>,
@@ -31,8 +31,8 @@ api_structs! {
         #[serde(rename = "type")]
         kind: Option<ConditionKind>,
         status: Truth,
-        reason: Text,
-        message: Text,
+        reason: Text as Public,
+        message: Text as Message,
         last_transition_time: Option<Time>,
     }
 
@@ -48,7 +48,7 @@ api_structs! {
     }
 
     pub struct Waiting {
-        reason: Text,
+        reason: Text as Public,
     }
 
     pub(crate) struct WirePod {
@@ -165,6 +165,14 @@ impl From<WirePod> for Pod {
         });
         status.conditions.shrink_to_fit();
         Self { metadata, node_name, spec: Shared::new(spec), status }
+    }
+}
+
+impl super::Redact for Pod {
+    fn redact(&mut self, class: Option<super::TextClass>, redactor: &mut dyn super::Redactor) {
+        let mut wire = WirePod::from(self.clone());
+        wire.redact(class, redactor);
+        *self = wire.into();
     }
 }
 

@@ -48,7 +48,7 @@ api_structs! {
 
     pub struct Container {
         name: Text,
-        image: Text,
+        image: Text as Image,
         resources: Requirements,
         ports: Vec<Port>,
         restart_policy: Option<RestartPolicy>,
@@ -69,7 +69,7 @@ api_structs! {
     }
 
     pub struct RestartRule {
-        action: Text,
+        action: Text as Public,
     }
 
     pub struct PodResourceClaim {

@@ -12,9 +12,9 @@ api_enums! {
 
 api_structs! {
     pub struct Requirement {
-        key: Text,
+        key: Text as Key,
         operator: Operator,
-        values: Vec<Text>,
+        values: Vec<Text> as LabelValue,
     }
 
     /// Everything in it must hold, so an empty one matches all.
@@ -30,7 +30,7 @@ api_structs! {
 
     pub struct NodeSelectorTerm {
         match_expressions: Vec<Requirement>,
-        match_fields: Vec<Requirement>,
+        match_fields: Vec<Requirement> as Name,
     }
 }
 

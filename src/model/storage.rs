@@ -48,7 +48,7 @@ api_structs! {
     }
 
     pub struct ImageSource {
-        reference: Text,
+        reference: Text as Image,
     }
 
     /// An in-tree disk. Each type fills the one field that identifies it.
@@ -133,7 +133,7 @@ api_structs! {
     }
 
     pub struct TopologyRequirement {
-        key: Text,
+        key: Text as Key,
         values: Vec<Text>,
     }
 

@@ -12,13 +12,13 @@ api_enums! {
 
 api_structs! {
     pub struct Taint {
-        key: Text,
+        key: Text as Key,
         value: Text,
         effect: Effect,
     }
 
     pub struct Toleration {
-        key: Text,
+        key: Text as Key,
         operator: TolerationOperator,
         value: Text,
         effect: Effect,

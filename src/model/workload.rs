@@ -101,7 +101,7 @@ api_structs! {
 
     pub struct BudgetStatus {
         disruptions_allowed: i32,
-        disrupted_pods: Map<Time>,
+        disrupted_pods: Map<Time> as Name,
     }
 }
 
@@ -115,6 +115,14 @@ impl CountOrShare {
                     i64::from(share.strip_suffix('%')?.parse::<i32>().ok()?) * i64::from(total);
                 Some((hundredths + if round_up { 99 } else { 0 }) / 100)
             }
+        }
+    }
+}
+
+impl super::Redact for CountOrShare {
+    fn redact(&mut self, class: Option<super::TextClass>, redactor: &mut dyn super::Redactor) {
+        if let (None, Self::Share(not_a_percentage)) = (self.of(0, false), self) {
+            not_a_percentage.redact(class, redactor);
         }
     }
 }

@@ -15,22 +15,6 @@ use crate::{
     source::{ClusterData, ConfigClue, Origin, Wanted},
 };
 
-/// What owners, rollouts, timelines and what-if read, beside the plugins.
-const CONTEXT_KINDS: [Kind; 12] = [
-    Kind::Node,
-    Kind::Pod,
-    Kind::Namespace,
-    Kind::ReplicaSet,
-    Kind::StatefulSet,
-    Kind::Deployment,
-    Kind::DaemonSet,
-    Kind::Job,
-    Kind::CronJob,
-    Kind::PodDisruptionBudget,
-    Kind::Event,
-    Kind::Lease,
-];
-
 /// Everything that the user has chosen, by flag or by key.
 #[derive(Clone, Debug)]
 pub struct Choices {
@@ -106,25 +90,13 @@ impl Choices {
 
     /// What every registered plugin reads, since any can be turned on later.
     pub fn wanted(&self) -> Wanted {
-        let kinds = self
-            .registry
-            .plugins()
-            .flat_map(|plugin| &plugin.kinds)
-            .chain(&CONTEXT_KINDS)
-            .chain(&admission::KINDS);
         let annotations = self
             .registry
             .plugins()
             .flat_map(|plugin| &plugin.annotations)
             .chain(&admission::ANNOTATIONS);
-        Wanted {
-            kinds: kinds.copied().collect(),
-            annotations: annotations
-                .copied()
-                .chain(Fixer::annotations())
-                .chain(crate::advisors::annotations())
-                .collect(),
-        }
+        let annotations = annotations.copied().chain(Fixer::annotations());
+        Wanted::all_kinds(annotations.chain(crate::advisors::annotations()))
     }
 
     pub fn scenario(&self, data: &ClusterData) -> Result<Scenario, ScenarioError> {

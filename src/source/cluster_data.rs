@@ -8,7 +8,7 @@ use crate::{
     release::Version,
 };
 
-/// What has a reader. Nothing else is loaded or saved.
+/// The kinds and the annotations that something reads. No others are loaded or saved.
 #[derive(Clone, Debug, Default)]
 pub struct Wanted {
     pub kinds: BTreeSet<Kind>,
@@ -16,6 +16,15 @@ pub struct Wanted {
 }
 
 impl Wanted {
+    /// Every kind, with the annotations that the rows declare and these.
+    pub fn all_kinds(annotations: impl IntoIterator<Item = &'static str>) -> Self {
+        let of_rows = Kind::ALL.iter().flat_map(|kind| kind.row().annotations).map(|it| it.0);
+        Self {
+            kinds: Kind::ALL.iter().copied().collect(),
+            annotations: of_rows.chain(annotations).collect(),
+        }
+    }
+
     pub fn trim(&self, object: &mut Object) {
         object.meta_mut().annotations.retain(|key, _| self.annotations.contains(key.as_str()));
     }
@@ -24,7 +33,7 @@ impl Wanted {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Origin {
     Demo,
-    /// With the files' names, for a header.
+    /// The files' names, as the UI's header shows them.
     Files(String),
     Live {
         context: String,

@@ -8,10 +8,10 @@ use crate::{
         input,
         validate::Problems,
     },
-    model::api_structs,
+    model::wire_structs,
 };
 
-api_structs! {
+wire_structs! {
     pub struct Policy {
         api_version: String,
         kind: String,

@@ -67,8 +67,7 @@ impl Document {
 
     /// `None` for a kind that whynode does not read, or for its namesake in another API group.
     pub fn known_kind(&self) -> Option<Kind> {
-        let group = self.api_version.split_once('/').map_or("", |(group, _)| group);
-        Kind::named(&self.kind).filter(|kind| self.api_version.is_empty() || kind.group() == group)
+        Kind::of(&self.api_version, &self.kind)
     }
 
     /// Whether it came from an API server, and so has been through defaulting and admission.
@@ -77,9 +76,11 @@ impl Document {
         text(resource_version).is_some() || uid.is_some() && creation_timestamp.is_some()
     }
 
-    /// The object as it is written, with no defaults. `None` without a [`Document::known_kind`].
+    /// The object as it is written, with no defaults. `None` if whynode does not read it.
     pub fn decode(&self) -> Result<Option<Object>, FileError> {
-        let Some(kind) = self.known_kind() else { return Ok(None) };
+        let [namespace, name] = [&self.identity.namespace, &self.identity.name].map(text);
+        let is_read = |it: &Kind| it.includes(namespace.unwrap_or(""), name.unwrap_or(""));
+        let Some(kind) = self.known_kind().filter(is_read) else { return Ok(None) };
         let mut object = Object::decode(kind, &mut serde_json::Deserializer::from_str(&self.json))
             .map_err(|error| self.invalid(self.locate(&error)))?;
         if object.meta().name.is_empty() {

@@ -7,50 +7,30 @@ use itertools::Itertools;
 use crate::{
     cluster::Cluster,
     model::{
-        Caveat, CaveatCode, ConditionKind, Key, Kind, Pod, PodPhase, Text,
+        Caveat, CaveatCode, ConditionKind, Key, Kind, Pod, PodPhase, Served, Text,
         storage::PersistentVolumeClaim, workload::Namespace,
     },
     source::Wanted,
 };
-
-/// The kinds that every supported release serves, and that an answer can depend on.
-const DUMPED: [Kind; 21] = [
-    Kind::Node,
-    Kind::Pod,
-    Kind::Namespace,
-    Kind::Service,
-    Kind::ReplicationController,
-    Kind::ReplicaSet,
-    Kind::StatefulSet,
-    Kind::Deployment,
-    Kind::DaemonSet,
-    Kind::Job,
-    Kind::PodDisruptionBudget,
-    Kind::PersistentVolume,
-    Kind::PersistentVolumeClaim,
-    Kind::StorageClass,
-    Kind::CsiNode,
-    Kind::CsiDriver,
-    Kind::CsiStorageCapacity,
-    Kind::VolumeAttachment,
-    Kind::PriorityClass,
-    Kind::RuntimeClass,
-    Kind::LimitRange,
-];
-/// kubectl fails on a kind that the server lacks, so these are named only if a pod claims a device.
-const DEVICES: [Kind; 4] =
-    [Kind::DeviceClass, Kind::ResourceSlice, Kind::ResourceClaim, Kind::ResourceClaimTemplate];
 
 /// The command that saves a whole cluster.
 pub struct DumpCommand;
 
 impl fmt::Display for DumpCommand {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str(&command(DUMPED.iter()))
+        out.write_str(&command(dumped(Served::Always)))
     }
 }
 
-fn command<'a>(kinds: impl Iterator<Item = &'a Kind>) -> String {
+/// kubectl fails on a kind that the server lacks, so one command cannot name them all.
+fn dumped(served: Served) -> impl Iterator<Item = Kind> {
+    Kind::ALL.iter().copied().filter(move |kind| {
+        let row = kind.row();
+        row.is_dumped && row.only.is_none() && row.served == served
+    })
+}
+
+fn command(kinds: impl Iterator<Item = Kind>) -> String {
     format!("kubectl get {} -A -o json > cluster.json", kinds.map(|kind| kind.plural()).format(","))
 }
 
@@ -91,7 +71,8 @@ impl Dump<'_> {
             return None;
         };
         let claims_devices = self.pods().any(claims_devices);
-        let command = command(DUMPED.iter().chain(DEVICES.iter().filter(|_| claims_devices)));
+        let devices = dumped(Served::ByNewerReleases).filter(|_| claims_devices);
+        let command = command(dumped(Served::Always).chain(devices));
         Some(Caveat::new(
             CaveatCode::PartialDump,
             format!("{finding} For all of it, run: {command}"),
@@ -118,7 +99,7 @@ impl Dump<'_> {
             _ => &[],
         };
         // Every cluster has these, and only a dump of everything has them all.
-        let is_thorough = DUMPED.contains(&kind)
+        let is_thorough = dumped(Served::Always).contains(&kind)
             && [Kind::Namespace, Kind::CsiNode, Kind::PriorityClass].iter().all(|&it| self.has(it));
         !(self.has(kind) || is_thorough || companions.iter().any(|&it| self.has(it)))
     }
@@ -241,4 +222,26 @@ fn selects_namespaces(pod: &Pod) -> bool {
         let mut all = terms.required.iter().chain(terms.preferred.iter().map(|it| &it.term));
         all.any(|term| term.namespace_selector.as_ref().is_some_and(|it| !it.is_empty()))
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_documented_commands_dump_the_rows() {
+        let others = dumped(Served::ByNewerReleases).chain(dumped(Served::IfInstalled));
+        let mut commands = format!(
+            "{DumpCommand}\n# Kinds that a cluster may lack. kubectl names each that it does, which is harmless.\nfor kind in {}; do kubectl get $kind -A -o json; done >> cluster.json\n",
+            others.map(Kind::resource).format(" ")
+        );
+        for row in Kind::ALL.iter().map(|kind| kind.row()).filter(|row| row.is_dumped) {
+            commands.extend(row.only.map(|(namespace, name)| {
+                let get = format!("kubectl get {} {name} -n {namespace}", row.resource);
+                format!("{get} --ignore-not-found -o json >> cluster.json\n")
+            }));
+        }
+        let (start, end) = ("```sh\n", "whynode --from cluster.json");
+        crate::testing::assert_generated("docs/files.md", start, &commands, end);
+    }
 }

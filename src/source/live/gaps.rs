@@ -4,11 +4,7 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
-use super::{
-    client::Target,
-    error::Fault,
-    stream::{Reach, resource},
-};
+use super::{client::Target, error::Fault, stream::Reach};
 use crate::{
     cluster::Cluster,
     model::{Caveat, CaveatCode, Kind},
@@ -31,10 +27,9 @@ pub(super) fn mark(cluster: &mut Cluster, all: &Accesses) {
 }
 
 fn gap(kind: Kind, all: &Accesses) -> Option<String> {
-    let (access, resource) = (all.get(&kind)?, resource(kind));
+    let (access, resource) = (all.get(&kind)?, kind.resource());
     // Where only one namespace's pods can be asked about, most kinds matter only there.
-    let suffices = all.get(&Kind::Pod) == Some(access)
-        && !matches!(kind, Kind::Pod | Kind::CsiStorageCapacity | Kind::ResourceClaim);
+    let suffices = all.get(&Kind::Pod) == Some(access) && !kind.row().is_shared;
     match access {
         Access::Loading => Some(format!("{} are still loading", kind.plural())),
         Access::Read(Reach::Everywhere) => None,
@@ -43,8 +38,7 @@ fn gap(kind: Kind, all: &Accesses) -> Option<String> {
             Some(format!("you may list {resource} only in the namespace {name}"))
         }
         Access::Unreadable(Fault::Forbidden(_)) => Some(format!("you may not list {resource}")),
-        // This API is off by default, and the scheduler does without it too.
-        Access::Unreadable(Fault::NotFound) if kind == Kind::DeviceTaintRule => None,
+        Access::Unreadable(Fault::NotFound) if kind.is_optional() => None,
         Access::Unreadable(Fault::NotFound) => {
             Some(format!("the server does not serve {resource} in {}", kind.api_version()))
         }
@@ -67,7 +61,7 @@ pub(super) fn caveats(all: &Accesses) -> impl Iterator<Item = Caveat> {
     let denied = all
         .iter()
         .filter(|(kind, access)| is_denied(**kind, access))
-        .map(|(kind, _)| resource(*kind))
+        .map(|(kind, _)| kind.resource())
         .collect_vec();
     let denied = (!denied.is_empty()).then(|| {
         format!(

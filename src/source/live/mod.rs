@@ -7,6 +7,7 @@ mod api;
 mod backoff;
 mod client;
 mod connection;
+mod discovery;
 mod error;
 mod feed;
 mod gaps;

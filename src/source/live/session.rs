@@ -12,10 +12,9 @@ use super::{
     Connection,
     api::Api,
     backoff::Backoff,
+    discovery::Discovery,
     error::Fault,
-    platform::{
-        Findings, Platform, {self},
-    },
+    platform::{self, Findings, Platform},
     store::Store,
     stream::{Mode, Report, Stream},
 };
@@ -144,8 +143,10 @@ impl Session {
         self.backoff = Backoff::default();
         self.store.set_version(self.version.parse().ok());
         if let Some(reports) = self.reporter.take() {
+            let discovery = Discovery::start(self.api.clone(), self.mode == Mode::Follow);
             for kind in self.store.kinds() {
-                let stream = Stream { api: self.api.clone(), kind, reports: reports.clone() };
+                let (api, discovery) = (self.api.clone(), discovery.clone());
+                let stream = Stream { api, discovery, kind, reports: reports.clone() };
                 tokio::spawn(stream.run(self.mode));
             }
         }

@@ -144,8 +144,7 @@ impl Store {
         if kind == Kind::Lease {
             self.heartbeat.lose_sight();
         }
-        // Events and the lease only add colour, so the answers need not wait for them.
-        if !matches!(kind, Kind::Event | Kind::Lease) {
+        if kind.row().is_essential {
             // A silent connection was lost when the silence began.
             if let Fault::Silent(span) = fault
                 && let Ok(since) = Time::now().checked_sub(span)

@@ -14,10 +14,9 @@ use tokio::{
 use super::{
     api::Api,
     backoff::Backoff,
+    discovery::{self, Discovery},
     error::Fault,
-    wire::{
-        Item, LARGEST_OBJECT, Notice, Page, Position, {self},
-    },
+    wire::{self, Item, LARGEST_OBJECT, Notice, Page, Position},
 };
 use crate::model::{Key, Kind, Object};
 
@@ -58,6 +57,7 @@ pub(super) enum Report {
 
 pub(super) struct Stream {
     pub api: Arc<Api>,
+    pub discovery: Discovery,
     pub kind: Kind,
     pub reports: mpsc::Sender<(Kind, Report)>,
 }
@@ -96,6 +96,9 @@ impl Stream {
                 return;
             }
             sleep(backoff.after(&fault)).await;
+            if fault == Fault::NotFound {
+                self.discovery.until_served(self.kind).await;
+            }
         }
     }
 
@@ -115,7 +118,7 @@ impl Stream {
     }
 
     async fn list(&self, in_pages: bool) -> Result<Cursor, Fault> {
-        let home = (self.kind == Kind::Lease).then_some("kube-system");
+        let home = self.kind.row().only.map(|(namespace, _)| namespace);
         let (cursor, reach) = match self.list_in(home, in_pages).await {
             Err(Fault::Forbidden(_)) if self.kind.is_namespaced() && home.is_none() => {
                 let namespace = self.api.namespace();
@@ -132,13 +135,16 @@ impl Stream {
 
     async fn list_in(&self, namespace: Option<&str>, in_pages: bool) -> Result<Cursor, Fault> {
         let limit = self.api.patience() * LIST_PATIENCES;
-        for api_version in api_versions(self.kind) {
+        for api_version in self.discovery.versions(self.kind).await {
             let path = collection(self.kind, api_version, namespace);
             match timeout(limit, self.pages(&path, in_pages))
                 .await
                 .map_err(|_| Fault::Slow(limit))?
             {
                 Err(Fault::NotFound) => {}
+                Err(Fault::Forbidden(_))
+                    if self.kind.is_optional()
+                        && discovery::lacks(&self.api, api_version, self.kind).await => {}
                 version => return Ok(Cursor { version: version?, path }),
             }
         }
@@ -149,7 +155,7 @@ impl Stream {
     async fn pages(&self, path: &str, in_pages: bool) -> Result<String, Fault> {
         self.report(Report::Listing).await;
         let mut params = ListParams::default().limit(PAGE_SIZE);
-        params.field_selector = field_selector(self.kind).map(str::to_owned);
+        params.field_selector = field_selector(self.kind);
         // As the scheduler asks: the server answers in one piece from its cache, sparing etcd, and
         // in pages for a kind that it does not cache.
         let mut uri = list_uri(path, &params)? + if in_pages { "" } else { "&resourceVersion=0" };
@@ -190,7 +196,7 @@ impl Stream {
                 }
                 Ok(()) => Fault::Broken("the server ended the watch at once".to_owned()),
                 Err(Fault::Forbidden(_)) => {
-                    Fault::Forbidden(format!("you may not watch {}", resource(self.kind)))
+                    Fault::Forbidden(format!("you may not watch {}", self.kind.resource()))
                 }
                 Err(fault) => fault,
             };
@@ -210,7 +216,7 @@ impl Stream {
 
     async fn watch(&self, cursor: &mut Cursor) -> Result<(), Fault> {
         let mut params = WatchParams::default().timeout(WATCH_SECONDS);
-        params.field_selector = field_selector(self.kind).map(str::to_owned);
+        params.field_selector = field_selector(self.kind);
         let uri = uri(Request::new(&cursor.path).watch(&params, &cursor.version))?;
         let mut reply = self.api.get(&uri).await?;
         self.report(Report::Watching).await;
@@ -243,40 +249,20 @@ impl Stream {
     }
 }
 
-/// A kind as RBAC and kubectl name it.
-pub(super) fn resource(kind: Kind) -> String {
-    match kind.group() {
-        "" => kind.plural().to_owned(),
-        group => format!("{}.{group}", kind.plural()),
-    }
-}
-
-/// What the server's field selector cannot say: whether an event is about scheduling.
+/// What a field selector cannot say, or a server might ignore.
 pub(super) fn matters(object: &Object) -> bool {
     const REASONS: [&str; 3] = ["FailedScheduling", "Scheduled", "Preempted"];
     const REPORTERS: [&str; 4] = ["scheduler", "autoscaler", "karpenter", "eks-auto-mode"];
-    let Object::Event(event) = object else { return true };
+    let Object::Event(event) = object else {
+        return object.kind().includes(&object.meta().namespace, &object.meta().name);
+    };
     REASONS.contains(&event.reason.as_str())
         || REPORTERS.iter().any(|it| event.reporter().contains(it))
 }
 
-fn field_selector(kind: Kind) -> Option<&'static str> {
-    match kind {
-        Kind::Pod => Some("status.phase!=Succeeded,status.phase!=Failed"),
-        Kind::Event => Some("involvedObject.kind=Pod,source!=kubelet"),
-        Kind::Lease => Some("metadata.name=kube-scheduler"),
-        _ => None,
-    }
-}
-
-/// The versions with the model's shape, in the order to try them.
-fn api_versions(kind: Kind) -> impl Iterator<Item = &'static str> {
-    let older = match kind {
-        Kind::DeviceTaintRule => Some("resource.k8s.io/v1alpha3"),
-        _ if kind.group() == "resource.k8s.io" => Some("resource.k8s.io/v1beta2"),
-        _ => None,
-    };
-    std::iter::once(kind.api_version()).chain(older)
+fn field_selector(kind: Kind) -> Option<String> {
+    let by_name = kind.row().only.map(|(_, name)| format!("metadata.name={name}"));
+    by_name.or(kind.row().field_selector.map(str::to_owned))
 }
 
 fn collection(kind: Kind, api_version: &str, namespace: Option<&str>) -> String {

@@ -35,7 +35,7 @@ pub enum EditError {
 impl EditedPod {
     pub fn text_of(pod: &Pod) -> String {
         let yaml = serde_saphyr::to_string(&Object::from(editable(pod))).unwrap_or_default();
-        format!("{HEADING}apiVersion: v1\n{yaml}")
+        format!("{HEADING}{yaml}")
     }
 
     /// The error goes last, so that the line which it names stays where it is.

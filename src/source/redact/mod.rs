@@ -1,7 +1,8 @@
 //! A copy of a cluster under other names, which the scheduler cannot tell from the original.
 
 mod cel;
-mod fields;
+mod classes;
+mod config;
 mod pseudonyms;
 mod survey;
 #[cfg(test)]
@@ -9,11 +10,11 @@ mod tests;
 
 use serde_json::Value;
 
-use self::{fields::Rewriter, pseudonyms::Pseudonyms};
-use super::{ClusterData, ConfigClue};
+use self::{classes::ByClass, pseudonyms::Pseudonyms};
+use super::{ClusterData, ConfigClue, Wanted};
 use crate::{
     cluster::Cluster,
-    model::{Caveat, CaveatCode, Kind, Object},
+    model::{Caveat, CaveatCode},
 };
 
 const WITHHELD: &str = "redacted";
@@ -25,10 +26,8 @@ pub struct Redacted {
 }
 
 /// A config that was read must be one JSON document.
-pub fn redact(original: &ClusterData) -> serde_json::Result<Redacted> {
-    // Free text can hold any name, and no verdict depends on these two.
-    let objects =
-        || original.cluster.objects().filter(|it| !matches!(it.kind(), Kind::Event | Kind::Lease));
+pub fn redact(original: &ClusterData, wanted: &Wanted) -> serde_json::Result<Redacted> {
+    let objects = || original.cluster.objects().filter(|it| it.kind().row().survives_redaction);
     let mut config = match &original.config {
         Some(ConfigClue::Read { text, .. }) => serde_json::from_str(text)?,
         _ => Value::Null,
@@ -39,25 +38,22 @@ pub fn redact(original: &ClusterData) -> serde_json::Result<Redacted> {
     for object in objects() {
         survey.note_rules(&serde_json::to_value(object)?);
     }
-    let mut names = Pseudonyms::keeping(survey.needed(&original.cluster));
-    Rewriter::config(&mut names, &mut config.clone());
-    for object in objects() {
-        Rewriter::object(&mut names, object)?;
-    }
-    names.assign(survey::ephemeral_claims(&original.cluster));
+    let names = Pseudonyms::keeping(survey.needed(&original.cluster));
+    let mut redactor = ByClass { names, wanted };
+    // A first pass collects the words, since their pseudonyms must sort as they do.
+    config::redact(&mut config.clone(), &mut redactor);
+    objects().for_each(|object| drop(object.redacted(&mut redactor)));
+    redactor.names.assign(survey::ephemeral_claims(&original.cluster));
 
     let mut cluster = Cluster::new(*original.cluster.release());
-    for object in objects() {
-        let json = Rewriter::object(&mut names, object)?.to_string();
-        cluster.put(Object::decode(object.kind(), &mut serde_json::Deserializer::from_str(&json))?);
-    }
+    objects().for_each(|object| cluster.put(object.redacted(&mut redactor)));
     for &kind in crate::model::Kind::ALL {
         cluster.set_may_lack(kind, original.cluster.may_lack(kind));
     }
     for (kind, _) in original.cluster.gaps() {
         cluster.set_gap(kind, Some(&format!("{} could not be read", kind.plural())));
     }
-    Rewriter::config(&mut names, &mut config);
+    config::redact(&mut config, &mut redactor);
     let config = original.config.clone().map(|clue| match clue {
         ConfigClue::Read { .. } => {
             ConfigClue::Read { text: config.to_string(), place: WITHHELD.into() }
@@ -68,7 +64,7 @@ pub fn redact(original: &ClusterData) -> serde_json::Result<Redacted> {
     caveats.dedup();
     Ok(Redacted {
         data: ClusterData { cluster, config, caveats, ..original.clone() },
-        kept: names.into_kept(),
+        kept: redactor.names.into_kept(),
     })
 }
 

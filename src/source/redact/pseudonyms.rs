@@ -5,21 +5,17 @@ use std::collections::{BTreeMap, BTreeSet};
 use itertools::Itertools;
 
 use crate::model::{
-    Text,
-    labels::{
-        ZONE_SEPARATOR, {self},
-    },
+    Kind, Text,
+    labels::{self, ZONE_SEPARATOR},
 };
 
-/// The same in every cluster, and the scheduler knows them by name.
+/// The same in every cluster, and the scheduler knows them by name. A kind's row can add more.
 const PUBLIC: &[&str] = &[
     "true",
     "false",
     "0.0.0.0",
     "metadata.name",
     "default-scheduler",
-    "system-cluster-critical",
-    "system-node-critical",
     "ebs.csi.aws.com",
     "pd.csi.storage.gke.io",
     "disk.csi.azure.com",
@@ -70,13 +66,16 @@ const OWN_DOMAIN: &str = "kubernetes.io";
 /// It first only learns the words that it is asked for. After [`Pseudonyms::assign`] it answers.
 pub struct Pseudonyms {
     words: BTreeMap<String, String>,
+    public: BTreeSet<&'static str>,
     needed: BTreeSet<String>,
     kept: BTreeSet<String>,
 }
 
 impl Pseudonyms {
     pub fn keeping(needed: BTreeSet<String>) -> Self {
-        Self { words: BTreeMap::new(), needed, kept: BTreeSet::new() }
+        let of_rows = Kind::ALL.iter().flat_map(|kind| kind.row().public_words);
+        let public = PUBLIC.iter().chain(of_rows).copied().collect();
+        Self { words: BTreeMap::new(), public, needed, kept: BTreeSet::new() }
     }
 
     /// Pseudonyms sort as the words do, since ties go by name, and end in the same digit, which
@@ -124,7 +123,10 @@ impl Pseudonyms {
     }
 
     fn path(&mut self, text: &str, is_key: bool) -> String {
-        if PUBLIC.contains(&text) || is_key && labels::POOLS.contains(&text) {
+        let prefix = text.split_inclusive('/').next().unwrap_or_default();
+        if self.public.contains(text)
+            || is_key && (labels::POOLS.contains(&text) || self.public.contains(prefix))
+        {
             return text.to_owned();
         }
         if self.needed.contains(text) {
@@ -146,8 +148,9 @@ impl Pseudonyms {
         parts.join("/")
     }
 
-    fn word(&mut self, word: &str) -> String {
-        if word.is_empty() || PUBLIC.contains(&word) {
+    /// For text that is replaced whole.
+    pub fn word(&mut self, word: &str) -> String {
+        if word.is_empty() || self.public.contains(word) {
             word.to_owned()
         } else if self.needed.contains(word) {
             self.keep(word)

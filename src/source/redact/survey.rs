@@ -1,6 +1,6 @@
 //! Finds the text that the scheduler looks inside, which therefore cannot be replaced.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
@@ -19,7 +19,8 @@ use crate::{
 pub struct Survey {
     /// The label and taint keys that `Gt` or `Lt` compares.
     compared: BTreeSet<String>,
-    bounds: BTreeSet<String>,
+    /// By key, the numbers that any requirement, toleration or taint gives.
+    numbers: BTreeMap<String, BTreeSet<String>>,
     /// The device attributes that a selector looks inside.
     inspected: BTreeSet<String>,
 }
@@ -30,11 +31,15 @@ impl Survey {
         match value {
             Value::Array(items) => items.iter().for_each(|it| self.note_rules(it)),
             Value::Object(fields) => {
-                if matches!(value["operator"].as_str(), Some("Gt" | "Lt")) {
-                    self.compared.extend(value["key"].as_str().map(str::to_owned));
-                    let bounds = [&value["values"][0], &value["value"]];
-                    self.bounds
-                        .extend(bounds.into_iter().filter_map(Value::as_str).map(str::to_owned));
+                if let Some(key) = value["key"].as_str() {
+                    if matches!(value["operator"].as_str(), Some("Gt" | "Lt" | "Gte" | "Lte")) {
+                        self.compared.insert(key.to_owned());
+                    }
+                    let values = value["values"].as_array().into_iter().flatten();
+                    let values = values.chain([&value["value"]]).filter_map(Value::as_str);
+                    for number in values.filter(|it| is_number(it)) {
+                        self.numbers.entry(key.to_owned()).or_default().insert(number.to_owned());
+                    }
                 }
                 if let Some(expression) = value["expression"].as_str() {
                     self.inspected
@@ -47,16 +52,13 @@ impl Survey {
     }
 
     pub fn needed(self, cluster: &Cluster) -> BTreeSet<String> {
-        let mut numbers = self.bounds;
-        for node in cluster.all::<Node>() {
-            let taints = node.spec.taints.iter().map(|taint| (&taint.key, &taint.value));
-            let pairs = node.metadata.labels.iter().chain(taints);
-            let compared = pairs.filter(|(key, _)| self.compared.contains(key.as_str()));
-            numbers.extend(compared.map(|(_, value)| value.to_string()));
+        let compared = self.compared.iter().filter_map(|key| self.numbers.get(key));
+        let mut needed: BTreeSet<_> = compared.flatten().cloned().collect();
+        for (key, value) in cluster.all::<Node>().flat_map(|node| node.metadata.labels.iter()) {
+            if self.compared.contains(key.as_str()) && is_number(value) {
+                needed.insert(value.to_string());
+            }
         }
-        numbers.retain(|text| text.parse::<i64>().is_ok());
-
-        let mut needed = numbers;
         for slice in cluster.all::<ResourceSlice>() {
             needed.extend(self.inspected.contains("driver").then(|| slice.spec.driver.to_string()));
             for (name, value) in
@@ -70,6 +72,10 @@ impl Survey {
         needed.extend(cluster.all::<PersistentVolume>().flat_map(|it| regional_places(it)));
         needed
     }
+}
+
+fn is_number(text: &str) -> bool {
+    text.parse::<i64>().is_ok()
 }
 
 /// The region of an in-tree GCE disk in several zones is read from the zones' names.

@@ -7,6 +7,8 @@ use crate::{
     testing::cluster,
 };
 
+const AVOID_PODS: &str = "scheduler.alpha.kubernetes.io/preferAvoidPods";
+
 fn redacted(objects: &str) -> Redacted {
     let cluster = cluster("1.34", objects);
     let data = ClusterData {
@@ -17,7 +19,7 @@ fn redacted(objects: &str) -> Redacted {
         config: None,
         caveats: Vec::new(),
     };
-    redact(&data).unwrap()
+    redact(&data, &Wanted { annotations: [AVOID_PODS].into(), ..Wanted::default() }).unwrap()
 }
 
 fn only<T: crate::model::Typed + Clone + 'static>(redacted: &Redacted) -> T {
@@ -34,6 +36,8 @@ fn nothing_private_is_left() {
 - {kind: Pod, metadata: {name: acme, namespace: acme, ownerReferences: [{apiVersion: acme.io/v1, kind: Acme, name: acme}]},
    spec: {schedulerName: acme, nodeSelector: {type: acme, reason: acme}, containers: [{name: acme, ports: [{hostIP: 10.47.11.1}]}]},
    status: {conditions: [{type: PodScheduled, status: 'False', message: acme}]}}
+- {kind: Deployment, metadata: {name: d}, spec: {strategy: {rollingUpdate: {maxSurge: acme}},
+   template: {metadata: {annotations: {acme.io/acme: '{\"acme\": 4711}'}}}}}
 - {kind: Event, metadata: {name: e}, message: acme}
 - {kind: PodDisruptionBudget, metadata: {name: b}, status: {disruptedPods: {acme: '2025-03-01T09:00:00Z'}}}
 - {kind: DeviceClass, metadata: {name: c}, spec: {selectors: [{cel: {expression: \"device.attributes['acme'].acme == 'acme' // acme\"}}]}}",
@@ -44,6 +48,19 @@ fn nothing_private_is_left() {
         assert!(!text.to_lowercase().contains(private), "{text}");
     }
     assert_eq!(result.kept, [""; 0]);
+}
+
+#[test]
+fn an_annotation_that_is_read_keeps_its_key_and_the_fields_that_are_read() {
+    let result = redacted(&format!(
+        r#"[{{kind: Node, metadata: {{name: a, annotations: {{{AVOID_PODS}:
+            '{{"preferAvoidPods": [{{"kind": "ReplicaSet", "uid": "a"}}], "b": "a"}}'}}}}}}]"#
+    ));
+    let node = only::<Node>(&result);
+    assert_eq!(
+        serde_json::from_str::<Value>(node.metadata.annotation(AVOID_PODS).unwrap()).unwrap(),
+        serde_json::json!({"preferAvoidPods": [{"kind": "ReplicaSet", "uid": "x0x"}], "x1x": "x0x"})
+    );
 }
 
 #[test]

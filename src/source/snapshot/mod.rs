@@ -7,9 +7,7 @@ mod tests;
 use std::{
     collections::{BTreeMap, BTreeSet},
     fs::File,
-    io::{
-        BufWriter, Read, Write, {self},
-    },
+    io::{self, BufWriter, Read, Write},
     path::Path,
 };
 
@@ -29,7 +27,7 @@ use crate::{
 pub const KIND: &str = "WhynodeSnapshot";
 const FORMAT: u32 = 1;
 
-/// The first line of a snapshot. Kinds are plain names, so that a newer list of them still reads.
+/// The first line of a snapshot. Kinds are text, so that a newer list of them still reads.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Header {
@@ -62,17 +60,17 @@ impl Header {
             config: data.config.clone(),
             kinds: (wanted.kinds.iter().copied().chain(cluster.objects().map(|it| it.kind())))
                 .collect::<BTreeSet<Kind>>()
-                .iter()
-                .map(Kind::to_string)
+                .into_iter()
+                .map(Kind::unique_name)
                 .collect(),
             unreadable: cluster
                 .gaps()
-                .map(|(kind, why)| (kind.to_string(), why.to_owned()))
+                .map(|(kind, why)| (kind.unique_name(), why.to_owned()))
                 .collect(),
             unlisted: Kind::ALL
                 .iter()
                 .filter(|&&it| cluster.may_lack(it))
-                .map(Kind::to_string)
+                .map(|kind| kind.unique_name())
                 .collect(),
             caveats: data.caveats.clone(),
             objects: cluster.objects().count(),
@@ -106,10 +104,11 @@ impl Header {
     /// Unlike in a dump, a kind that is absent is known to be empty or known to be unknown.
     pub fn restore_gaps(&self, cluster: &mut Cluster, wanted: &Wanted) {
         for &kind in &wanted.kinds {
-            cluster.set_may_lack(kind, self.unlisted.contains(kind.name()));
-            let is_absent = !self.kinds.contains(kind.name()) && cluster.count(kind) == 0;
+            let name = kind.unique_name();
+            cluster.set_may_lack(kind, self.unlisted.contains(&name));
+            let is_absent = !self.kinds.contains(&name) && cluster.count(kind) == 0;
             let absent = is_absent.then(|| format!("the snapshot holds no {}", kind.plural()));
-            cluster.set_gap(kind, self.unreadable.get(kind.name()).cloned().or(absent).as_deref());
+            cluster.set_gap(kind, self.unreadable.get(&name).cloned().or(absent).as_deref());
         }
     }
 }

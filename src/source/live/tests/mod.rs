@@ -1,6 +1,7 @@
 //! The live source against a loopback server.
 
 mod connecting;
+mod discovery;
 mod following;
 mod loading;
 mod logins;

@@ -66,6 +66,7 @@ mod object;
 mod pod;
 mod pod_spec;
 mod quantity;
+pub mod quota;
 mod redaction;
 mod resources;
 mod row;

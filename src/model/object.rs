@@ -133,6 +133,7 @@ kinds! {
             .public(&["system-cluster-critical", "system-node-critical"]),
         admission::RuntimeClass: Row::cluster("RuntimeClass", &["node.k8s.io/v1"], "runtimeclasses"),
         admission::LimitRange: Row::namespaced("LimitRange", &["v1"], "limitranges"),
+        quota::ResourceQuota: Row::namespaced("ResourceQuota", &["v1"], "resourcequotas").short(&["quota"]),
 
         event::Event: Row::namespaced("Event", &["v1"], "events").inessential().undumped().dropped_by_redaction()
             .selected("involvedObject.kind=Pod,source!=kubelet"),

@@ -117,3 +117,23 @@ fn only_text_that_a_rule_looks_inside_is_kept_and_it_is_reported() {
         r#"device.attributes["x03x"].x06x.startsWith('a') && device.capacity["x03x"].memory == quantity('4Gi')"#
     );
 }
+
+#[test]
+fn the_names_inside_a_quotas_keys_match_the_objects_that_they_name() {
+    let result = redacted(
+        "
+- {kind: StorageClass, metadata: {name: a}}
+- {kind: Node, metadata: {name: a}, status: {capacity: {b.io/c: 1}}}
+- kind: ResourceQuota
+  metadata: {name: a}
+  status: {used: {a.storageclass.storage.k8s.io/requests.storage: 1, requests.b.io/c: 2, limits.cpu: 3,
+    requests.nvidia.com/gpu: 4, count/deployments.apps: 5, count/c: 6, services: 7}}",
+    );
+    assert_eq!(only::<crate::model::storage::StorageClass>(&result).metadata.name, "x0x");
+    assert_eq!(only::<Node>(&result).status.capacity.to_string(), "x1x/x2x=1");
+    assert_eq!(
+        only::<crate::model::quota::ResourceQuota>(&result).status.used.to_string(),
+        "count/deployments.apps=5,count/x2x=6,limits.cpu=3,requests.nvidia.com/gpu=4,\
+         requests.x1x/x2x=2,services=7,x0x.storageclass.storage.k8s.io/requests.storage=1"
+    );
+}

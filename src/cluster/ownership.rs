@@ -66,6 +66,12 @@ impl Pod {
         self.metadata.controller().is_some_and(|owner| owner.is(Kind::Node))
     }
 
+    /// Whether it has a volume claim, or belongs to a StatefulSet of any API group.
+    pub(crate) fn is_stateful(&self) -> bool {
+        self.metadata.controller().is_some_and(|owner| owner.kind == Kind::StatefulSet.name())
+            || self.spec.volumes.iter().any(|volume| volume.persistent_volume_claim.is_some())
+    }
+
     /// A DaemonSet's or a static pod: it comes and goes with its node, and never moves.
     pub(crate) fn belongs_to_node(&self) -> bool {
         self.is_daemon() || self.is_static()

@@ -35,6 +35,7 @@ pub(super) fn replacement(cluster: &Cluster, claim: &PersistentVolumeClaim) -> V
 pub(super) fn volume_steps(
     fixer: &Fixer<'_>,
     cluster: &Cluster,
+    pod: &Pod,
     new: &PersistentVolumeClaim,
 ) -> Option<Vec<FixStep>> {
     let key = new.metadata.key();
@@ -43,6 +44,16 @@ pub(super) fn volume_steps(
     let target = Controller::new(Kind::PersistentVolumeClaim, key.clone());
     if fixer.reality.cluster.get::<PersistentVolumeClaim>(&key) != Some(old) {
         let summary = format!("Make this change in the manifest of claim {}", key.name);
+        return Some(vec![FixStep::manual(summary, Some(&patch))]);
+    }
+    let is_templated = key.name.ends_with(&format!("-{}", pod.name()));
+    // Its StatefulSet would at once make a deleted claim again, as it was.
+    if let Some(set) = Controller::of(&pod.metadata).filter(|_| is_templated) {
+        let summary = format!(
+            "Make this change in the volumeClaimTemplates of {set}, which takes deleting it with \
+             --cascade=orphan and applying it again. Then delete the empty claim {}",
+            key.name
+        );
         return Some(vec![FixStep::manual(summary, Some(&patch))]);
     }
     let mut classless = new.spec.clone();

@@ -193,9 +193,7 @@ impl<'a> Delivery<'a> {
                 kubectl.resize(format!("Resize {key} in place"), &key, &json!({"spec": spec}))
             }
             Route::Delete => kubectl.delete_pod(
-                format!(
-                    "Delete {key}{with_claims}, and any other of its pods that waits, so that they are made anew"
-                ),
+                format!("Delete {key}{with_claims}, and any replica that waits with it"),
                 &key,
             ),
             Route::Recreate(spec) => {
@@ -212,7 +210,13 @@ impl<'a> Delivery<'a> {
             }
             Route::RecreateJob(job, spec) => {
                 let summary = format!("Re-create {job} and its pods, none of which runs");
-                kubectl.recreate(&summary, job, &target, &self.job_patch(job, spec), Dependents::Deleted)
+                kubectl.recreate(
+                    &summary,
+                    job,
+                    &target,
+                    &self.job_patch(job, spec),
+                    Dependents::Deleted,
+                )
             }
         })
     }

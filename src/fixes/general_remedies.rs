@@ -22,16 +22,16 @@ pub(super) fn lift_gates(pod: &Pod) -> Option<Remedy> {
     is_offered.then(|| remedy.weakening(risk))
 }
 
-/// The two lowest classes that could preempt on `node`. None for a pod that chose never to.
+/// The two lowest classes that could preempt on `node`. Only for a DaemonSet's pod, which can go
+/// nowhere else: any other would take a rank that was given to other workloads.
 pub(super) fn priorities(cycle: &Cycle, node: &NodeInfo) -> Vec<Remedy> {
     let pod = &cycle.pod;
-    let may_preempt = pod.spec.preemption_policy != Some(PreemptionPolicy::Never);
+    let may_preempt =
+        pod.is_daemon() && pod.spec.preemption_policy != Some(PreemptionPolicy::Never);
     let lowest = node.pods().map(Pod::priority).min().filter(|_| may_preempt);
     let Some(lowest) = lowest else { return Vec::new() };
     let helps = |class: &PriorityClass| {
-        let is_reserved = class.metadata.name.starts_with("system-") && !pod.is_daemon();
-        !is_reserved
-            && class.preemption_policy == PreemptionPolicy::PreemptLowerPriority
+        class.preemption_policy == PreemptionPolicy::PreemptLowerPriority
             && class.value > lowest
             && class.value > pod.priority()
     };

@@ -82,18 +82,16 @@ impl Kubectl<'_> {
         };
         let lines = || {
             let renamed = json!({"metadata": {"name": null, "generateName": "dry-run-"}});
-            let dry_run = self.line(&["create", "--dry-run=server", "-f", "-"])?;
-            let cascade: &[&str] =
-                if dependents == Dependents::Kept { &["--cascade=orphan"] } else { &[] };
-            let replace = self.line(&[&["replace", "--force"], cascade, &["-f"]].concat())?;
-            let still = ["--for=jsonpath={.status.phase}=Pending", "--timeout=0"];
+            let (create, replace) = (self.line(&["create"])?, self.line(&["replace"])?);
+            let cascade = if dependents == Dependents::Kept { " --cascade=orphan" } else { "" };
+            let still = ["--for", "jsonpath={.status.phase}=Pending", "--timeout", "0"];
             Some([
                 "copy=$(mktemp -d)".to_owned(),
                 format!("{} > {OLD}", self.on(target, "get", &["-o", "json"])?),
                 format!("{} > {NEW}", patched(OLD, patch)?),
-                format!("{} | {dry_run}", patched(NEW, &renamed)?),
+                format!("{} | {create} --dry-run=server -f -", patched(NEW, &renamed)?),
                 self.on(pending, "wait", &still)?,
-                format!("{replace} {NEW}"),
+                format!("{replace} --force{cascade} -f {NEW}"),
             ])
         };
         let summary = format!("{summary}, after a dry run and with a copy saved in $copy");

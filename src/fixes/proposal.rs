@@ -187,7 +187,12 @@ impl Proposal {
                         matches!(&later.action, Action::ReplaceVolumeClaim(it) if it.metadata.key() == claim.metadata.key())
                     });
                     if !is_superseded {
-                        steps.extend(claims::volume_steps(fixer, &original.cluster, claim)?);
+                        steps.extend(claims::volume_steps(
+                            fixer,
+                            &original.cluster,
+                            &original.pod,
+                            claim,
+                        )?);
                     }
                 }
                 Action::ReplaceDeviceClaim(claim) => {
@@ -251,7 +256,7 @@ impl Proposal {
             let has_spot = || cycle.best.iter().any(|&it| cycle.cluster.node(it).node.is_spot());
             if cycle.outcome() != Outcome::Schedulable
                 || best.contains(&pod.node_name)
-                || safety::is_stateful(pod) && has_spot()
+                || pod.is_stateful() && has_spot()
             {
                 return None;
             }

@@ -8,7 +8,7 @@ use super::fixer::Fixer;
 use crate::{
     cluster::{Cluster, NodeInfo},
     framework::{Action, Cycle, Outcome, Remedy},
-    model::{Kind, Node, NodeRule, Pod, Text, well_known::is_owned_key},
+    model::{Node, NodeRule, Pod, Text, well_known::is_owned_key},
     words,
 };
 
@@ -39,7 +39,11 @@ pub(super) fn allows(fixer: &Fixer<'_>, cluster: &Cluster, action: &Action) -> b
                 && Remedy::may_evict(cluster, pod)
         }),
         Action::AddNode { like } => {
-            real.named::<Node>(like).is_some_and(|it| it.is_ordinary_worker())
+            real.named::<Node>(like).is_some_and(|it| {
+                // Karpenter's pools have no size to raise.
+                it.is_ordinary_worker()
+                    && it.metadata.labels.find("karpenter.sh/nodepool").is_none()
+            })
         }
     }
 }
@@ -58,11 +62,6 @@ pub(super) fn within_budgets(cluster: &Cluster, pods: &[Arc<Pod>]) -> bool {
     let budgets = pods.iter().flat_map(|pod| cluster.budgets_of(pod));
     let evictions = budgets.counts_by(|it| (it.metadata.key(), it.status.disruptions_allowed));
     evictions.iter().all(|((_, allowed), &count)| usize::try_from(*allowed).unwrap_or(0) >= count)
-}
-
-pub(super) fn is_stateful(pod: &Pod) -> bool {
-    pod.metadata.controller().is_some_and(|owner| owner.kind == Kind::StatefulSet.name())
-        || pod.spec.volumes.iter().any(|volume| volume.persistent_volume_claim.is_some())
 }
 
 /// The risk, if the fix opens spot nodes to a pod that kept off them, or adds one for it.
@@ -86,7 +85,7 @@ pub(super) fn spot_risk(original: &Cycle, fixed: &Cycle) -> Result<Option<String
             && node.node.is_spot()
     };
     match !is_meant && fixed.cluster.nodes().any(is_opened) {
-        true if is_stateful(&original.pod) => Err(Harmful),
+        true if original.pod.is_stateful() => Err(Harmful),
         opens => Ok(opens.then(|| SPOT.to_owned())),
     }
 }
@@ -99,7 +98,7 @@ pub(super) fn preemption_risk(original: &Cycle, fixed: &Cycle) -> Result<Option<
     let victims = candidate.victims.iter().map(|victim| victim.pod.clone()).collect_vec();
     // Evicting a sibling would only leave another replica waiting.
     let is_expendable = |pod: &Arc<Pod>| {
-        Remedy::may_evict(cluster, pod) && !is_stateful(pod) && cluster.owner(pod) != owner
+        Remedy::may_evict(cluster, pod) && !pod.is_stateful() && cluster.owner(pod) != owner
     };
     if !victims.iter().all(is_expendable) || !within_budgets(cluster, &victims) {
         return Err(Harmful);

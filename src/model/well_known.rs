@@ -69,6 +69,14 @@ pub fn is_hardware_key(key: &str) -> bool {
         || has_word(key, &ACCELERATORS)
 }
 
+/// Whether this is an architecture or an operating system that no node can have.
+pub fn is_unknown_platform(key: &str, value: &str) -> bool {
+    const KNOWN: [&str; 9] =
+        ["amd64", "arm64", "arm", "386", "ppc64le", "s390x", "riscv64", "linux", "windows"];
+    (key.ends_with("kubernetes.io/arch") || key.ends_with("kubernetes.io/os"))
+        && !KNOWN.contains(&value)
+}
+
 /// Administrators give these roles themselves.
 fn is_worker_role(key: &str) -> bool {
     key.starts_with("node-role.kubernetes.io/") && !CONTROL_PLANE.contains(&key)
@@ -79,7 +87,8 @@ fn has_word(text: &str, words: &[&str]) -> bool {
     parts.any(|part| words.iter().any(|word| word.eq_ignore_ascii_case(part)))
 }
 
-fn says_spot(key: &str, value: &str) -> bool {
+/// Whether a label or a taint marks a spot node.
+pub fn says_spot(key: &str, value: &str) -> bool {
     const SPOT: [&str; 4] = ["spot", "ec2spot", "preemptible", "interruptible"];
     has_word(value, &SPOT) && key != labels::HOSTNAME.as_str()
         || has_word(key, &SPOT) && matches!(value, "" | "true")

@@ -81,7 +81,7 @@ fn a_fix_names_its_own_pod_and_says_where_it_lands() {
     );
     assert_eq!((&fixes[0]["kind"], &fixes[0]["best"]), (&json!("pod"), &json!(["node-a"])));
     let command = fixes[0]["steps"][0]["command"].as_str().unwrap();
-    assert!(command.contains("get pod/isolated") && command.contains("3584Mi"), "{command}");
+    assert!(command.contains("patch pod/isolated") && command.contains("3584Mi"), "{command}");
 }
 
 #[test]

@@ -70,7 +70,7 @@ class Stage:
         tools = Path(program("kubectl", plane.version)).parent
         self.env = self.whynode.environment() | {"PATH": f"{tools}:{os.environ['PATH']}"}
 
-    def start_controllers(self) -> subprocess.Popen[bytes]:
+    def start_controllers(self, *more: str) -> subprocess.Popen[bytes]:
         return self.plane.spawn(
             "kube-controller-manager",
             f"--kubeconfig={self.plane.kubeconfig('admin')}",
@@ -78,7 +78,7 @@ class Stage:
             "--leader-elect=false",
             "--kube-api-qps=200",
             "--pvclaimbinder-sync-period=1s",
-            f"--controllers={','.join(CONTROLLERS)}",
+            f"--controllers={','.join([*CONTROLLERS, *more])}",
         )
 
     def pods(self) -> list[Object]:

@@ -172,7 +172,7 @@ fn a_node_that_is_overcommitted_in_anything_takes_only_pods_without_requests() {
     let cycle = run("cpu");
     assert_eq!(cycle.cell("NodeResourcesFit", "node").message(), "Insufficient memory");
     let (inspector, fit) = (crate::framework::Inspector::new(&cycle), "NodeResourcesFit");
-    assert!(inspector.distance(fit, 0).is_finite() && !inspector.remedies(fit, 0).is_empty());
+    assert!(inspector.distance(fit, 0).is_finite() && inspector.remedies(fit, 0).is_empty());
     assert!(inspector.filter(fit, 0).headline.contains("memory"));
 }
 

@@ -2,10 +2,14 @@
 
 use serde_json::json;
 
-use super::{asking, commands, first_patch, fixes, node, object, summaries};
+use super::{asking, commands, first_patch, fixes, node, object, owned_by, summaries};
 use crate::fixes::Fix;
 
 fn for_claim(spec: &str, volumes: &[String]) -> Vec<Fix> {
+    fixes(&[&with_claim(spec), volumes].concat())
+}
+
+fn with_claim(spec: &str) -> [String; 5] {
     let mounts = "volumes: [{name: v, persistentVolumeClaim: {claimName: data}}]";
     let class = |name, provisioner| {
         format!(
@@ -14,14 +18,13 @@ fn for_claim(spec: &str, volumes: &[String]) -> Vec<Fix> {
         )
     };
     let spec = format!("resources: {{requests: {{storage: 100Gi}}}}, {spec}");
-    let own = [
+    [
         node("a", 4, ""),
         class("standard", "csi.example.com"),
         class("local", "kubernetes.io/no-provisioner"),
         object("PersistentVolumeClaim", "data", "", &spec),
         object("Pod", "p", "", &format!("{mounts}, {}", asking("1"))),
-    ];
-    fixes(&[&own, volumes].concat())
+    ]
 }
 
 fn free_volume(size: &str, zone: &str) -> String {
@@ -38,6 +41,16 @@ fn a_claim_gets_the_class_that_was_meant_unless_it_has_a_volume() {
     assert_eq!(first_patch(&found[0]), json!({"spec": {"storageClassName": "standard"}}));
     assert!(commands(&found[0])[0].contains("wait persistentvolumeclaim/data"));
     assert_eq!(for_claim("storageClassName: standrad, volumeName: old", &[]), []);
+}
+
+#[test]
+fn the_claim_of_a_stateful_set_is_changed_in_its_template() {
+    let mut objects =
+        with_claim("storageClassName: standrad").map(|it| it.replace(": data", ": data-p"));
+    objects[4] =
+        objects[4].replace("name: p,", &format!("name: p, {}", owned_by("StatefulSet", "db")));
+    let fix = fixes(&objects).remove(0);
+    assert!(commands(&fix).is_empty() && fix.steps[0].summary.contains("volumeClaimTemplates"));
 }
 
 #[test]

@@ -64,7 +64,6 @@ fn an_owner_of_an_unknown_kind_gets_the_change_and_no_command() {
         ("apps.kruise.io/v1beta1", "StatefulSet"),
         ("batch.volcano.sh/v1alpha1", "Job"),
         ("v1", "Pod"),
-        ("v1", "Node"),
     ] {
         let owner = format!(
             "ownerReferences: [{{apiVersion: {version}, kind: {kind}, name: x, controller: true}}]"
@@ -105,7 +104,7 @@ fn a_bare_pod_is_resized_where_the_release_allows_and_else_re_created_safely() {
     assert!(lines[2].contains(r#""ephemeralContainers":null"#));
     assert!(lines[3].ends_with("| kubectl create --dry-run=server -f -"));
     assert!(lines[4].starts_with("wait pod/p "));
-    assert_eq!(lines[5..], [r#"kubectl replace --force '--cascade=orphan' -f "$copy/new.json""#]);
+    assert_eq!(lines[5..], [r#"kubectl replace --force --cascade=orphan -f "$copy/new.json""#]);
 }
 
 #[test]
@@ -177,7 +176,7 @@ fn a_bare_pod_takes_a_toleration_in_place_and_keeps_its_others() {
 fn names_stay_single_words_and_one_that_a_terminal_would_act_on_gets_no_command() {
     let uncordon = |name| {
         let objects = [node(name, 2, "unschedulable: true"), object("Pod", "p", "", &asking("1"))];
-        fixes(&objects).remove(0).steps.remove(0).command
+        fixes(&objects).pop().unwrap().steps.remove(0).command
     };
     let words = shlex::split(&uncordon(r#""a; echo 'b' $(c)""#).unwrap()).unwrap();
     assert_eq!(words, ["kubectl", "uncordon", "node/a; echo 'b' $(c)"]);

@@ -77,10 +77,12 @@ fn only_a_stateless_pod_is_sent_to_spot_nodes_and_with_a_warning() {
 }
 
 #[test]
-fn a_control_plane_or_fargate_node_is_not_added() {
-    for label in
-        ["node-role.kubernetes.io/control-plane: ''", "eks.amazonaws.com/compute-type: fargate"]
-    {
+fn a_control_plane_fargate_or_karpenter_node_is_not_added() {
+    for label in [
+        "node-role.kubernetes.io/control-plane: ''",
+        "eks.amazonaws.com/compute-type: fargate",
+        "karpenter.sh/nodepool: general",
+    ] {
         let pod = object("Pod", "p", "", &asking("1"));
         assert_eq!(fixes(&[labelled_node("a", 4, label, ""), filler(), pod]), []);
     }
@@ -103,7 +105,18 @@ fn only_a_forgotten_label_of_the_administrator_is_put_on_a_node() {
 fn a_pod_keeps_its_architecture() {
     let spec = format!("nodeSelector: {{kubernetes.io/arch: arm64}}, {}", asking("1"));
     let amd = labelled_node("a", 4, "kubernetes.io/arch: amd64", "");
-    assert_eq!(fixes(&[amd, object("Pod", "p", "", &spec)]), []);
+    assert_eq!(fixes(&[amd.clone(), object("Pod", "p", "", &spec)]), []);
+    assert_eq!(
+        summaries(&fixes(&[amd, object("Pod", "p", "", &spec.replace("arm64", "amd46"))])),
+        ["Ask for kubernetes.io/arch=amd64 in place of kubernetes.io/arch=amd46"]
+    );
+}
+
+#[test]
+fn a_pod_that_asks_for_on_demand_nodes_is_not_sent_to_spot() {
+    let spec = format!("nodeSelector: {{karpenter.sh/capacity-type: on-demand}}, {}", asking("1"));
+    let spot = labelled_node("a", 4, "karpenter.sh/capacity-type: spot", "");
+    assert_eq!(fixes(&[spot, object("Pod", "p", "", &spec)]), []);
 }
 
 #[test]

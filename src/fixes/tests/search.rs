@@ -80,7 +80,7 @@ fn a_new_node_counts_only_if_the_pod_fits_beside_its_daemons() {
 }
 
 #[test]
-fn the_lowest_priority_that_preempts_is_offered_with_its_victims() {
+fn a_daemon_is_offered_the_lowest_priority_that_preempts_with_its_victims() {
     let class = |name, value| {
         format!("- {{kind: PriorityClass, metadata: {{name: {name}}}, value: {value}}}\n")
     };
@@ -95,11 +95,11 @@ fn the_lowest_priority_that_preempts_is_offered_with_its_victims() {
             &owned_by("ReplicaSet", "q"),
             &format!("nodeName: a, priority: 10, {}", asking("2")),
         ),
-        object("Pod", "p", "", &asking("1")),
+        object("Pod", "p", &owned_by("DaemonSet", "d"), &asking("1")),
     ]);
-    assert_eq!(summaries(&found), ["Add one more node like a", "Use the PriorityClass above (20)"]);
+    assert_eq!(summaries(&found), ["Use the PriorityClass above (20)"]);
     assert_eq!(
-        found[1].risk.as_deref(),
+        found[0].risk.as_deref(),
         Some("It evicts default/q, which may find no other node.")
     );
 }

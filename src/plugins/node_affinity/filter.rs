@@ -8,7 +8,10 @@ use crate::{
     framework::{Context, Evidence, Filter, Remedy, Status},
     model::{
         LabelSelector, NodeMatcher, NodeRule, NodeSelectorTerm, Operator, PodSpec, PreferredNodes,
-        Requirement, Text, admission::RuntimeClass, labels, well_known::is_hardware_key,
+        Requirement, Text,
+        admission::RuntimeClass,
+        labels,
+        well_known::{is_hardware_key, is_unknown_platform, says_spot},
     },
     words,
 };
@@ -103,9 +106,10 @@ impl Required<'_> {
     fn respell(&self, miss: &Miss) -> Option<Remedy> {
         let (old, new) = (&miss.wanted, nearest_requirement(self.cx.cluster, &miss.wanted)?);
         let is_slip = if old.key == new.key {
-            old.values
-                .iter()
-                .any(|value| new.values.iter().all(|it| words::is_misspelling(value, it)))
+            old.values.iter().any(|value| {
+                is_unknown_platform(&old.key, value)
+                    || new.values.iter().all(|it| words::is_misspelling(value, it))
+            })
         } else {
             // A key without its domain, or under an older one of Kubernetes.
             let is_vague = !old.key.contains('/') || old.key.contains("kubernetes.io/");
@@ -300,8 +304,11 @@ impl Filter for Required<'_> {
         if let Some(respelt) = self.respell(&miss) {
             return vec![respelt];
         }
-        // A pod needs its hardware, and one that is pinned to a node usually has data there.
-        if is_hardware_key(&miss.wanted.key) || miss.wanted.key == *labels::HOSTNAME {
+        // A pod needs its hardware, one that is pinned to a node usually has data there, and one
+        // that keeps off spot nodes must not be interrupted.
+        let key = &miss.wanted.key;
+        let shuns_spot = miss.actual.as_ref().is_some_and(|actual| says_spot(key, actual));
+        if is_hardware_key(key) || *key == *labels::HOSTNAME || shuns_spot {
             return Vec::new();
         }
         // While some node is what the pod asks for, it should go on preferring that.

@@ -126,7 +126,7 @@ fn shrink(cx: Context<'_>, need: &Need, node: &NodeInfo) -> Option<Remedy> {
         .then(|| Remedy::edit_pod(summary, cx.pod, capped(fits)).weakening(risk))
 }
 
-/// The smallest pod whose leaving is enough, else the largest few.
+/// The smallest stateless pod whose leaving is enough, else the largest few.
 fn make_room(room: &Room<'_>, node: &NodeInfo) -> Option<Remedy> {
     let short = room.short(node).collect_vec();
     let freed = |pod: &Resident, need: &Need| pod.footprint.request.get(&need.resource);
@@ -136,7 +136,9 @@ fn make_room(room: &Room<'_>, node: &NodeInfo) -> Option<Remedy> {
         pods.len() as i64 >= Room::slots_short(node)
             && short.iter().all(|need| total(need) >= need.shortfall(node))
     };
-    let may_evict = |resident: &&Resident| Remedy::may_evict(room.cx.cluster, &resident.pod);
+    let may_evict = |resident: &&Resident| {
+        !resident.pod.is_stateful() && Remedy::may_evict(room.cx.cluster, &resident.pod)
+    };
     let size =
         |pod: &Resident| short.first().map_or(pod.footprint.request.cpu, |need| freed(pod, need));
     let mut movable = node.residents().iter().filter(may_evict).collect_vec();

@@ -373,5 +373,6 @@ impl Trial for ChangedNode<'_> {
 }
 
 fn uneven(rule: &Rule<'_>) -> String {
-    format!("Losing one {} may then take more of the pods with it.", rule.short_key())
+    let domain = if *rule.key() == *labels::HOSTNAME { "node" } else { rule.short_key() };
+    format!("Losing one {domain} may then take more of the pods with it.")
 }

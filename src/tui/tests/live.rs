@@ -63,13 +63,13 @@ fn an_update_never_moves_the_cursor() {
 fn the_cursor_stays_on_its_fix_when_one_above_it_goes() {
     let mut ui = demo(LARGE);
     ui.press("5 down down");
-    ui.expect("Use the PriorityClass");
-    let (cursor, before) = (ui.cursor(), ui.cluster());
-    ui.update(|cluster| {
-        let classes = before.objects_of(Kind::PriorityClass);
-        classes.for_each(|class| cluster.delete(class.kind(), &class.key()));
-    });
-    ui.expect_no("Use the PriorityClass");
+    ui.expect("Lower the cpu request");
+    let cursor = ui.cursor();
+    let minimum = "- {kind: LimitRange, metadata: {name: l, namespace: shop}, \
+        spec: {limits: [{type: Pod, min: {cpu: 2}}]}}";
+    let limits = testing::cluster("1.34", minimum);
+    ui.update(|cluster| limits.objects_of(Kind::LimitRange).for_each(|it| cluster.put(it.clone())));
+    ui.expect_no("Lower the cpu request");
     assert_eq!(ui.cursor(), cursor);
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use crate::{
-    framework::{Action, Context, Harm, Remedy},
+    framework::{Action, Context, Remedy},
     model::{
         Kind, Text, labels,
         storage::{
@@ -53,9 +53,7 @@ fn meant_class(cx: Context<'_>, claim: &PersistentVolumeClaim) -> Option<Remedy>
         })?;
     Some(match words::is_misspelling(&old, meant) {
         true => remedy,
-        false => {
-            also_risking(remedy, format!("Check that {meant} is the kind of disk that it needs."))
-        }
+        false => remedy.with_risk(format!("Check that {meant} is the kind of disk that it needs.")),
     })
 }
 
@@ -86,8 +84,7 @@ pub fn suit<'a>(
             });
             let remedy =
                 remedy.filter(|_| size < request && Remedy::is_small_cut(request, size))?;
-            let remedy = also_risking(remedy, "The volume fills up sooner.".to_owned());
-            return Some(Remedy { harm: Harm::Weakens, ..remedy });
+            return Some(remedy.weakening("The volume fills up sooner."));
         };
         let unmet =
             selector.match_labels.iter().filter(|(key, it)| own.labels.get(key) != Some(it));
@@ -102,9 +99,7 @@ pub fn suit<'a>(
         })?;
         match words::is_misspelling(old, new) {
             true => Some(remedy),
-            false => {
-                is_zone.then(|| also_risking(remedy, format!("The data then stays in {new}.")))
-            }
+            false => is_zone.then(|| remedy.with_risk(format!("The data then stays in {new}."))),
         }
     })
 }
@@ -124,15 +119,5 @@ fn replace(
         && claim.metadata.controller().is_none_or(|owner| !owner.is(Kind::Pod));
     let mut new = is_empty.then(|| claim.clone())?;
     change(&mut new.spec);
-    let remedy = Remedy::new(summary, Action::ReplaceVolumeClaim(Arc::new(new)));
-    let is_templated = claim.metadata.name.ends_with(&format!("-{}", cx.pod.name()));
-    Some(match is_templated {
-        true => remedy.with_risk("Later replicas need the same change in volumeClaimTemplates."),
-        false => remedy,
-    })
-}
-
-fn also_risking(remedy: Remedy, risk: String) -> Remedy {
-    let risks = std::iter::once(&risk).chain(&remedy.risk).join(" ");
-    remedy.with_risk(risks)
+    Some(Remedy::new(summary, Action::ReplaceVolumeClaim(Arc::new(new))))
 }

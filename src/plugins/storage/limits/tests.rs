@@ -71,7 +71,8 @@ fn the_remedy_moves_a_pod_that_holds_a_slot_alone() {
     let pods = [
         pod("x", "n1", &["a"]),
         pod("x2", "n1", &["a"]),
-        pod("z", "n1", &["b"]),
+        pod("z", "n1", &["b"])
+            .replace("uid: z", "ownerReferences: [{kind: ReplicaSet, name: z, controller: true}]"),
         pod("p", "", &["new"]),
     ];
     let cycle = run(&cluster("1.34", &[&disks.concat(), &pods.concat()]), CSI);

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{cause::Cause, shortfall::Shortfall};
+use super::{cause::Cause, provisioning::Provisioning, shortfall::Shortfall};
 use crate::{
     cluster::Cluster,
     framework::{Cycle, Scheduler},
@@ -25,11 +25,21 @@ pub struct Advice {
     pub causes: Vec<Arc<dyn Cause>>,
     /// What stops nothing, and is worth knowing.
     pub notes: Vec<Arc<dyn Cause>>,
+    /// `None` where the pod needs no new node, or there is no autoscaler.
+    pub provisioning: Option<Provisioning>,
 }
 
 impl Advice {
     pub fn add(&mut self, cause: impl Cause + 'static) {
         self.causes.push(Arc::new(cause));
+    }
+
+    /// Where two autoscalers run, the more hopeful answer stands.
+    #[allow(dead_code)]
+    pub fn provision(&mut self, answer: Provisioning) {
+        if self.provisioning.as_ref().is_none_or(|other| answer.outcome < other.outcome) {
+            self.provisioning = Some(answer);
+        }
     }
 }
 

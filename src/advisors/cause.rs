@@ -22,6 +22,9 @@ pub enum Stage {
     Queue,
     /// The scheduler finds it a node.
     Schedule,
+    /// An autoscaler adds a node. Until it has, the pod is stuck at `Schedule`.
+    #[schemars(skip)]
+    Provision,
     /// Its volumes are made ready, and the kubelet starts it.
     Start,
 }

@@ -3,6 +3,7 @@
 mod advisor;
 mod cause;
 mod kubelet;
+mod provisioning;
 mod registry;
 mod repair;
 mod scheduler_lease;
@@ -11,6 +12,7 @@ mod shortfall;
 pub use self::{
     advisor::{Advice, AdvisorContext},
     cause::{Basis, Cause, ObjectName, Stage},
+    provisioning::{PoolVerdict, Provisioning, ProvisioningOutcome},
     registry::{advise_pod, advise_workload, annotations, shortfalls},
     repair::{Repair, RepairStep},
     scheduler_lease::SchedulerDown,

@@ -23,6 +23,7 @@ pub fn advise_pod(cx: AdvisorContext<'_>, pod: &Pod, cycle: Option<&Cycle>) -> A
             None => advisor.placed_pod(cx, pod, &mut advice),
         }
     }
+    advice.causes.extend(advice.provisioning.as_ref().and_then(|it| it.cause.clone()));
     advice
 }
 

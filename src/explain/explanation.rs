@@ -141,6 +141,11 @@ impl Explanation {
         }
     }
 
+    /// The last word of the autoscaler whose answer was computed.
+    pub fn autoscaler_event(&self) -> Option<&Event> {
+        self.assessment.advice.provisioning.as_ref()?.last_event(&self.events)
+    }
+
     /// Searched for on first use, which takes up to a few hundred cycles.
     pub fn fixes(&self) -> &[Fix] {
         self.fixes.get_or_init(|| {

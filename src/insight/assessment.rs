@@ -108,7 +108,8 @@ impl Assessment {
     }
 
     pub fn stuck_at(&self) -> Option<Stage> {
-        self.cause.as_ref().filter(|_| self.verdict == Verdict::Stuck).map(|it| it.stage())
+        let stage = self.cause.as_ref().filter(|_| self.verdict == Verdict::Stuck)?.stage();
+        Some(if stage == Stage::Provision { Stage::Schedule } else { stage })
     }
 
     /// The cause in a word or two, or else the pod's node.

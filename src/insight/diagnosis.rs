@@ -8,7 +8,7 @@ use super::{
     margin::{Margin, why_not},
 };
 use crate::{
-    advisors::Advice,
+    advisors::{Advice, Stage},
     cluster::NodeId,
     framework::{Code, Cycle, Inspector, Obstacle, Outcome, Shortcut},
     model::{Caveat, CaveatCode, PreemptionPolicy, Text},
@@ -44,11 +44,13 @@ impl Diagnosis {
     }
 
     /// Leads with what the advisors have found, which matters more than the scheduler's view.
+    /// An autoscaler's answer has a line of its own, after the scheduler's.
     /// `is_created` is false for the pod that an owner would make next.
     pub fn with_advice(mut self, advice: &Advice, is_created: bool) -> Self {
         let mut lines = advice
             .causes
             .iter()
+            .filter(|cause| cause.stage() != Stage::Provision)
             .flat_map(|cause| std::iter::once(cause.summary()).chain(cause.details()));
         let label = if is_created { "By the scheduler's rules" } else { "Once created" };
         match lines.next() {

@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::{extent::Extent, trace::Placement, workload_data::WorkloadReport};
 use crate::{
-    advisors::{Basis, Cause, Stage},
+    advisors::{Basis, Cause, Provisioning, Stage},
     cluster::NodeId,
     explain::{Explanation, Question, Scenarios, Subjects},
     fixes::Fix,
@@ -193,6 +193,8 @@ struct SharedReport {
     stuck_at: Option<Stage>,
     /// The root cause.
     cause: Option<CauseReport>,
+    /// Null where the pod needs no new node, or there is no autoscaler.
+    provisioning: Option<Provisioning>,
     /// kube-scheduler's own part.
     outcome: Outcome,
     /// For people; it may be reworded.
@@ -227,6 +229,7 @@ struct SharedReport {
 impl SharedReport {
     fn new(explanation: &Explanation, extent: &Extent) -> Self {
         let Explanation { cycle, diagnosis, assessment, .. } = explanation;
+        let provisioning = &assessment.advice.provisioning;
         let name = |node: NodeId| cycle.node_name(node).to_string();
         let candidates =
             cycle.preemption.iter().flat_map(|found| &found.candidates).take(extent.top).map(
@@ -248,9 +251,11 @@ impl SharedReport {
             verdict: assessment.verdict,
             stuck_at: assessment.stuck_at(),
             cause: assessment.cause.as_deref().map(CauseReport::new),
+            provisioning: provisioning.clone(),
             outcome: cycle.outcome(),
             summary: diagnosis.summary.clone(),
-            details: diagnosis.details.clone(),
+            details: (provisioning.iter().map(|it| &it.summary).chain(&diagnosis.details).cloned())
+                .collect(),
             notices: diagnosis.notices.clone(),
             why_not: extent.asked(cycle).map(|node| insight::why_not(cycle, node).headline),
             caveats: diagnosis.caveats.clone(),

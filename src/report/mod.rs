@@ -5,6 +5,7 @@ mod explain_text;
 mod extent;
 mod page;
 mod pod_text;
+mod provisioning_text;
 mod tables;
 mod trace;
 mod what_if_text;

@@ -125,6 +125,9 @@ impl Page {
             _ => verdict_mark(assessment.verdict),
         };
         self.sentence(0, [mark, subject, Tone::Plain.on(&diagnosis.summary)]);
+        if let Some(provisioning) = &assessment.advice.provisioning {
+            self.provisioning(provisioning);
+        }
         diagnosis
             .notices
             .iter()
@@ -154,6 +157,7 @@ impl Page {
                 ],
             );
         }
+        self.pools(explanation, extent);
         match extent.asked(cycle) {
             Some(node) => {
                 self.gap();
@@ -190,7 +194,8 @@ impl Page {
         }
     }
 
-    fn messages(&mut self, Explanation { cycle, agreement, events, .. }: &Explanation) {
+    fn messages(&mut self, explanation: &Explanation) {
+        let Explanation { cycle, agreement, events, .. } = explanation;
         let reported = cycle
             .pod
             .condition(ConditionKind::PodScheduled)
@@ -218,7 +223,8 @@ impl Page {
                 self.sentence(2, [Tone::Faint.on(&doubt.text)]);
             }
         }
-        for event in events {
+        let shown = explanation.autoscaler_event();
+        for event in events.iter().filter(|it| shown != Some(*it)) {
             let time = event.last_seen().map(|time| format!("{time:.0} ")).unwrap_or_default();
             let source =
                 format!("{time}{} {} ×{}: ", event.reporter(), event.reason, event.times_seen());

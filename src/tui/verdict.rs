@@ -15,6 +15,7 @@ use super::{
     widgets::{Canvas, hang, inset, plain, span, wrap},
 };
 use crate::{
+    advisors::PoolVerdict,
     explain::Explanation,
     framework::Outcome,
     insight::{PodState, agreement::Agreement},
@@ -123,6 +124,9 @@ fn summary(answer: &Explanation, width: u16, theme: &Theme) -> Vec<Line<'static>
         let (lead, rest) = rest.content.split_at(end.map_or(rest.content.len(), |end| end + 1));
         first.spans.extend([span(lead, style), plain(rest)]);
     }
+    if let Some(provisioning) = &assessment.advice.provisioning {
+        lines.extend(remark(" ", &provisioning.summary, width, Style::new()));
+    }
     lines
 }
 
@@ -180,6 +184,14 @@ fn remarks(answer: &Explanation, width: u16, theme: &Theme) -> Vec<Line<'static>
     }
     if let Some(event) = answer.events.iter().rfind(|it| !it.reporter().contains("scheduler")) {
         add("▸", &format!("{}: {}", event.reporter(), event.message), Style::new());
+    }
+    for pool in answer.assessment.advice.provisioning.iter().flat_map(|it| &it.pools) {
+        let mark = match pool.verdict {
+            PoolVerdict::Fits => "+",
+            PoolVerdict::Refuses => "✗",
+            PoolVerdict::Unknown => "?",
+        };
+        add(mark, &format!("{}: {}", pool.name, pool.summary), theme.muted);
     }
     diagnosis.details.iter().for_each(|detail| add("·", detail, theme.muted));
     lines

@@ -1,0 +1,105 @@
+//! What an autoscaler does about a pod that no node takes.
+
+#![allow(dead_code)]
+
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::cause::Cause;
+use crate::{
+    framework::{Cycle, Outcome},
+    model::{ConditionKind, Event},
+};
+
+/// Whether a node will come for a pod.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Provisioning {
+    pub by: Autoscaler,
+    pub outcome: ProvisioningOutcome,
+    /// Every pool that ties for first.
+    pub best: Vec<String>,
+    /// In the autoscaler's order of preference.
+    pub pools: Vec<PoolReport>,
+    /// The verdict's second line, which names the autoscaler and never the pod.
+    #[serde(skip)]
+    pub summary: String,
+    /// Why no node comes, or why the one on its way will not help. It becomes a cause of the pod.
+    #[serde(skip)]
+    pub cause: Option<Arc<dyn Cause>>,
+}
+
+/// More values may be added.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema, strum::Display)]
+#[serde(rename_all = "kebab-case")]
+pub enum Autoscaler {
+    /// Also EKS Auto Mode and AKS node auto-provisioning.
+    Karpenter,
+    #[strum(to_string = "cluster-autoscaler")]
+    ClusterAutoscaler,
+}
+
+/// From the most hopeful to the least. More values may be added.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum ProvisioningOutcome {
+    /// It counts on a node that is on its way.
+    UnderWay,
+    /// It would ask the cloud for a node.
+    Launches,
+    /// whynode cannot tell.
+    Unknown,
+    /// No node will come.
+    Refused,
+}
+
+/// A NodePool or a node group, judged as if it were the only one that could grow.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct PoolReport {
+    pub name: String,
+    pub verdict: PoolVerdict,
+    /// The rule and the numbers, for people; it may be reworded.
+    pub summary: String,
+}
+
+/// More values may be added.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum PoolVerdict {
+    /// The autoscaler would try to add a node of the pool for the pod.
+    Fits,
+    /// It would not.
+    Refuses,
+    /// whynode cannot tell.
+    Unknown,
+}
+
+impl Provisioning {
+    /// The autoscaler's own last word among a pod's `events`, which are oldest first.
+    pub fn last_event<'a>(&self, events: &'a [Event]) -> Option<&'a Event> {
+        let marks: &[&str] = match self.by {
+            Autoscaler::Karpenter => &["karpenter", "eks-auto-mode"],
+            Autoscaler::ClusterAutoscaler => &["autoscaler"],
+        };
+        events.iter().rfind(|event| marks.iter().any(|mark| event.reporter().contains(mark)))
+    }
+}
+
+/// Whether an autoscaler looks at the pod: it is unschedulable, and neither waits for a preemption
+/// nor belongs to one node. Where whynode cannot judge the pod, its scheduler's word counts.
+pub fn needs_node(cycle: &Cycle) -> bool {
+    let pod = &cycle.pod;
+    let is_unschedulable = match cycle.outcome() {
+        Outcome::Unschedulable => cycle.chosen.is_none(),
+        Outcome::Unknown => pod
+            .condition(ConditionKind::PodScheduled)
+            .is_some_and(|it| it.reason == "Unschedulable"),
+        _ => false,
+    };
+    is_unschedulable
+        && cycle.taken_from.is_none()
+        && pod.nominated_node().is_none()
+        && !pod.belongs_to_node()
+        && !cycle.is_dropped()
+}

@@ -6,6 +6,7 @@ use itertools::Itertools;
 
 use super::{Failure, flags::Flags, inputs::Source};
 use crate::{
+    controlplane::drain::DrainOptions,
     scenario::{NewNodes, NodeChoice, Replicas, WhatIf},
     source::manifest::Manifest,
 };
@@ -29,7 +30,15 @@ pub struct WhatIfFlags {
     #[arg(long, global = true, value_name = "NODE")]
     drain: Vec<NodeChoice>,
 
-    /// Add nodes like this one, by name or by label selector, with their DaemonSets' pods
+    /// As for kubectl drain: also delete pods that no controller would re-create
+    #[arg(long, global = true)]
+    force: bool,
+
+    /// As for kubectl drain: also evict pods that have an emptyDir, whose data is lost
+    #[arg(long, global = true)]
+    delete_emptydir_data: bool,
+
+    /// Add nodes like this one, or over the zones of a label selector, with their DaemonSets' pods
     #[arg(long, global = true, value_name = "LIKE[:COUNT]")]
     add_node: Vec<NewNodes>,
 }
@@ -37,7 +46,15 @@ pub struct WhatIfFlags {
 impl Flags {
     /// Reads the manifests, whose objects go to the namespace that kubectl would choose.
     pub fn what_ifs(&self, source: &Source) -> Result<Vec<WhatIf>, Failure> {
-        let WhatIfFlags { manifests, replicas, cordon, drain, add_node } = &self.scheduler.what_if;
+        let WhatIfFlags {
+            manifests,
+            replicas,
+            cordon,
+            drain,
+            force,
+            delete_emptydir_data,
+            add_node,
+        } = &self.scheduler.what_if;
         if manifests.iter().chain(&self.source.from).filter(|path| path.as_os_str() == "-").count()
             > 1
         {
@@ -56,10 +73,12 @@ impl Flags {
             .into_iter()
             .reduce(Manifest::and)
             .map(|manifest| WhatIf::Apply { manifest: Arc::new(manifest), replicas: *replicas });
+        let options = DrainOptions { force: *force, delete_emptydir_data: *delete_emptydir_data };
+        let options = (options != DrainOptions::default()).then_some(WhatIf::DrainOptions(options));
         let what_ifs = (add_node.iter().cloned().map(WhatIf::AddNode))
             .chain(cordon.iter().cloned().map(WhatIf::Cordon))
             .chain(drain.iter().cloned().map(WhatIf::Drain));
-        Ok(what_ifs.chain(apply).collect())
+        Ok(what_ifs.chain(options).chain(apply).collect())
     }
 }
 

@@ -52,6 +52,7 @@ struct State {
     gaps: BTreeMap<Kind, Arc<str>>,
     /// The kinds of which a dump holds nothing, perhaps because they were not asked for.
     unlisted: BTreeSet<Kind>,
+    is_abridged: bool,
     nodes: Nodes,
     placed: PodIndex,
     devices: devices::DeviceIndex,
@@ -75,8 +76,9 @@ impl Cluster {
         if release == self.0.release {
             return self.clone();
         }
-        let (gaps, unlisted) = (self.0.gaps.clone(), self.0.unlisted.clone());
-        let mut cluster = Self(Arc::new(State { release, gaps, unlisted, ..State::default() }));
+        let State { gaps, unlisted, is_abridged, .. } = State::clone(&self.0);
+        let empty = State { release, gaps, unlisted, is_abridged, ..State::default() };
+        let mut cluster = Self(Arc::new(empty));
         self.objects().for_each(|object| cluster.put(object.clone()));
         cluster
     }
@@ -147,6 +149,16 @@ impl Cluster {
         } else {
             unlisted.remove(&kind)
         };
+    }
+
+    /// Whether it comes from an old snapshot, which holds only the fields that the scheduler reads.
+    /// Others, such as a pod's readiness and emptyDir volumes, are then unknown.
+    pub(crate) fn is_abridged(&self) -> bool {
+        self.0.is_abridged
+    }
+
+    pub(crate) fn set_abridged(&mut self, is_abridged: bool) {
+        Arc::make_mut(&mut self.0).is_abridged = is_abridged;
     }
 
     /// Everything, by kind and then by key.

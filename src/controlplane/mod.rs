@@ -1,11 +1,12 @@
-//! What the API server and the controllers do: admission, pods from templates, and new nodes.
+//! What the API server and the controllers do: admission, pods from templates, rollouts, eviction
+//! and new nodes. Nothing here knows how a pod gets its node.
 
 pub mod admission;
 mod claims;
+pub mod drain;
+pub mod eviction;
+pub mod kubelet;
 mod new_node;
-mod pod_maker;
+pub mod workload;
 
-pub use self::{
-    claims::{Claims, renew_claims},
-    pod_maker::{Identity, Maker},
-};
+pub use self::claims::{Claims, renew_claims};

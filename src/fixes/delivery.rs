@@ -353,7 +353,7 @@ impl<'a> Delivery<'a> {
             owners.iter_mut().filter(|it| it.controller).for_each(|it| it.name = name.clone());
         });
         let metadata = Meta { name, ..stored.metadata.clone() };
-        Some(Object::ReplicaSet(Workload { metadata, spec }.into()))
+        Some(Object::ReplicaSet(Workload::new(metadata, spec).into()))
     }
 }
 

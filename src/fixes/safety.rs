@@ -60,7 +60,7 @@ pub(super) fn undoes_edit(fixer: &Fixer<'_>, original: &Cycle, fixed: &Pod) -> b
 /// Whether every budget allows all of these evictions together.
 pub(super) fn within_budgets(cluster: &Cluster, pods: &[Arc<Pod>]) -> bool {
     let budgets = pods.iter().flat_map(|pod| cluster.budgets_of(pod));
-    let evictions = budgets.counts_by(|it| (it.metadata.key(), it.status.disruptions_allowed));
+    let evictions = budgets.counts_by(|it| (it.metadata.key(), it.status.allowed()));
     evictions.iter().all(|((_, allowed), &count)| usize::try_from(*allowed).unwrap_or(0) >= count)
 }
 

@@ -188,7 +188,7 @@ impl Remedy {
             && !pod.spec.priority_class_name.starts_with("system-")
             && pod.spec.volumes.iter().all(|volume| volume.ephemeral.is_none())
             && Self::DO_NOT_EVICT.iter().all(|&(key, value)| pod.annotation(key) != Some(value))
-            && budgets.next().is_none_or(|budget| budget.status.disruptions_allowed > 0)
+            && budgets.next().is_none_or(|budget| budget.status.allowed() > 0)
             // The eviction API refuses a pod that has two budgets.
             && budgets.next().is_none()
     }

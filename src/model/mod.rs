@@ -73,6 +73,7 @@ mod row;
 mod selector;
 pub mod storage;
 mod taint;
+mod template_hash;
 mod text;
 pub mod well_known;
 pub mod workload;

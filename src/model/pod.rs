@@ -4,13 +4,13 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Key, Meta, PodResourceClaim, PodSpec, Requirements, ResourceList, Shared, Text, Time, edit,
-    storage::Volume,
+    storage::{EmptyDirSource, Volume},
 };
 
 api_enums! {
     pub enum PodPhase { Pending, Running, Succeeded, Failed }
     pub enum Truth { Unknown, True, False }
-    pub enum ConditionKind { PodScheduled, DisruptionTarget, PodResizePending }
+    pub enum ConditionKind { PodScheduled, DisruptionTarget, PodResizePending, Ready, Complete, Failed }
 }
 
 api_structs! {
@@ -66,6 +66,10 @@ pub struct Pod {
     pub(crate) node_name: Text,
     pub(crate) spec: Shared<PodSpec>,
     pub(crate) status: PodStatus,
+    /// `None` without a Ready condition, as in an old snapshot.
+    pub(crate) ready: Option<bool>,
+    /// The names of its emptyDir volumes. They are not in the spec, since no plugin reads them.
+    pub(crate) empty_dirs: Shared<Vec<Text>>,
 }
 
 impl Pod {
@@ -112,6 +116,11 @@ impl Pod {
         !self.node_name.is_empty()
     }
 
+    /// Whether it has no node, or is known not to be ready.
+    pub(crate) fn is_down(&self) -> bool {
+        !self.is_placed() || self.ready == Some(false)
+    }
+
     /// A finished pod does not exist for the scheduler.
     pub(crate) fn is_finished(&self) -> bool {
         matches!(self.status.phase, PodPhase::Succeeded | PodPhase::Failed)
@@ -139,7 +148,7 @@ impl Pod {
     pub(crate) fn unplaced(&self) -> Self {
         let resource_claim_statuses = self.status.resource_claim_statuses.clone();
         let status = PodStatus { resource_claim_statuses, ..PodStatus::default() };
-        Self { node_name: Text::EMPTY, status, ..self.clone() }
+        Self { node_name: Text::EMPTY, status, ready: None, ..self.clone() }
     }
 
     pub(crate) fn placed_on(&self, node: &Text) -> Self {
@@ -156,15 +165,19 @@ impl Pod {
 impl From<WirePod> for Pod {
     fn from(WirePod { metadata, mut spec, mut status }: WirePod) -> Self {
         let node_name = std::mem::take(&mut spec.node_name);
+        let empty_dirs = spec.volumes.iter().filter(|volume| volume.empty_dir.is_some());
+        let empty_dirs = Shared::new(empty_dirs.map(|volume| volume.name.clone()).collect());
+        let ready = status.conditions.iter().find(|it| it.kind == Some(ConditionKind::Ready));
+        let ready = ready.map(|condition| condition.status == Truth::True);
         // Token volumes have a random name each, and would keep replicas from sharing a spec.
         spec.volumes.retain(Volume::affects_scheduling);
         status.conditions.retain(|condition| match condition.kind {
             Some(ConditionKind::PodScheduled) => condition.status != Truth::True,
             Some(ConditionKind::DisruptionTarget | ConditionKind::PodResizePending) => true,
-            Some(ConditionKind::Other) | None => false,
+            _ => false,
         });
         status.conditions.shrink_to_fit();
-        Self { metadata, node_name, spec: Shared::new(spec), status }
+        Self { metadata, node_name, spec: Shared::new(spec), status, ready, empty_dirs }
     }
 }
 
@@ -177,8 +190,18 @@ impl super::Redact for Pod {
 }
 
 impl From<Pod> for WirePod {
-    fn from(pod: Pod) -> Self {
-        let spec = PodSpec { node_name: pod.node_name, ..PodSpec::clone(&pod.spec) };
+    fn from(mut pod: Pod) -> Self {
+        let mut spec = PodSpec { node_name: pod.node_name, ..PodSpec::clone(&pod.spec) };
+        spec.volumes.extend(pod.empty_dirs.iter().map(|name| Volume {
+            name: name.clone(),
+            empty_dir: Some(EmptyDirSource::default()),
+            ..Volume::default()
+        }));
+        pod.status.conditions.extend(pod.ready.map(|is_ready| Condition {
+            kind: Some(ConditionKind::Ready),
+            status: if is_ready { Truth::True } else { Truth::False },
+            ..Condition::default()
+        }));
         Self { metadata: pod.metadata, spec, status: pod.status }
     }
 }

@@ -109,6 +109,20 @@ impl PodSpec {
     }
 }
 
+impl Port {
+    pub fn is_on_every_address(&self) -> bool {
+        self.host_ip.is_empty() || self.host_ip == "0.0.0.0"
+    }
+
+    /// Whether one node cannot have both as host ports.
+    pub fn clashes_with(&self, other: &Self) -> bool {
+        (self.host_port, self.protocol) == (other.host_port, other.protocol)
+            && (self.host_ip == other.host_ip
+                || self.is_on_every_address()
+                || other.is_on_every_address())
+    }
+}
+
 impl Container {
     /// Only meaningful for an init container.
     pub fn is_sidecar(&self) -> bool {

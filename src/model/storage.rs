@@ -28,6 +28,7 @@ api_structs! {
         persistent_volume_claim: Option<ClaimSource>,
         ephemeral: Option<Box<EphemeralSource>>,
         image: Option<ImageSource>,
+        empty_dir: Option<EmptyDirSource>,
         aws_elastic_block_store: Option<Box<Disk>>,
         gce_persistent_disk: Option<Box<Disk>>,
         azure_disk: Option<Box<Disk>>,
@@ -45,6 +46,10 @@ api_structs! {
 
     pub struct EphemeralSource {
         volume_claim_template: PersistentVolumeClaim,
+    }
+
+    pub struct EmptyDirSource {
+        medium: Text,
     }
 
     pub struct ImageSource {
@@ -191,7 +196,7 @@ api_structs! {
 
 impl Volume {
     pub fn affects_scheduling(&self) -> bool {
-        *self != Self { name: self.name.clone(), ..Self::default() }
+        self.empty_dir.is_none() && *self != Self { name: self.name.clone(), ..Self::default() }
     }
 }
 

@@ -2,7 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{LabelSelector, Map, Meta, PodSpec, Text, Time, storage::PersistentVolumeClaim};
+use super::{
+    Condition, ConditionKind, LabelSelector, Map, Meta, PodSpec, Text, Time, Truth,
+    storage::PersistentVolumeClaim,
+};
 
 /// A number of pods, or a share of them such as `25%`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -16,6 +19,7 @@ api_enums! {
     pub enum StrategyKind { RollingUpdate, Recreate, OnDelete }
     pub enum PodManagement { OrderedReady, Parallel }
     pub enum CompletionMode { NonIndexed, Indexed }
+    pub enum UnhealthyPodEviction { IfHealthyBudget, AlwaysAllow }
 }
 
 api_structs! {
@@ -47,6 +51,13 @@ api_structs! {
     pub struct Workload {
         metadata: Meta,
         spec: WorkloadSpec,
+        status: WorkloadStatus,
+    }
+
+    pub struct WorkloadStatus {
+        conditions: Vec<Condition>,
+        succeeded: i32,
+        update_revision: Text,
     }
 
     pub struct WorkloadSpec {
@@ -65,6 +76,7 @@ api_structs! {
         manual_selector: bool,
         suspend: bool,
         paused: bool,
+        service_name: Text,
     }
 
     pub struct Ordinals {
@@ -74,6 +86,8 @@ api_structs! {
     pub struct PodTemplate {
         metadata: Meta,
         spec: PodSpec,
+        // Not of the API. It stands for the fields that are not kept; an old snapshot has none.
+        hash: Option<u32>,
     }
 
     pub struct Strategy {
@@ -97,17 +111,48 @@ api_structs! {
 
     pub struct BudgetSpec {
         selector: Option<LabelSelector>,
+        min_available: Option<CountOrShare>,
+        max_unavailable: Option<CountOrShare>,
+        unhealthy_pod_eviction_policy: UnhealthyPodEviction,
     }
 
     pub struct BudgetStatus {
-        disruptions_allowed: i32,
+        disruptions_allowed: Option<i32>,
+        current_healthy: Option<i32>,
+        desired_healthy: Option<i32>,
         disrupted_pods: Map<Time> as Name,
     }
 }
 
+impl Workload {
+    pub fn new(metadata: Meta, spec: WorkloadSpec) -> Self {
+        Self { metadata, spec, status: WorkloadStatus::default() }
+    }
+}
+
+impl WorkloadStatus {
+    /// Whether a Job has succeeded or failed for good.
+    pub fn is_finished(&self) -> bool {
+        self.conditions.iter().any(|it| {
+            matches!(it.kind, Some(ConditionKind::Complete | ConditionKind::Failed))
+                && it.status == Truth::True
+        })
+    }
+}
+
+impl BudgetStatus {
+    pub fn allowed(&self) -> i32 {
+        self.disruptions_allowed.unwrap_or(0)
+    }
+}
+
 impl CountOrShare {
+    pub fn is_zero(&self) -> bool {
+        self.of(100, true) == Some(0)
+    }
+
     /// The number of pods out of `total`; `None` for a share that is not a percentage.
-    fn of(&self, total: i32, round_up: bool) -> Option<i64> {
+    pub fn of(&self, total: i32, round_up: bool) -> Option<i64> {
         match self {
             Self::Count(count) => Some((*count).into()),
             Self::Share(share) => {

@@ -13,7 +13,6 @@ use crate::{
 };
 
 const TAKEN: &str = "node(s) didn't have free ports for the requested pod ports";
-const ANY_ADDRESS: &str = "0.0.0.0";
 
 pub fn registration() -> Registration {
     Registration::new("NodePorts", |_: NoArgs| Ok(NodePorts))
@@ -43,18 +42,9 @@ impl Plugin for NodePorts {
     }
 }
 
-fn is_wildcard(port: &Port) -> bool {
-    port.host_ip.is_empty() || port.host_ip == ANY_ADDRESS
-}
-
-fn clash(a: &Port, b: &Port) -> bool {
-    a.host_port == b.host_port
-        && a.protocol == b.protocol
-        && (a.host_ip == b.host_ip || is_wildcard(a) || is_wildcard(b))
-}
-
 fn describe(port: &Port) -> String {
-    let address = if is_wildcard(port) { String::new() } else { format!(" on {}", port.host_ip) };
+    let address =
+        if port.is_on_every_address() { String::new() } else { format!(" on {}", port.host_ip) };
     format!("{}/{}{address}", port.host_port, port.protocol)
 }
 
@@ -66,7 +56,7 @@ struct WantedPorts<'a> {
 impl WantedPorts<'_> {
     fn holders<'n>(port: &Port, node: &'n NodeInfo) -> impl Iterator<Item = &'n Resident> {
         node.residents().iter().filter(move |resident| {
-            resident.footprint.host_ports.iter().any(|held| clash(port, held))
+            resident.footprint.host_ports.iter().any(|held| Port::clashes_with(port, held))
         })
     }
 
@@ -74,14 +64,17 @@ impl WantedPorts<'_> {
     fn holder(&self, port: &Port, node: &NodeInfo) -> Option<String> {
         let pod = &Self::holders(port, node).min_by_key(|resident| resident.pod.key())?.pod;
         let (container, held) =
-            host_ports(pod, self.cx.release()).find(|(_, held)| clash(port, held))?;
+            host_ports(pod, self.cx.release()).find(|(_, held)| Port::clashes_with(port, held))?;
         let sidecar = if container.is_sidecar() {
             format!("the sidecar {} of ", container.name)
         } else {
             String::new()
         };
-        let address =
-            if is_wildcard(held) { String::new() } else { format!(" (at {})", held.host_ip) };
+        let address = if held.is_on_every_address() {
+            String::new()
+        } else {
+            format!(" (at {})", held.host_ip)
+        };
         Some(format!("{sidecar}{}{address}", pod.key()))
     }
 
@@ -92,7 +85,7 @@ impl WantedPorts<'_> {
     fn renumber(&self, taken: &Port, node: &NodeInfo) -> Option<Remedy> {
         let is_free = |port: &Port| {
             Self::holders(port, node).next().is_none()
-                && !self.ports.iter().any(|own| clash(own, port))
+                && !self.ports.iter().any(|own| Port::clashes_with(own, port))
         };
         let mut next = (taken.host_port..i32::from(u16::MAX))
             .map(|number| Port { host_port: number + 1, ..taken.clone() });
@@ -184,7 +177,7 @@ struct FreedPorts<'a> {
 }
 
 fn is_same(a: &Port, b: &Port) -> bool {
-    clash(a, b) && is_wildcard(a) == is_wildcard(b)
+    Port::clashes_with(a, b) && a.is_on_every_address() == b.is_on_every_address()
 }
 
 impl Trial for FreedPorts<'_> {
@@ -198,7 +191,7 @@ impl Trial for FreedPorts<'_> {
     fn check(&self, node: &NodeInfo) -> Status {
         let mut held = node.residents().iter().flat_map(|it| it.footprint.host_ports.iter());
         let is_taken = held.any(|held| {
-            self.wanted.ports.iter().any(|port| clash(port, held))
+            self.wanted.ports.iter().any(|port| Port::clashes_with(port, held))
                 && !self.freed.iter().any(|freed| is_same(freed, held))
         });
         if is_taken { Status::unschedulable(TAKEN) } else { Status::SUCCESS }

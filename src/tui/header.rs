@@ -16,7 +16,6 @@ use super::{
 };
 use crate::{
     config::Provenance,
-    framework::Outcome,
     model::CaveatCode,
     source::{Origin, live::Health},
     words,
@@ -130,12 +129,8 @@ fn banners(state: &State, canvas: &Canvas<'_>, width: u16) -> Vec<Line<'static>>
         }
         let findings = &scenario.what_if.findings;
         if let Some(worst) = findings.batches.iter().min_by_key(|batch| batch.outcome) {
-            let blocker = findings.objections.iter().find(|objection| objection.blocks);
-            let hang =
-                blocker.map(|it| format!("The budget {} would make the drain hang. ", it.budget));
-            let (mark, tone) =
-                glyphs::of_outcome(blocker.map_or(worst.outcome, |_| Outcome::Unschedulable));
-            let text = format!("{mark} {}{}", hang.unwrap_or_default(), worst.summary);
+            let (mark, tone) = glyphs::of_outcome(worst.outcome);
+            let text = format!("{mark} {}", worst.summary);
             add("RESULT", &text, theme.tone(tone), &[(Action::Fixes, "more")]);
         }
     }

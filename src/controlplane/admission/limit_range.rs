@@ -1,6 +1,9 @@
 //! LimitRanges: the requests and limits that they fill in, and those that they refuse.
 
-use super::defaults::{edit_containers, fill_missing, total_limits};
+use super::{
+    defaults::{edit_containers, fill_missing, total_limits},
+    refusal::{Bound, LimitViolation, RefusalCause},
+};
 use crate::{
     cluster::Cluster,
     model::{
@@ -36,7 +39,7 @@ pub fn fill(limits: &[&Limit], spec: &mut PodSpec) {
     }
 }
 
-pub fn violations(limits: &[&Limit], pod: &Pod, release: &Release) -> Vec<String> {
+pub fn violations(limits: &[&Limit], pod: &Pod, release: &Release) -> Vec<RefusalCause> {
     let of_limit = |limit: &&Limit| match limit.kind {
         LimitKind::Container => {
             pod.spec.all_containers().flat_map(|it| check(limit, &it.resources)).collect()
@@ -55,39 +58,25 @@ pub fn violations(limits: &[&Limit], pod: &Pod, release: &Release) -> Vec<String
     limits.iter().flat_map(of_limit).collect()
 }
 
-fn check(range: &Limit, resources: &Requirements) -> Vec<String> {
-    let kind = range.kind;
-    let own = |name| (resources.requests.get(name).copied(), resources.limits.get(name).copied());
-    let minimums = range.min.iter().filter_map(|(name, &least)| {
-        let rest = match own(name) {
-            (None, _) => ".  No request is specified".to_owned(),
-            (Some(request), _) if request < least => format!(", but request is {request}"),
-            (_, Some(limit)) if limit < least => format!(", but limit is {limit}"),
-            _ => return None,
+fn check(range: &Limit, resources: &Requirements) -> Vec<RefusalCause> {
+    let bounds = (range.min.iter().map(|(name, &it)| (name, Bound::Min(it))))
+        .chain(range.max.iter().map(|(name, &it)| (name, Bound::Max(it))))
+        .chain(range.max_limit_request_ratio.iter().map(|(name, &it)| (name, Bound::Ratio(it))));
+    let violations = bounds.filter_map(|(name, bound)| {
+        let (request, limit) =
+            (resources.requests.get(name).copied(), resources.limits.get(name).copied());
+        let holds = match bound {
+            Bound::Min(least) => request >= Some(least) && limit.is_none_or(|it| it >= least),
+            Bound::Max(most) => limit.is_some_and(|it| it <= most) && request <= Some(most),
+            Bound::Ratio(most) => request.zip(limit).is_some_and(|(request, limit)| {
+                request.min(limit) > Quantity::ZERO
+                    && limit.millis() as f64 / request.millis() as f64 * 1000.0
+                        <= most.millis() as f64
+            }),
         };
-        Some(format!("minimum {name} usage per {kind} is {least}{rest}"))
+        let violation =
+            || LimitViolation { per: range.kind, resource: name.clone(), bound, request, limit };
+        (!holds).then(violation)
     });
-    let maximums = range.max.iter().filter_map(|(name, &most)| {
-        let rest = match own(name) {
-            (_, None) => ".  No limit is specified".to_owned(),
-            (_, Some(limit)) if limit > most => format!(", but limit is {limit}"),
-            (Some(request), _) if request > most => format!(", but request is {request}"),
-            _ => return None,
-        };
-        Some(format!("maximum {name} usage per {kind} is {most}{rest}"))
-    });
-    let ratios = range.max_limit_request_ratio.iter().filter_map(|(name, &most)| {
-        let (request, limit) = own(name);
-        let rest = match (request.unwrap_or_default(), limit.unwrap_or_default()) {
-            (Quantity::ZERO, _) => "no request is specified or request is 0".to_owned(),
-            (_, Quantity::ZERO) => "no limit is specified or limit is 0".to_owned(),
-            (request, limit) => {
-                let ratio = limit.millis() as f64 / request.millis() as f64;
-                (ratio * 1000.0 > most.millis() as f64)
-                    .then(|| format!("provided ratio is {ratio:.6}"))?
-            }
-        };
-        Some(format!("{name} max limit to request ratio per {kind} is {most}, but {rest}"))
-    });
-    minimums.chain(maximums).chain(ratios).collect()
+    violations.map(RefusalCause::LimitRange).collect()
 }

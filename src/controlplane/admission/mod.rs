@@ -5,13 +5,17 @@
 mod classes;
 mod defaults;
 mod limit_range;
+mod refusal;
 #[cfg(test)]
 mod tests;
 mod validation;
 
 use std::cmp::Reverse;
 
-pub use self::defaults::{fill_defaults, fill_namespace, uid_for, with_defaults};
+pub use self::{
+    defaults::{fill_defaults, fill_namespace, uid_for, with_defaults},
+    refusal::{Refusal, RefusalCause},
+};
 use crate::{
     cluster::Cluster,
     model::{
@@ -34,11 +38,6 @@ const IS_DEFAULT_CLASS: [&str; 2] = [
 ];
 const TOLERATED_FOR_A_WHILE: [&str; 2] =
     ["node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"];
-
-/// Why the API server would not create a pod, in its own words.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{}", .0.join("; "))]
-pub struct Refusal(pub Vec<String>);
 
 /// The pod as the API server would store it. Its labels must be final.
 pub fn admit(cluster: &Cluster, mut pod: Pod) -> Result<Pod, Refusal> {
@@ -69,7 +68,23 @@ pub fn admit_anyway(cluster: &Cluster, mut pod: Pod) -> (Pod, Option<Refusal>) {
 
     reasons.extend(validation::problems(&pod, release));
     reasons.extend(limit_range::violations(&limits, &pod, release));
-    (pod, (!reasons.is_empty()).then_some(Refusal(reasons)))
+    (pod, Refusal::of(reasons))
+}
+
+/// A copy of a stored pod, if the API server would still take one: a class may have gone since, or
+/// a LimitRange come. It keeps what the first admission and its webhooks gave it.
+pub fn readmit(cluster: &Cluster, pod: Pod) -> Result<Pod, Refusal> {
+    let written = pod.with_spec(|spec| {
+        *spec = spec.as_written();
+        (spec.priority, spec.preemption_policy, spec.overhead) = (None, None, Map::new());
+    });
+    let Err(Refusal(mut causes)) = admit(cluster, written) else { return Ok(pod) };
+    // The pod shows that it is valid, and that there are classes even if none is loaded.
+    causes.retain(|cause| match cause.missing_kind() {
+        Some(kind) => cluster.count(kind) > 0 && cluster.gap(kind).is_none(),
+        None => !matches!(cause, RefusalCause::Invalid { .. }),
+    });
+    Refusal::of(causes).map_or(Ok(pod), Err)
 }
 
 /// The claim as the API server would store it, with the default StorageClass if it names none.

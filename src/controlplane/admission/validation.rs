@@ -4,6 +4,7 @@ use std::fmt::Display;
 
 use itertools::Itertools;
 
+use super::refusal::RefusalCause;
 use crate::{
     model::{
         Container, Effect, NodeSelectorTerm, Operator, Pod, PodSpec, PodTerm, PodTerms, Quantity,
@@ -16,8 +17,7 @@ use crate::{
 const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
 const PREFERRED: &str = "preferredDuringSchedulingIgnoredDuringExecution";
 
-/// Each problem as `field: cause`.
-pub fn problems(pod: &Pod, release: &Release) -> Vec<String> {
+pub fn problems(pod: &Pod, release: &Release) -> Vec<RefusalCause> {
     let (spec, mut found) = (&*pod.spec, Problems::default());
     found.require(!spec.containers.is_empty(), "containers", "Required value");
     for (field, container) in containers(spec) {
@@ -44,7 +44,7 @@ pub fn problems(pod: &Pod, release: &Release) -> Vec<String> {
 }
 
 /// Checked apart, before the keys are merged or dropped.
-pub fn label_keys_without_selector(spec: &PodSpec, release: &Release) -> Vec<String> {
+pub fn label_keys_without_selector(spec: &PodSpec, release: &Release) -> Vec<RefusalCause> {
     let (mut found, cause) =
         (Problems::default(), "must not be specified when labelSelector is not set");
     for (field, term) in pod_terms(spec).filter(|_| release.gate(Gate::MatchLabelKeysInPodAffinity))
@@ -67,12 +67,12 @@ pub fn label_keys_without_selector(spec: &PodSpec, release: &Release) -> Vec<Str
 }
 
 #[derive(Default)]
-struct Problems(Vec<String>);
+struct Problems(Vec<RefusalCause>);
 
 impl Problems {
     fn require(&mut self, holds: bool, field: impl Display, cause: impl Display) {
         if !holds {
-            self.0.push(format!("spec.{field}: {cause}"));
+            self.0.push(RefusalCause::invalid(format_args!("spec.{field}"), cause));
         }
     }
 

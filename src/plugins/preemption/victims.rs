@@ -40,7 +40,7 @@ impl<'a> Budgets<'a> {
         for &budget in self.0.get(&pod.metadata.namespace)?.iter().filter(|budget| covers(budget)) {
             spent.push(budget);
             if spent.iter().filter(|it| std::ptr::eq(**it, budget)).count() as i64
-                > budget.status.disruptions_allowed.into()
+                > budget.status.allowed().into()
             {
                 overdrawn.get_or_insert(&budget.metadata.name);
             }

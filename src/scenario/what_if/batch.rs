@@ -21,8 +21,11 @@ pub struct Batch {
     pub source: String,
     /// For people; it may be reworded.
     pub summary: String,
-    /// The worst of its pods' outcomes. With `--replicas max`, the first pod's.
+    /// The worst of its pods' outcomes. With `--replicas max`, the first pod's. It is also
+    /// `unschedulable` where the API server refuses, a rollout cannot start or a drain does not finish.
     pub outcome: Outcome,
+    /// How `kubectl drain --ignore-daemonsets` would end. Null for a workload.
+    pub drain: Option<DrainOutcome>,
     /// Null with `--replicas max`.
     pub wanted: Option<usize>,
     /// How many have a node, those that were running included.
@@ -48,12 +51,27 @@ pub struct Batch {
     pub first_pod: Option<Pod>,
 }
 
+/// How a drain ends. More values may be added.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum DrainOutcome {
+    /// Every pod is evicted, whether or not it then finds a node.
+    Finishes,
+    /// A budget never allows an eviction, or no kubelet confirms one.
+    Hangs,
+    /// kubectl or the eviction API gives an error.
+    Refuses,
+    /// It depends on something that could not be read.
+    Unknown,
+}
+
 impl Batch {
     pub(super) fn new(source: String, wanted: Option<usize>) -> Self {
         Self {
             source,
             summary: String::new(),
             outcome: Outcome::Schedulable,
+            drain: None,
             wanted,
             placed: 0,
             kept: 0,
@@ -77,20 +95,24 @@ impl Batch {
     }
 
     /// Keeps the worse outcome.
-    pub(super) fn suffer(&mut self, outcome: Outcome) {
+    pub(super) fn record(&mut self, outcome: Outcome) {
         self.outcome = self.outcome.min(outcome);
     }
 
-    /// `37 of 50 pods fit`, and what else there is to say in a clause each.
-    pub(super) fn summarize(&mut self, verb: &str, remarks: impl IntoIterator<Item = String>) {
+    /// Writes `37 of 50 pods fit`, after a `headline` that matters more and before the `remarks`.
+    pub(super) fn summarize(
+        &mut self,
+        headline: Option<String>,
+        place: &str,
+        remarks: Vec<String>,
+    ) {
         let at_least = if self.cut_short { "at least " } else { "" };
         let count = match self.wanted {
             Some(wanted) => format!("{at_least}{} of {}", self.placed, words::count(wanted, "pod")),
             None => format!("{at_least}{}", words::count(self.placed, "pod")),
         };
         let is_one = self.wanted.unwrap_or(self.placed) == 1;
-        let head =
-            format!("{count} {}", verb.replacen("fit", if is_one { "fits" } else { "fit" }, 1));
+        let head = format!("{count} {}{place}", if is_one { "fits" } else { "fit" });
         let own = [
             (self.kept > 0).then(|| format!("{} of them already running", self.kept)),
             (self.replaced > 0)
@@ -99,8 +121,9 @@ impl Batch {
                 .then(|| format!("by evicting {}", words::list(&self.preempted, 3))),
         ];
         let clauses = std::iter::once(head).chain(own.into_iter().flatten()).join(", ");
-        let rest = remarks.into_iter().map(|remark| format!(" {remark}")).join("");
-        self.summary = format!("{}: {clauses}.{rest}", self.source);
+        let cut = self.cut_short.then(|| "whynode stopped counting there.".to_owned());
+        let sentences = headline.into_iter().chain([format!("{clauses}.")]).chain(remarks);
+        self.summary = format!("{}: {}", self.source, sentences.chain(cut).format(" "));
     }
 
     /// What there is to say beneath the summary, each under a label.

@@ -1,17 +1,24 @@
-//! Nodes emptied as `kubectl drain` would, and the budgets that stand in its way.
+//! Where the pods of drained nodes go, and whether `kubectl drain` would finish.
 
 use std::{collections::BTreeMap, sync::Arc};
 
+use foldhash::HashSet;
 use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Batch, placer::Placer};
+use super::{
+    batch::{Batch, DrainOutcome},
+    dry_run::DryRun,
+};
 use crate::{
     cluster::Cluster,
-    controlplane::renew_claims,
+    controlplane::{
+        drain::{BudgetDemand, DrainOptions, DrainPlan, DrainRefusal, NoReplacement, replacement},
+        renew_claims,
+    },
     framework::Outcome,
-    model::{Key, Kind, Pod, PodPhase, Text},
+    model::{Key, Kind, Pod, Text},
     words,
 };
 
@@ -30,117 +37,225 @@ pub struct Objection {
     pub blocks: bool,
 }
 
+/// For each budget, the disruptions that earlier drains used up for good.
+pub(super) type SpentDisruptions = BTreeMap<Key, usize>;
+
 pub(super) struct Drain {
-    /// As they were on their nodes.
-    evicted: Vec<Arc<Pod>>,
+    plan: DrainPlan,
+    /// The replacements that have no node yet, under the names of the evicted pods.
     waiting: Vec<Arc<Pod>>,
+    unreplaced: Vec<(Key, NoReplacement)>,
     batch: Batch,
 }
 
 impl Drain {
-    /// The nodes must be cordoned already.
-    pub fn start(source: String, nodes: &[Text], placer: &mut Placer<'_>) -> Self {
-        let infos = nodes.iter().filter_map(|name| placer.cluster.node_named(name));
-        let pods = infos.flat_map(|info| info.residents()).map(|resident| resident.pod.clone());
-        let mut evicted = pods.filter(|pod| !pod.belongs_to_node()).collect_vec();
-        evicted.sort_by(|a, b| placer.scheduler.queue_order(a, b));
-        evicted.iter().for_each(|pod| placer.cluster.evict(&pod.key()));
-        evicted.retain(|pod| !pod.metadata.is_terminating());
-        let replacements = evicted.iter().map(|pod| {
-            let mut pod = pod.unplaced();
-            renew_claims(&mut placer.cluster, &mut pod, &mut placer.claims);
-            Arc::new(pod)
-        });
-        let waiting = replacements.collect_vec();
-        Self { batch: Batch::new(source, Some(evicted.len())), evicted, waiting }
+    /// The nodes must be cordoned already. `before` is the cluster without any drain.
+    pub fn start(
+        source: String,
+        nodes: &[Text],
+        options: DrainOptions,
+        before: &Cluster,
+        run: &mut DryRun<'_>,
+    ) -> Self {
+        let nodes = nodes.iter().filter_map(|name| run.cluster.node_named(name));
+        let mut plan = DrainPlan::new(before, nodes, options);
+        plan.evicted.sort_by(|a, b| run.scheduler.queue_order(a, b));
+        plan.evicted.iter().for_each(|pod| run.cluster.evict(&pod.key()));
+        let (mut waiting, mut unreplaced) = (Vec::new(), Vec::new());
+        for old in plan.evicted.iter().filter(|pod| !pod.metadata.is_terminating()) {
+            match replacement(before, &run.cluster, old) {
+                Ok(mut pod) => {
+                    renew_claims(&mut run.cluster, &mut pod, &mut run.claims);
+                    waiting.push(Arc::new(pod));
+                }
+                Err(cause) => unreplaced.push((old.key(), cause)),
+            }
+        }
+        // Whoever gives --force accepts the loss of the pods that have no controller.
+        let lost = unreplaced.iter().filter(|(_, it)| *it != NoReplacement::NoController).count();
+        let mut batch = Batch::new(source, Some(waiting.len() + lost));
+        if lost > 0 {
+            batch.record(Outcome::Unschedulable);
+        }
+        Self { plan, waiting, unreplaced, batch }
     }
 
     /// Tries each pod that has no node yet, and says whether any found one.
-    pub fn advance(&mut self, placer: &mut Placer<'_>) -> bool {
-        let (before, scheduler) = (self.waiting.len(), placer.scheduler);
-        let mut hopeless = foldhash::HashSet::default();
+    pub fn advance(&mut self, run: &mut DryRun<'_>) -> bool {
+        let (before, scheduler) = (self.waiting.len(), run.scheduler);
+        let mut failed_shapes = HashSet::default();
         self.waiting.retain(|pod| {
             let shape = scheduler.filter_shape(pod);
-            let is_placed = !placer.is_spent()
-                && !hopeless.contains(&shape)
-                && placer.place(pod, &mut self.batch);
-            hopeless.extend((!is_placed).then_some(shape));
+            let is_placed = !run.is_at_limit()
+                && !failed_shapes.contains(&shape)
+                && run.place(pod, &mut self.batch);
+            failed_shapes.extend((!is_placed).then_some(shape));
             !is_placed
         });
         self.waiting.len() < before
     }
 
-    pub fn finish(mut self, placer: &mut Placer<'_>) -> (Batch, Vec<Objection>) {
-        let objections = self.objections(&placer.cluster);
-        self.batch.cut_short = placer.is_spent() && !self.waiting.is_empty();
+    pub fn finish(
+        mut self,
+        spent: &mut SpentDisruptions,
+        run: &mut DryRun<'_>,
+    ) -> (Batch, Vec<Objection>) {
+        self.batch.cut_short = run.is_at_limit() && !self.waiting.is_empty();
         if self.batch.cut_short {
-            self.batch.suffer(Outcome::Unknown);
+            self.batch.record(Outcome::Unknown);
         } else {
-            placer.strand(&self.waiting, &mut self.batch);
+            run.leave_pending(&self.waiting, &mut self.batch);
         }
+        let objections = self.objections(spent);
+        let (outcome, headline) = self.outcome(&objections);
+        self.batch.drain = Some(outcome);
+        self.batch.record(match outcome {
+            DrainOutcome::Finishes => Outcome::Schedulable,
+            DrainOutcome::Unknown => Outcome::Unknown,
+            DrainOutcome::Hangs | DrainOutcome::Refuses => Outcome::Unschedulable,
+        });
         let stranded = (!self.batch.stranded.is_empty())
             .then(|| format!("{} would be stranded.", self.batch.stranded.len()));
-        let bare = self.evicted.iter().filter(|pod| pod.metadata.controller().is_none());
-        let bare = Some(words::list(bare.map(|pod| pod.key()), 3)).filter(|it| !it.is_empty());
-        let bare = bare.map(|pods| format!("No controller would re-create {pods}."));
-        let cut = self.batch.cut_short.then(|| "whynode stopped counting there.".to_owned());
-        let budgets = self.unseen_budgets(&placer.cluster);
-        self.batch.summarize("fit elsewhere", [stranded, bare, cut, budgets].into_iter().flatten());
+        let mut remarks =
+            stranded.into_iter().chain(self.unreplaced_remarks(outcome)).collect_vec();
+        let is_unopposed = outcome == DrainOutcome::Finishes && !self.plan.evicted.is_empty();
+        if is_unopposed && run.cluster.may_lack(Kind::PodDisruptionBudget) {
+            remarks.push("The dump has no poddisruptionbudgets, so none is counted.".to_owned());
+        }
+        self.batch.summarize(headline, " elsewhere", remarks);
         (self.batch, objections)
     }
 
-    /// Says so if the source may not have shown every budget. A dump that does not even list its
-    /// namespaces was hardly asked for budgets, so the drain is then not judged.
-    fn unseen_budgets(&mut self, cluster: &Cluster) -> Option<String> {
-        let gap = cluster.gap(Kind::PodDisruptionBudget);
-        if self.evicted.is_empty() || gap.is_none() && !cluster.may_lack(Kind::PodDisruptionBudget)
-        {
-            return None;
-        }
-        if gap.is_some() || cluster.may_lack(Kind::Namespace) {
-            self.batch.suffer(Outcome::Unknown);
-        }
-        let cause =
-            gap.unwrap_or("the dump has no poddisruptionbudgets, and may not have asked for them");
-        Some(format!("Cannot tell whether a budget holds it up: {cause}."))
+    /// How it ends, and unless it finishes a sentence that says why.
+    fn outcome(&self, objections: &[Objection]) -> (DrainOutcome, Option<String>) {
+        let plan = &self.plan;
+        let refused = plan.refused.iter().map(|(refusal, pods)| {
+            let (cause, flag) = match refusal {
+                DrainRefusal::NoController => ("no controller", "--force"),
+                DrainRefusal::DaemonSetGone => ("its DaemonSet is gone", "--force"),
+                DrainRefusal::EmptyDir => ("data in an emptyDir", "--delete-emptydir-data"),
+            };
+            format!("kubectl refuses to evict {} ({cause}) without {flag}.", words::list(pods, 3))
+        });
+        let overlaps = plan.overlaps.iter().take(3).map(|(budgets, pods)| {
+            format!(
+                "The API server refuses to evict {}, since more than one PodDisruptionBudget \
+                 selects {}: {}.",
+                words::list(pods, 3),
+                if pods.len() == 1 { "it" } else { "each" },
+                words::list(budgets, 3)
+            )
+        });
+        let refusals = refused.chain(overlaps).join(" ");
+        let blockers = objections.iter().filter(|it| it.blocks).collect_vec();
+        let budgets = words::list(blockers.iter().map(|it| &it.budget), 3);
+        let plural = if blockers.len() > 1 { "s" } else { "" };
+        let is_certain =
+            self.batch.outcome != Outcome::Unknown || blockers.iter().any(|it| it.allowed == 0);
+        let (outcome, sentence) = if !refusals.is_empty() {
+            (DrainOutcome::Refuses, refusals)
+        } else if !blockers.is_empty() && is_certain {
+            (DrainOutcome::Hangs, format!("It would hang on the budget{plural} {budgets}."))
+        } else if !plan.unreachable.is_empty() {
+            let nodes = words::list(&plan.unreachable, 3);
+            let cause = format!("no kubelet answers on {nodes} to confirm that a pod has stopped");
+            (DrainOutcome::Hangs, format!("It would hang: {cause}."))
+        } else {
+            let cause = if !blockers.is_empty() {
+                format!("the budget {budgets} waits for pods that were not judged")
+            } else if !plan.unread.is_empty() {
+                let kinds = words::list(plan.unread.iter().map(|kind| kind.plural()), 2);
+                format!("whynode did not get all of the {kinds}")
+            } else if plan.needs_newer_snapshot {
+                "this snapshot is too old to hold readiness and emptyDir volumes".to_owned()
+            } else {
+                return (DrainOutcome::Finishes, None);
+            };
+            (DrainOutcome::Unknown, format!("Cannot tell whether the drain finishes: {cause}."))
+        };
+        (outcome, Some(sentence))
     }
 
-    fn objections(&self, cluster: &Cluster) -> Vec<Objection> {
-        #[derive(Default)]
-        struct Tally {
-            allowed: usize,
-            evictions: usize,
-            /// Evictions that no replacement makes up for.
-            lasting: usize,
-        }
-        let stranded: foldhash::HashSet<_> = self.waiting.iter().map(|pod| pod.key()).collect();
-        let mut tallies = BTreeMap::<Key, Tally>::new();
-        // A pod that has not started is evicted whatever its budget says.
-        for pod in self.evicted.iter().filter(|pod| pod.status.phase != PodPhase::Pending) {
-            for budget in cluster.budgets_of(pod) {
-                let tally = tallies.entry(budget.metadata.key()).or_default();
-                tally.allowed = usize::try_from(budget.status.disruptions_allowed).unwrap_or(0);
-                tally.evictions += 1;
-                tally.lasting += usize::from(
-                    stranded.contains(&pod.key()) || pod.metadata.controller().is_none(),
-                );
+    fn unreplaced_remarks(&self, outcome: DrainOutcome) -> Vec<String> {
+        const MOST: usize = 3;
+        let mut by_cause = Vec::<(&NoReplacement, Vec<&Key>)>::new();
+        for (pod, cause) in &self.unreplaced {
+            match by_cause.iter().position(|(known, _)| *known == cause) {
+                Some(index) => by_cause[index].1.push(pod),
+                None if by_cause.len() < MOST => by_cause.push((cause, vec![pod])),
+                None => {}
             }
         }
-        let exceeded = tallies.into_iter().filter(|(_, it)| it.evictions > it.allowed);
-        let objections = exceeded.map(|(key, Tally { allowed, evictions, lasting })| {
-            let blocks = lasting >= allowed;
-            let effect = match (allowed, blocks) {
-                (0, _) => "the drain would hang",
-                (_, true) => "the drain would hang, waiting for replacements that never run",
-                (_, false) => "the drain waits for replacements between evictions",
-            };
-            let summary = format!(
-                "The PodDisruptionBudget {key} allows {} and covers {} to evict: {effect}.",
-                words::count(allowed, "disruption"),
-                words::count(evictions, "pod"),
-            );
-            Objection { budget: key.to_string(), summary, evictions, allowed, blocks }
+        let remarks = by_cause.into_iter().filter_map(|(cause, pods)| {
+            let pods = words::list(pods, MOST);
+            Some(match cause {
+                // The refusal has named them.
+                NoReplacement::NoController
+                    if outcome == DrainOutcome::Refuses
+                        && self.plan.refused.contains_key(&DrainRefusal::NoController) =>
+                {
+                    return None;
+                }
+                NoReplacement::NoController => format!("No controller would re-create {pods}."),
+                NoReplacement::ReturnsToNode => {
+                    format!("{pods} would start on the drained node again, which nodeName names.")
+                }
+                NoReplacement::WaitsFor(earlier) => {
+                    format!("{pods} would not be re-created until {earlier} is ready.")
+                }
+                NoReplacement::Refused(refusal) => {
+                    format!("The API server would refuse to re-create {pods}: {refusal}.")
+                }
+            })
+        });
+        remarks.collect()
+    }
+
+    fn objections(&self, spent: &mut SpentDisruptions) -> Vec<Objection> {
+        let unreplaced =
+            self.unreplaced.iter().filter(|(_, it)| *it != NoReplacement::ReturnsToNode);
+        let lost: HashSet<_> = (self.waiting.iter().map(|pod| pod.key()))
+            .chain(unreplaced.map(|(pod, _)| pod.clone()))
+            .collect();
+        let objections = self.plan.demands.values().filter_map(|demand| {
+            let spent = spent.entry(demand.budget.key.clone()).or_default();
+            let allowed = demand.budget.allowed.saturating_sub(*spent);
+            // A pod that is not ready never counted as healthy, so its loss costs the budget nothing.
+            let is_lost = |pod: &&Arc<Pod>| !pod.is_down() && lost.contains(&pod.key());
+            let lost = demand.pods.iter().filter(is_lost).count();
+            *spent += lost;
+            (demand.pods.len() > allowed).then(|| Objection::new(demand, allowed, lost))
         });
         objections.collect()
+    }
+}
+
+impl Objection {
+    /// `lost` of the evicted pods get no replacement that runs.
+    fn new(BudgetDemand { budget, pods }: &BudgetDemand, allowed: usize, lost: usize) -> Self {
+        let health = budget.health.map(|it| {
+            format!(" It has {} and needs {}.", words::count(it.current, "ready pod"), it.desired)
+        });
+        let effect = match (allowed, lost.cmp(&allowed)) {
+            (0, _) => "the drain would hang",
+            (_, std::cmp::Ordering::Less) => "the drain waits for replacements between evictions",
+            (_, std::cmp::Ordering::Equal) => {
+                "the drain would hang, unless a pod whose replacement never runs happens to go last"
+            }
+            _ => "the drain would hang, waiting for replacements that never run",
+        };
+        let unready = (allowed == 0 && pods.iter().all(|pod| pod.is_down())).then_some(
+            " With unhealthyPodEvictionPolicy: AlwaysAllow, pods that are not ready could go.",
+        );
+        let summary = format!(
+            "The PodDisruptionBudget {} allows {} and covers {} to evict: {effect}.{}{}",
+            budget.key,
+            words::count(allowed, "disruption"),
+            words::count(pods.len(), "pod"),
+            health.filter(|_| budget.allowed == 0).unwrap_or_default(),
+            unready.unwrap_or_default(),
+        );
+        let (budget, evictions) = (budget.key.to_string(), pods.len());
+        Self { budget, summary, evictions, allowed, blocks: lost >= allowed }
     }
 }

@@ -1,20 +1,27 @@
 //! What-ifs carried out on a fork of a cluster.
 
-use std::{cmp::Reverse, sync::Arc};
+use std::cmp::Reverse;
 
 use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{
-    Batch, NewNodes, Objection, Replicas, WhatIf, WhatIfError, drain::Drain, placer::Placer,
+    add_node::add_nodes,
+    batch::Batch,
+    change::{Replicas, WhatIf, WhatIfError},
+    drain::{Drain, Objection, SpentDisruptions},
+    dry_run::{DryRun, WhatIfPod},
     rollout::Rollout,
 };
 use crate::{
     cluster::{Cluster, Controller},
-    controlplane::{Identity, Maker},
+    controlplane::{
+        drain::DrainOptions,
+        workload::{PodFactory, TemplateChange},
+    },
     framework::{Outcome, Scheduler},
-    model::{Caveat, CaveatCode, Kind, Node, Object, Pod, Text},
+    model::{Caveat, CaveatCode, Node, Text},
     source::manifest::Manifest,
     words,
 };
@@ -36,15 +43,6 @@ pub struct WhatIfResult {
     unapplied: Vec<Controller>,
 }
 
-/// A what-if pod at its turn.
-#[derive(Clone, Debug)]
-pub struct WhatIfPod {
-    pub pod: Arc<Pod>,
-    pub before: Cluster,
-    /// Where it ends up, after any preemption.
-    pub node: Option<Text>,
-}
-
 /// What the what-ifs came to.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -63,18 +61,22 @@ impl WhatIfResult {
         cluster: &Cluster,
         what_ifs: &[WhatIf],
     ) -> Result<Self, WhatIfError> {
-        let (mut placer, mut what_if) = (Placer::new(scheduler, cluster.clone()), Self::default());
+        let (mut run, mut what_if) = (DryRun::new(scheduler, cluster.clone()), Self::default());
+        let options = what_ifs.iter().find_map(|it| match it {
+            WhatIf::DrainOptions(options) => Some(*options),
+            _ => None,
+        });
         // A fix or an edit was made for the cluster as it stood, so nothing is moved past one.
-        for act in what_ifs.split_inclusive(|it| matches!(it, WhatIf::Fix(_) | WhatIf::Edit(_))) {
-            what_if.play(act, &mut placer)?;
+        for step in what_ifs.split_inclusive(|it| matches!(it, WhatIf::Fix(_) | WhatIf::Edit(_))) {
+            what_if.carry_out(step, options.unwrap_or_default(), &mut run)?;
         }
-        what_if.caveats.extend(placer.claims.caveats());
-        if placer.unlisted > 0 {
-            let pods = words::count(placer.unlisted, "more what-if pod");
+        what_if.caveats.extend(run.claims.caveats());
+        if run.unlisted > 0 {
+            let pods = words::count(run.unlisted, "more what-if pod");
             what_if.warn(format!("The counts include {pods} than are listed one by one."));
         }
         what_if.caveats = what_if.caveats.into_iter().unique().collect();
-        Ok(Self { cluster: placer.cluster, pods: placer.pods, ..what_if })
+        Ok(Self { cluster: run.cluster, pods: run.pods, ..what_if })
     }
 
     /// The worst outcome of the what-if pods, if they decide it.
@@ -89,64 +91,73 @@ impl WhatIfResult {
     }
 
     /// Nodes change before any pod is placed, so that none goes to a node that is drained next.
-    fn play(&mut self, act: &[WhatIf], placer: &mut Placer<'_>) -> Result<(), WhatIfError> {
+    fn carry_out(
+        &mut self,
+        step: &[WhatIf],
+        options: DrainOptions,
+        run: &mut DryRun<'_>,
+    ) -> Result<(), WhatIfError> {
         let mut emptied = Vec::new();
-        // Selectors mean the nodes that were there, and not their new twins.
-        let cluster = placer.cluster.clone();
-        for what_if in act {
+        // Selectors mean the nodes that were there, and not their new copies.
+        let cluster = run.cluster.clone();
+        for what_if in step {
             match what_if {
-                WhatIf::Cordon(nodes) => cordon(&nodes.resolve(&cluster)?, placer),
+                WhatIf::Cordon(nodes) => cordon(&nodes.resolve(&cluster)?, run),
                 WhatIf::Drain(choice) => {
                     let nodes = choice.resolve(&cluster)?;
-                    cordon(&nodes, placer);
+                    cordon(&nodes, run);
                     emptied.push((format!("drain {choice}"), nodes));
                 }
-                WhatIf::AddNode(new) => self.add_nodes(new, placer)?,
+                WhatIf::AddNode(new) => {
+                    let added = add_nodes(&new.like.resolve(&cluster)?, new.count, run);
+                    self.findings.new_nodes.extend(added.iter().map(Text::to_string));
+                }
                 _ => {}
             }
         }
-        let drains =
-            emptied.into_iter().map(|(source, nodes)| Drain::start(source, &nodes, placer));
+        let (before, mut spent) = (run.cluster.clone(), SpentDisruptions::new());
+        let drains = emptied
+            .into_iter()
+            .map(|(source, nodes)| Drain::start(source, &nodes, options, &before, run));
         let mut drains = drains.collect_vec();
         self.brings_pods |= !drains.is_empty();
-        while drains.iter_mut().fold(false, |moved, drain| drain.advance(placer) | moved) {}
+        while drains.iter_mut().fold(false, |moved, drain| drain.advance(run) | moved) {}
         for drain in drains {
-            let (batch, objections) = drain.finish(placer);
+            let (batch, objections) = drain.finish(&mut spent, run);
             self.findings.batches.push(batch);
             self.findings.objections.extend(objections);
         }
-        self.roll_out(act, placer)?;
-        match act.last() {
+        self.roll_out(step, run)?;
+        match step.last() {
             Some(WhatIf::Fix(fix)) => {
-                fix.changes.iter().for_each(|it| placer.cluster.apply(it.clone()))
+                fix.changes.iter().for_each(|it| run.cluster.apply(it.clone()))
             }
-            Some(WhatIf::Edit(pod)) => placer.cluster.put(pod.unplaced()),
+            Some(WhatIf::Edit(pod)) => run.cluster.put(pod.unplaced()),
             _ => {}
         }
         Ok(())
     }
 
-    fn roll_out(&mut self, act: &[WhatIf], placer: &mut Placer<'_>) -> Result<(), WhatIfError> {
+    fn roll_out(&mut self, step: &[WhatIf], run: &mut DryRun<'_>) -> Result<(), WhatIfError> {
         let mut rollouts = Vec::new();
-        for what_if in act {
+        for what_if in step {
             if let WhatIf::Apply { manifest, .. } = what_if {
                 self.caveats.extend(manifest.warnings.iter().cloned());
-                self.caveats.extend(manifest.apply_surroundings(&mut placer.cluster));
+                self.caveats.extend(manifest.apply_surroundings(&mut run.cluster));
             }
         }
-        for what_if in act {
+        for what_if in step {
             match what_if {
                 WhatIf::Apply { manifest, replicas } => {
-                    rollouts.extend(self.apply(manifest, *replicas, placer)?);
+                    rollouts.extend(self.apply(manifest, *replicas, run)?);
                 }
                 WhatIf::Scale { workload, replicas } => {
-                    if workload.known_kind() == Some(Kind::DaemonSet) {
+                    let factory = PodFactory::of(&run.cluster, workload)
+                        .ok_or_else(|| WhatIfError::NoSuchWorkload(workload.clone()))?;
+                    if !factory.kind().is_scalable() {
                         return Err(WhatIfError::PerNode(workload.clone()));
                     }
-                    let maker = Maker::existing(&mut placer.cluster, workload);
-                    let maker =
-                        maker.ok_or_else(|| WhatIfError::NoSuchWorkload(workload.clone()))?;
-                    rollouts.push(Rollout::start(maker, Some(*replicas), placer));
+                    rollouts.push(self.start(factory, Some(*replicas), run));
                 }
                 _ => continue,
             }
@@ -154,11 +165,14 @@ impl WhatIfResult {
         }
         // The scheduler takes the important pods first, and tries a pod again once others have
         // landed: it may have an affinity for them.
-        let rank = |it: &Rollout| (it.is_greedy(), Reverse(it.priority(placer)));
+        let rank = |it: &Rollout| (it.is_unbounded(), Reverse(it.priority(&run.cluster)));
         let order = rollouts.iter().map(rank).zip(0_usize..).sorted().collect_vec();
-        order.last().into_iter().for_each(|&(_, last)| Rollout::go_last(&mut rollouts[last]));
-        while order.iter().fold(false, |moved, &(_, it)| rollouts[it].advance(placer) | moved) {}
-        self.findings.batches.extend(rollouts.into_iter().map(|rollout| rollout.finish(placer)));
+        order
+            .last()
+            .into_iter()
+            .for_each(|&(_, last)| Rollout::allow_counting(&mut rollouts[last]));
+        while order.iter().fold(false, |moved, &(_, it)| rollouts[it].advance(run) | moved) {}
+        self.findings.batches.extend(rollouts.into_iter().map(|rollout| rollout.finish(run)));
         Ok(())
     }
 
@@ -166,11 +180,16 @@ impl WhatIfResult {
         &mut self,
         manifest: &Manifest,
         replicas: Option<Replicas>,
-        placer: &mut Placer<'_>,
+        run: &mut DryRun<'_>,
     ) -> Result<Vec<Rollout>, WhatIfError> {
-        let scales = |object: &&Object| object.kind() != Kind::DaemonSet;
-        if replicas.is_some() && manifest.workloads().filter(scales).count() != 1 {
-            let names = manifest.workloads().filter(scales).map(controller);
+        // Of two objects with one name, the later is what stays.
+        let objects = manifest.workloads().collect_vec().into_iter().rev();
+        let objects = objects.unique_by(|it| (it.kind(), it.key())).collect_vec().into_iter().rev();
+        let factories =
+            objects.filter_map(|it| PodFactory::applying(&run.cluster, it)).collect_vec();
+        let scalable = factories.iter().filter(|it| it.kind().is_scalable());
+        if replicas.is_some() && scalable.clone().count() != 1 {
+            let names = scalable.map(PodFactory::workload);
             let found = Some(words::list(names, 4)).filter(|it| !it.is_empty());
             let (manifest, found) = (manifest.name.clone(), found.unwrap_or("none".to_owned()));
             return Err(WhatIfError::NotOneWorkload { manifest, found });
@@ -188,74 +207,32 @@ impl WhatIfResult {
             let (name, kinds) = (&manifest.name, words::list(kinds, 5));
             self.warn(format!("{name} holds no pod or workload that whynode knows, only {kinds}."));
         }
-        let mut rollouts = Vec::new();
-        // Of two objects with one name, the later is what stays.
-        let workloads = manifest.workloads().collect_vec().into_iter().rev();
-        for object in workloads.unique_by(|it| controller(it)).collect_vec().into_iter().rev() {
-            let maker = Maker::apply(&mut placer.cluster, object);
-            self.note_limits(&maker);
-            self.unapplied.push(maker.workload.clone());
-            rollouts.push(Rollout::start(maker, replicas.filter(|_| scales(&object)), placer));
-        }
-        Ok(rollouts)
+        let rollouts = factories.into_iter().map(|factory| {
+            self.caveats.push(Caveat::new(
+                CaveatCode::Admission,
+                "Webhooks, admission policies and quotas are not applied to a manifest's pods.",
+            ));
+            self.unapplied.push(factory.workload().clone());
+            let replicas = replicas.filter(|_| factory.kind().is_scalable());
+            self.start(factory, replicas, run)
+        });
+        Ok(rollouts.collect())
     }
 
-    fn note_limits(&mut self, maker: &Maker) {
-        let workload = &maker.workload;
-        self.caveats.push(Caveat::new(
-            CaveatCode::Admission,
-            "Webhooks, admission policies and quotas are not applied to a manifest's pods.",
-        ));
-        if let Some(node) = maker.fixed_node() {
+    fn start(
+        &mut self,
+        factory: PodFactory,
+        replicas: Option<Replicas>,
+        run: &mut DryRun<'_>,
+    ) -> Rollout {
+        let workload = factory.workload();
+        if factory.template_change() == TemplateChange::Unknown && factory.pods().next().is_some() {
             self.warn(format!(
-                "{workload} names the node {node}, so its pods bypass the scheduler. They are \
-                 judged as if they required that node."
+                "Cannot compare all of the template of {workload} with the cluster's, so it is \
+                 taken to roll out."
             ));
         }
-        if !maker.current.is_empty() && maker.kind() != Kind::ReplicaSet {
-            self.warn(format!(
-                "{workload} keeps its pods, since its template is the same in all that whynode \
-                 reads. A change to an environment or a command would roll it out."
-            ));
-        }
-    }
-
-    fn add_nodes(&mut self, new: &NewNodes, placer: &mut Placer<'_>) -> Result<(), WhatIfError> {
-        let cluster = placer.cluster.clone();
-        let models = new.like.resolve(&cluster)?;
-        let models = models.iter().filter_map(|name| cluster.node_named(name));
-        let Some(like) = models.min_by_key(|info| info.is_cordoned) else {
-            return Ok(());
-        };
-        let daemons = cluster.objects_of(Kind::DaemonSet).map(controller);
-        let is_copied = |set: &Controller| {
-            let pods = like.pods().chain(cluster.pending().map(Arc::as_ref));
-            let mut own = pods.filter(|pod| pod.daemon_node() == Some(&like.name));
-            own.any(|pod| cluster.owner(pod).as_ref() == Some(set))
-        };
-        let absent = daemons.filter(|set| !is_copied(set));
-        let absent =
-            absent.filter_map(|set| Maker::existing(&mut cluster.clone(), &set)).collect_vec();
-        for name in cluster.twin_names(&like.name).take(new.count) {
-            cluster
-                .twin_of(like, &name)
-                .into_iter()
-                .for_each(|change| placer.cluster.apply(change));
-            for maker in &absent {
-                let node = placer.cluster.node_named(&name);
-                if node.is_some_and(|node| maker.belongs_on(node, &cluster))
-                    && let Ok(pod) = maker.make(
-                        &mut placer.cluster,
-                        &Identity::Node(name.clone()),
-                        &mut placer.claims,
-                    )
-                {
-                    placer.cluster.put(pod.placed_on(&name));
-                }
-            }
-            self.findings.new_nodes.push(name.to_string());
-        }
-        Ok(())
+        Rollout::start(factory, replicas, run)
     }
 
     fn warn(&mut self, text: String) {
@@ -263,14 +240,10 @@ impl WhatIfResult {
     }
 }
 
-fn controller(object: &Object) -> Controller {
-    Controller::new(object.kind(), object.key())
-}
-
-fn cordon(nodes: &[Text], placer: &mut Placer<'_>) {
+fn cordon(nodes: &[Text], run: &mut DryRun<'_>) {
     for name in nodes {
-        if let Some(node) = placer.cluster.named::<Node>(name).map(|node| node.cordoned(true)) {
-            placer.cluster.put(node);
+        if let Some(node) = run.cluster.named::<Node>(name).map(|node| node.cordoned(true)) {
+            run.cluster.put(node);
         }
     }
 }

@@ -122,8 +122,8 @@ impl App {
             let spec = ServiceSpec { selector: Some(selector.clone()) };
             add(cluster, Service { metadata: metadata.clone(), spec });
         }
-        if let Some(disruptions_allowed) = self.disruptions_allowed {
-            let spec = BudgetSpec { selector: Some(selector.into()) };
+        if let disruptions_allowed @ Some(_) = self.disruptions_allowed {
+            let spec = BudgetSpec { selector: Some(selector.into()), ..BudgetSpec::default() };
             let status = BudgetStatus { disruptions_allowed, ..BudgetStatus::default() };
             add(cluster, PodDisruptionBudget { metadata, spec, status });
         }
@@ -139,7 +139,8 @@ impl App {
     ) -> Revision {
         let meta = self.meta();
         let labelled = Meta { labels: meta.labels.clone(), ..Meta::default() };
-        let mut template = PodTemplate { metadata: labelled, spec: self.pod_spec(pool, version) };
+        let mut template =
+            PodTemplate { metadata: labelled, spec: self.pod_spec(pool, version), hash: None };
         let workload = |metadata, template: &PodTemplate, replicas: usize| {
             let spec = WorkloadSpec {
                 replicas: (self.kind != Kind::DaemonSet).then_some(replicas as i32),
@@ -148,7 +149,7 @@ impl App {
                 volume_claim_templates: self.disk.map(disk::template).into_iter().collect(),
                 ..WorkloadSpec::default()
             };
-            Arc::new(Workload { metadata, spec })
+            Arc::new(Workload::new(metadata, spec))
         };
         let top = workload(meta.clone(), &template, replicas[0]);
         add(

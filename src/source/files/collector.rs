@@ -202,11 +202,12 @@ impl Collector {
             self.snapshot = Some(header);
             return Ok(());
         }
-        let is_stored = file.promised > 0 || document.is_stored();
+        let is_of_snapshot = file.promised > 0;
+        let is_stored = is_of_snapshot || document.is_stored();
         file.promised = file.promised.saturating_sub(1);
         let kind = document.known_kind();
         file.seen.extend(kind);
-        match self.add(&document, is_stored) {
+        match self.add(&document, is_stored, is_of_snapshot) {
             // Its writer can mend a manifest, but not what a cluster holds.
             Err(error) if is_stored || file.is_found => {
                 self.lose(kind, error);
@@ -228,7 +229,12 @@ impl Collector {
         }
     }
 
-    fn add(&mut self, document: &Document, is_stored: bool) -> Result<(), FileError> {
+    fn add(
+        &mut self,
+        document: &Document,
+        is_stored: bool,
+        is_of_snapshot: bool,
+    ) -> Result<(), FileError> {
         if document.kind == stream::CONFIG_KIND {
             let (text, place) = (document.json.clone(), document.place.without_position());
             self.config = Some(ConfigClue::Read { text, place: place.to_string() });
@@ -239,6 +245,10 @@ impl Collector {
         let Some(mut object) = document.decode()? else { return Ok(()) };
         if !is_stored {
             document.check_spelling()?.into_iter().for_each(|warning| self.warnings.add(warning));
+        }
+        // A snapshot's objects lack the fields that the hash is of.
+        if !is_of_snapshot {
+            object.hash_template(&document.json);
         }
         self.wanted.trim(&mut object);
         if is_stored {

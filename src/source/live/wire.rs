@@ -150,7 +150,11 @@ fn leading<'a, T: Deserialize<'a>>(input: &'a str) -> serde_json::Result<(T, &'a
 fn decode(kind: Kind, input: &str) -> serde_json::Result<(Item, &str)> {
     let mut reader = Deserializer::from_str(input);
     match Object::decode(kind, &mut reader) {
-        Ok(object) => Ok((Ok(object), unread(input, reader))),
+        Ok(mut object) => {
+            let rest = unread(input, reader);
+            object.hash_template(&input[..input.len() - rest.len()]);
+            Ok((Ok(object), rest))
+        }
         Err(error) if error.is_eof() => Err(error),
         Err(error) => {
             let (raw, rest) = leading::<&RawValue>(input)?;

@@ -58,6 +58,7 @@ impl Manifest {
             let object = document.decode()?;
             document.validate_fields()?;
             let Some(mut object) = object else { continue };
+            object.hash_template(&document.json);
             if let Some(field) = negative_count(&object) {
                 return Err(document.invalid(format!("spec.{field} must not be negative")).into());
             }

@@ -44,6 +44,9 @@ pub struct Header {
     /// The kinds that the dump which it was made from may not have been asked for.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     unlisted: BTreeSet<String>,
+    /// Whether its objects hold more than the scheduler reads. The first release's do not.
+    #[serde(default)]
+    unabridged: bool,
     pub caveats: Vec<Caveat>,
     pub objects: usize,
 }
@@ -72,6 +75,7 @@ impl Header {
                 .filter(|&&it| cluster.may_lack(it))
                 .map(|kind| kind.unique_name())
                 .collect(),
+            unabridged: !cluster.is_abridged(),
             caveats: data.caveats.clone(),
             objects: cluster.objects().count(),
         }
@@ -103,6 +107,7 @@ impl Header {
 
     /// Unlike in a dump, a kind that is absent is known to be empty or known to be unknown.
     pub fn restore_gaps(&self, cluster: &mut Cluster, wanted: &Wanted) {
+        cluster.set_abridged(!self.unabridged);
         for &kind in &wanted.kinds {
             let name = kind.unique_name();
             cluster.set_may_lack(kind, self.unlisted.contains(&name));

@@ -96,5 +96,5 @@ fn typing_replaces_a_suggestion_and_a_drain_says_how_it_ends() {
     ui.expect("there is no node \"x\"");
     ui.press("backspace");
     ui.enter("topology.kubernetes.io/zone=eu-west-1c");
-    ui.expect("RESULT  ✗ The budget analytics/reports would make the drain hang.");
+    ui.expect("✗ drain topology.kubernetes.io/zone=eu-west-1c: It would hang");
 }

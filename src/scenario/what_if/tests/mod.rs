@@ -1,8 +1,20 @@
+mod drain;
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+
 use super::*;
 use crate::{
+    cluster::Cluster,
     config::Config,
+    controlplane::workload::PodFactory,
     framework::{Outcome, Registry},
-    source::{files::parse_documents, manifest::ManifestError},
+    model::Pod,
+    source::{
+        files::parse_documents,
+        manifest::{Manifest, ManifestError},
+    },
     testing::{cluster, pod},
 };
 
@@ -22,8 +34,9 @@ fn asking(cpu: &str) -> String {
 }
 
 fn workload(kind: &str, name: &str, spec: &str, pod: &str) -> String {
+    let group = if kind == "Job" { "batch" } else { "apps" };
     format!(
-        "---\n{{kind: {kind}, metadata: {{name: {name}}}, spec: {{selector: {{matchLabels: {{app: {name}}}}}, \
+        "---\n{{apiVersion: {group}/v1, kind: {kind}, metadata: {{name: {name}}}, spec: {{selector: {{matchLabels: {{app: {name}}}}}, \
          template: {{metadata: {{labels: {{app: {name}}}}}, spec: {{{pod}}}}}, {spec}}}}}\n"
     )
 }
@@ -118,7 +131,12 @@ fn a_stateful_set_gets_claims_and_stops_at_its_first_failure() {
     assert!(what_if.caveats.iter().any(|it| it.text.starts_with("The StorageClass disk makes")));
 
     let smaller = applied(&what_if.cluster, &workload("StatefulSet", "db", spec, &asking("1")));
-    assert_eq!(summary(&smaller), "default/statefulset/db: 5 of 5 pods fit, replacing 4 old pods.");
+    assert_eq!(
+        summary(&smaller),
+        "default/statefulset/db: Applying it is not enough, since its controller never replaces an old pod \
+         that is not ready: also delete default/db-5. Then: 5 of 5 pods fit, replacing 4 old pods."
+    );
+    assert_eq!(smaller.outcome(), Some(Outcome::Unschedulable));
 }
 
 #[test]
@@ -164,29 +182,6 @@ fn a_pod_that_admission_refuses_does_not_fit() {
         Some("The API server would refuse the pod: no PriorityClass with name gold was found")
     );
     assert_eq!(what_if.outcome(), Some(Outcome::Unschedulable));
-}
-
-#[test]
-fn a_drain_leaves_daemons_strands_what_does_not_fit_and_meets_its_budgets() {
-    let budget = "- {kind: PodDisruptionBudget, metadata: {name: web}, \
-        spec: {selector: {matchLabels: {app: web}}}, status: {disruptionsAllowed: 1}}";
-    let text = workload("DaemonSet", "agent", "", &asking("1"))
-        + &workload("Deployment", "web", "replicas: 6", &asking("1"));
-    let mut running = applied(&base(budget), &text).cluster;
-    for mut pod in running.clone().all::<Pod>().map(|pod| Pod::clone(pod)) {
-        pod.status.phase = crate::model::PodPhase::Running;
-        running.put(pod);
-    }
-    let drain = |nodes: &str| try_out(&running, &[WhatIf::Drain(nodes.parse().unwrap())]).unwrap();
-    let (one, zone) = (drain("node/a"), drain("topology.kubernetes.io/zone=east"));
-    assert_eq!(summary(&one), "drain a: 2 of 2 pods fit elsewhere.");
-    assert_eq!(one.cluster.node_named(&"a".into()).unwrap().pods().len(), 1);
-    assert_eq!(
-        summary(&zone),
-        "drain topology.kubernetes.io/zone=east: 1 of 4 pods fit elsewhere. 3 would be stranded."
-    );
-    let blocks = |what_if: &WhatIfResult| what_if.findings.objections[0].blocks;
-    assert_eq!((blocks(&one), blocks(&zone)), (false, true));
 }
 
 #[test]
@@ -253,4 +248,36 @@ fn a_negative_number_of_pods_is_refused() {
         let refusal = manifest(&text).unwrap_err().to_string();
         assert!(refusal.ends_with(&format!("spec.{field} must not be negative")), "{refusal}");
     }
+}
+
+#[test]
+fn every_workload_says_how_many_pods_it_wants_and_what_the_next_would_be() {
+    let text = workload("Deployment", "web", "replicas: 2", &asking("1"))
+        + &workload("DaemonSet", "agent", "", &asking("1"))
+        + &workload("StatefulSet", "db", "", &asking("1"));
+    let rest = "- {kind: Job, metadata: {name: done}, status: {conditions: [{type: Complete, status: 'True'}]}}
+- {kind: LimitRange, metadata: {name: r}, spec: {limits: [{type: Container, max: {cpu: 500m}}]}}";
+    let mut running = applied(&base(""), &text).cluster;
+    let counts = |cluster| {
+        let count = |it: PodFactory| {
+            format!("{} {}/{}", it.workload(), it.pods().count(), it.wanted(cluster))
+        };
+        PodFactory::all(cluster).map(count).sorted().join(", ")
+    };
+    let next =
+        |cluster: &Cluster| PodFactory::all(cluster).map(|it| it.next_pod(cluster)).collect_vec();
+    assert!(next(&running).iter().any(|pod| pod.as_ref().unwrap().name() == "db-1"));
+    cluster("1.34", rest).objects().for_each(|object| running.put(object.clone()));
+    assert_eq!(
+        counts(&running),
+        "daemonset/agent 3/3, deployment/web 2/2, job/done 0/0, statefulset/db 1/1"
+    );
+    assert!(next(&running).iter().all(Result::is_err));
+}
+
+#[test]
+fn new_nodes_go_to_each_zone_of_the_selector_in_turn() {
+    let add = |text: &str| try_out(&base(""), &[WhatIf::AddNode(text.parse().unwrap())]).unwrap();
+    assert_eq!(add("!spot:3").findings.new_nodes, ["c-new-1", "c-new-2", "a-new-1"]);
+    assert_eq!(add("!spot").findings.new_nodes, ["c-new-1"]);
 }

@@ -1,0 +1,219 @@
+//! A workload of any kind, ready to make pods as its controller would.
+
+use std::sync::Arc;
+
+use super::{
+    daemon_set::{self, DaemonSet},
+    deployment::Deployment,
+    job::Job,
+    kind::WorkloadKind,
+    owned::Owned,
+    plan::RolloutPlan,
+    replica_set::{BarePod, ReplicaSet},
+    state::{PodId, TemplateChange, WorkloadState, spec_of},
+    stateful_set::StatefulSet,
+};
+use crate::{
+    cluster::{Cluster, Controller, NodeInfo},
+    controlplane::{
+        admission::{Refusal, RefusalCause, admit, readmit, uid_for, with_defaults},
+        claims::{Claims, renew_claims},
+    },
+    model::{
+        Kind, Meta, Object, Pod, PodStatus, Text, storage::PersistentVolumeClaim,
+        workload::WorkloadSpec,
+    },
+};
+
+/// The implementation of a built-in kind, or of `Pod`. `None` for any other.
+pub fn workload_kind(kind: Kind) -> Option<&'static dyn WorkloadKind> {
+    Some(match kind {
+        Kind::Deployment => &Deployment,
+        Kind::ReplicaSet | Kind::ReplicationController => &ReplicaSet,
+        Kind::StatefulSet => &StatefulSet,
+        Kind::DaemonSet => &DaemonSet,
+        Kind::Job => &Job { is_cron: false },
+        Kind::CronJob => &Job { is_cron: true },
+        Kind::Pod => &BarePod,
+        _ => return None,
+    })
+}
+
+#[derive(Clone, Debug)]
+pub struct PodFactory {
+    kind: &'static dyn WorkloadKind,
+    state: WorkloadState,
+    /// Whether the prototype is a copy of a pod that exists, and so holds what webhooks added.
+    is_copy: bool,
+    /// Why the API server would not take this update of the workload.
+    refusal: Option<Refusal>,
+}
+
+impl PodFactory {
+    /// For a workload as it is in the cluster, or for more of a pod. One that is not loaded, such
+    /// as a custom resource, is known by its pods. `None` if there is neither.
+    pub fn of(cluster: &Cluster, workload: &Controller) -> Option<Self> {
+        Self::stored(cluster, workload, &Owned::by(cluster, workload))
+    }
+
+    /// Every loaded workload that keeps pods running and that no other loaded one speaks for, in
+    /// one pass over the pods. So there is a Deployment but not its ReplicaSets, and a CronJob's
+    /// Jobs but not the CronJob.
+    #[cfg_attr(not(test), expect(dead_code))]
+    pub fn all(cluster: &Cluster) -> impl Iterator<Item = Self> {
+        let mut index = Owned::by_controller(cluster);
+        let kinds = Kind::ALL.iter().copied().filter(|&it| workload_kind(it).is_some());
+        let kinds = kinds.filter(|kind| !matches!(kind, Kind::Pod | Kind::CronJob));
+        kinds.flat_map(|kind| cluster.objects_of(kind)).filter_map(move |object| {
+            let above = Controller::of(object.meta()).filter(|it| it.is(Kind::Deployment));
+            if above.is_some_and(|it| cluster.workload(&it).is_some()) {
+                return None;
+            }
+            let workload = Controller::new(object.kind(), object.key());
+            Self::stored(cluster, &workload, &index.remove(&workload).unwrap_or_default())
+        })
+    }
+
+    /// For an object of a manifest, as if it were applied. `None` if it makes no pods.
+    pub fn applying(cluster: &Cluster, object: &Object) -> Option<Self> {
+        let (mut object, kind) = (with_defaults(object), workload_kind(object.kind())?);
+        let workload = Controller::new(object.kind(), object.key());
+        let stored = cluster.object(object.kind(), &workload.key);
+        if let Some(uid) = stored.and_then(|it| it.meta().uid.if_set()) {
+            object.meta_mut().uid = uid.clone();
+        }
+        let mut state = WorkloadState::new(workload, &object.meta().uid, spec_of(&object));
+        let mut causes = Vec::new();
+        if let Some(stored) = stored {
+            let (old, new) = (spec_of(stored), &mut state.spec);
+            // What a manifest leaves out stays: `replicas` is then an autoscaler's.
+            new.replicas = new.replicas.or(old.replicas);
+            new.paused |= old.paused;
+            causes.extend(
+                kind.immutable_changes(&old, new).into_iter().map(|field| {
+                    RefusalCause::invalid(format!("spec.{field}"), "field is immutable")
+                }),
+            );
+            state.change = TemplateChange::between(&old.template, &new.template);
+            state.status = stored.workload().map(|it| it.status.clone()).unwrap_or_default();
+        }
+        match object {
+            Object::Pod(pod) => state.prototype = Arc::unwrap_or_clone(pod),
+            _ => state.objects.push(object),
+        }
+        let owned = Owned::by(cluster, &state.controller);
+        Some(Self { refusal: Refusal::of(causes), ..Self::new(kind, state, &owned) })
+    }
+
+    fn new(kind: &'static dyn WorkloadKind, mut state: WorkloadState, owned: &Owned) -> Self {
+        kind.adopt(&mut state, owned);
+        Self { kind, state, is_copy: false, refusal: None }
+    }
+
+    fn stored(cluster: &Cluster, workload: &Controller, owned: &Owned) -> Option<Self> {
+        let kind = workload.known_kind().filter(|&kind| kind != Kind::Pod);
+        let mut factory = match kind.and_then(|kind| cluster.object(kind, &workload.key)) {
+            Some(object) => {
+                let mut state =
+                    WorkloadState::new(workload.clone(), &object.meta().uid, spec_of(object));
+                state.change = TemplateChange::Same;
+                state.status = object.workload().map(|it| it.status.clone()).unwrap_or_default();
+                Self::new(workload_kind(object.kind())?, state, owned)
+            }
+            None => {
+                let replicas = i32::try_from(owned.pods.len()).ok().filter(|&count| count > 0)?;
+                let spec = WorkloadSpec { replicas: Some(replicas), ..WorkloadSpec::default() };
+                let mut state = WorkloadState::new(workload.clone(), &Text::EMPTY, spec);
+                state.change = TemplateChange::Same;
+                Self::new(&ReplicaSet, state, owned)
+            }
+        };
+        let state = &mut factory.state;
+        let newest = state.current.iter().max_by_key(|pod| pod.metadata.creation_timestamp);
+        if let Some(sample) = newest.filter(|_| factory.kind.has_alike_pods()) {
+            let Pod { metadata: Meta { name, .. }, node_name, .. } = state.prototype.clone();
+            let metadata = Meta { name, creation_timestamp: None, ..sample.metadata.clone() };
+            state.prototype =
+                Pod { metadata, node_name, status: PodStatus::default(), ..sample.unplaced() };
+            factory.is_copy = true;
+        }
+        Some(factory)
+    }
+
+    pub fn workload(&self) -> &Controller {
+        &self.state.controller
+    }
+
+    pub fn kind(&self) -> &'static dyn WorkloadKind {
+        self.kind
+    }
+
+    pub fn template_change(&self) -> TemplateChange {
+        self.state.change
+    }
+
+    pub fn refusal(&self) -> Option<&Refusal> {
+        self.refusal.as_ref()
+    }
+
+    /// The pods that it has, of any revision, without those that are being deleted.
+    pub fn pods(&self) -> impl Iterator<Item = &Arc<Pod>> {
+        self.state.current.iter().chain(&self.state.outdated)
+    }
+
+    /// How many pods it wants to run at once.
+    pub fn wanted(&self, cluster: &Cluster) -> usize {
+        self.kind.wanted(&self.state, cluster)
+    }
+
+    /// The pod that it would create next, after admission. The cluster stays as it is, so the
+    /// pod's new claims are not in it.
+    pub fn next_pod(&self, cluster: &Cluster) -> Result<Pod, Refusal> {
+        let one_more = self.wanted(cluster).max(self.state.current.len() + 1);
+        let slot = self.plan(Some(one_more), cluster).slots.next();
+        let id = slot.map_or(PodId::Index(0), |slot| slot.id);
+        self.admitted(cluster, self.submitted(&id).0)
+    }
+
+    /// The way to `wanted` pods of its template, or with `None` to as many as fit.
+    pub fn plan(&self, wanted: Option<usize>, cluster: &Cluster) -> RolloutPlan {
+        self.kind.plan(&self.state, wanted, cluster)
+    }
+
+    /// Puts the workload in the cluster, with the ReplicaSet or Job that it would make.
+    pub fn store(&self, cluster: &mut Cluster) {
+        self.state.objects.iter().for_each(|object| cluster.put(object.clone()));
+    }
+
+    /// Whether a DaemonSet with this template makes a pod for the node.
+    pub fn runs_on(&self, node: &NodeInfo, cluster: &Cluster) -> bool {
+        daemon_set::runs_on(&self.state, node, cluster)
+    }
+
+    /// The pod as the API server stores it. Its claims are put in the cluster; it is not.
+    pub fn create(
+        &self,
+        cluster: &mut Cluster,
+        id: &PodId,
+        claims: &mut Claims,
+    ) -> Result<Pod, Refusal> {
+        let (pod, own_claims) = self.submitted(id);
+        own_claims.into_iter().for_each(|claim| claims.create(cluster, claim));
+        let mut pod = self.admitted(cluster, pod)?;
+        renew_claims(cluster, &mut pod, claims);
+        Ok(pod)
+    }
+
+    fn submitted(&self, id: &PodId) -> (Pod, Vec<PersistentVolumeClaim>) {
+        let (prototype, key) = (&self.state.prototype, self.state.key_of(id));
+        let mut pod = prototype.placed_on(&prototype.node_name);
+        pod.metadata.uid = uid_for(Kind::Pod.name(), &key.namespace, &key.name);
+        pod.metadata.name = key.name;
+        let claims = self.kind.individualize(&self.state, id, &mut pod);
+        (pod, claims)
+    }
+
+    fn admitted(&self, cluster: &Cluster, pod: Pod) -> Result<Pod, Refusal> {
+        if self.is_copy { readmit(cluster, pod) } else { admit(cluster, pod) }
+    }
+}

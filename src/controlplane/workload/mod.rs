@@ -1,0 +1,18 @@
+//! The controllers that make pods. Each kind of workload is one implementation of `kind::WorkloadKind`.
+
+mod daemon_set;
+mod deployment;
+mod factory;
+mod job;
+mod kind;
+mod owned;
+mod plan;
+mod replica_set;
+mod state;
+mod stateful_set;
+
+pub use self::{
+    factory::{PodFactory, workload_kind},
+    plan::{Obstacle, RolloutPlan, Slot},
+    state::{PodId, TemplateChange},
+};

@@ -1,0 +1,59 @@
+//! The pods and ReplicaSets that each workload controls.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use crate::{
+    cluster::{Cluster, Controller},
+    model::{Kind, Object, Pod, workload::Workload},
+};
+
+/// What one workload controls, directly or through another object, in name order.
+#[derive(Clone, Debug, Default)]
+pub struct Owned {
+    /// Without those that are being deleted.
+    pub pods: Vec<Arc<Pod>>,
+    pub replica_sets: Vec<Arc<Workload>>,
+}
+
+impl Owned {
+    /// It reads the workload's whole namespace. For many workloads, use [`Owned::by_controller`].
+    pub fn by(cluster: &Cluster, workload: &Controller) -> Self {
+        if workload.is(Kind::Pod) {
+            let pods = Vec::from_iter(cluster.get::<Pod>(&workload.key).cloned());
+            return Self { pods, replica_sets: Vec::new() };
+        }
+        let namespace = &workload.key.namespace;
+        let sets = replica_sets(cluster).filter(|set| set.metadata.namespace == *namespace);
+        let mut index = Self::index(cluster, cluster.in_namespace::<Pod>(namespace), sets);
+        index.remove(workload).unwrap_or_default()
+    }
+
+    pub fn by_controller(cluster: &Cluster) -> HashMap<Controller, Self> {
+        Self::index(cluster, cluster.all::<Pod>(), replica_sets(cluster))
+    }
+
+    fn index<'a>(
+        cluster: &Cluster,
+        pods: impl Iterator<Item = &'a Arc<Pod>>,
+        sets: impl Iterator<Item = &'a Arc<Workload>>,
+    ) -> HashMap<Controller, Self> {
+        let mut index = HashMap::<_, Self>::default();
+        for pod in pods.filter(|pod| !pod.metadata.is_terminating()) {
+            for controller in cluster.controllers(pod) {
+                index.entry(controller).or_default().pods.push(pod.clone());
+            }
+        }
+        for set in sets {
+            if let Some(controller) = Controller::of(&set.metadata) {
+                index.entry(controller).or_default().replica_sets.push(set.clone());
+            }
+        }
+        index
+    }
+}
+
+fn replica_sets(cluster: &Cluster) -> impl Iterator<Item = &Arc<Workload>> {
+    cluster.objects_of(Kind::ReplicaSet).filter_map(Object::workload)
+}

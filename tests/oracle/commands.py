@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import importlib
-import pkgutil
 import random
 import signal
 import subprocess
@@ -14,7 +13,7 @@ from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from oracle import big, cases, verify
+from oracle import big, cases
 from oracle.check import check, load, recordings_in, save, unpack
 from oracle.generate import TOPICS
 from oracle.harness import Harness
@@ -23,7 +22,7 @@ from oracle.plane import CURRENT, RELEASES, ApiError, Plane, program
 from oracle.record import record
 
 BINARY = "target/release/whynode"
-CHECKS = [module.name for module in pkgutil.iter_modules(verify.__path__)]
+CHECKS = sorted(path.stem for path in Path(__file__).parent.glob("verify/*.py") if "\ndef verify(" in path.read_text())
 
 
 def record_all(todo: Iterable[cases.Case], version: str, out: Path) -> tuple[list[Path], int]:

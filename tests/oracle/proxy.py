@@ -29,14 +29,18 @@ Script = Callable[[str], "int | Mishap | None"]
 
 
 class Proxy(ThreadingHTTPServer):
-    """Plain HTTP under PREFIX, with pages of two objects, or a tunnel to the plane by CONNECT."""
+    """HTTPS under PREFIX, with pages of two objects. With `is_tunnel`, plain HTTP that reaches the plane by CONNECT."""
 
     request_queue_size = 128
 
-    def __init__(self, plane: Plane):
+    def __init__(self, plane: Plane, is_tunnel: bool = False):
         super().__init__(("127.0.0.1", 0), Handler)
         self.plane = plane
-        self.url = f"http://127.0.0.1:{self.server_port}"
+        if not is_tunnel:  # Like kubectl, whynode sends no token over plain HTTP.
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            context.load_cert_chain(plane.dir / "apiserver.crt", plane.dir / "apiserver.key")
+            self.socket = context.wrap_socket(self.socket, server_side=True, do_handshake_on_connect=False)
+        self.url = f"{'http' if is_tunnel else 'https'}://127.0.0.1:{self.server_port}"
         self.script: Script = lambda _: None
         self.requests: list[str] = []
         self.watches: list[socket.socket] = []
@@ -54,7 +58,7 @@ class Proxy(ThreadingHTTPServer):
     def break_watches(self) -> None:
         while self.watches:
             with suppress(OSError):
-                self.watches.pop().shutdown(socket.SHUT_RDWR)
+                socket.socket.shutdown(self.watches.pop(), socket.SHUT_RDWR)
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -64,8 +68,10 @@ class Handler(BaseHTTPRequestHandler):
         pass
 
     def handle(self) -> None:
-        with suppress(OSError, http.client.HTTPException):
+        with suppress(OSError, ValueError, http.client.HTTPException):
             super().handle()
+            if isinstance(self.connection, ssl.SSLSocket):
+                self.connection.unwrap()  # Marks the end of a body that has no length.
 
     def do_CONNECT(self) -> None:
         self.server.requests.append(f"CONNECT {self.path}")

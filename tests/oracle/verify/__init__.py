@@ -1,1 +1,1 @@
-"""One check a module. Each has `SHORT`, the arguments of its short round, `add_arguments` and `verify`."""
+"""The checks, and their parts. README.md, one folder up, says what a check defines."""

@@ -256,8 +256,9 @@ def kubeconfig_forms(rig: Rig) -> None:
         {"status": {"clientCertificateData": rig.certificate.read_text(), "clientKeyData": rig.key.read_text()}},
     )
     rig.answers_right(rig.plugin(f"cat {issued}"))
-    rig.answers_right(rig.user({"token": "viewer"}, **{"proxy-url": rig.proxy.url}))
-    expect(any(request.startswith("CONNECT") for request in rig.proxy.requests), "the proxy was not used")
+    tunnel = Proxy(rig.plane, is_tunnel=True)
+    rig.answers_right(rig.user({"token": "viewer"}, **{"proxy-url": tunnel.url}))
+    expect(any(request.startswith("CONNECT") for request in tunnel.requests), "the proxy was not used")
     rig.answers_right(rig.proxied)
     rig.answers_right(rig.admin, "--as=nobody", "--as-group=system:masters")
     fails(rig.admin.explain("--as=nobody"), "you may not list pods")

@@ -19,11 +19,10 @@ use super::{
     inputs::Source,
 };
 use crate::{
-    cluster::Cluster,
-    explain::Target,
+    explain::{Question, Subjects, Target},
     model::{Key, Pod},
     report::Format,
-    scenario::{Choices, Scope},
+    scenario::{Choices, Scenario, Scope},
     source::{
         demo,
         live::{ClusterOptions, Connection},
@@ -98,15 +97,20 @@ fn session(
     let choices = source.with_saved_config(choices)?;
     let (is_demo, has_target, own_scope) =
         (matches!(source, Source::Demo), target.is_some(), scope.clone());
-    let start = move |cluster: &Cluster| match target {
-        Some(target) => target
-            .pods(cluster, &own_scope)
-            .map(|pods| pods.into_iter().next())
-            .map_err(|it| it.to_string()),
-        None => {
-            let first = cluster.get::<Pod>(&Key::new(&demo::START.0.into(), &demo::START.1.into()));
-            Ok(first.filter(|pod| is_demo && own_scope.has(pod)).cloned())
-        }
+    let start = move |scenario: &Scenario| {
+        let Some(target) = target else {
+            let first = scenario
+                .cluster
+                .get::<Pod>(&Key::new(&demo::START.0.into(), &demo::START.1.into()));
+            return Ok(first
+                .filter(|pod| is_demo && own_scope.has(pod))
+                .cloned()
+                .map(Question::Pod));
+        };
+        let subjects =
+            Subjects::of(scenario, &own_scope, &[target]).map_err(|it| it.to_string())?;
+        let pods = subjects.pods.into_iter().map(Question::Pod);
+        Ok(pods.chain(subjects.workloads.into_iter().map(Question::Workload)).next())
     };
     let source = match source {
         Source::Live(connection) => tui::Source::Live(connection),

@@ -60,6 +60,10 @@ impl Event {
         self.reporting_component.if_set().unwrap_or(&self.source.component)
     }
 
+    pub fn is_from_scheduler(&self) -> bool {
+        self.reporter().contains("scheduler")
+    }
+
     pub fn last_seen(&self) -> Option<Time> {
         let observed = self.series.as_ref().and_then(|series| series.last_observed_time);
         observed.or(self.last_timestamp).or(self.event_time).or(self.metadata.creation_timestamp)

@@ -15,6 +15,7 @@ use super::{
     widgets::{Cursor, Page},
 };
 use crate::{
+    advisors::Shortfall,
     cluster::Controller,
     config::{Edit, Export},
     model::{Key, Pod, Text},
@@ -40,6 +41,8 @@ pub enum Command {
     SelectNamespace(Option<Text>),
     /// Selects any pod, and opens the view that explains it.
     ShowPod(Key),
+    /// The same for an owner that lacks pods.
+    ShowWorkload(Arc<Shortfall>),
     /// Selects a node, and opens a view that has it.
     ShowNode(Text),
 

@@ -6,6 +6,7 @@ use super::{
     widgets::{Page, age},
 };
 use crate::{
+    advisors::Basis,
     config::Export,
     framework::Evidence,
     insight::agreement::Agreement,
@@ -32,6 +33,16 @@ pub fn details(state: &State) -> Option<Page> {
     page = section(page, "Probably not meant", Tone::Warning, diagnosis.notices.iter());
     page = section(page, "Caveats", Tone::Plain, diagnosis.caveats.iter().map(|it| &it.text));
 
+    for (cause, quote) in
+        answer.assessment.advice.causes.iter().filter_map(|it| Some((it, it.quote()?)))
+    {
+        let mut words = Evidence::default();
+        words.fact(
+            if cause.basis() == Basis::Computed { "Would say" } else { "Has said" },
+            quote.message,
+        );
+        page = page.heading(quote.by).evidence(words);
+    }
     let mut messages = Evidence::default();
     let condition = cycle.pod.condition(ConditionKind::PodScheduled);
     let theirs = condition.map(|it| it.message.as_str()).filter(|it| !it.is_empty());
@@ -49,7 +60,7 @@ pub fn details(state: &State) -> Option<Page> {
         None => {}
     }
     if !messages.lines.is_empty() {
-        page = page.heading("kube-scheduler").evidence(messages);
+        page = page.heading(cycle.pod.spec.scheduler_program()).evidence(messages);
     }
 
     let mut events = Evidence::default();

@@ -22,9 +22,9 @@ use super::{
     typeahead::Typeahead,
 };
 use crate::{
-    cluster::Cluster,
-    model::{Pod, Time},
-    scenario::{Choices, Scope},
+    explain::Question,
+    model::Time,
+    scenario::{Choices, Scenario, Scope},
     source::{
         ClusterData,
         live::{Connection, Feed, Health},
@@ -46,8 +46,8 @@ pub enum Source {
     Still(String, Box<dyn FnOnce() -> Result<ClusterData, String> + Send>),
 }
 
-/// Finds the pod to start on, if any, once the cluster has loaded.
-type Start = Box<dyn FnOnce(&Cluster) -> Result<Option<Arc<Pod>>, String> + Send>;
+/// Finds what to start on, if any, once the cluster has loaded.
+type Start = Box<dyn FnOnce(&Scenario) -> Result<Option<Question>, String> + Send>;
 
 /// One cluster, and what to look at in it.
 pub struct Session {
@@ -231,10 +231,13 @@ impl EventLoop {
         let state = &self.app.state;
         let Some(scenario) = state.scenario().filter(|_| state.is_current()) else { return Ok(()) };
         let Some((start, has_target)) = self.start.take() else { return Ok(()) };
-        match start(&scenario.cluster).map_err(Failure::Input)? {
-            Some(pod) if has_target => self.app.update(Command::ShowPod(pod.key())),
-            Some(pod) if scenario.what_if.pods.is_empty() => {
-                self.app.update(Command::SelectPod(pod));
+        match start(scenario).map_err(Failure::Input)? {
+            Some(Question::Workload(shortfall)) => {
+                self.app.update(Command::ShowWorkload(shortfall))
+            }
+            Some(question) if has_target => self.app.update(Command::ShowPod(question.pod().key())),
+            Some(question) if scenario.what_if.pods.is_empty() => {
+                self.app.update(Command::SelectPod(question.pod().clone()));
                 self.app.has_picked_pod = true;
             }
             _ => {}

@@ -15,7 +15,7 @@ use super::{
     app::App,
     glyphs, header,
     panel::{Panel, TABS, Tab},
-    verdict::Verdict,
+    verdict::VerdictPanel,
     views::{Hint, View},
     widgets::{Canvas, Geometry, bold, hang, plain, span, width_of},
 };
@@ -59,7 +59,7 @@ impl App {
             self.draw_pods(canvas, left);
             self.draw_diagnosis(canvas, right);
         } else if self.focus == Panel::Pods {
-            let verdict = Verdict::of(&self.state, canvas, body, body.height / 3);
+            let verdict = VerdictPanel::of(&self.state, canvas, body, body.height / 3);
             let [list, below] =
                 body.layout(&Layout::vertical([Fill(1), Length(verdict.height().max(6))]));
             self.draw_pods(canvas, list);
@@ -116,7 +116,7 @@ impl App {
     }
 
     fn draw_diagnosis(&self, canvas: &mut Canvas<'_>, area: Rect) {
-        let verdict = Verdict::of(&self.state, canvas, area, (area.height / 5).max(4));
+        let verdict = VerdictPanel::of(&self.state, canvas, area, (area.height / 5).max(4));
         let [top, rest] = area.layout(&Layout::vertical([Length(verdict.height()), Fill(1)]));
         verdict.draw(canvas, top);
         canvas.on_click(top, Action::Details);

@@ -7,6 +7,7 @@ use super::{
     stepping::Stepping, worker::ByAddress,
 };
 use crate::{
+    advisors::Shortfall,
     explain::{Explanation, Scenarios},
     model::{Pod, Text, Time},
     scenario::{Choices, History, Scenario, Scope, Stepper},
@@ -21,6 +22,8 @@ pub struct State {
     pub now: Time,
     pub history: History<ByAddress<Choices>>,
     pub pod: Option<Arc<Pod>>,
+    /// Set where `pod` is the next one of an owner that lacks pods.
+    pub shortfall: Option<Arc<Shortfall>>,
     /// The node under the cursor, which the views share. Selecting another pod clears it.
     pub node: Option<Text>,
     /// While stepping the cluster is frozen, and every view shows the cycle as of the step.
@@ -47,6 +50,7 @@ impl State {
             now: Time::now(),
             history,
             pod: None,
+            shortfall: None,
             node: None,
             stepping: None,
             data: None,

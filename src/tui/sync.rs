@@ -24,6 +24,7 @@ use super::{
     worker::{ByAddress, Lane},
 };
 use crate::{
+    advisors::Shortfall,
     explain::{Explanation, Question, Scenarios},
     framework::Outcome,
     model::{Pod, Text},
@@ -49,6 +50,7 @@ impl App {
         self.sync_scenarios();
         self.sync_stepping();
         self.sync_pod_list();
+        self.sync_shortfall();
         self.sync_answer();
         self.choose_tab();
         self.drop_stale_results();
@@ -168,6 +170,22 @@ impl App {
         Some(())
     }
 
+    /// Follows the selected owner through the listings, and lets go once it lacks no pod.
+    fn sync_shortfall(&mut self) {
+        let state = &mut self.state;
+        let is_selected =
+            |it: &&Arc<Shortfall>| state.pod.as_ref().is_some_and(|pod| pod.is(&it.pod));
+        let listing = &state.results.listing;
+        let groups = listing.latest().into_iter().flat_map(|it| &it.groups);
+        let listed = groups.filter_map(|group| group.shortfall.as_ref()).find(is_selected).cloned();
+        let known = state.shortfall.as_ref().filter(is_selected).cloned();
+        if listed.is_none() && known.is_some() && listing.fresh().is_some() {
+            (state.pod, state.shortfall) = (None, None);
+            return self.wake_at(Instant::now());
+        }
+        state.shortfall = listed.or(known);
+    }
+
     fn sync_answer(&mut self) {
         let state = &mut self.state;
         let stepped = state.stepper().map(|stepper| stepper.cycle().clone());
@@ -181,7 +199,10 @@ impl App {
         let question = match (stepped, state.source.placement_of(pod)) {
             (Some(cycle), _) => Question::Cycle(cycle),
             (None, Some(bind)) if !scenarios.has_what_ifs() => Question::Bind(bind.clone()),
-            (None, _) => Question::Pod(pod.clone()),
+            (None, _) => state
+                .shortfall
+                .clone()
+                .map_or_else(|| Question::Pod(pod.clone()), Question::Workload),
         };
         // The node that ranked first while kinds were still loading must not stay selected.
         let subject = |it: &Arc<Explanation>| (it.cycle.pod.key(), it.cycle.cluster.gaps().count());

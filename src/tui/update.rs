@@ -54,6 +54,10 @@ impl App {
                 self.focus = Panel::Pods;
             }
             Command::ShowPod(key) => self.show_pod(&key),
+            Command::ShowWorkload(shortfall) => {
+                state.shortfall = Some(shortfall.clone());
+                self.show(shortfall.pod.clone());
+            }
             Command::ShowNode(node) => self.show_node(node),
 
             Command::OpenHelp => self.open(Overlay::Help),
@@ -136,9 +140,13 @@ impl App {
 
     fn show_pod(&mut self, key: &Key) {
         let found = self.state.scenario().and_then(|it| it.cluster.get::<Pod>(key));
-        let Some(pod) = found.cloned() else {
-            return self.say(Tone::Warning, format!("{key} is gone."));
-        };
+        match found.cloned() {
+            Some(pod) => self.show(pod),
+            None => self.say(Tone::Warning, format!("{key} is gone.")),
+        }
+    }
+
+    fn show(&mut self, pod: Arc<Pod>) {
         self.update(Command::SelectPod(pod));
         (self.focus, self.last_outcome) = (Panel::View, None);
         (self.has_picked_pod, self.has_picked_tab) = (true, false);

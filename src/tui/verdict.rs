@@ -1,5 +1,7 @@
 //! The verdict on the selected pod: what to read first.
 
+use std::cmp::Ordering;
+
 use itertools::Itertools;
 use ratatui::{
     layout::Rect,
@@ -15,16 +17,16 @@ use super::{
     widgets::{Canvas, hang, inset, plain, span, wrap},
 };
 use crate::{
-    advisors::PoolVerdict,
+    advisors::{PoolVerdict, Stage},
     explain::Explanation,
     framework::Outcome,
-    insight::{PodState, agreement::Agreement},
+    insight::{self, PodState, agreement::Agreement},
     model::{CaveatCode, ConditionKind},
     source::live::Health,
     words,
 };
 
-pub struct Verdict {
+pub struct VerdictPanel {
     title: Vec<Span<'static>>,
     lines: Vec<Line<'static>>,
     /// The lines that had no room.
@@ -32,7 +34,7 @@ pub struct Verdict {
     events: usize,
 }
 
-impl Verdict {
+impl VerdictPanel {
     /// It takes `most` lines, or as many as the summary and the funnel need.
     pub fn of(state: &State, canvas: &Canvas<'_>, area: Rect, most: u16) -> Self {
         let (theme, width) = (canvas.theme, area.width.saturating_sub(4));
@@ -44,7 +46,8 @@ impl Verdict {
                 events: 0,
             };
         };
-        let mut lines = summary(answer, width, theme);
+        let mut lines = Vec::from_iter(stage_strip(answer, theme));
+        lines.extend(summary(answer, width, theme));
         lines.truncate((area.height / 3).into());
         lines.extend(outlook(answer, width, theme));
         let most = lines.len().max(most.into());
@@ -64,8 +67,14 @@ impl Verdict {
         let pod = &answer.cycle.pod;
         let mut title = vec![
             span(format!("{}/", pod.namespace()), theme.muted),
-            span(pod.name(), Style::new().bold()),
+            span(
+                answer.shortfall.as_ref().map_or(pod.name().to_owned(), |it| it.owner.to_string()),
+                Style::new().bold(),
+            ),
         ];
+        title.extend(answer.shortfall.iter().map(|it| {
+            plain(format!(" lacks {} of {}", it.missing, words::count(it.wanted, "pod")))
+        }));
         title.extend(answer.is_gone.then(|| span(" no longer exists", theme.warning)));
         title.extend(state.stepper().map(|_| span(" as this cycle will end", theme.hypothetical)));
         Self { title, lines, cut, events: answer.events.len() }
@@ -105,6 +114,31 @@ fn without_pod(state: &State) -> String {
             key(Action::Namespace)
         ),
     }
+}
+
+/// The pod's way, where more than the scheduler has a part in it.
+fn stage_strip(answer: &Explanation, theme: &Theme) -> Option<Line<'static>> {
+    let assessment = &answer.assessment;
+    let at = assessment.cause.as_ref()?.stage();
+    let stages = [Stage::Create, Stage::Queue, Stage::Schedule, Stage::Start]
+        .into_iter()
+        .chain([at])
+        .sorted()
+        .dedup();
+    let cells = stages.map(|stage| {
+        let (mark, tone) = match stage.cmp(&at) {
+            Ordering::Equal => glyphs::of_verdict(assessment.verdict),
+            Ordering::Greater => glyphs::NOT_REACHED,
+            Ordering::Less if stage == Stage::Schedule && answer.node.is_none() => {
+                glyphs::of_outcome(answer.cycle.outcome())
+            }
+            Ordering::Less => glyphs::of_verdict(insight::Verdict::Ok),
+        };
+        let name = if stage == at { Style::new().bold() } else { theme.muted };
+        vec![span(format!("{stage} "), name), span(mark, theme.tone(tone))]
+    });
+    let spans = Itertools::intersperse(cells, vec![span(" ─ ", theme.muted)]).flatten();
+    (at != Stage::Schedule).then(|| spans.collect())
 }
 
 /// The first word or sentence carries the outcome's colour.
@@ -167,8 +201,15 @@ fn remarks(answer: &Explanation, width: u16, theme: &Theme) -> Vec<Line<'static>
         answer.cycle.pod.condition(ConditionKind::PodScheduled).filter(|it| !it.message.is_empty())
         && answer.cycle.outcome() == Outcome::Unknown
     {
-        add("▸", &format!("The scheduler says: {}", theirs.message), Style::new());
+        let program = answer.cycle.pod.spec.scheduler_program();
+        add("▸", &format!("{program} says: {}", theirs.message), Style::new());
     }
+    // What an advisor adds to its root cause matters more than any caveat.
+    let is_advised =
+        answer.assessment.advice.causes.iter().any(|it| it.stage() != Stage::Provision);
+    let (early, late) =
+        diagnosis.details.split_at(if is_advised { diagnosis.details.len() } else { 0 });
+    early.iter().for_each(|detail| add("·", detail, Style::new()));
     answer
         .agreement
         .iter()
@@ -182,7 +223,7 @@ fn remarks(answer: &Explanation, width: u16, theme: &Theme) -> Vec<Line<'static>
             if caveat.code == CaveatCode::AlreadyPlaced { theme.muted } else { theme.warning },
         );
     }
-    if let Some(event) = answer.events.iter().rfind(|it| !it.reporter().contains("scheduler")) {
+    if let Some(event) = answer.events.iter().rfind(|it| !it.is_from_scheduler()) {
         add("▸", &format!("{}: {}", event.reporter(), event.message), Style::new());
     }
     for pool in answer.assessment.advice.provisioning.iter().flat_map(|it| &it.pools) {
@@ -193,7 +234,7 @@ fn remarks(answer: &Explanation, width: u16, theme: &Theme) -> Vec<Line<'static>
         };
         add(mark, &format!("{}: {}", pool.name, pool.summary), theme.muted);
     }
-    diagnosis.details.iter().for_each(|detail| add("·", detail, theme.muted));
+    late.iter().for_each(|detail| add("·", detail, theme.muted));
     lines
 }
 

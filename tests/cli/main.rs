@@ -6,6 +6,7 @@ mod cases;
 mod config;
 mod dumps;
 mod explain;
+mod incidents;
 mod layers;
 #[cfg(unix)]
 mod lifecycle;

@@ -46,7 +46,13 @@ impl FixRows {
 
 fn fix_row(fix: Fix) -> Row {
     let tone = if fix.is_risky() { Tone::Warning } else { Tone::Good };
-    let mut page = Page::new(&fix.summary).text(tone, format!("The pod then {}.", fix.landing()));
+    let mut page = Page::new(&fix.summary).text(
+        tone,
+        match fix.tried {
+            true => format!("The pod then {}.", fix.landing()),
+            false => "whynode cannot try this on its copy of the cluster.".to_owned(),
+        },
+    );
     if let Some(risk) = &fix.risk {
         page = page.text(Tone::Warning, format!("Risk: {risk}"));
     }

@@ -6,6 +6,7 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 
 use crate::{
+    advisors::shortfalls,
     cluster::Cluster,
     insight::{Group, PodState, Triage, Verdict},
     model::{Kind, Pod, Time},
@@ -38,15 +39,15 @@ impl Listing {
         let running = recent(cluster, scope).into_iter().filter(is_listed);
         let running = running.filter(|pod| pod.is_placed() && pod.starting_reason().is_none());
         // A DaemonSet's pod has one node to choose from, and so no scores to look at.
-        let had_choice = |pod: &Pod| {
-            pod.metadata.controller().is_none_or(|it| it.kind != "DaemonSet" && it.kind != "Node")
-        };
+
         let placed = running.k_smallest_by_key(NEWEST, |&pod| {
-            (!had_choice(pod), Reverse(placed_at(pod)), pod.namespace(), pod.name())
+            (pod.belongs_to_node(), Reverse(placed_at(pod)), pod.namespace(), pod.name())
         });
         let mut groups = what_if_groups(scenario);
         let what_ifs = groups.len();
-        groups.extend(Triage::of(scenario.context(), waiting.cloned(), &[]).groups);
+        let lacking = shortfalls(scenario.context(), scope.namespace.as_ref()).into_iter();
+        let lacking = lacking.filter(|it| scope.has(&it.pod)).map(Arc::new).collect_vec();
+        groups.extend(Triage::of(scenario.context(), waiting.cloned(), &lacking).groups);
         Self {
             placed: placed.cloned().collect(),
             elsewhere: cluster.pending().filter(|pod| !scope.has(pod) && is_real(pod)).count(),
@@ -57,7 +58,7 @@ impl Listing {
 
     pub fn waiting(&self) -> usize {
         let waiting = self.groups.iter().filter(|group| group.state != PodState::Placed);
-        waiting.map(|group| group.pods.len()).sum()
+        waiting.map(Group::size).sum()
     }
 }
 

@@ -17,7 +17,7 @@ use crate::{
 };
 
 pub enum Row {
-    Heading(&'static str),
+    Heading(String),
     Note(String),
     /// A group by its index in the listing, and one of its pods by index. The first pod of a
     /// folded group stands for all.
@@ -77,11 +77,17 @@ impl PodRows {
             (0..count).map(move |pod| Row::Waiting { group, pod, is_folded })
         };
         if listing.what_ifs > 0 {
-            rows.push(Row::Heading("What-if"));
+            rows.push(Row::Heading("What-if".into()));
             rows.extend((0..listing.what_ifs).flat_map(rows_of));
-            rows.extend([blank(), Row::Heading("In the cluster")]);
+            rows.extend([blank(), Row::Heading("In the cluster".into())]);
         }
-        rows.extend(order.iter().copied().flat_map(rows_of));
+        let is_by_cause =
+            folds.order == Order::State && order.iter().any(|&it| groups[it].headline.is_some());
+        for alike in order.chunk_by(|&a, &b| groups[a].headline == groups[b].headline) {
+            let headline = groups[alike[0]].headline.as_deref().unwrap_or("Other causes");
+            rows.extend(is_by_cause.then(|| Row::Heading(headline.to_owned())));
+            rows.extend(alike.iter().copied().flat_map(rows_of));
+        }
         if order.is_empty() && !source.is_loading() {
             rows.push(Row::Note("No pod is waiting.".to_owned()));
         }
@@ -95,7 +101,7 @@ impl PodRows {
         let placed = seen.chain(listing.placed.iter().map(|pod| (pod, placed_at(pod))));
         let placed = placed.unique_by(|(pod, _)| pod.key()).collect_vec();
         if !placed.is_empty() {
-            rows.extend([blank(), Row::Heading("Just placed")]);
+            rows.extend([blank(), Row::Heading("Just placed".into())]);
             rows.extend(placed.into_iter().map(|(pod, since)| Row::Other(pod.clone(), since)));
         }
 

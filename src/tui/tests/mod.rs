@@ -2,6 +2,7 @@
 //!
 //! `INSTA_UPDATE=always cargo test --lib tui` rewrites the snapshots.
 
+mod agreement;
 mod keys;
 mod live;
 mod manual;

@@ -61,6 +61,9 @@ impl View for FixesView {
         if rows.is_empty() {
             let text = match state.answer().map(|answer| answer.cycle.outcome()) {
                 _ if state.results.fixes.latest().is_none() => "Trying fixes…",
+                _ if state.answer().is_some_and(|it| !it.assessment.advice.causes.is_empty()) => {
+                    "whynode knows no safe fix for this cause."
+                }
                 Some(Outcome::Schedulable) => "The pod fits, so there is nothing to fix.",
                 Some(Outcome::Preempts) => "The pod gets a node by preemption, so it needs no fix.",
                 Some(Outcome::Unschedulable | Outcome::Gated) => {

@@ -4,7 +4,7 @@ use ratatui::text::Line;
 
 use crate::{
     framework::{Code, Outcome},
-    insight::PodState,
+    insight::{Group, PodState},
     model::{Pod, Time, labels},
     tui::{
         derived::pod_rows::{PodRows, Row},
@@ -18,12 +18,11 @@ const AGE: u16 = 4;
 /// From this width on, a row has its namespace and its state in words.
 const ROOMY: u16 = 60;
 
-fn glyph(state: PodState) -> Glyph {
-    match state {
+fn glyph(group: &Group) -> Glyph {
+    match group.state {
+        PodState::Blocked | PodState::NotCreated => glyphs::of_verdict(group.verdict),
         PodState::Error => glyphs::of_outcome(Outcome::Error),
-        PodState::Unschedulable | PodState::Blocked | PodState::NotCreated => {
-            glyphs::of_outcome(Outcome::Unschedulable)
-        }
+        PodState::Unschedulable => glyphs::of_outcome(Outcome::Unschedulable),
         PodState::Preempts => glyphs::of_outcome(Outcome::Preempts),
         PodState::Nominated => ("→", Tone::Warning),
         PodState::Gated | PodState::Queued => glyphs::of_outcome(Outcome::Gated),
@@ -101,7 +100,7 @@ impl Entry<'_> {
 
 pub fn line(list: &PodRows, row: usize, room: u16, now: Time, theme: &Theme) -> Line<'static> {
     let entry = match &list.rows[row] {
-        Row::Heading(text) => return bold(text).into(),
+        Row::Heading(text) => return clip(bold(text).into(), room),
         Row::Note(text) => return span(text, theme.muted).into(),
         Row::Other(pod, since) => Entry {
             glyph: glyphs::of_code(if pod.node_name.is_empty() {
@@ -120,10 +119,18 @@ pub fn line(list: &PodRows, row: usize, room: u16, now: Time, theme: &Theme) -> 
             let group = &list.listing.groups[group];
             let (pod, has_node) = (&group.pods[pod], group.state == PodState::Placed && !is_folded);
             Entry {
-                glyph: glyph(group.state),
+                glyph: glyph(group),
                 pod,
-                title: if is_folded { &group.title } else { pod.name() },
-                count: if is_folded { format!(" ×{}", group.pods.len()) } else { String::new() },
+                title: if is_folded || group.shortfall.is_some() {
+                    &group.title
+                } else {
+                    pod.name()
+                },
+                count: match &group.shortfall {
+                    Some(it) => format!(" {}/{}", it.wanted.saturating_sub(it.missing), it.wanted),
+                    None if is_folded => format!(" ×{}", group.pods.len()),
+                    None => String::new(),
+                },
                 since: pod.metadata.creation_timestamp,
                 state: (!has_node).then_some(group.state),
                 cause: if has_node { &pod.node_name } else { &group.cause },

@@ -12,11 +12,14 @@ use super::{
 };
 use crate::{
     cluster::{Cluster, Controller},
-    controlplane::admission,
+    controlplane::{
+        admission,
+        workload::{RunningPods, TemplateUpdate, WaitingPod, WorkloadKind, workload_kind},
+    },
     model::{
         Effect, Kind, Meta, Object, Pod, PodSpec, Shared, Text, Toleration, edit, labels,
         storage::PersistentVolumeClaim,
-        workload::{ReplicationController, StrategyKind, Workload},
+        workload::{ReplicationController, Workload},
     },
     words,
 };
@@ -116,29 +119,27 @@ impl<'a> Delivery<'a> {
                 false => deliver(owner, Source::Manifest, Route::Untouched),
             };
         };
-        let stored = cluster.workload(&owner);
-        let delete = if is_waiting { Route::Delete } else { Route::Untouched };
-        let route = match owner.known_kind() {
-            Some(Kind::Deployment) => Route::Untouched,
-            Some(Kind::DaemonSet) => match stored.map(|it| it.spec.strategy.kind) {
-                Some(StrategyKind::RollingUpdate) => Route::Untouched,
-                _ => delete,
-            },
-            Some(Kind::StatefulSet) if is_held_back(cluster, &owner, pod) => in_place()?,
-            Some(Kind::StatefulSet | Kind::ReplicaSet | Kind::ReplicationController) => delete,
-            Some(Kind::Job | Kind::CronJob) => {
+        let Some(update) = update_of(cluster, &owner, pod) else {
+            return deliver(owner, Source::Unknown, Route::Untouched);
+        };
+        let route = match update.waiting {
+            WaitingPod::ReplacedIfDeleted if is_waiting => Route::Delete,
+            WaitingPod::ReplacedIfDeleted | WaitingPod::Replaced => Route::Untouched,
+            WaitingPod::HeldBack => in_place()?,
+            WaitingPod::InImmutableJob => {
                 let recreate = || {
                     let change = change_for(&direct).filter(|_| is_waiting)?;
                     has_not_started(cluster, &direct)
                         .then(|| Route::RecreateJob(direct.clone(), change))
                 };
-                let source = if owner == direct { Source::Nowhere } else { Source::Template };
                 // A patch to one pod does nothing for the Job's other and later pods.
                 let is_single = cluster.workload(&direct).is_none_or(|it| pods_wanted(it) == 1);
                 let route = in_place().filter(|_| is_single).or_else(recreate).or_else(in_place)?;
-                return deliver(owner, source, route);
+                if owner == direct {
+                    return deliver(owner, Source::Nowhere, route);
+                }
+                route
             }
-            _ => return deliver(owner, Source::Unknown, Route::Untouched),
         };
         deliver(owner, Source::Template, route)
     }
@@ -224,37 +225,32 @@ impl<'a> Delivery<'a> {
     /// The change as a patch to the owner.
     fn owner_patch(&self) -> Value {
         let pod = json!({"spec": self.change});
-        match self.owner.known_kind() {
-            Some(Kind::CronJob) => json!({"spec": {"jobTemplate": {"spec": {"template": pod}}}}),
-            None | Some(Kind::Pod | Kind::Node) => pod,
-            Some(_) => json!({"spec": {"template": pod}}),
+        match kind_of(&self.owner) {
+            Some(kind) => kind.template_patch(pod),
+            None => pod,
         }
+    }
+
+    fn running(&self) -> RunningPods {
+        update_of(self.cluster, &self.owner, self.pod).map_or(RunningPods::Unknown, |it| it.running)
     }
 
     /// What the patch does to the owner's pods, and the patch with whatever that takes.
     fn rollout(&self, mut patch: Value) -> (String, Value) {
         const ALL: &str = ", which rolls out all of its pods";
-        let strategy = self.stored().map(|it| &it.spec.strategy);
-        let effect = match (self.owner.known_kind(), strategy.map(|it| it.kind)) {
-            (Some(Kind::CronJob), _) => ", for its later runs".to_owned(),
-            (Some(Kind::Deployment), _) => ALL.to_owned(),
-            (_, Some(StrategyKind::OnDelete)) => {
-                ", whose pods change only when they are deleted".to_owned()
+        let effect = match self.running() {
+            RunningPods::Unknown => String::new(),
+            RunningPods::Kept => ", for the pods that it makes from now on".to_owned(),
+            RunningPods::Rolled
+            | RunningPods::Recreated
+            | RunningPods::Restarted { partition: Some(0) } => ALL.to_owned(),
+            RunningPods::Restarted { partition: Some(first) } => {
+                format!(", which rolls out its pods from partition {first} up")
             }
-            (Some(Kind::DaemonSet), Some(_)) => ALL.to_owned(),
-            (Some(Kind::StatefulSet), Some(_)) => {
-                match strategy.and_then(|it| it.rolling_update.partition) {
-                    Some(0) => ALL.to_owned(),
-                    Some(first) => format!(", which rolls out its pods from partition {first} up"),
-                    None => {
-                        // Without the block, a deleted pod can come back from the old template.
-                        patch["spec"]["updateStrategy"] =
-                            json!({"rollingUpdate": {"partition": 0}});
-                        format!(" and give it the partition 0{ALL}")
-                    }
-                }
+            RunningPods::Restarted { partition: None } => {
+                patch["spec"]["updateStrategy"] = json!({"rollingUpdate": {"partition": 0}});
+                format!(" and give it the partition 0{ALL}")
             }
-            _ => String::new(),
         };
         (effect, patch)
     }
@@ -302,11 +298,11 @@ impl<'a> Delivery<'a> {
             ));
         }
         if spec.replicas.is_some_and(|replicas| replicas > 1) {
-            match spec.strategy.kind {
-                StrategyKind::Recreate => {
+            match self.running() {
+                RunningPods::Recreated => {
                     risks.push(format!("All pods of {owner} stop before new ones start."));
                 }
-                StrategyKind::RollingUpdate if owner.is(Kind::StatefulSet) => {
+                RunningPods::Restarted { .. } => {
                     risks.push(format!("The running pods of {owner} restart, one at a time."));
                 }
                 _ => {}
@@ -357,12 +353,21 @@ impl<'a> Delivery<'a> {
     }
 }
 
+/// `None` for an owner without a pod template that whynode knows, such as a pod or a custom resource.
+fn kind_of(owner: &Controller) -> Option<&'static dyn WorkloadKind> {
+    owner.known_kind().filter(|&kind| kind != Kind::Pod).and_then(workload_kind)
+}
+
+fn update_of(cluster: &Cluster, owner: &Controller, pod: &Pod) -> Option<TemplateUpdate> {
+    Some(kind_of(owner)?.template_update(cluster.workload(owner).map(|it| &it.spec), pod))
+}
+
 fn pods_wanted(job: &Workload) -> usize {
     usize::try_from(job.spec.completions.or(job.spec.parallelism).unwrap_or(1)).unwrap_or(0)
 }
 
-/// Whether deleting the Job loses nothing: every pod that it needs still waits, so none has run to
-/// its end, and it owns no claim.
+/// Whether deleting the Job loses nothing: every pod that it needs still waits, none has succeeded,
+/// and it owns no claim.
 fn has_not_started(cluster: &Cluster, job: &Controller) -> bool {
     let Some(stored) = cluster.workload(job) else { return false };
     let namespace = &job.key.namespace;
@@ -371,17 +376,9 @@ fn has_not_started(cluster: &Cluster, job: &Controller) -> bool {
     };
     let pods = cluster.in_namespace::<Pod>(namespace).filter(|pod| is_own(&pod.metadata));
     let waiting = pods.map(|pod| (!pod.is_placed()).then_some(1)).sum::<Option<usize>>();
-    waiting.is_some_and(|count| count >= pods_wanted(stored))
+    stored.status.succeeded == 0
+        && waiting.is_some_and(|count| count >= pods_wanted(stored))
         && !cluster.in_namespace::<PersistentVolumeClaim>(namespace).any(|it| is_own(&it.metadata))
-}
-
-/// Below its partition, a StatefulSet makes a pod from the old template.
-fn is_held_back(cluster: &Cluster, set: &Controller, pod: &Pod) -> bool {
-    let ordinal = pod.name().rsplit('-').next().and_then(|it| it.parse::<i64>().ok());
-    cluster.workload(set).zip(ordinal).is_some_and(|(set, ordinal)| {
-        let partition = i64::from(set.spec.strategy.rolling_update.partition.unwrap_or(0));
-        ordinal < i64::from(set.spec.ordinals.start) + partition
-    })
 }
 
 /// The owner's template. Where that is not loaded, the pod without what admission always adds.

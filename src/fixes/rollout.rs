@@ -9,8 +9,9 @@ use super::{
     step::FixStep,
 };
 use crate::{
+    controlplane::workload::workload_kind,
     framework::{Cycle, Harm, Outcome, RemedyKind},
-    model::{Kind, Pod, workload::StrategyKind},
+    model::Pod,
 };
 
 /// The controller picks the old pod that goes, so this many are tried and all must do.
@@ -18,9 +19,9 @@ const OLD_PODS_TRIED: usize = 6;
 
 pub(super) fn unblock(fixer: &Fixer<'_>, cycle: &Cycle) -> Option<Fix> {
     let (cluster, pod) = (&cycle.cluster, &cycle.pod);
-    let owner = cluster.owner(pod).filter(|it| it.known_kind() == Some(Kind::Deployment))?;
-    let deployment = cluster.workload(&owner).filter(|it| !it.spec.paused)?;
-    let spec = &deployment.spec;
+    let owner = cluster.owner(pod)?;
+    let workload = cluster.workload(&owner)?;
+    let spec = &workload.spec;
     let selector = spec.selector.as_ref()?;
     let running = cluster.in_namespace::<Pod>(&pod.metadata.namespace).filter(|other| {
         other.is_placed()
@@ -30,12 +31,7 @@ pub(super) fn unblock(fixer: &Fixer<'_>, cycle: &Cycle) -> Option<Fix> {
     });
     let running = running.collect_vec();
 
-    let replicas = spec.replicas.unwrap_or(1);
-    let (_, unavailable) = spec.strategy.rolling_update.surge_and_unavailable(replicas);
-    let needed = i64::from(replicas) - i64::try_from(running.len()).ok()? + 1;
-    if spec.strategy.kind != StrategyKind::RollingUpdate || needed <= unavailable {
-        return None;
-    }
+    let needed = workload_kind(owner.known_kind()?)?.unavailable_needed(spec, running.len())?;
     let old = running.iter().filter(|it| it.metadata.controller() != pod.metadata.controller());
     let (mut best, mut changes) = (Vec::new(), None);
     for old in old.take(OLD_PODS_TRIED) {
@@ -52,7 +48,7 @@ pub(super) fn unblock(fixer: &Fixer<'_>, cycle: &Cycle) -> Option<Fix> {
         vec![FixStep::manual(format!("Make this change in the manifest of {owner}"), Some(&patch))]
     } else {
         let summary = format!("Patch {owner}, which restarts nothing more than its rollout does");
-        fixer.kubectl().edit(summary, &owner, Some(&deployment.metadata), &patch)
+        fixer.kubectl().edit(summary, &owner, Some(&workload.metadata), &patch)
     };
     let (harm, risk) = match (running.len(), needed) {
         (1, _) => (Harm::Weakens, Some(format!("Each rollout then takes {owner} down."))),

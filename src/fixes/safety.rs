@@ -7,6 +7,7 @@ use itertools::Itertools;
 use super::fixer::Fixer;
 use crate::{
     cluster::{Cluster, NodeInfo},
+    controlplane::eviction::Eviction,
     framework::{Action, Cycle, Outcome, Remedy},
     model::{Node, NodeRule, Pod, Text, well_known::is_owned_key},
     words,
@@ -59,9 +60,11 @@ pub(super) fn undoes_edit(fixer: &Fixer<'_>, original: &Cycle, fixed: &Pod) -> b
 
 /// Whether every budget allows all of these evictions together.
 pub(super) fn within_budgets(cluster: &Cluster, pods: &[Arc<Pod>]) -> bool {
-    let budgets = pods.iter().flat_map(|pod| cluster.budgets_of(pod));
-    let evictions = budgets.counts_by(|it| (it.metadata.key(), it.status.allowed()));
-    evictions.iter().all(|((_, allowed), &count)| usize::try_from(*allowed).unwrap_or(0) >= count)
+    let budgets = pods.iter().filter_map(|pod| match Eviction::of(cluster, pod) {
+        Eviction::Allowed(budget) => Some((budget.key, budget.allowed)),
+        _ => None,
+    });
+    budgets.counts().into_iter().all(|((_, allowed), evictions)| evictions <= allowed)
 }
 
 /// The risk, if the fix opens spot nodes to a pod that kept off them, or adds one for it.

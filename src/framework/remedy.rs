@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use crate::{
     cluster::{Cluster, NodeInfo},
+    controlplane::eviction::Eviction,
     model::{
         Key, Kind, Pod, PodSpec, Shared, Taint, Text, device::ResourceClaim,
         storage::PersistentVolumeClaim,
@@ -181,15 +182,15 @@ impl Remedy {
         const REPLICATED: [Kind; 3] =
             [Kind::ReplicaSet, Kind::ReplicationController, Kind::StatefulSet];
         let owner = pod.metadata.controller();
-        let mut budgets = cluster.budgets_of(pod);
         owner.is_some_and(|owner| REPLICATED.into_iter().any(|kind| owner.is(kind)))
             && pod.is_placed()
             && !pod.metadata.is_terminating()
             && !pod.spec.priority_class_name.starts_with("system-")
+            && pod.empty_dirs.is_empty()
+            // An old snapshot does not hold them.
+            && !cluster.is_abridged()
             && pod.spec.volumes.iter().all(|volume| volume.ephemeral.is_none())
             && Self::DO_NOT_EVICT.iter().all(|&(key, value)| pod.annotation(key) != Some(value))
-            && budgets.next().is_none_or(|budget| budget.status.allowed() > 0)
-            // The eviction API refuses a pod that has two budgets.
-            && budgets.next().is_none()
+            && matches!(Eviction::of(cluster, pod), Eviction::Free | Eviction::Allowed(_))
     }
 }

@@ -9,12 +9,14 @@ use super::{
     owned::Owned,
     plan::{Obstacle, RolloutPlan, Slot},
     state::{PodId, WorkloadState, set_label},
+    update::{RunningPods, TemplateUpdate, WaitingPod},
 };
 use crate::{
     cluster::{Cluster, NodeInfo},
     model::{
         Effect, NodeRule, Pod, PodSpec, Text, Toleration, TolerationOperator, edit,
-        storage::PersistentVolumeClaim, workload::StrategyKind,
+        storage::PersistentVolumeClaim,
+        workload::{StrategyKind, WorkloadSpec},
     },
 };
 
@@ -22,6 +24,15 @@ use crate::{
 pub struct DaemonSet;
 
 impl WorkloadKind for DaemonSet {
+    fn template_update(&self, spec: Option<&WorkloadSpec>, _: &Pod) -> TemplateUpdate {
+        let (running, waiting) = match spec.map(|it| it.strategy.kind) {
+            Some(StrategyKind::RollingUpdate) => (RunningPods::Rolled, WaitingPod::Replaced),
+            Some(_) => (RunningPods::Kept, WaitingPod::ReplacedIfDeleted),
+            None => (RunningPods::Unknown, WaitingPod::ReplacedIfDeleted),
+        };
+        TemplateUpdate { running, waiting }
+    }
+
     fn adopt(&self, state: &mut WorkloadState, owned: &Owned) {
         state.sort_by_change(&owned.pods);
         state.label_revision();

@@ -9,6 +9,7 @@ use super::{
     owned::Owned,
     plan::{Obstacle, RolloutPlan},
     state::{TEMPLATE_HASH, TemplateChange, WorkloadState, set_label},
+    update::{RunningPods, TemplateUpdate, WaitingPod},
 };
 use crate::{
     cluster::Cluster,
@@ -22,6 +23,22 @@ use crate::{
 pub struct Deployment;
 
 impl WorkloadKind for Deployment {
+    fn template_update(&self, spec: Option<&WorkloadSpec>, _: &Pod) -> TemplateUpdate {
+        let running = match spec.map(|it| it.strategy.kind) {
+            Some(StrategyKind::Recreate) => RunningPods::Recreated,
+            _ => RunningPods::Rolled,
+        };
+        TemplateUpdate { running, waiting: WaitingPod::Replaced }
+    }
+
+    fn unavailable_needed(&self, spec: &WorkloadSpec, running: usize) -> Option<i64> {
+        let replicas = spec.replicas.unwrap_or(1);
+        let (_, unavailable) = spec.strategy.rolling_update.surge_and_unavailable(replicas);
+        let needed = i64::from(replicas) - i64::try_from(running).ok()? + 1;
+        let is_rolling = spec.strategy.kind == StrategyKind::RollingUpdate && !spec.paused;
+        (is_rolling && needed > unavailable).then_some(needed)
+    }
+
     fn adopt(&self, state: &mut WorkloadState, owned: &Owned) {
         let is_unchanged = state.change == TemplateChange::Same;
         let has_template = |set: &&Arc<Workload>| match TemplateChange::between(

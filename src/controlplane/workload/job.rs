@@ -2,18 +2,21 @@
 
 use std::sync::Arc;
 
+use serde_json::{Value, json};
+
 use super::{
     kind::WorkloadKind,
     owned::Owned,
     plan::{Obstacle, RolloutPlan},
     state::{JOB_LABELS, PodId, TemplateChange, WorkloadState, set_label},
+    update::{RunningPods, TemplateUpdate, WaitingPod},
 };
 use crate::{
     cluster::Cluster,
     model::{
         Kind, Object, Pod,
         storage::PersistentVolumeClaim,
-        workload::{CompletionMode, Workload, WorkloadStatus},
+        workload::{CompletionMode, Workload, WorkloadSpec, WorkloadStatus},
     },
 };
 
@@ -23,6 +26,15 @@ pub struct Job {
 }
 
 impl WorkloadKind for Job {
+    fn template_patch(&self, template: Value) -> Value {
+        let job = json!({"spec": {"template": template}});
+        if self.is_cron { json!({"spec": {"jobTemplate": job}}) } else { job }
+    }
+
+    fn template_update(&self, _: Option<&WorkloadSpec>, _: &Pod) -> TemplateUpdate {
+        TemplateUpdate { running: RunningPods::Kept, waiting: WaitingPod::InImmutableJob }
+    }
+
     fn adopt(&self, state: &mut WorkloadState, owned: &Owned) {
         if self.is_cron {
             let next = Workload::new(state.child(Kind::Job, "next"), state.spec.clone());

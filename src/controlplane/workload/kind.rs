@@ -2,10 +2,13 @@
 
 use std::fmt::Debug;
 
+use serde_json::{Value, json};
+
 use super::{
     owned::Owned,
     plan::RolloutPlan,
     state::{PodId, WorkloadState},
+    update::{RunningPods, TemplateUpdate, WaitingPod},
 };
 use crate::{
     cluster::Cluster,
@@ -51,6 +54,22 @@ pub trait WorkloadKind: Debug + Sync {
     /// The way to `wanted` current pods, or with `None` to as many as fit.
     fn plan(&self, state: &WorkloadState, wanted: Option<usize>, cluster: &Cluster) -> RolloutPlan {
         RolloutPlan::by_count(state, wanted, cluster)
+    }
+
+    /// A patch to the workload that makes `template`, a patch to a pod, in its pod template.
+    fn template_patch(&self, template: Value) -> Value {
+        json!({"spec": {"template": template}})
+    }
+
+    /// What such a patch does to the running pods and to `waiting`. `spec` is `None` if it is not loaded.
+    fn template_update(&self, _spec: Option<&WorkloadSpec>, _waiting: &Pod) -> TemplateUpdate {
+        TemplateUpdate { running: RunningPods::Kept, waiting: WaitingPod::ReplacedIfDeleted }
+    }
+
+    /// The `maxUnavailable` at which a rollout takes an old pod away while only `running` pods have
+    /// nodes. `None` if it already does, or if that setting does not hold it up.
+    fn unavailable_needed(&self, _spec: &WorkloadSpec, _running: usize) -> Option<i64> {
+        None
     }
 
     /// The fields under `spec` that differ, and that the API server lets no update change.

@@ -10,9 +10,12 @@ mod plan;
 mod replica_set;
 mod state;
 mod stateful_set;
+mod update;
 
 pub use self::{
     factory::{PodFactory, workload_kind},
+    kind::WorkloadKind,
     plan::{Obstacle, RolloutPlan, Slot},
     state::{PodId, TemplateChange},
+    update::{RunningPods, TemplateUpdate, WaitingPod},
 };

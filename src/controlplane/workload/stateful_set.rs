@@ -9,6 +9,7 @@ use super::{
     owned::Owned,
     plan::{Obstacle, RolloutPlan, Slot},
     state::{PodId, REVISION_HASH, TemplateChange, WorkloadState, set_label},
+    update::{RunningPods, TemplateUpdate, WaitingPod},
 };
 use crate::{
     cluster::Cluster,
@@ -23,6 +24,23 @@ use crate::{
 pub struct StatefulSet;
 
 impl WorkloadKind for StatefulSet {
+    fn template_update(&self, spec: Option<&WorkloadSpec>, pod: &Pod) -> TemplateUpdate {
+        let (running, is_held_back) = match spec {
+            None => (RunningPods::Unknown, false),
+            Some(spec) if spec.strategy.kind == StrategyKind::OnDelete => {
+                (RunningPods::Kept, false)
+            }
+            Some(spec) => {
+                let partition = spec.strategy.rolling_update.partition;
+                let first = whole(spec.ordinals.start) + whole(partition.unwrap_or(0));
+                (RunningPods::Restarted { partition }, ordinal_of(pod).is_some_and(|it| it < first))
+            }
+        };
+        let waiting =
+            if is_held_back { WaitingPod::HeldBack } else { WaitingPod::ReplacedIfDeleted };
+        TemplateUpdate { running, waiting }
+    }
+
     fn adopt(&self, state: &mut WorkloadState, owned: &Owned) {
         state.sort_by_change(&owned.pods);
         // In the middle of a rollout, only some of the pods have the stored template.

@@ -141,7 +141,8 @@ fn a_pod_is_moved_by_eviction_and_only_if_that_loses_nothing() {
         let own = [
             node("a", 4, ""),
             node("b", 16, ""),
-            object("Pod", "q", metadata, &format!("nodeName: a, {}, {spec}", asking("2"))),
+            object("Pod", "q", metadata, &format!("nodeName: a, {}, {spec}", asking("2")))
+                .replace("kind: Pod,", "kind: Pod, status: {phase: Running},"),
             object("Pod", "p", "", &pinned),
         ];
         fixes(&[&own, others].concat()).into_iter().find(|it| it.kind == RemedyKind::MovePod)
@@ -150,10 +151,11 @@ fn a_pod_is_moved_by_eviction_and_only_if_that_loses_nothing() {
     let fix = moving(&owner, "", &[]).unwrap();
     assert!(commands(&fix)[0].ends_with("--raw /api/v1/namespaces/default/pods/q/eviction -f -"));
     assert_eq!(moving("", "", &[]), None);
+    assert_eq!(moving(&owner, "volumes: [{name: v, emptyDir: {}}]", &[]), None);
     assert_eq!(moving(&owned_by("Job", "q"), "", &[]), None);
     let protected = format!("{owner}, annotations: {{karpenter.sh/do-not-disrupt: 'true'}}");
     assert_eq!(moving(&protected, "", &[]), None);
-    let budget = object("PodDisruptionBudget", "b", "", "selector: {}");
+    let budget = object("PodDisruptionBudget", "b", "", "selector: {}, minAvailable: 1");
     assert_eq!(moving(&owner, "", &[budget]), None);
 }
 

@@ -142,13 +142,14 @@ impl App {
         let mut template =
             PodTemplate { metadata: labelled, spec: self.pod_spec(pool, version), hash: None };
         let workload = |metadata, template: &PodTemplate, replicas: usize| {
-            let spec = WorkloadSpec {
+            let mut spec = WorkloadSpec {
                 replicas: (self.kind != Kind::DaemonSet).then_some(replicas as i32),
                 selector: Some(Map::clone(&template.metadata.labels).into()),
                 template: template.clone(),
                 volume_claim_templates: self.disk.map(disk::template).into_iter().collect(),
                 ..WorkloadSpec::default()
             };
+            spec.strategy.rolling_update.partition = (self.kind == Kind::StatefulSet).then_some(0);
             Arc::new(Workload::new(metadata, spec))
         };
         let top = workload(meta.clone(), &template, replicas[0]);

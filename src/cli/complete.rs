@@ -140,15 +140,11 @@ fn complete(words: &[String], ask_kubectl: impl Fn(&[&str]) -> String) -> Vec<St
     if !like.is_empty() && !line.is_offline {
         like.splice(1..1, line.for_kubectl.iter().map(String::as_str));
         like.push(typed);
-        for answer in ask_kubectl(&like).lines() {
-            match answer.strip_prefix(':') {
-                None => found.push(answer.to_owned()),
-                // An odd directive reports an error, and would hide the candidates found here.
-                Some(code) if code.parse::<u8>().is_ok_and(|it| it % 2 == 0) => {
-                    directive = answer.into()
-                }
-                Some(_) => {}
-            }
+        let answer = ask_kubectl(&like);
+        // Its directive, such as to add no space after `deployments/`, is for its own candidates.
+        if let Some((candidates, code)) = answer.rsplit_once("\n:") {
+            found.extend(candidates.lines().map(str::to_owned));
+            directive = format!(":{}", code.trim());
         }
     }
     found.push(directive);
@@ -179,7 +175,7 @@ mod tests {
             ("explain --demo w", ":4"),
         ] {
             let words = typed.split(' ').map(str::to_owned).collect_vec();
-            let lines = complete(&words, |asked| format!("[{}]\n:1\n", asked.join(" ")));
+            let lines = complete(&words, |asked| format!("[{}]\n:4\n", asked.join(" ")));
             assert_eq!(lines.iter().filter_map(|it| it.split('\t').next()).join(" "), expected);
         }
     }

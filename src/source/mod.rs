@@ -3,9 +3,11 @@
 mod cluster_data;
 pub mod demo;
 pub mod files;
+mod json;
 pub mod live;
 pub mod manifest;
 pub mod redact;
 pub mod snapshot;
+mod store;
 
 pub use self::cluster_data::{ClusterData, ConfigClue, Origin, Wanted};

@@ -8,11 +8,14 @@ mod state;
 use serde::Deserialize;
 
 use self::{app::App, pool::Pool};
-use super::{ClusterData, ConfigClue, Origin, Wanted, files};
+use super::{
+    ClusterData, ConfigClue, Origin, Wanted, files,
+    store::{Store, Update},
+};
 use crate::{
     cluster::Cluster,
     controlplane::admission,
-    model::{Caveat, CaveatCode, Kind, Meta, Object, Text, Time},
+    model::{Caveat, CaveatCode, Meta, Object, Text, Time},
     release::{GateError, ReleaseChoice, Version},
 };
 
@@ -37,27 +40,21 @@ pub fn load(wanted: &Wanted, choice: &ReleaseChoice) -> Result<ClusterData, Gate
     let mut whole = Cluster::new(choice.resolve(Some(VERSION))?);
     build(&mut whole).expect("the demo is part of the binary, and a test loads it");
 
-    let mut cluster = Cluster::new(*whole.release());
-    let is_wanted = |kind| matches!(kind, Kind::Node | Kind::Pod) || wanted.kinds.contains(&kind);
-    for mut object in whole.objects().filter(|object| is_wanted(object.kind())).cloned() {
-        wanted.trim(&mut object);
-        cluster.put(object);
-    }
     let config = ConfigClue::Read {
         text: include_str!("scheduler.yaml").to_owned(),
         place: "the demo".to_owned(),
     };
-    Ok(ClusterData {
-        cluster,
-        origin: Origin::Demo,
-        version: Some(VERSION),
-        taken: ago(0),
-        config: Some(config),
-        caveats: vec![Caveat::new(
-            CaveatCode::Demo,
-            "This is the built-in demo, not a real cluster.",
-        )],
-    })
+    let caveat = Caveat::new(CaveatCode::Demo, "This is the built-in demo, not a real cluster.");
+    let facts = [
+        Update::Release(Some(VERSION), Vec::new()),
+        Update::Config(Some(config)),
+        Update::Caveats(vec![caveat]),
+    ];
+    let mut store = Store::new(Origin::Demo, wanted, choice);
+    for update in facts.into_iter().chain(whole.objects().cloned().map(Update::Put)) {
+        store.apply(ago(0), update);
+    }
+    store.finish()
 }
 
 fn build(cluster: &mut Cluster) -> Result<(), Box<dyn std::error::Error>> {

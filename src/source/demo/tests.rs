@@ -4,6 +4,7 @@ use super::*;
 use crate::{
     config::{Config, Edit},
     framework::{Cycle, Decisions, Outcome, Registry},
+    model::Kind,
     model::{ConditionKind, Key, Lease, Pod, storage::BIND_COMPLETED},
 };
 

@@ -20,14 +20,16 @@ use super::{
     stream::{self, Found},
 };
 use crate::{
-    cluster::Cluster,
     controlplane::admission,
     model::{
         Caveat, CaveatCode, Key, Kind, Meta, Node, Object, Pod, Text, Typed, storage::StoragePhase,
         workload::Namespace,
     },
-    release::{ReleaseChoice, Version},
-    source::{ClusterData, ConfigClue, Origin, Wanted, snapshot},
+    release::ReleaseChoice,
+    source::{
+        ClusterData, ConfigClue, Origin, Wanted, snapshot,
+        store::{Store, Update, newest_kubelet},
+    },
     words,
 };
 
@@ -101,7 +103,9 @@ impl Warnings {
 impl Collector {
     pub fn new(wanted: &Wanted) -> Self {
         let mut wanted = wanted.clone();
-        wanted.kinds.extend([Kind::Node, Kind::Pod].iter().chain(&admission::KINDS));
+        wanted
+            .kinds
+            .extend([Kind::Node, Kind::Pod, Kind::Namespace].iter().chain(&admission::KINDS));
         wanted.annotations.extend(admission::ANNOTATIONS);
         Self {
             wanted,
@@ -285,40 +289,40 @@ impl Collector {
             .objects
             .values()
             .any(|it| it.is_stored && matches!(it.object.kind(), Kind::Node | Kind::Pod));
-        let has_kubelets =
-            nodes.iter().any(|it| it.is_stored && kubelet_version(&it.object).is_some());
+        let stored = nodes.iter().filter(|it| it.is_stored).filter_map(|it| Node::of(&it.object));
+        let has_kubelets = newest_kubelet(stored).is_some();
         let has_stored_nodes = nodes.iter().any(|it| it.is_stored);
-        let (version, release) = match &self.snapshot {
-            Some(header) => (header.kubernetes, header.release(choice)),
-            None => {
-                let newest = nodes.iter().filter_map(|it| kubelet_version(&it.object)).max();
-                (newest, choice.resolve(newest))
-            }
+        let release = match &self.snapshot {
+            Some(header) => header.release().map_err(|error| place.error(error))?,
+            None => Update::Release(
+                newest_kubelet(nodes.iter().filter_map(|it| Node::of(&it.object))),
+                Vec::new(),
+            ),
         };
-        let mut cluster = Cluster::new(release.map_err(|error| place.error(error))?);
-        self.fill(&mut cluster);
+        let mut store = Store::new(Origin::Files(name), &self.wanted, choice);
+        store.apply(self.snapshot.as_ref().and_then(|header| header.taken), release);
+        self.fill(&mut store);
 
-        let (mut taken, mut caveats) = (None, Vec::new());
+        let mut caveats = Vec::new();
         if let Some(header) = self.snapshot {
-            header.restore_gaps(&mut cluster, &self.wanted);
-            (taken, caveats) = (header.taken, header.caveats);
-            self.config = self.config.or(header.config);
+            header.restore_gaps(&mut store, &self.wanted);
+            (caveats, self.config) = (header.caveats, self.config.or(header.config));
         } else {
             if is_dump {
                 let dump = Dump {
-                    cluster: cluster.clone(),
+                    cluster: store.cluster().clone(),
                     lists: &self.lists,
                     has_stored_nodes,
                     has_kubelets,
                 };
-                caveats.extend(dump.mark_gaps(&mut cluster, &self.wanted));
+                caveats.extend(dump.mark_gaps(&mut store, &self.wanted));
             }
-            add_implied_namespaces(&mut cluster);
+            add_implied_namespaces(&mut store);
         }
         for (&kind, place) in self.lost.iter().filter(|(kind, _)| self.wanted.kinds.contains(kind))
         {
             let cause = format!("{place} could not be read, and may hold {}", kind.plural());
-            cluster.set_gap(kind, Some(&cause));
+            store.apply(None, Update::Gap(kind, Some(cause)));
         }
         if !self.unrelated.is_empty() {
             let files = words::list(&self.unrelated, MOST_NAMED_FILES);
@@ -327,27 +331,23 @@ impl Collector {
             caveats.push(Caveat::new(CaveatCode::UndecodableObject, text));
         }
         caveats.extend(self.warnings.into_caveats());
-        Ok(ClusterData {
-            cluster,
-            origin: Origin::Files(name),
-            version,
-            taken,
-            config: self.config,
-            caveats,
-        })
+        store.apply(None, Update::Config(self.config));
+        store.apply(None, Update::Caveats(caveats));
+        store.finish().map_err(|error| place.error(error))
     }
 
     /// Hand-written pods and claims go last, since admission reads the other objects.
-    fn fill(&mut self, cluster: &mut Cluster) {
+    fn fill(&mut self, store: &mut Store) {
         let mut unadmitted = Vec::new();
         for Entry { object, is_stored, .. } in std::mem::take(&mut self.objects).into_values() {
             match object.kind() {
                 Kind::Pod | Kind::PersistentVolumeClaim if !is_stored => unadmitted.push(object),
-                _ => cluster.put(object),
+                _ => store.apply(None, Update::Put(object)),
             }
         }
         for object in unadmitted {
-            match object {
+            let cluster = store.cluster();
+            let admitted = match object {
                 Object::Pod(pod) => {
                     let (pod, refusal) =
                         admission::admit_anyway(cluster, Arc::unwrap_or_clone(pod));
@@ -358,20 +358,16 @@ impl Collector {
                         );
                         self.warnings.add(Caveat::new(CaveatCode::Admission, text));
                     }
-                    cluster.put(pod);
+                    pod.into()
                 }
                 Object::PersistentVolumeClaim(claim) => {
-                    cluster.put(admission::admit_claim(cluster, Arc::unwrap_or_clone(claim)));
+                    admission::admit_claim(cluster, Arc::unwrap_or_clone(claim)).into()
                 }
-                other => cluster.put(other),
-            }
+                other => other,
+            };
+            store.apply(None, Update::Put(admitted));
         }
     }
-}
-
-/// No kubelet may be newer than its control plane, so the newest is the closest.
-fn kubelet_version(object: &Object) -> Option<Version> {
-    Node::of(object)?.status.node_info.kubelet_version.parse().ok()
 }
 
 /// A new volume is Pending only until the volume controller has seen it.
@@ -386,14 +382,14 @@ fn make_available(object: &mut Object, document: &Document) {
 }
 
 /// A pod's namespace exists, and has at least the label with its name.
-fn add_implied_namespaces(cluster: &mut Cluster) {
+fn add_implied_namespaces(store: &mut Store) {
     let names: BTreeSet<Text> =
-        cluster.all::<Pod>().map(|pod| &pod.metadata.namespace).dedup().cloned().collect();
+        store.cluster().all::<Pod>().map(|pod| &pod.metadata.namespace).dedup().cloned().collect();
     for name in names {
-        if cluster.named::<Namespace>(&name).is_none() {
+        if store.cluster().named::<Namespace>(&name).is_none() {
             let mut namespace = Namespace { metadata: Meta { name, ..Meta::default() } }.into();
             admission::fill_defaults(&mut namespace);
-            cluster.put(namespace);
+            store.apply(None, Update::Put(namespace));
         }
     }
 }

@@ -3,8 +3,11 @@
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::Value;
 
-use super::{FileError, Place, Problem, error::json_cause};
-use crate::model::{Kind, Object};
+use super::{FileError, Place, Problem};
+use crate::{
+    model::{Kind, Object},
+    source::json,
+};
 
 #[derive(Clone, Debug)]
 pub struct Document {
@@ -51,7 +54,8 @@ impl Document {
             return Err(place.error(Problem::NotObjects));
         }
         let head: Head = serde_json::from_str(&json).map_err(|error| {
-            place.error(Problem::Invalid { object: "object".to_owned(), cause: json_cause(&error) })
+            place
+                .error(Problem::Invalid { object: "object".to_owned(), cause: json::cause(&error) })
         })?;
         let kind = head.kind.unwrap_or_default();
         Ok(Self {
@@ -138,7 +142,7 @@ impl Document {
     fn locate(&self, error: &serde_json::Error) -> String {
         let lines = self.json.split_inclusive('\n').take(error.line().saturating_sub(1));
         let offset = lines.map(str::len).sum::<usize>() + error.column();
-        let cause = json_cause(error);
+        let cause = json::cause(error);
         let found = |types: &[&str]| {
             types.iter().any(|it| cause.starts_with(&format!("invalid type: {it}")))
         };

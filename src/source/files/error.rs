@@ -124,10 +124,3 @@ pub enum Problem {
     #[error(transparent)]
     Gate(#[from] GateError),
 }
-
-/// A JSON error without its position, which counts from the start of a fragment and would mislead.
-pub(super) fn json_cause(error: &serde_json::Error) -> String {
-    let (text, position) =
-        (error.to_string(), format!(" at line {} column {}", error.line(), error.column()));
-    text.strip_suffix(&position).unwrap_or(&text).to_owned()
-}

@@ -10,7 +10,10 @@ use crate::{
         Caveat, CaveatCode, ConditionKind, Key, Kind, Pod, PodPhase, Served, Text,
         storage::PersistentVolumeClaim, workload::Namespace,
     },
-    source::Wanted,
+    source::{
+        Wanted,
+        store::{Store, Update},
+    },
 };
 
 /// The command that saves a whole cluster.
@@ -46,7 +49,7 @@ pub struct Dump<'a> {
 
 impl Dump<'_> {
     /// Marks the kinds that are incomplete or may be, and says how to get a whole dump.
-    pub fn mark_gaps(&self, cluster: &mut Cluster, wanted: &Wanted) -> Option<Caveat> {
+    pub fn mark_gaps(&self, store: &mut Store, wanted: &Wanted) -> Option<Caveat> {
         // A control plane without kubelets has no system pods, and may well have none of a kind.
         let has_all_namespaces = self.has(Kind::Namespace) && !self.has_kubelets;
         if has_all_namespaces && self.has_stored_nodes && self.missing_nodes().is_none() {
@@ -54,9 +57,9 @@ impl Dump<'_> {
         }
         let mut signs = Vec::new();
         for &kind in &wanted.kinds {
-            cluster.set_may_lack(kind, self.may_lack(kind));
+            store.apply(None, Update::MayLack(kind, self.may_lack(kind)));
             if let Some(sign) = self.sign_of_gap(kind) {
-                cluster.set_gap(kind, Some(&format!("the dump has {sign}")));
+                store.apply(None, Update::Gap(kind, Some(format!("the dump has {sign}"))));
                 signs.push(sign);
             }
         }

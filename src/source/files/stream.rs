@@ -3,15 +3,14 @@
 use std::{
     cell::Cell,
     fmt,
-    io::{BufRead, BufReader, BufWriter, Cursor, Read, Seek, Write},
-    marker::PhantomData,
+    io::{self, BufRead, BufReader, BufWriter, Cursor, Read, Seek, Write},
+    mem,
 };
 
+use futures::FutureExt;
 use serde::{
     Deserializer,
-    de::{
-        DeserializeOwned, DeserializeSeed, MapAccess, SeqAccess, Visitor, {self},
-    },
+    de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor},
 };
 use serde_json::{Value, value::RawValue};
 use serde_saphyr::Spanned;
@@ -19,7 +18,6 @@ use tempfile::SpooledTempFile;
 
 use super::{
     Document, FileError, Place, Problem,
-    error::json_cause,
     head::{is_json, output_for_people},
     input::Input,
     layout::kind_called,
@@ -27,7 +25,10 @@ use super::{
     sections::Sections,
     yaml,
 };
-use crate::model::Kind;
+use crate::{
+    model::Kind,
+    source::json::{self, Decoder},
+};
 
 /// Enough of a section to tell what it is.
 const HEAD: u64 = 1024;
@@ -67,21 +68,27 @@ pub fn read(name: &str, text: Input<'_>, sink: Sink<'_>) -> Result<(), FileError
     Ok(())
 }
 
-/// One value as JSON text, from either format.
-trait Fragment: DeserializeOwned {
-    /// With its line in the section, where the parser tells.
-    fn into_json(self) -> (String, Option<u64>);
+/// Why a section was not read to its end.
+enum Failure {
+    /// A line and a column of the section.
+    At(u64, u64, Problem),
+    Placed(FileError),
 }
 
-impl Fragment for Box<RawValue> {
-    fn into_json(self) -> (String, Option<u64>) {
-        (Box::<str>::from(self).into(), None)
+impl From<FileError> for Failure {
+    fn from(error: FileError) -> Self {
+        Self::Placed(error)
     }
 }
 
-impl Fragment for Spanned<yaml::Json> {
-    fn into_json(self) -> (String, Option<u64>) {
-        (self.value.0, Some(self.referenced.line()))
+impl From<json::Error<io::Error>> for Failure {
+    fn from(error: json::Error<io::Error>) -> Self {
+        match error {
+            json::Error::Input(error) => Self::At(1, 1, error.into()),
+            json::Error::Syntax { line, column, cause, .. } => {
+                Self::At(line, column, Problem::Syntax { format: "JSON", cause })
+            }
+        }
     }
 }
 
@@ -92,7 +99,7 @@ struct Walk<'a> {
     start: Place,
     lines_before: u64,
     depth: usize,
-    /// The real cause, when the parser was stopped by us.
+    /// The real cause, when we stopped the YAML parser.
     stopped: Option<FileError>,
 }
 
@@ -100,17 +107,22 @@ impl Walk<'_> {
     fn section(&mut self, sections: &mut Sections<'_>) -> Result<(), FileError> {
         let mut head = Vec::new();
         sections.by_ref().take(HEAD).read_to_end(&mut head).map_err(|it| self.start.error(it))?;
-        let (whole, head) =
+        let (mut whole, head) =
             (Cursor::new(&head).chain(&mut *sections), String::from_utf8_lossy(&head));
         if let Some(problem) = output_for_people(&head) {
             return Err(self.start.error(problem));
         }
-        let failure = if is_json(&head) { self.json(whole) } else { self.yaml(whole) };
-        let Err((line, column, problem)) = failure else { return Ok(()) };
-        let line = self.lines_before + line.max(1);
-        let problem = if sections.has_template_near(line) { Problem::Template } else { problem };
-        let mut error =
-            self.stopped.take().unwrap_or(self.start.at_column(line, column.max(1)).error(problem));
+        let outcome = if is_json(&head) { self.json(&mut whole) } else { self.yaml(whole) };
+        let mut error = match outcome {
+            Ok(()) => return Ok(()),
+            Err(Failure::Placed(error)) => error,
+            Err(Failure::At(line, column, problem)) => {
+                let line = self.lines_before + line.max(1);
+                let problem =
+                    if sections.has_template_near(line) { Problem::Template } else { problem };
+                self.start.at_column(line, column.max(1)).error(problem)
+            }
+        };
         if matches!(error.problem, Problem::NotObjects | Problem::NoKind | Problem::Syntax { .. })
             && let Some(cause) = crate::words::damage_from_pasting(&head)
         {
@@ -119,26 +131,56 @@ impl Walk<'_> {
         Err(error)
     }
 
-    fn json(&mut self, text: impl Read) -> Result<(), (u64, u64, Problem)> {
-        let mut parser = serde_json::Deserializer::from_reader(BufReader::new(text));
-        let mut is_first = true;
-        // There may be several values in a row, and `end` fails until the last has been read.
-        while parser.end().is_err() {
-            if !std::mem::take(&mut is_first) {
-                self.start = self.start.without_position();
+    /// Reads the values, of which there may be several in a row.
+    fn json(&mut self, text: &mut dyn Read) -> Result<(), Failure> {
+        let mut json = Decoder::new(text, LARGEST_OBJECT);
+        let read = async {
+            while let Some(bracket) = json.peek().await? {
+                let mut root = Root::default();
+                if bracket == b'{' {
+                    json.expect(bracket).await?;
+                    while let Some(key) = json.key().await? {
+                        match root.list_under(&key) {
+                            Some(list) => self.json_items(&mut json, &mut root, list).await?,
+                            None => self.field(
+                                &mut root,
+                                key,
+                                json.next::<Box<RawValue>>().await?.get(),
+                            )?,
+                        }
+                    }
+                } else {
+                    self.json_items(&mut json, &mut root, List::bare(None)).await?;
+                }
+                self.end_root(root)?;
+                if self.depth == 0 {
+                    self.start = self.start.without_position();
+                }
             }
-            Root::<Box<RawValue>>(self, PhantomData).deserialize(&mut parser).map_err(|error| {
-                let problem = Problem::Syntax { format: "JSON", cause: json_cause(&error) };
-                (error.line() as u64, error.column() as u64, problem)
-            })?;
-        }
-        Ok(())
+            Ok(())
+        };
+        read.now_or_never().expect("reading a file blocks, and never yields")
     }
 
-    fn yaml(&mut self, text: impl Read) -> Result<(), (u64, u64, Problem)> {
-        yaml::parse(text, Root::<Spanned<yaml::Json>>(self, PhantomData)).map_err(|error| {
+    async fn json_items(
+        &mut self,
+        json: &mut Decoder<&mut dyn Read>,
+        root: &mut Root,
+        mut list: List,
+    ) -> Result<(), Failure> {
+        let is_array = json.enter_array().await?;
+        while is_array && json.has_next(b']').await? {
+            let item: Box<RawValue> = json.next().await?;
+            self.item(&mut list, Box::<str>::from(item).into(), None)?;
+        }
+        Ok(self.end_items(root, list)?)
+    }
+
+    fn yaml(&mut self, text: impl Read) -> Result<(), Failure> {
+        yaml::parse(text, YamlRoot(self)).map_err(|error| {
             let (line, column) = error.location().map_or((1, 1), |at| (at.line(), at.column()));
-            (line, column, Problem::Syntax { format: "YAML", cause: yaml::cause(&error) })
+            let problem = Problem::Syntax { format: "YAML", cause: yaml::cause(&error) };
+            self.stopped.take().map_or(Failure::At(line, column, problem), Failure::Placed)
         })
     }
 
@@ -156,19 +198,27 @@ impl Walk<'_> {
             return Err(document.place.error(Problem::NestedTooDeep(DEEPEST_LIST)));
         }
         self.depth += 1;
-        let mut parser = serde_json::Deserializer::from_str(&document.json);
-        let outcome = Root::<Box<RawValue>>(self, PhantomData).deserialize(&mut parser);
+        let outcome = self.json(&mut document.json.as_bytes());
         self.depth -= 1;
-        outcome.map_err(|_| {
-            self.stopped.take().unwrap_or_else(|| document.place.error(Problem::NotObjects))
+        outcome.map_err(|failure| match failure {
+            Failure::Placed(error) => error,
+            Failure::At(..) => document.place.error(Problem::NotObjects),
         })
     }
 
-    fn item(
-        &mut self,
-        list: &mut List,
-        (json, line): (String, Option<u64>),
-    ) -> Result<(), FileError> {
+    fn field(&mut self, root: &mut Root, key: String, json: &str) -> Result<(), FileError> {
+        match key.as_str() {
+            EXPORTED_CONFIG if root.may_be_export() => return self.exported_config(json),
+            "kind" => root.list.kind = serde_json::from_str(json).ok(),
+            "apiVersion" => root.list.api_version = serde_json::from_str(json).ok(),
+            _ => {}
+        }
+        root.fields.push(format!("{}:{json}", Value::from(key)));
+        Ok(())
+    }
+
+    /// `line` is the item's line in the section, where the parser tells.
+    fn item(&mut self, list: &mut List, json: String, line: Option<u64>) -> Result<(), FileError> {
         self.unfinished.set(0);
         list.count += 1;
         if json == "null" {
@@ -190,6 +240,27 @@ impl Walk<'_> {
             document.api_version = list.api_version.clone().unwrap_or_default();
         }
         self.emit(document)
+    }
+
+    /// A list object goes on after its items, and may name their kind only then.
+    fn end_items(&mut self, root: &mut Root, list: List) -> Result<(), FileError> {
+        if list.is_bare {
+            return self.end_list(list);
+        }
+        (root.list, root.is_list) = (list, true);
+        Ok(())
+    }
+
+    fn end_root(&mut self, root: Root) -> Result<(), FileError> {
+        self.unfinished.set(0);
+        if root.is_list {
+            self.end_list(root.list)
+        } else if root.fields.is_empty() {
+            Ok(())
+        } else {
+            let json = format!("{{{}}}", root.fields.join(","));
+            (self.sink)(Found::Object(Document::new(self.start.clone(), json)?))
+        }
     }
 
     fn end_list(&mut self, mut list: List) -> Result<(), FileError> {
@@ -222,7 +293,7 @@ impl Walk<'_> {
         list.kind.get_or_insert_default();
         list.count = 0;
         for json in BufReader::new(held).lines() {
-            self.item(list, (json.map_err(|error| start.error(error))?, None))?;
+            self.item(list, json.map_err(|error| start.error(error))?, None)?;
         }
         Ok(())
     }
@@ -235,15 +306,16 @@ struct List {
     api_version: Option<String>,
     /// The kind that the list's key names.
     implied: Option<Kind>,
+    /// Whether it is an array that is not a list object's `items`.
+    is_bare: bool,
     count: usize,
     /// A typed list with sorted keys names its kind after its items, which may not fit in memory.
     held: Option<BufWriter<SpooledTempFile>>,
 }
 
 impl List {
-    /// An array that is not a list object's `items`.
     fn bare(implied: Option<Kind>) -> Self {
-        Self { kind: Some(String::new()), implied, ..Self::default() }
+        Self { kind: Some(String::new()), implied, is_bare: true, ..Self::default() }
     }
 
     fn hold(&mut self, document: &Document) -> std::io::Result<()> {
@@ -258,9 +330,32 @@ impl List {
 
 /// A value at the top: an object, a `List`, a bare array of objects, or arrays under the names of
 /// their kinds, as kube-scheduler-simulator exports them.
-struct Root<'w, 'a, F>(&'w mut Walk<'a>, PhantomData<F>);
+#[derive(Default)]
+struct Root {
+    list: List,
+    is_list: bool,
+    /// Each as `"key":value`.
+    fields: Vec<String>,
+}
 
-impl<'de, F: Fragment> DeserializeSeed<'de> for Root<'_, '_, F> {
+impl Root {
+    fn may_be_export(&self) -> bool {
+        self.fields.is_empty() && !self.is_list
+    }
+
+    /// The list to fill, if the key's value is one.
+    fn list_under(&mut self, key: &str) -> Option<List> {
+        if key == "items" && self.list.kind.as_ref().is_none_or(|kind| kind.ends_with("List")) {
+            return Some(mem::take(&mut self.list));
+        }
+        let kind = (self.may_be_export() && key.ends_with('s')).then(|| kind_called(key))??;
+        Some(List::bare(Some(kind)))
+    }
+}
+
+struct YamlRoot<'w, 'a>(&'w mut Walk<'a>);
+
+impl<'de> DeserializeSeed<'de> for YamlRoot<'_, '_> {
     type Value = ();
 
     fn deserialize<D: Deserializer<'de>>(self, input: D) -> Result<(), D::Error> {
@@ -268,7 +363,7 @@ impl<'de, F: Fragment> DeserializeSeed<'de> for Root<'_, '_, F> {
     }
 }
 
-impl<'de, F: Fragment> Visitor<'de> for Root<'_, '_, F> {
+impl<'de> Visitor<'de> for YamlRoot<'_, '_> {
     type Value = ();
 
     fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -285,57 +380,33 @@ impl<'de, F: Fragment> Visitor<'de> for Root<'_, '_, F> {
 
     fn visit_seq<A: SeqAccess<'de>>(self, items: A) -> Result<(), A::Error> {
         let mut list = List::bare(None);
-        Items::<F>(self.0, &mut list, PhantomData).visit_seq(items)?;
+        YamlItems(self.0, &mut list).visit_seq(items)?;
         self.0.end_list(list).map_err(|error| self.0.stop(error))
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<(), A::Error> {
-        let (walk, mut list, mut fields, mut is_list) =
-            (self.0, List::default(), Vec::new(), false);
+        let (walk, mut root) = (self.0, Root::default());
         while let Some(key) = entries.next_key::<String>()? {
-            if key == "items" && list.kind.as_ref().is_none_or(|kind| kind.ends_with("List")) {
-                is_list = true;
-                entries.next_value_seed(Items::<F>(walk, &mut list, PhantomData))?;
-                continue;
-            }
-            let may_be_export = fields.is_empty() && !is_list;
-            if may_be_export
-                && key.ends_with('s')
-                && let Some(kind) = kind_called(&key)
-            {
-                let mut list = List::bare(Some(kind));
-                entries.next_value_seed(Items::<F>(walk, &mut list, PhantomData))?;
-                walk.end_list(list).map_err(|error| walk.stop::<A::Error>(error))?;
-                continue;
-            }
-            let (json, _) = entries.next_value::<F>()?.into_json();
-            if may_be_export && key == EXPORTED_CONFIG {
-                walk.exported_config(&json).map_err(|error| walk.stop::<A::Error>(error))?;
-                continue;
-            }
-            match key.as_str() {
-                "kind" => list.kind = serde_json::from_str(&json).ok(),
-                "apiVersion" => list.api_version = serde_json::from_str(&json).ok(),
-                _ => {}
-            }
-            fields.push(format!("{}:{json}", Value::from(key)));
+            let outcome = match root.list_under(&key) {
+                Some(mut list) => {
+                    entries.next_value_seed(YamlItems(walk, &mut list))?;
+                    walk.end_items(&mut root, list)
+                }
+                None => walk.field(
+                    &mut root,
+                    key,
+                    &entries.next_value::<Spanned<yaml::Json>>()?.value.0,
+                ),
+            };
+            outcome.map_err(|error| walk.stop::<A::Error>(error))?;
         }
-        walk.unfinished.set(0);
-        let outcome = if is_list {
-            walk.end_list(list)
-        } else if fields.is_empty() {
-            Ok(())
-        } else {
-            let json = format!("{{{}}}", fields.join(","));
-            Document::new(walk.start.clone(), json).and_then(|it| (walk.sink)(Found::Object(it)))
-        };
-        outcome.map_err(|error| walk.stop(error))
+        walk.end_root(root).map_err(|error| walk.stop(error))
     }
 }
 
-struct Items<'w, 'a, F>(&'w mut Walk<'a>, &'w mut List, PhantomData<F>);
+struct YamlItems<'w, 'a>(&'w mut Walk<'a>, &'w mut List);
 
-impl<'de, F: Fragment> DeserializeSeed<'de> for Items<'_, '_, F> {
+impl<'de> DeserializeSeed<'de> for YamlItems<'_, '_> {
     type Value = ();
 
     fn deserialize<D: Deserializer<'de>>(self, input: D) -> Result<(), D::Error> {
@@ -343,7 +414,7 @@ impl<'de, F: Fragment> DeserializeSeed<'de> for Items<'_, '_, F> {
     }
 }
 
-impl<'de, F: Fragment> Visitor<'de> for Items<'_, '_, F> {
+impl<'de> Visitor<'de> for YamlItems<'_, '_> {
     type Value = ();
 
     fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -355,10 +426,9 @@ impl<'de, F: Fragment> Visitor<'de> for Items<'_, '_, F> {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<(), A::Error> {
-        while let Some(item) = items.next_element::<F>()? {
-            self.0
-                .item(self.1, item.into_json())
-                .map_err(|error| self.0.stop::<A::Error>(error))?;
+        while let Some(item) = items.next_element::<Spanned<yaml::Json>>()? {
+            let outcome = self.0.item(self.1, item.value.0, Some(item.referenced.line()));
+            outcome.map_err(|error| self.0.stop::<A::Error>(error))?;
         }
         Ok(())
     }

@@ -18,7 +18,7 @@ use super::{
     error::{Fault, Status},
     wire::LARGEST_OBJECT,
 };
-use crate::model::Time;
+use crate::{model::Time, source::json};
 
 pub(super) struct Api {
     connection: Connection,
@@ -36,7 +36,11 @@ struct Login {
 }
 
 /// The body of a successful response.
-pub(super) struct Reply(Body);
+pub(super) struct Reply {
+    body: Body,
+    /// How long the server may stay silent.
+    pub patience: Duration,
+}
 
 impl Api {
     /// Needs a runtime.
@@ -76,7 +80,7 @@ impl Api {
     }
 
     pub async fn get_json<T: DeserializeOwned>(&self, path: &str) -> Result<T, Fault> {
-        let bytes = self.get(path).await?.whole(self.patience()).await?;
+        let bytes = self.get(path).await?.whole().await?;
         serde_json::from_slice(&bytes).map_err(|error| Fault::Garbled(error.to_string()))
     }
 
@@ -86,7 +90,7 @@ impl Api {
             .map_err(|_| Fault::Silent(self.patience()))?
             .map_err(|error| Fault::Unreachable(root_cause(&*error)))?;
         if response.status().is_success() {
-            Ok(Reply(response.into_body()))
+            Ok(Reply { body: response.into_body(), patience: self.patience() })
         } else {
             Err(self.refusal(response).await)
         }
@@ -96,7 +100,7 @@ impl Api {
         let (head, body) = response.into_parts();
         let retry_after =
             head.headers.get(header::RETRY_AFTER).and_then(|it| it.to_str().ok()?.parse().ok());
-        let body = Reply(body).whole(self.patience()).await.unwrap_or_default();
+        let body = Reply { body, patience: self.patience() }.whole().await.unwrap_or_default();
         // A proxy answers with a page of its own.
         let status = serde_json::from_slice(&body).unwrap_or_else(|_| Status {
             message: head.status.canonical_reason().unwrap_or_default().to_owned(),
@@ -130,15 +134,25 @@ impl Api {
 
 impl Reply {
     /// The next piece, or `None` at the end.
-    pub async fn chunk(&mut self, patience: Duration) -> Result<Option<Bytes>, Fault> {
-        let frame = timeout(patience, self.0.frame()).await.map_err(|_| Fault::Silent(patience))?;
+    pub async fn chunk(&mut self) -> Result<Option<Bytes>, Fault> {
+        let patience = self.patience;
+        let frame =
+            timeout(patience, self.body.frame()).await.map_err(|_| Fault::Silent(patience))?;
         let frame = frame.transpose().map_err(|error| Fault::Broken(root_cause(&*error)))?;
         Ok(frame.map(|frame| frame.into_data().unwrap_or_default()))
     }
 
-    async fn whole(self, patience: Duration) -> Result<Bytes, Fault> {
-        let body = read_body(self.0, LARGEST_OBJECT);
+    async fn whole(self) -> Result<Bytes, Fault> {
+        let (body, patience) = (read_body(self.body, LARGEST_OBJECT), self.patience);
         let body = timeout(patience, body).await.map_err(|_| Fault::Silent(patience))?;
         body.map_err(|error| Fault::Broken(root_cause(&*error)))
+    }
+}
+
+impl json::Input for Reply {
+    type Error = Fault;
+
+    async fn read_into(&mut self, bytes: &mut Vec<u8>) -> Result<bool, Fault> {
+        Ok(self.chunk().await?.map(|chunk| bytes.extend_from_slice(&chunk)).is_some())
     }
 }

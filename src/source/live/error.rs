@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::Deserialize;
 
 use super::client::{ConfigError, LoginError, Target};
-use crate::{release::GateError, words::printable};
+use crate::{release::GateError, source::json, words::printable};
 
 #[derive(Debug, thiserror::Error)]
 pub enum LiveError {
@@ -55,6 +55,18 @@ pub(super) enum Fault {
     Expired,
     #[error("the server answers {code}: {message}")]
     Refused { code: u16, message: String, retry_after: Option<Duration> },
+}
+
+impl From<json::Error<Fault>> for Fault {
+    fn from(error: json::Error<Fault>) -> Self {
+        match error {
+            json::Error::Input(fault) => fault,
+            json::Error::Syntax { is_cut: true, .. } => {
+                Self::Broken("the list ends in the middle".to_owned())
+            }
+            json::Error::Syntax { cause, .. } => Self::Garbled(cause),
+        }
+    }
 }
 
 /// The API server's account of a failure.

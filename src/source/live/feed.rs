@@ -13,10 +13,12 @@ use tokio::{
 };
 
 use super::{
-    Connection, Health, LiveError, LiveState, Placement,
-    placements::keep_newest,
-    session::{Session, Step},
-    store::Store,
+    connection::Connection,
+    error::LiveError,
+    placements::{Placement, keep_newest},
+    reflector::Reflector,
+    session::{Session, Step, runtime},
+    status::{Health, LiveState},
     stream::Mode,
 };
 use crate::{release::ReleaseChoice, source::Wanted};
@@ -42,7 +44,7 @@ impl Feed {
         release: ReleaseChoice,
         wake: impl Fn() + Send + Sync + 'static,
     ) -> Self {
-        let empty = Store::new(&connection, &wanted, &release, Mode::Follow);
+        let mut empty = Reflector::new(&connection, &wanted, &release, Mode::Follow);
         let state =
             LiveState { data: empty.data(), health: empty.health(), progress: empty.progress() };
         let mailbox = Arc::new(Mailbox {
@@ -52,7 +54,7 @@ impl Feed {
         let (stop, stopped) = oneshot::channel();
         let outbox = mailbox.clone();
         let thread = std::thread::Builder::new().name("feed".to_owned()).spawn(move || {
-            let runtime = match super::runtime() {
+            let runtime = match runtime() {
                 Ok(runtime) => runtime,
                 Err(error) => return outbox.fail(&error),
             };
@@ -100,26 +102,26 @@ impl Mailbox {
             {
                 has_changed |= step == Step::Change;
             }
-            if let Some(error) = session.store.take_error() {
+            if let Some(error) = session.reflector.take_error() {
                 return error;
             }
-            self.deliver(&mut session.store, has_changed);
+            self.deliver(&mut session.reflector, has_changed);
         }
     }
 
     /// Wakes the reader only for what it could see. Half a list is not worth an evaluation.
-    fn deliver(&self, store: &mut Store, has_changed: bool) {
+    fn deliver(&self, reflector: &mut Reflector, has_changed: bool) {
         // Holding the old state here keeps it from being freed under the lock.
         let old = self.open().0.clone();
-        let data = if has_changed { store.data() } else { old.data.clone() };
-        let new = LiveState { data, health: store.health(), progress: store.progress() };
+        let data = if has_changed { reflector.data() } else { old.data.clone() };
+        let new = LiveState { data, health: reflector.health(), progress: reflector.progress() };
         let is_news = !new.data.cluster.is_same_as(&old.data.cluster)
             || (&new.health, &new.progress) != (&old.health, &old.progress)
             || new.data.version != old.data.version
             || (&new.data.config, &new.data.caveats) != (&old.data.config, &old.data.caveats);
         let mut contents = self.open();
         contents.0 = new;
-        keep_newest(&mut contents.1, store.placements.recent.drain(..));
+        keep_newest(&mut contents.1, reflector.placements.recent.drain(..));
         drop(contents);
         if is_news {
             (self.wake)();

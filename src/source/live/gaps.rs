@@ -6,8 +6,8 @@ use itertools::Itertools;
 
 use super::{client::Target, error::Fault, stream::Reach};
 use crate::{
-    cluster::Cluster,
     model::{Caveat, CaveatCode, Kind},
+    source::store::Update,
     words,
 };
 
@@ -20,10 +20,9 @@ pub(super) enum Access {
 
 type Accesses = BTreeMap<Kind, Access>;
 
-pub(super) fn mark(cluster: &mut Cluster, all: &Accesses) {
-    for &kind in all.keys() {
-        cluster.set_gap(kind, gap(kind, all).as_deref().map(words::printable).as_deref());
-    }
+pub(super) fn updates(all: &Accesses) -> Vec<Update> {
+    let cause = |kind| gap(kind, all).map(|text| words::printable(&text).into_owned());
+    all.keys().map(|&kind| Update::Gap(kind, cause(kind))).collect()
 }
 
 fn gap(kind: Kind, all: &Accesses) -> Option<String> {

@@ -1,7 +1,7 @@
 //! A cluster read from its API server, once or continuously.
 //!
-//! One task per kind lists and then watches (`stream`), and reports to the one `store` that owns
-//! the cluster. Every request goes through `api`, which can only GET.
+//! One task per kind lists and then watches (`stream`), and reports to the `reflector`, which updates
+//! the store. Every request goes through `api`, which can only GET.
 
 mod api;
 mod backoff;
@@ -14,15 +14,13 @@ mod gaps;
 mod lease;
 mod placements;
 mod platform;
+mod reflector;
 mod session;
 mod status;
-mod store;
 mod stream;
 #[cfg(test)]
 mod tests;
 mod wire;
-
-use tokio::runtime::Runtime;
 
 #[cfg(fuzzing)]
 pub use self::wire::decode_every_way;
@@ -34,7 +32,10 @@ pub use self::{
     placements::Placement,
     status::{Health, LiveState, Progress},
 };
-use self::{session::Session, stream::Mode};
+use self::{
+    session::{Session, runtime},
+    stream::Mode,
+};
 use super::{ClusterData, Wanted};
 use crate::release::ReleaseChoice;
 
@@ -51,12 +52,12 @@ impl Connection {
             let mut session = Session::start(self, wanted, release, Mode::Once);
             while !session.is_loaded() {
                 session.step().await;
-                if let Some(error) = session.store.take_error() {
+                if let Some(error) = session.reflector.take_error() {
                     return Err(error);
                 }
-                on_progress(&session.store.progress());
+                on_progress(&session.reflector.progress());
             }
-            Ok(session.store.data())
+            Ok(session.reflector.data())
         });
         runtime.shutdown_background();
         data
@@ -71,11 +72,4 @@ impl Connection {
     ) -> Feed {
         Feed::start(self.clone(), wanted, release, wake)
     }
-}
-
-/// Decoding happens on its workers, so kinds load side by side.
-fn runtime() -> Result<Runtime, LiveError> {
-    let cores = std::thread::available_parallelism().map_or(1, usize::from);
-    let mut builder = tokio::runtime::Builder::new_multi_thread();
-    builder.worker_threads(cores.min(4)).enable_all().build().map_err(LiveError::Thread)
 }

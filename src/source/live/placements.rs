@@ -8,7 +8,7 @@ use std::{
 
 use crate::{
     cluster::Cluster,
-    model::{Kind, Object, Pod, Text, Time},
+    model::{Key, Kind, Object, Pod, Text, Time},
 };
 
 /// Each holds a snapshot, so only the newest are kept.
@@ -36,7 +36,8 @@ pub(super) struct Placements {
 
 impl Placements {
     /// Takes note of a change that `cluster` is about to undergo.
-    pub fn observe(&mut self, cluster: &Cluster, old: Option<&Object>, new: Option<&Object>) {
+    pub fn observe(&mut self, cluster: &Cluster, kind: Kind, key: &Key, new: Option<&Object>) {
+        let old = cluster.object(kind, key);
         if let (Some(Object::Pod(old)), Some(Object::Pod(new))) = (old, new)
             && !old.is_placed()
             && new.is_placed()

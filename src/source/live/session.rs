@@ -3,25 +3,30 @@
 use std::sync::Arc;
 
 use tokio::{
+    runtime::Runtime,
     sync::mpsc,
     task::JoinSet,
     time::{Instant, sleep, sleep_until},
 };
 
 use super::{
-    Connection,
     api::Api,
     backoff::Backoff,
+    connection::Connection,
     discovery::Discovery,
-    error::Fault,
+    error::{Fault, LiveError},
     platform::{self, Findings, Platform},
-    store::Store,
+    reflector::Reflector,
     stream::{Mode, Report, Stream},
 };
-use crate::{model::Kind, release::ReleaseChoice, source::Wanted};
+use crate::{
+    model::Kind,
+    release::ReleaseChoice,
+    source::{Wanted, store::Update},
+};
 
 pub(super) struct Session {
-    pub store: Store,
+    pub reflector: Reflector,
     api: Arc<Api>,
     mode: Mode,
     reports: mpsc::Receiver<(Kind, Report)>,
@@ -57,7 +62,7 @@ impl Session {
         // A full queue slows the streams down, and with them the server.
         let (reporter, reports) = mpsc::channel(64);
         let mut session = Self {
-            store: Store::new(connection, wanted, release, mode),
+            reflector: Reflector::new(connection, wanted, release, mode),
             api: Arc::new(Api::new(connection)),
             mode,
             reports,
@@ -71,22 +76,23 @@ impl Session {
     }
 
     pub fn is_loaded(&self) -> bool {
-        self.errands.is_empty() && self.store.progress().waiting.is_empty()
+        self.errands.is_empty() && self.reflector.progress().waiting.is_empty()
     }
 
     /// Waits for the next thing to happen. Dropping the future loses nothing.
     pub async fn step(&mut self) -> Step {
-        let lease_end = self.store.heartbeat.deadline;
+        let lease_end = self.reflector.heartbeat.deadline;
         tokio::select! {
             Some((kind, report)) = self.reports.recv() => return self.take_report(kind, report),
             Some(Ok(errand)) = self.errands.join_next() => match errand {
                 Errand::Version(answer) => self.take_version(answer),
-                Errand::Findings(findings) => self.store.findings = findings,
+                Errand::Findings(findings) => self.reflector.take_findings(findings),
             },
             () = sleep_until(lease_end.unwrap_or_else(Instant::now)), if lease_end.is_some() => {
-                self.store.heartbeat.run_out().into_iter().for_each(|it| self.store.cluster.put(it));
+                let lease = self.reflector.heartbeat.run_out();
+                self.reflector.apply(lease.map(Update::Put));
             }
-            else => self.store.fail(None, "every request has ended without a result"),
+            else => self.reflector.fail(None, "every request has ended without a result"),
         }
         Step::Change
     }
@@ -98,9 +104,9 @@ impl Session {
             Step::Change
         };
         let (was_loading, is_listed) =
-            (self.store.is_loading(kind), matches!(report, Report::Listed(_)));
-        self.store.take_report(kind, report);
-        if kind == Kind::Node && was_loading && !self.store.is_loading(kind) {
+            (self.reflector.is_loading(kind), matches!(report, Report::Listed(_)));
+        self.reflector.take_report(kind, report);
+        if kind == Kind::Node && was_loading && !self.reflector.is_loading(kind) {
             self.take_nodes();
         } else if kind == Kind::Node && is_listed {
             // A second list follows a restart of the server, which may have been an upgrade.
@@ -110,8 +116,9 @@ impl Session {
     }
 
     fn take_nodes(&mut self) {
-        self.store.set_version(self.version.parse().ok());
-        let (api, platform) = (self.api.clone(), Platform::of(&self.version, &self.store.cluster));
+        self.reflector.set_version(self.version.parse().ok());
+        let (api, platform) =
+            (self.api.clone(), Platform::of(&self.version, self.reflector.store.cluster()));
         self.errands.spawn(async move { Errand::Findings(platform::survey(&api, platform).await) });
     }
 
@@ -132,7 +139,7 @@ impl Session {
                 let is_retried = self.mode == Mode::Follow
                     || self.backoff.allows_retry(&fault) && !matches!(fault, Fault::Silent(_));
                 if self.mode == Mode::Follow || !is_retried {
-                    self.store.fail(None, &fault.to_string());
+                    self.reflector.fail(None, &fault.to_string());
                 }
                 if is_retried {
                     self.ask_version(Some(&fault));
@@ -141,14 +148,21 @@ impl Session {
             }
         }
         self.backoff = Backoff::default();
-        self.store.set_version(self.version.parse().ok());
+        self.reflector.set_version(self.version.parse().ok());
         if let Some(reports) = self.reporter.take() {
             let discovery = Discovery::start(self.api.clone(), self.mode == Mode::Follow);
-            for kind in self.store.kinds() {
+            for kind in self.reflector.kinds() {
                 let (api, discovery) = (self.api.clone(), discovery.clone());
                 let stream = Stream { api, discovery, kind, reports: reports.clone() };
                 tokio::spawn(stream.run(self.mode));
             }
         }
     }
+}
+
+/// Decoding happens on its workers, so kinds load side by side.
+pub(super) fn runtime() -> Result<Runtime, LiveError> {
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let mut builder = tokio::runtime::Builder::new_multi_thread();
+    builder.worker_threads(cores.min(4)).enable_all().build().map_err(LiveError::Thread)
 }

@@ -1,11 +1,8 @@
 //! Lists one kind and then watches it, whatever happens on the way.
 
-use std::{sync::Arc, time::Duration};
+use std::{mem, sync::Arc, time::Duration};
 
-use kube::core::{
-    Request,
-    params::{ListParams, WatchParams},
-};
+use serde::de::IgnoredAny;
 use tokio::{
     sync::mpsc,
     time::{Instant, sleep, timeout},
@@ -16,11 +13,15 @@ use super::{
     backoff::Backoff,
     discovery::{self, Discovery},
     error::Fault,
-    wire::{self, Item, LARGEST_OBJECT, Notice, Page, Position},
+    wire::{self, Item, LARGEST_OBJECT, Notice, Position},
 };
-use crate::model::{Key, Kind, Object};
+use crate::{
+    model::{Key, Kind, Object},
+    source::json::Decoder,
+};
 
-const PAGE_SIZE: u32 = 2000;
+const PAGE_SIZE: &str = "2000";
+const ITEMS_PER_REPORT: usize = 128;
 /// The server ends each watch after this long. One that outlives it has lost its connection.
 const WATCH_SECONDS: u32 = 60;
 /// A whole list may take this many times as long as the server may be silent.
@@ -109,12 +110,10 @@ impl Stream {
 
     /// A failure here will show again in the full list.
     async fn preview(&self) {
-        let params =
-            ListParams::default().fields("spec.nodeName=,status.phase=Pending").match_any();
         let path = collection(self.kind, self.kind.api_version(), None);
-        if let Ok(uri) = list_uri(&path, &params) {
-            let _ = timeout(self.api.patience(), self.page(&uri, Report::Preview)).await;
-        }
+        let query =
+            [("fieldSelector", "spec.nodeName=,status.phase=Pending"), ("resourceVersion", "0")];
+        let _ = timeout(self.api.patience(), self.page(&uri(&path, &query), Report::Preview)).await;
     }
 
     async fn list(&self, in_pages: bool) -> Result<Cursor, Fault> {
@@ -154,32 +153,47 @@ impl Stream {
     /// Gives the list's version.
     async fn pages(&self, path: &str, in_pages: bool) -> Result<String, Fault> {
         self.report(Report::Listing).await;
-        let mut params = ListParams::default().limit(PAGE_SIZE);
-        params.field_selector = field_selector(self.kind);
         // As the scheduler asks: the server answers in one piece from its cache, sparing etcd, and
         // in pages for a kind that it does not cache.
-        let mut uri = list_uri(path, &params)? + if in_pages { "" } else { "&resourceVersion=0" };
+        let mut start = ("resourceVersion", if in_pages { "" } else { "0" }.to_owned());
+        let selector = field_selector(self.kind);
         loop {
-            let position = self.page(&uri, Report::Items).await?;
+            let query = [
+                ("fieldSelector", selector.as_str()),
+                ("limit", PAGE_SIZE),
+                (start.0, start.1.as_str()),
+            ];
+            let position = self.page(&uri(path, &query), Report::Items).await?;
             if position.next_page.is_empty() {
                 return Ok(position.resource_version);
             }
-            params.continue_token = Some(position.next_page);
-            uri = list_uri(path, &params)?;
+            start = ("continue", position.next_page);
         }
     }
 
     async fn page(&self, uri: &str, report: fn(Vec<Item>) -> Report) -> Result<Position, Fault> {
-        let (mut reply, mut page) = (self.api.get(uri).await?, Page::new(self.kind));
-        while let Some(chunk) = reply.chunk(self.api.patience()).await? {
-            let items = page.push(&chunk)?;
-            if !items.is_empty() {
-                self.report(report(items)).await;
+        let mut json = Decoder::new(self.api.get(uri).await?, LARGEST_OBJECT);
+        let (kind, mut items, mut position) = (self.kind, Vec::new(), None);
+        json.expect(b'{').await?;
+        while let Some(key) = json.key().await? {
+            if key == "metadata" {
+                position = Some(json.next().await?);
+            } else if key != "items" {
+                json.next::<IgnoredAny>().await?;
+            } else if json.enter_array().await? {
+                while json.has_next(b']').await? {
+                    items.push(json.value(move |text| wire::decode(kind, text)).await?);
+                    if items.len() == ITEMS_PER_REPORT {
+                        self.report(report(mem::take(&mut items))).await;
+                    }
+                }
             }
         }
-        let (items, position) = page.finish()?;
         self.report(report(items)).await;
-        Ok(position)
+        let is_whole = json.peek().await?.is_none();
+        position
+            .filter(|_| is_whole)
+            .ok_or_else(|| Fault::Garbled("expected one list, with metadata".to_owned()))
     }
 
     /// Watches until only a new list can help, and says why.
@@ -215,15 +229,20 @@ impl Stream {
     }
 
     async fn watch(&self, cursor: &mut Cursor) -> Result<(), Fault> {
-        let mut params = WatchParams::default().timeout(WATCH_SECONDS);
-        params.field_selector = field_selector(self.kind);
-        let uri = uri(Request::new(&cursor.path).watch(&params, &cursor.version))?;
-        let mut reply = self.api.get(&uri).await?;
+        let (selector, seconds) = (field_selector(self.kind), WATCH_SECONDS.to_string());
+        let query = [
+            ("watch", "true"),
+            ("timeoutSeconds", seconds.as_str()),
+            ("fieldSelector", selector.as_str()),
+            ("allowWatchBookmarks", "true"),
+            ("resourceVersion", cursor.version.as_str()),
+        ];
+        let mut reply = self.api.get(&uri(&cursor.path, &query)).await?;
         self.report(Report::Watching).await;
 
-        let patience = Duration::from_secs(WATCH_SECONDS.into()) + self.api.patience() / 3;
+        reply.patience = Duration::from_secs(WATCH_SECONDS.into()) + self.api.patience() / 3;
         let mut line = Vec::new();
-        while let Some(chunk) = reply.chunk(patience).await? {
+        while let Some(chunk) = reply.chunk().await? {
             for piece in chunk.split_inclusive(|&byte| byte == b'\n') {
                 line.extend_from_slice(piece);
                 if line.ends_with(b"\n") || line.len() > LARGEST_OBJECT {
@@ -260,9 +279,9 @@ pub(super) fn matters(object: &Object) -> bool {
         || REPORTERS.iter().any(|it| event.reporter().contains(it))
 }
 
-fn field_selector(kind: Kind) -> Option<String> {
+fn field_selector(kind: Kind) -> String {
     let by_name = kind.row().only.map(|(_, name)| format!("metadata.name={name}"));
-    by_name.or(kind.row().field_selector.map(str::to_owned))
+    by_name.or(kind.row().field_selector.map(str::to_owned)).unwrap_or_default()
 }
 
 fn collection(kind: Kind, api_version: &str, namespace: Option<&str>) -> String {
@@ -271,12 +290,11 @@ fn collection(kind: Kind, api_version: &str, namespace: Option<&str>) -> String 
     format!("/{root}/{api_version}{scope}/{}", kind.plural())
 }
 
-fn list_uri(path: &str, params: &ListParams) -> Result<String, Fault> {
-    uri(Request::new(path).list(params))
-}
-
-fn uri(
-    request: Result<http::Request<Vec<u8>>, kube::core::request::Error>,
-) -> Result<String, Fault> {
-    request.map(|it| it.uri().to_string()).map_err(|error| Fault::Unreachable(error.to_string()))
+/// A parameter with an empty value is left out.
+fn uri(path: &str, query: &[(&str, &str)]) -> String {
+    let pairs = query.iter().filter(|(_, value)| !value.is_empty());
+    format!(
+        "{path}?{}",
+        form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish()
+    )
 }

@@ -17,11 +17,11 @@ use serde::{Deserialize, Serialize};
 use super::{
     ClusterData, ConfigClue, Wanted,
     files::{Document, FileError, Place, Problem},
+    store::{Store, Update},
 };
 use crate::{
-    cluster::Cluster,
     model::{Caveat, Kind, Time},
-    release::{GateError, Release, ReleaseChoice, Version},
+    release::{GateError, Version},
 };
 
 pub const KIND: &str = "WhynodeSnapshot";
@@ -97,23 +97,23 @@ impl Header {
         }
     }
 
-    /// The saved gates hold unless another version is asked for, and flags go on top.
-    pub fn release(&self, choice: &ReleaseChoice) -> Result<Release, GateError> {
-        let is_own = choice.version.is_none_or(|asked| Some(asked) == self.kubernetes);
-        let saved = self.feature_gates.iter().filter(|_| is_own).map(|gate| gate.parse());
-        let gates = saved.chain(choice.gates.iter().copied().map(Ok)).collect::<Result<_, _>>()?;
-        ReleaseChoice { version: choice.version, gates }.resolve(self.kubernetes)
+    pub fn release(&self) -> Result<Update, GateError> {
+        let gates = self.feature_gates.iter().map(|gate| gate.parse()).collect::<Result<_, _>>()?;
+        Ok(Update::Release(self.kubernetes, gates))
     }
 
     /// Unlike in a dump, a kind that is absent is known to be empty or known to be unknown.
-    pub fn restore_gaps(&self, cluster: &mut Cluster, wanted: &Wanted) {
-        cluster.set_abridged(!self.unabridged);
+    pub fn restore_gaps(&self, store: &mut Store, wanted: &Wanted) {
+        store.apply(self.taken, Update::Abridged(!self.unabridged));
         for &kind in &wanted.kinds {
             let name = kind.unique_name();
-            cluster.set_may_lack(kind, self.unlisted.contains(&name));
-            let is_absent = !self.kinds.contains(&name) && cluster.count(kind) == 0;
+            store.apply(self.taken, Update::MayLack(kind, self.unlisted.contains(&name)));
+            let is_absent = !self.kinds.contains(&name) && store.cluster().count(kind) == 0;
             let absent = is_absent.then(|| format!("the snapshot holds no {}", kind.plural()));
-            cluster.set_gap(kind, self.unreadable.get(&name).cloned().or(absent).as_deref());
+            store.apply(
+                self.taken,
+                Update::Gap(kind, self.unreadable.get(&name).cloned().or(absent)),
+            );
         }
     }
 }

@@ -1,7 +1,7 @@
 use std::fs;
 
 use super::*;
-use crate::{model::CaveatCode, source::files};
+use crate::{model::CaveatCode, release::ReleaseChoice, source::files};
 
 const CLUSTER: &str = "
 {kind: Node, metadata: {name: a}, status: {capacity: {cpu: 4, pods: 9}, nodeInfo: {kubeletVersion: v1.33.2}}}

@@ -277,3 +277,13 @@ fn k3s_and_eks_are_known_by_their_version() {
         assert!(caveats(&rig.load().unwrap()).contains(expected), "{version}");
     }
 }
+
+#[test]
+fn null_items_are_none_and_an_answer_without_metadata_is_no_list() {
+    let rig = Rig::new(CLUSTER);
+    let answer = |body: &str| always(|it| it.lists("pods"), Answer::Body(body.to_owned()));
+    rig.server.script(answer(r#"{"metadata": {}, "items": null}"#));
+    assert_eq!(pods(&rig.load().unwrap()), "");
+    rig.server.script(answer("{}"));
+    assert!(rig.failure().ends_with("expected one list, with metadata"));
+}

@@ -1,4 +1,4 @@
-//! Folds the streams' reports into one cluster, and keeps track of what it lacks.
+//! Turns the streams' reports into updates of the store, and keeps track of what is not current.
 
 use std::collections::BTreeMap;
 
@@ -6,34 +6,33 @@ use foldhash::HashSet;
 use itertools::Itertools;
 
 use super::{
-    Connection, Health, LiveError, Progress,
     client::Target,
-    error::Fault,
-    gaps::{
-        Access, {self},
-    },
+    connection::Connection,
+    error::{Fault, LiveError},
+    gaps::{self, Access},
     lease::Heartbeat,
     placements::Placements,
     platform::Findings,
-    stream::{
-        Mode, Report, {self},
-    },
+    status::{Health, Progress},
+    stream::{self, Mode, Report},
     wire::{Item, Undecodable},
 };
 use crate::{
-    cluster::Cluster,
-    model::{Caveat, CaveatCode, Key, Kind, Node, Object, Time},
+    model::{Caveat, CaveatCode, Key, Kind, Object, Time},
     release::{ReleaseChoice, Version},
-    source::{ClusterData, Origin, Wanted},
+    source::{
+        ClusterData, Origin, Wanted,
+        store::{Store, Update, newest_kubelet},
+    },
     words,
 };
 
-pub(super) struct Store {
-    pub cluster: Cluster,
+pub(super) struct Reflector {
+    pub store: Store,
     pub placements: Placements,
     pub heartbeat: Heartbeat,
-    pub findings: Findings,
-    version: Option<Version>,
+    /// What the search for the scheduler's config left in doubt.
+    doubts: Vec<Caveat>,
     access: BTreeMap<Kind, Access>,
     listings: BTreeMap<Kind, Listing>,
     undecodable: BTreeMap<(Kind, Key), String>,
@@ -42,9 +41,6 @@ pub(super) struct Store {
     error: Option<LiveError>,
     received: usize,
     target: Target,
-    context: String,
-    wanted: Wanted,
-    release: ReleaseChoice,
     mode: Mode,
 }
 
@@ -56,34 +52,34 @@ struct Listing {
     held: Vec<Item>,
 }
 
-impl Store {
+impl Reflector {
     pub fn new(
         connection: &Connection,
         wanted: &Wanted,
         release: &ReleaseChoice,
         mode: Mode,
     ) -> Self {
-        let kinds = wanted.kinds.iter().copied().chain([Kind::Node, Kind::Pod]);
-        let mut store = Self {
-            cluster: Cluster::new(release.resolve(None).unwrap_or_default()),
+        let store = Store::new(Origin::Live { context: connection.context() }, wanted, release);
+        let mut reflector = Self {
+            access: store.wanted().kinds.iter().map(|&kind| (kind, Access::Loading)).collect(),
+            store,
             placements: Placements::default(),
             heartbeat: Heartbeat::default(),
-            findings: Findings::default(),
-            version: None,
-            access: kinds.map(|kind| (kind, Access::Loading)).collect(),
+            doubts: Vec::new(),
             listings: BTreeMap::new(),
             undecodable: BTreeMap::new(),
             troubles: BTreeMap::new(),
             error: None,
             received: 0,
             target: connection.target.clone(),
-            context: connection.context(),
-            wanted: wanted.clone(),
-            release: release.clone(),
             mode,
         };
-        gaps::mark(&mut store.cluster, &store.access);
-        store
+        reflector.apply(gaps::updates(&reflector.access));
+        reflector
+    }
+
+    pub fn apply(&mut self, updates: impl IntoIterator<Item = Update>) {
+        updates.into_iter().for_each(|update| self.store.apply(Some(Time::now()), update));
     }
 
     pub fn kinds(&self) -> impl Iterator<Item = Kind> {
@@ -96,16 +92,15 @@ impl Store {
 
     /// Takes the server's version, or the kubelets' where the server does not tell.
     pub fn set_version(&mut self, version: Option<Version>) {
-        let kubelets = || {
-            let nodes = self.cluster.all::<Node>();
-            nodes.filter_map(|node| node.status.node_info.kubelet_version.parse().ok()).max()
-        };
-        self.version = version.or(self.version).or_else(kubelets);
+        let kubelets = || newest_kubelet(self.store.cluster().all());
+        let version = version.or(self.store.data().version).or_else(kubelets);
         self.troubles.remove(&None);
-        match self.release.resolve(self.version) {
-            Ok(release) => self.cluster = self.cluster.with_release(release),
-            Err(error) => self.error = Some(error.into()),
-        }
+        self.apply([Update::Release(version, Vec::new())]);
+    }
+
+    pub fn take_findings(&mut self, findings: Findings) {
+        self.doubts = findings.caveats;
+        self.apply([Update::Config(findings.config)]);
     }
 
     pub fn take_report(&mut self, kind: Kind, report: Report) {
@@ -123,7 +118,8 @@ impl Store {
             Report::Watching => {
                 self.troubles.remove(&Some(kind));
                 if kind == Kind::Lease {
-                    self.heartbeat.regain_sight().into_iter().for_each(|it| self.cluster.put(it));
+                    let lease = self.heartbeat.regain_sight();
+                    self.apply(lease.map(Update::Put));
                 }
             }
             Report::Put(item) => self.put(kind, item),
@@ -182,13 +178,13 @@ impl Store {
     /// Makes the kind exactly what its list held.
     fn replace(&mut self, kind: Kind, access: Access) {
         let Listing { keys, held } = self.listings.remove(&kind).unwrap_or_default();
-        let stored = self.cluster.objects_of(kind).map(Object::key);
+        let stored = self.store.cluster().objects_of(kind).map(Object::key);
         let skipped = self.undecodable.keys().filter(|it| it.0 == kind).map(|it| it.1.clone());
         let gone = stored.chain(skipped).filter(|key| !keys.contains(key)).collect_vec();
         gone.into_iter().for_each(|key| self.delete(kind, key));
         held.into_iter().for_each(|item| self.put(kind, item));
         self.access.insert(kind, access);
-        gaps::mark(&mut self.cluster, &self.access);
+        self.apply(gaps::updates(&self.access));
     }
 
     fn put(&mut self, kind: Kind, item: Item) {
@@ -202,27 +198,28 @@ impl Store {
                 return;
             }
         };
-        self.wanted.trim(&mut object);
         let key = object.key();
         if !self.is_loading(kind) {
-            self.placements.observe(&self.cluster, self.cluster.object(kind, &key), Some(&object));
+            // An annotation that is not kept must not count as a change.
+            self.store.wanted().trim(&mut object);
+            self.placements.observe(self.store.cluster(), kind, &key, Some(&object));
         }
         self.undecodable.remove(&(kind, key));
-        self.cluster.put(object);
+        self.apply([Update::Put(object)]);
     }
 
     fn delete(&mut self, kind: Kind, key: Key) {
         if kind == Kind::Lease {
             self.heartbeat = Heartbeat::default();
         }
-        self.placements.observe(&self.cluster, self.cluster.object(kind, &key), None);
-        self.cluster.delete(kind, &key);
-        self.undecodable.remove(&(kind, key));
+        self.placements.observe(self.store.cluster(), kind, &key, None);
+        self.undecodable.remove(&(kind, key.clone()));
+        self.apply([Update::Delete(kind, key)]);
     }
 
     /// What ends a command, or a feed.
     pub fn take_error(&mut self) -> Option<LiveError> {
-        self.error.take()
+        self.error.take().or_else(|| self.store.take_gate_error().map(Into::into))
     }
 
     pub fn progress(&self) -> Progress {
@@ -240,19 +237,13 @@ impl Store {
         }
     }
 
-    pub fn data(&self) -> ClusterData {
+    pub fn data(&mut self) -> ClusterData {
         let caveats =
-            gaps::caveats(&self.access).chain(self.skipped()).chain(self.findings.caveats.clone());
-        ClusterData {
-            cluster: self.cluster.clone(),
-            origin: Origin::Live { context: self.context.clone() },
-            version: self.version,
-            taken: Some(
-                self.troubles.values().map(|(_, since)| *since).min().unwrap_or_else(Time::now),
-            ),
-            config: self.findings.config.clone(),
-            caveats: caveats.collect(),
-        }
+            gaps::caveats(&self.access).chain(self.skipped()).chain(self.doubts.clone()).collect();
+        self.apply([Update::Caveats(caveats)]);
+        // While a kind is in trouble, the data is only as fresh as when that began.
+        let since = self.troubles.values().map(|(_, since)| *since).min();
+        ClusterData { taken: since.or(self.store.data().taken), ..self.store.data().clone() }
     }
 
     fn skipped(&self) -> Option<Caveat> {

@@ -32,6 +32,14 @@ rules:
       - cronjobs
       - jobs
     verbs: [list, watch]
+  - apiGroups: ["kueue.x-k8s.io"]
+    resources:
+      - clusterqueues
+      - cohorts
+      - localqueues
+      - resourceflavors
+      - workloads
+    verbs: [list, watch]
   - apiGroups: ["node.k8s.io"]
     resources:
       - runtimeclasses
@@ -50,7 +58,18 @@ rules:
     verbs: [list, watch]
   - apiGroups: ["scheduling.k8s.io"]
     resources:
+      - podgroups
       - priorityclasses
+      - workloads
+    verbs: [list, watch]
+  - apiGroups: ["scheduling.volcano.sh"]
+    resources:
+      - podgroups
+      - queues
+    verbs: [list, watch]
+  - apiGroups: ["scheduling.x-k8s.io"]
+    resources:
+      - podgroups
     verbs: [list, watch]
   - apiGroups: ["storage.k8s.io"]
     resources:

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use super::{cause::Cause, provisioning::Provisioning, shortfall::Shortfall};
+use super::{
+    cause::Cause, provisioning::Provisioning, queue_decision::QueueDecision, shortfall::Shortfall,
+};
 use crate::{
     cluster::Cluster,
     framework::{Cycle, Scheduler},
@@ -27,6 +29,8 @@ pub struct Advice {
     pub notes: Vec<Arc<dyn Cause>>,
     /// `None` where the pod needs no new node, or there is no autoscaler.
     pub provisioning: Option<Provisioning>,
+    /// What a job queue does with it, where that is known.
+    pub queue: Option<QueueDecision>,
 }
 
 impl Advice {

@@ -2,8 +2,11 @@
 
 mod advisor;
 mod cause;
+mod gang;
 mod kubelet;
+mod kueue;
 mod provisioning;
+mod queue_decision;
 mod registry;
 mod repair;
 mod scheduler_lease;
@@ -13,6 +16,7 @@ pub use self::{
     advisor::{Advice, AdvisorContext},
     cause::{Basis, Cause, ObjectName, Stage},
     provisioning::{PoolVerdict, Provisioning, ProvisioningOutcome},
+    queue_decision::QueueDecision,
     registry::{advise_pod, advise_workload, annotations, shortfalls},
     repair::{Repair, RepairStep},
     scheduler_lease::SchedulerDown,

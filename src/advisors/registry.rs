@@ -2,7 +2,9 @@
 
 use super::{
     advisor::{Advice, Advisor, AdvisorContext},
+    gang::Gangs,
     kubelet::Kubelet,
+    kueue::Kueue,
     scheduler_lease::SchedulerLease,
     shortfall::Shortfall,
 };
@@ -12,7 +14,7 @@ use crate::{
 };
 
 /// Where several find a cause, the first one's is the root.
-const ADVISORS: &[&dyn Advisor] = &[&SchedulerLease, &Kubelet];
+const ADVISORS: &[&dyn Advisor] = &[&Kueue, &Gangs, &SchedulerLease, &Kubelet];
 
 /// `cycle` is needed only for a pod without a node.
 pub fn advise_pod(cx: AdvisorContext<'_>, pod: &Pod, cycle: Option<&Cycle>) -> Advice {

@@ -3,6 +3,7 @@
 //! Cloning a [`Cluster`] is a fork: it costs a pointer, and a later change copies only what it
 //! touches. Nothing here knows where changes come from.
 
+mod derived;
 pub mod devices;
 mod extended_resources;
 mod node_info;
@@ -53,6 +54,7 @@ struct State {
     /// The kinds of which a dump holds nothing, perhaps because they were not asked for.
     unlisted: BTreeSet<Kind>,
     is_abridged: bool,
+    derived: derived::Derived,
     nodes: Nodes,
     placed: PodIndex,
     devices: devices::DeviceIndex,
@@ -142,6 +144,12 @@ impl Cluster {
         self.0.unlisted.contains(&kind)
     }
 
+    /// Why an object of the kind may exist although the cluster does not hold it.
+    pub(crate) fn why_unknown(&self, kind: Kind) -> Option<String> {
+        let unlisted = || format!("the dump has no {}", kind.resource());
+        self.gap(kind).map(str::to_owned).or_else(|| self.may_lack(kind).then(unlisted))
+    }
+
     pub(crate) fn set_may_lack(&mut self, kind: Kind, may_lack: bool) {
         let unlisted = &mut Arc::make_mut(&mut self.0).unlisted;
         if may_lack {
@@ -159,6 +167,16 @@ impl Cluster {
 
     pub(crate) fn set_abridged(&mut self, is_abridged: bool) {
         Arc::make_mut(&mut self.0).is_abridged = is_abridged;
+    }
+
+    /// An index that is built on first use, and kept until an object of `kinds` changes. It must not
+    /// hold a `Cluster`, nor depend on gaps.
+    pub(crate) fn derived<T: Send + Sync + 'static>(
+        &self,
+        kinds: &'static [Kind],
+        build: impl FnOnce() -> T,
+    ) -> Arc<T> {
+        self.0.derived.get_or_build(kinds, build)
     }
 
     /// Everything, by kind and then by key.
@@ -212,6 +230,7 @@ impl Cluster {
 
 impl State {
     fn reindex(&mut self, old: Option<&Object>, new: Option<&Object>) {
+        old.or(new).into_iter().for_each(|it| self.derived.forget(it.kind()));
         match (old, new) {
             (_, Some(Object::Node(node))) => self.nodes.put(node),
             (Some(Object::Node(node)), None) => self.nodes.remove(&node.metadata.name),

@@ -31,6 +31,8 @@ pub enum RemedyKind {
     MovePod,
     /// Adds a node.
     AddNode,
+    /// Changes a job queue, or which one a job is in.
+    Queue,
 }
 
 /// What a change costs, from least to most. Fixes are listed in this order.

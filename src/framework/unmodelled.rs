@@ -60,7 +60,7 @@ impl fmt::Display for Unmodelled {
             }
             Self::PodGroup(group) => write!(
                 out,
-                "it is scheduled together with its group {group}, and gang scheduling is not modelled"
+                "it is scheduled together with its group {group}, so it is not judged alone"
             ),
             Self::ClaimsWithoutGate(version) => write!(
                 out,

@@ -57,6 +57,8 @@ mod caveat;
 pub mod device;
 mod event;
 mod footprint;
+pub mod gang;
+pub mod kueue;
 pub mod labels;
 mod map;
 mod match_label_keys;

@@ -5,7 +5,10 @@ use std::sync::Arc;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
 
 use super::{
-    Key, Meta, Owner, Redact, Redactor, Row, Served, TextClass, storage::BIND_COMPLETED,
+    Key, Meta, Owner, Redact, Redactor, Row, Served, TextClass,
+    gang::{COSCHEDULING_GROUP, VOLCANO_GROUP},
+    kueue::{ADMISSION_GATED_BY, POD_GROUP_NAME, POD_GROUP_TOTAL_COUNT},
+    storage::BIND_COMPLETED,
     workload::Workload,
 };
 
@@ -101,6 +104,7 @@ struct Tagged<T> {
     fields: T,
 }
 
+const KUEUE: &[&str] = &["kueue.x-k8s.io/v1beta2", "kueue.x-k8s.io/v1beta1"];
 const DEVICES: &[&str] = &["resource.k8s.io/v1", "resource.k8s.io/v1beta2"];
 
 // Where several kinds are in trouble, the first is the one that is shown.
@@ -134,6 +138,22 @@ kinds! {
         admission::RuntimeClass: Row::cluster("RuntimeClass", &["node.k8s.io/v1"], "runtimeclasses"),
         admission::LimitRange: Row::namespaced("LimitRange", &["v1"], "limitranges"),
         quota::ResourceQuota: Row::namespaced("ResourceQuota", &["v1"], "resourcequotas").short(&["quota"]),
+
+        kueue::KueueWorkload: Row::namespaced("Workload", KUEUE, "workloads").short(&["wl", "kwl"]).optional().target().shared()
+            .public(&["kueue.x-k8s.io/"])
+            .annotations(&[(POD_GROUP_NAME, TextClass::Name), (POD_GROUP_TOTAL_COUNT, TextClass::Public), (ADMISSION_GATED_BY, TextClass::Name)]),
+        kueue::LocalQueue: Row::namespaced("LocalQueue", KUEUE, "localqueues").optional().shared(),
+        kueue::ClusterQueue: Row::cluster("ClusterQueue", KUEUE, "clusterqueues").optional(),
+        kueue::ResourceFlavor: Row::cluster("ResourceFlavor", KUEUE, "resourceflavors").optional(),
+        kueue::Cohort: Row::cluster("Cohort", KUEUE, "cohorts").optional(),
+
+        gang::PodGroup: Row::namespaced("PodGroup", &["scheduling.k8s.io/v1beta1", "scheduling.k8s.io/v1alpha2"], "podgroups").optional(),
+        gang::SchedulingWorkload: Row::namespaced("Workload", &["scheduling.k8s.io/v1alpha1"], "workloads").optional(),
+        gang::CoschedulingPodGroup: Row::namespaced("PodGroup", &["scheduling.x-k8s.io/v1alpha1"], "podgroups").optional()
+            .public(&[COSCHEDULING_GROUP]),
+        gang::VolcanoPodGroup: Row::namespaced("PodGroup", &["scheduling.volcano.sh/v1beta1"], "podgroups").optional()
+            .annotations(&[(VOLCANO_GROUP, TextClass::Name)]),
+        gang::VolcanoQueue: Row::cluster("Queue", &["scheduling.volcano.sh/v1beta1"], "queues").optional(),
 
         event::Event: Row::namespaced("Event", &["v1"], "events").inessential().undumped().dropped_by_redaction()
             .selected("involvedObject.kind=Pod,source!=kubelet"),

@@ -34,12 +34,18 @@ api_structs! {
         host_users: Option<bool>,
         volumes: Vec<Volume>,
         resource_claims: Vec<PodResourceClaim>,
-        workload_ref: Option<Named>,
+        workload_ref: Option<WorkloadRef>,
         scheduling_group: Option<SchedulingGroup>,
     }
 
     pub struct Named {
         name: Text,
+    }
+
+    pub struct WorkloadRef {
+        name: Text,
+        pod_group: Text,
+        pod_group_replica_key: Text,
     }
 
     pub struct SchedulingGroup {

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::{
-    advisors::{Basis, Shortfall, Stage},
+    advisors::{Basis, QueueDecision, Shortfall, Stage},
     explain::{Explanation, Question, Scenarios},
     fixes::Fix,
     framework::Outcome,
@@ -32,6 +32,8 @@ pub(super) struct WorkloadReport {
     /// For people; it may be reworded.
     summary: String,
     details: Vec<String>,
+    /// What its job queue does with it, where that is known.
+    queue: Option<QueueDecision>,
     /// What kube-scheduler would do with its next pod.
     once_created: Outcome,
     fixes: Vec<Fix>,
@@ -55,6 +57,7 @@ impl WorkloadReport {
             message: cause.and_then(|it| it.quote()).map(|it| it.message),
             summary: diagnosis.summary.clone(),
             details: diagnosis.details.clone(),
+            queue: assessment.advice.queue.clone(),
             once_created: cycle.outcome(),
             fixes: explanation.fixes().to_vec(),
         }

@@ -11,6 +11,7 @@ mod layers;
 #[cfg(unix)]
 mod lifecycle;
 mod manual;
+mod queues;
 mod recordings;
 mod simulate;
 mod snapshots;

@@ -1,0 +1,8 @@
+//! Gangs: pods that are scheduled together or not at all.
+
+mod advisor;
+mod cause;
+mod group;
+mod placement;
+
+pub use self::advisor::Gangs;

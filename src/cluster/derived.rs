@@ -1,0 +1,48 @@
+//! Indexes that few clusters need: built on first use, and dropped when what they read changes.
+
+use std::{
+    any::Any,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+};
+
+use crate::model::Kind;
+
+type Entry = (&'static [Kind], Arc<dyn Any + Send + Sync>);
+
+/// At most one value of each type. A fork starts with its original's.
+#[derive(Default)]
+pub(super) struct Derived(Mutex<Vec<Entry>>);
+
+impl Derived {
+    fn entries(&self) -> MutexGuard<'_, Vec<Entry>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// `build` runs without the lock, so it may ask for other values. Of two that race, the first stays.
+    pub fn get_or_build<T: Any + Send + Sync>(
+        &self,
+        kinds: &'static [Kind],
+        build: impl FnOnce() -> T,
+    ) -> Arc<T> {
+        let find = |entries: &[Entry]| entries.iter().find_map(|it| it.1.clone().downcast().ok());
+        if let Some(found) = find(&self.entries()) {
+            return found;
+        }
+        let (built, mut entries) = (Arc::new(build()), self.entries());
+        find(&entries).unwrap_or_else(|| {
+            entries.push((kinds, built.clone()));
+            built
+        })
+    }
+
+    pub fn forget(&mut self, changed: Kind) {
+        let entries = self.0.get_mut().unwrap_or_else(PoisonError::into_inner);
+        entries.retain(|(kinds, _)| !kinds.contains(&changed));
+    }
+}
+
+impl Clone for Derived {
+    fn clone(&self) -> Self {
+        Self(Mutex::new(self.entries().clone()))
+    }
+}

@@ -18,6 +18,8 @@ pub struct AdvisorContext<'a> {
     pub scheduler: &'a Scheduler,
     /// When the data was current, where that is known.
     pub now: Option<Time>,
+    /// Whether the cluster and the scheduler are the real ones, with nothing hypothetical.
+    pub is_real: bool,
 }
 
 /// What the advisors have to say.

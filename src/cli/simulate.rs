@@ -85,10 +85,10 @@ pub fn run(inputs: Inputs, args: &SimulateArgs, output: &OutputFlags) -> Result<
 
 /// A pod that gets its node may still be held up by something other than the scheduler.
 fn verdict_of(turn: &Turn, cx: AdvisorContext<'_>) -> Verdict {
-    match Verdict::worst(turn.cycles().map(|cycle| cycle.outcome().into())) {
+    match Verdict::worst(turn.cycles().map(|cycle| cycle.sure_outcome().into())) {
         Verdict::Ok => {
             Assessment::of(
-                AdvisorContext { cluster: &turn.first.cluster, ..cx },
+                AdvisorContext { cluster: &turn.first.cluster, is_real: false, ..cx },
                 &turn.first.pod,
                 Some(&turn.first),
                 None,

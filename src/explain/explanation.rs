@@ -115,14 +115,15 @@ impl Explanation {
             Question::Bind(_) => (current.unwrap_or(&cycle.pod), &edited.cluster),
             _ => (&cycle.pod, &cycle.cluster),
         };
-        let cx = AdvisorContext { cluster, ..edited.context() };
+        let is_real = !scenarios.is_hypothetical() && matches!(question, Question::Pod(_));
+        let cx = AdvisorContext { cluster, is_real, ..edited.context() };
         let mut assessment = Assessment::of(cx, pod, Some(&cycle), Some(&diagnosis.funnel));
         let shortfall = if let Question::Workload(it) = question { Some(it.clone()) } else { None };
         if let Some(shortfall) = &shortfall {
             assessment = Assessment::of_workload(cx, shortfall, assessment);
         }
         Self {
-            diagnosis: diagnosis.with_advice(&assessment.advice, shortfall.is_none()),
+            diagnosis: diagnosis.with_assessment(&assessment, &cycle, shortfall.is_none()),
             advised: (pod.clone(), cluster.clone()),
             assessment,
             node: match question {

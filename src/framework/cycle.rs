@@ -110,6 +110,14 @@ impl Cycle {
         }
     }
 
+    /// The outcome, or `Unknown` where a plugin that cannot tell could still hold a pod that fits.
+    pub fn sure_outcome(&self) -> Outcome {
+        let mut calls = self.pre_enqueues.iter().chain(&self.binding.calls);
+        let may_hold =
+            calls.any(|call| call.status.code() == Code::Unknown && call.point != Point::PostBind);
+        if may_hold { self.outcome().min(Outcome::Unknown) } else { self.outcome() }
+    }
+
     /// The PreEnqueue call that keeps the pod out of the queue.
     pub fn gate(&self) -> Option<&Call> {
         self.pre_enqueues.iter().find(|call| call.status.code().stops())

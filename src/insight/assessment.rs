@@ -2,7 +2,12 @@
 
 use std::sync::Arc;
 
-use super::{funnel::FunnelStep, scheduler_cause::SchedulerCause, verdict::Verdict};
+use super::{
+    agreement::{Agreement, compare_message},
+    funnel::FunnelStep,
+    scheduler_cause::SchedulerCause,
+    verdict::Verdict,
+};
 use crate::{
     advisors::{
         Advice, AdvisorContext, Basis, Cause, Shortfall, Stage, advise_pod, advise_workload,
@@ -63,6 +68,12 @@ impl Assessment {
     ) -> Self {
         let (advice, own) =
             (advise_pod(cx, pod, cycle), cycle.and_then(|it| SchedulerCause::of(it, funnel)));
+        let disagrees =
+            || cycle.and_then(compare_message).is_some_and(|it| it.result == Agreement::Disagrees);
+        let own = own.or_else(|| {
+            (cx.is_real && advice.causes.is_empty() && disagrees())
+                .then_some(SchedulerCause::Disagrees)
+        });
         let state = match &own {
             _ if pod.starting_reason().is_some() => PodState::Starting,
             _ if pod.is_placed() && advice.causes.is_empty() => PodState::Placed,
@@ -74,7 +85,9 @@ impl Assessment {
             Some(SchedulerCause::Unmodelled(Unmodelled::OtherScheduler(_))) => {
                 PodState::OtherScheduler
             }
-            Some(SchedulerCause::Unmodelled(_) | SchedulerCause::Doubt) => PodState::Unknown,
+            Some(
+                SchedulerCause::Unmodelled(_) | SchedulerCause::Doubt | SchedulerCause::Disagrees,
+            ) => PodState::Unknown,
             Some(SchedulerCause::Error) => PodState::Error,
             Some(SchedulerCause::Nominated { .. }) => PodState::Nominated,
             Some(SchedulerCause::Preempts { .. }) => PodState::Preempts,

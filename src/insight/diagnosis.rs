@@ -3,12 +3,13 @@
 use itertools::Itertools;
 
 use super::{
+    assessment::{Assessment, PodState},
     caveats,
     funnel::{FunnelStep, ranking, steps},
     margin::{Margin, why_not},
 };
 use crate::{
-    advisors::{Advice, Stage},
+    advisors::Stage,
     cluster::NodeId,
     framework::{Code, Cycle, Inspector, Obstacle, Outcome, Shortcut},
     model::{Caveat, CaveatCode, PreemptionPolicy, Text},
@@ -46,7 +47,21 @@ impl Diagnosis {
     /// Leads with what the advisors have found, which matters more than the scheduler's view.
     /// An autoscaler's answer has a line of its own, after the scheduler's.
     /// `is_created` is false for the pod that an owner would make next.
-    pub fn with_advice(mut self, advice: &Advice, is_created: bool) -> Self {
+    pub fn with_assessment(
+        mut self,
+        assessment: &Assessment,
+        cycle: &Cycle,
+        is_created: bool,
+    ) -> Self {
+        let advice = &assessment.advice;
+        let is_in_doubt =
+            assessment.state == PodState::Unknown && cycle.outcome() == Outcome::Schedulable;
+        if let Some(doubt) =
+            assessment.cause.as_ref().filter(|_| is_in_doubt && advice.causes.is_empty())
+        {
+            self.summary =
+                format!("Cannot tell. {} By whynode's rules: {}", doubt.summary(), self.summary);
+        }
         let mut lines = advice
             .causes
             .iter()

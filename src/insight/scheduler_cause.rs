@@ -36,13 +36,15 @@ pub enum SchedulerCause {
     Unmodelled(Unmodelled),
     /// A plugin cannot be judged.
     Doubt,
+    /// The pod fits here, and the real scheduler has rejected it in the same cluster.
+    Disagrees,
 }
 
 impl SchedulerCause {
     /// `None` if the pod fits, or never meets a scheduler. `funnel` saves work where it is at hand.
     pub fn of(cycle: &Cycle, funnel: Option<&[FunnelStep]>) -> Option<Self> {
         let failed = cycle.binding.calls.iter().rfind(|call| call.status.code().stops());
-        Some(match (cycle.outcome(), cycle.pod.nominated_node(), failed) {
+        Some(match (cycle.sure_outcome(), cycle.pod.nominated_node(), failed) {
             (Outcome::Schedulable, ..) => return None,
             (Outcome::Gated, ..) => Self::Gated { plugin: cycle.gate()?.slot.name().to_owned() },
             (Outcome::Unknown, ..) => match &cycle.unmodelled {
@@ -97,6 +99,7 @@ impl Cause for SchedulerCause {
             Self::Error => "plugin-error",
             Self::Unmodelled(Unmodelled::OtherScheduler(_)) => "other-scheduler",
             Self::Unmodelled(_) | Self::Doubt => "not-judged",
+            Self::Disagrees => "disagreement",
         }
         .to_owned()
     }
@@ -111,7 +114,7 @@ impl Cause for SchedulerCause {
     }
 
     fn basis(&self) -> Basis {
-        if matches!(self, Self::Unmodelled(_) | Self::Doubt) {
+        if matches!(self, Self::Unmodelled(_) | Self::Doubt | Self::Disagrees) {
             Basis::Unknown
         } else {
             Basis::Computed
@@ -133,7 +136,7 @@ impl Cause for SchedulerCause {
                 name.to_string()
             }
             Self::Error => "error".into(),
-            Self::Unmodelled(_) | Self::Doubt => "cannot tell".into(),
+            Self::Unmodelled(_) | Self::Doubt | Self::Disagrees => "cannot tell".into(),
         }
     }
 
@@ -157,6 +160,9 @@ impl Cause for SchedulerCause {
             Self::Error => "A plugin fails.".into(),
             Self::Unmodelled(cause) => format!("The pod is not judged: {cause}."),
             Self::Doubt => "A plugin cannot be judged.".into(),
+            Self::Disagrees => {
+                "The real scheduler rejects the pod, and whynode does not see why.".into()
+            }
         }
     }
 }

@@ -202,7 +202,7 @@ impl<'a> Ledger<'a> {
         });
         self.ties += usize::from(tie.is_some());
         let line = [
-            outcome_mark(cycle.outcome()),
+            outcome_mark(cycle.sure_outcome()),
             Tone::Strong.on(cycle.pod.key()),
             Tone::Plain.on(format_args!(" {headway}")),
         ];

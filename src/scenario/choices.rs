@@ -46,7 +46,12 @@ pub struct Scenario {
 
 impl Scenario {
     pub fn context(&self) -> AdvisorContext<'_> {
-        AdvisorContext { cluster: &self.cluster, scheduler: &self.scheduler, now: self.taken }
+        AdvisorContext {
+            cluster: &self.cluster,
+            scheduler: &self.scheduler,
+            now: self.taken,
+            is_real: self.hypothetical.is_empty(),
+        }
     }
 
     pub fn fixer(&self) -> Fixer<'_> {

@@ -88,3 +88,19 @@ fn a_version_1_snapshot_is_still_read() {
         );
     }
 }
+
+#[test]
+fn redaction_renames_a_driver_in_its_attach_limit_too() {
+    let cluster = "
+- {apiVersion: v1, kind: Node, metadata: {name: a}, status: {allocatable: {pods: 9, attachable-volumes-csi-disks.acme.example: 0}}}
+";
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let saved =
+        crate::support::run_on(cluster, &format!("snapshot --redact {}", file.path().display()));
+    assert_eq!(saved.code, 0, "{}", saved.err);
+    let text = std::io::read_to_string(flate2::read::MultiGzDecoder::new(
+        std::fs::File::open(file.path()).unwrap(),
+    ))
+    .unwrap();
+    assert!(text.contains("attachable-volumes-csi-x") && !text.contains("acme"), "{text}");
+}

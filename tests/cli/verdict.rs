@@ -126,3 +126,18 @@ fn simulate_retries_a_pod_once_others_have_landed() {
     );
     assert!(run_on(&cluster, "simulate").out.contains("2 of 2 pods placed"));
 }
+
+#[test]
+fn a_plugin_that_could_hold_the_pod_and_is_not_evaluated_gives_no_tick() {
+    let config = config("[{plugins: {permit: {enabled: [{name: Theirs}]}}}]");
+    let flags = format!("--scheduler-config {}", config.path().display());
+    let (code, text) = explain(&pod("p", "cpu: 1", "", ""), &flags);
+    assert!(code == 4 && !text.contains('✓'), "{text}");
+}
+
+#[test]
+fn a_pod_that_the_real_scheduler_rejects_for_an_unseen_reason_gives_no_tick() {
+    let status = "conditions: [{type: PodScheduled, status: 'False', reason: Unschedulable, lastTransitionTime: '2026-01-01T00:00:00Z', message: '0/2 nodes are available: 2 too hot.'}]";
+    let (code, text) = explain(&pod("p", "cpu: 1", "", status), "-A");
+    assert!(code == 4 && text.contains("does not see why") && !text.contains('✓'), "{text}");
+}

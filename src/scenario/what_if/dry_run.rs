@@ -68,7 +68,7 @@ impl<'a> DryRun<'a> {
         let Some(turn) = simulation.next_turn() else { return false };
         let Some(node) = turn.node() else { return false };
         batch.count(&self.cluster, node, 1);
-        batch.record(turn.first.outcome());
+        batch.record(turn.first.sure_outcome());
         let victims =
             turn.cycles().filter_map(|it| it.chosen_candidate()).flat_map(|it| &it.victims);
         batch.preempted.extend(victims.map(|victim| victim.pod.key().to_string()));

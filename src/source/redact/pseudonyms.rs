@@ -61,6 +61,8 @@ const PUBLIC_IN_HANDLES: &[&str] =
     &["aws:", "projects", "UNSPECIFIED", "zones", "regions", "disks"];
 const RESOURCES: [&str; 5] = ["cpu", "memory", "pods", "storage", "ephemeral-storage"];
 const RESOURCE_PREFIXES: [&str; 2] = ["hugepages-", "attachable-volumes-"];
+/// Before a driver's name, it is the resource by which an old kubelet gives its attach limit.
+pub const CSI_LIMIT: &str = "attachable-volumes-csi-";
 const OWN_DOMAIN: &str = "kubernetes.io";
 
 /// It first only learns the words that it is asked for. After [`Pseudonyms::assign`] it answers.
@@ -131,6 +133,9 @@ impl Pseudonyms {
         }
         if self.needed.contains(text) {
             return self.keep(text);
+        }
+        if let Some(driver) = text.strip_prefix(CSI_LIMIT).filter(|_| is_key) {
+            return format!("{CSI_LIMIT}{}", self.name(driver));
         }
         let is_public = |part: &str| match is_key {
             _ if PUBLIC_DOMAINS.contains(&part) => true,

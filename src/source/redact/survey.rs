@@ -4,14 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
-use super::cel;
+use super::{cel, pseudonyms::CSI_LIMIT};
 use crate::{
     cluster::Cluster,
     model::{
         Node, Pod, Text,
         device::ResourceSlice,
         labels::{BETA_ZONE, ZONE},
-        storage::PersistentVolume,
+        storage::{PersistentVolume, StorageClass},
     },
 };
 
@@ -70,12 +70,33 @@ impl Survey {
             }
         }
         needed.extend(cluster.all::<PersistentVolume>().flat_map(|it| regional_places(it)));
+        needed.extend(hashed_drivers(cluster));
         needed
     }
 }
 
 fn is_number(text: &str) -> bool {
     text.parse::<i64>().is_ok()
+}
+
+/// An attach limit's resource holds a long driver's name cut short and hashed, so both stay.
+fn hashed_drivers(cluster: &Cluster) -> Vec<String> {
+    const KEPT: usize = 23;
+    const LONGEST_WHOLE: usize = 39;
+    let resources = cluster.all::<Node>().flat_map(|node| node.status.allocatable.keys());
+    let limits: BTreeSet<_> = resources.filter_map(|it| it.strip_prefix(CSI_LIMIT)).collect();
+    let of_volumes =
+        cluster.all::<PersistentVolume>().filter_map(|it| Some(&it.spec.csi.as_ref()?.driver));
+    let drivers = of_volumes.chain(cluster.all::<StorageClass>().map(|it| &it.provisioner));
+    let long: BTreeSet<_> = drivers.filter(|it| it.len() > LONGEST_WHOLE).collect();
+    let pairs = long
+        .into_iter()
+        .flat_map(|driver| limits.iter().map(move |&limit| [driver.as_str(), limit]));
+    pairs
+        .filter(|[driver, limit]| driver.get(..KEPT) == limit.get(..KEPT))
+        .flatten()
+        .map(str::to_owned)
+        .collect()
 }
 
 /// The region of an in-tree GCE disk in several zones is read from the zones' names.

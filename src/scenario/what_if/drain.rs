@@ -59,7 +59,17 @@ impl Drain {
     ) -> Self {
         let nodes = nodes.iter().filter_map(|name| run.cluster.node_named(name));
         let mut plan = DrainPlan::new(before, nodes, options);
-        plan.evicted.sort_by(|a, b| run.scheduler.queue_order(a, b));
+        // The pods that a budget holds back go later, so the others' replacements take room first.
+        let held: HashSet<_> = plan
+            .demands
+            .values()
+            .flat_map(|it| it.pods.iter().skip(it.budget.allowed))
+            .map(|pod| pod.key())
+            .collect();
+        let is_held = |pod: &Pod| !held.is_empty() && held.contains(&pod.key());
+        plan.evicted.sort_by(|a, b| {
+            is_held(a).cmp(&is_held(b)).then_with(|| run.scheduler.queue_order(a, b))
+        });
         plan.evicted.iter().for_each(|pod| run.cluster.evict(&pod.key()));
         let (mut waiting, mut unreplaced) = (Vec::new(), Vec::new());
         for old in plan.evicted.iter().filter(|pod| !pod.metadata.is_terminating()) {
@@ -236,9 +246,15 @@ impl Objection {
         let health = budget.health.map(|it| {
             format!(" It has {} and needs {}.", words::count(it.current, "ready pod"), it.desired)
         });
+        // Of replicas that compete for room, those that find none are the last to be evicted.
+        let lost_go_last = pods
+            .iter()
+            .map(|pod| (&pod.spec, pod.metadata.controller(), pod.is_down()))
+            .all_equal();
+        let blocks = allowed == 0 || lost > allowed || lost == allowed && !lost_go_last;
         let effect = match (allowed, lost.cmp(&allowed)) {
             (0, _) => "the drain would hang",
-            (_, std::cmp::Ordering::Less) => "the drain waits for replacements between evictions",
+            _ if !blocks => "the drain waits for replacements between evictions",
             (_, std::cmp::Ordering::Equal) => {
                 "the drain would hang, unless a pod whose replacement never runs happens to go last"
             }
@@ -256,6 +272,6 @@ impl Objection {
             unready.unwrap_or_default(),
         );
         let (budget, evictions) = (budget.key.to_string(), pods.len());
-        Self { budget, summary, evictions, allowed, blocks: lost >= allowed }
+        Self { budget, summary, evictions, allowed, blocks }
     }
 }

@@ -58,6 +58,26 @@ fn a_budget_lets_ready_pods_go_as_their_replacements_run() {
 }
 
 #[test]
+fn a_replica_that_finds_no_room_is_the_last_to_be_evicted() {
+    let full = |node, cpu| {
+        format!(
+            "- {{kind: Pod, metadata: {{name: on-{node}}}, spec: {{nodeName: {node}, {}}}}}\n",
+            asking(cpu).replace("limits", "requests")
+        )
+    };
+    let replica = |name| web(name, true).replace("limits", "requests");
+    let objects = |names: &[&'static str]| {
+        names
+            .iter()
+            .map(|it| replica(it))
+            .chain([full("b", "4"), full("c", "3"), budget("b", "", 4, 3)])
+            .collect_vec()
+    };
+    assert_eq!(ending(&objects(&["p", "q"])), (Finishes, Outcome::Unschedulable));
+    assert_eq!(ending(&objects(&["p", "q", "r"])), HANGS);
+}
+
+#[test]
 fn a_pod_that_is_not_ready_goes_by_the_budgets_policy() {
     let always = "unhealthyPodEvictionPolicy: AlwaysAllow";
     assert_eq!(ending(&[web("p", false), budget("b", "", 1, 2)]), HANGS);

@@ -32,6 +32,8 @@ pub(super) enum Platform {
 #[derive(Debug, Default, PartialEq, Eq)]
 pub(super) struct Findings {
     pub config: Option<ConfigClue>,
+    /// Those of kube-scheduler's `--feature-gates` that whynode knows.
+    pub gates: Vec<GateSetting>,
     pub caveats: Vec<Caveat>,
 }
 
@@ -87,15 +89,12 @@ pub(super) async fn survey(api: &Api, platform: Platform) -> Findings {
 
 impl Findings {
     fn read(text: String, place: &str) -> Self {
-        Self {
-            config: Some(ConfigClue::Read { text, place: place.to_owned() }),
-            caveats: Vec::new(),
-        }
+        Self { config: Some(ConfigClue::Read { text, place: place.to_owned() }), ..Self::default() }
     }
 
     fn inferred(preset: &str, reason: &str) -> Self {
         let clue = ConfigClue::Inferred { preset: preset.to_owned(), reason: reason.to_owned() };
-        Self { config: Some(clue), caveats: Vec::new() }
+        Self { config: Some(clue), ..Self::default() }
     }
 
     fn doubt(text: &str) -> Self {
@@ -119,12 +118,7 @@ impl Findings {
             ),
         };
         let gates = values(flags, "--feature-gates").flat_map(|list| list.split(','));
-        match gates.filter_map(|gate| gate.parse::<GateSetting>().ok()).join(",") {
-            gates if gates.is_empty() => findings,
-            gates => findings.and_doubt(&format!(
-                "kube-scheduler runs with --feature-gates {gates}; the answers follow it only if you pass the same."
-            )),
-        }
+        Self { gates: gates.filter_map(|gate| gate.parse().ok()).collect(), ..findings }
     }
 }
 

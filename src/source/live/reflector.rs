@@ -19,7 +19,7 @@ use super::{
 };
 use crate::{
     model::{Caveat, CaveatCode, Key, Kind, Object, Time},
-    release::{ReleaseChoice, Version},
+    release::{GateSetting, ReleaseChoice, Version},
     source::{
         ClusterData, Origin, Wanted,
         store::{Store, Update, newest_kubelet},
@@ -33,6 +33,8 @@ pub(super) struct Reflector {
     pub heartbeat: Heartbeat,
     /// What the search for the scheduler's config left in doubt.
     doubts: Vec<Caveat>,
+    /// The gates that kube-scheduler is seen to run with.
+    gates: Vec<GateSetting>,
     access: BTreeMap<Kind, Access>,
     listings: BTreeMap<Kind, Listing>,
     undecodable: BTreeMap<(Kind, Key), String>,
@@ -66,6 +68,7 @@ impl Reflector {
             placements: Placements::default(),
             heartbeat: Heartbeat::default(),
             doubts: Vec::new(),
+            gates: Vec::new(),
             listings: BTreeMap::new(),
             undecodable: BTreeMap::new(),
             troubles: BTreeMap::new(),
@@ -95,12 +98,20 @@ impl Reflector {
         let kubelets = || newest_kubelet(self.store.cluster().all());
         let version = version.or(self.store.data().version).or_else(kubelets);
         self.troubles.remove(&None);
-        self.apply([Update::Release(version, Vec::new())]);
+        self.apply([self.release(version)]);
     }
 
     pub fn take_findings(&mut self, findings: Findings) {
-        self.doubts = findings.caveats;
-        self.apply([Update::Config(findings.config)]);
+        (self.doubts, self.gates) = (findings.caveats, findings.gates);
+        self.apply([Update::Config(findings.config), self.release(self.store.data().version)]);
+    }
+
+    /// A release that is not modelled may have a gate that the nearest modelled one lacks.
+    fn release(&self, version: Option<Version>) -> Update {
+        let exists = |gate: &GateSetting| {
+            ReleaseChoice { version, gates: vec![*gate] }.resolve(None).is_ok()
+        };
+        Update::Release(version, self.gates.iter().copied().filter(exists).collect())
     }
 
     pub fn take_report(&mut self, kind: Kind, report: Report) {

@@ -223,10 +223,10 @@ fn the_schedulers_pod_tells_whether_it_has_a_config() {
         .unwrap()
     };
     let plain = load(
-        "--kubeconfig=/etc/scheduler.conf, '--feature-gates=Other=true,PodLevelResources=true'",
+        "--kubeconfig=/etc/scheduler.conf, '--feature-gates=Other=true,MatchLabelKeysInPodTopologySpread=false'",
     );
     assert_eq!(preset(&plain), Some("default"));
-    assert!(caveats(&plain).contains("--feature-gates PodLevelResources=true;"));
+    assert!(!plain.cluster.release().gate(crate::release::Gate::MatchLabelKeysInPodTopologySpread));
     let configured = load("--config, /etc/sched.yaml");
     assert_eq!(configured.config, None);
     assert!(caveats(&configured).contains("reads its config from /etc/sched.yaml"));

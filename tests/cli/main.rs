@@ -11,6 +11,7 @@ mod layers;
 #[cfg(unix)]
 mod lifecycle;
 mod manual;
+mod old_files;
 mod queues;
 mod recordings;
 mod simulate;

@@ -9,7 +9,7 @@ use cel::{
     parser::Macro,
 };
 
-use super::DEEPEST_NESTING;
+use super::bounds::DEEPEST_NESTING;
 
 const MOST_NODES: usize = 10_000;
 

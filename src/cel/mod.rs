@@ -4,6 +4,9 @@
 //! Whatever is beyond those bounds or the library here is a [`Fault::Unknown`], never false.
 
 mod bind;
+mod bounds;
+mod fault;
+mod instrument;
 mod library;
 mod meter;
 mod reads;
@@ -19,33 +22,18 @@ use std::sync::{
 use cel::{Context, ExecutionError, IdedExpr, Value, common::types::CelBool};
 use foldhash::HashMap;
 
-use self::{meter::Meter, reads::Reads, values::Description};
+pub use self::fault::Fault;
+use self::{
+    bounds::{DEEPEST_NESTING, LONGEST_EXPRESSION, WORK_PER_CYCLE, WORK_PER_DEVICE},
+    meter::Meter,
+    reads::Reads,
+    values::Description,
+};
 use crate::model::{Text, device::Device};
 
-/// The API server's own limit.
-const LONGEST_EXPRESSION: usize = 10 * 1024;
-const DEEPEST_NESTING: u16 = 32;
-/// In steps of about one operator, or one byte or element that it handles.
-const WORK_PER_DEVICE: i64 = 500_000;
-const WORK_PER_CYCLE: i64 = 50_000_000;
 /// What the deepest expression needs. Unoptimized, the interpreter takes 80 KiB a level.
 const STACK: usize = if cfg!(debug_assertions) { 12 << 20 } else { 1 << 20 };
 const PROGRAMS_KEPT: usize = 1024;
-
-/// Why a selector gives neither true nor false.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Fault {
-    /// It fails in kube-scheduler too, with this text.
-    Runtime(Arc<str>),
-    /// whynode cannot evaluate it. The cause is a clause about "it".
-    Unknown(Arc<str>),
-}
-
-impl Fault {
-    fn unknown(cause: impl Into<Arc<str>>) -> Self {
-        Self::Unknown(cause.into())
-    }
-}
 
 struct Program {
     metered: IdedExpr,
@@ -78,7 +66,7 @@ impl Program {
             Fault::unknown(format!("it does not compile: {first}"))
         })?;
         let mut metered = parsed.clone();
-        meter::install(&mut metered, DEEPEST_NESTING)?;
+        instrument::install(&mut metered, DEEPEST_NESTING)?;
         Ok(Self { metered, reads: Reads::of(&parsed) })
     }
 
@@ -86,7 +74,7 @@ impl Program {
         let allowance = fuel.load(Relaxed).min(WORK_PER_DEVICE);
         let meter = Meter::new(allowance);
         let mut context = Context::with_env(library::environment()?.clone());
-        context.add_variable_as_val(values::DEVICE, Box::new(device.to_cel()?));
+        context.add_variable_as_val(reads::DEVICE, Box::new(device.to_cel()?));
         context.add_variable_as_val(meter::VARIABLE, Box::new(meter.clone()));
         let result =
             stacker::maybe_grow(STACK, STACK, || Value::resolve_val(&self.metered, &context));

@@ -8,11 +8,12 @@ use cel::{
 };
 use itertools::Itertools;
 
-use super::values::DEVICE;
 use crate::model::{
     Text,
     device::{Device, QualifiedName},
 };
+
+pub const DEVICE: &str = "device";
 
 #[derive(Default)]
 pub struct Reads {

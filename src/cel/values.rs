@@ -21,8 +21,6 @@ use crate::model::{
     device::{Attribute, Device},
 };
 
-pub const DEVICE: &str = "device";
-
 /// Makes a `Clone + PartialEq` type a CEL value that only its own functions handle.
 macro_rules! opaque {
     ($kind:ty, $name:literal) => {

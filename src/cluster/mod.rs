@@ -4,14 +4,17 @@
 //! touches. Nothing here knows where changes come from.
 
 mod derived;
+mod device_index;
 pub mod devices;
 mod extended_resources;
+mod node_index;
 mod node_info;
 mod nodes;
 mod ownership;
 mod pod_index;
 mod pods;
 mod storage;
+mod storage_index;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -22,12 +25,13 @@ use imbl::OrdMap;
 
 pub use self::{
     extended_resources::{CLASS_RESOURCE_PREFIX, Delegation, DeviceCensus},
+    node_index::NodeId,
     node_info::{Importance, NodeInfo, Resident},
-    nodes::{NodeId, UnknownNode},
+    nodes::UnknownNode,
     ownership::{Controller, SIBLING_KINDS},
     pod_index::PodGroup,
 };
-use self::{nodes::Nodes, pod_index::PodIndex};
+use self::{node_index::Nodes, pod_index::PodIndex};
 use crate::{
     model::{Key, Kind, Object, Pod, Text, Typed},
     release::Release,
@@ -57,8 +61,8 @@ struct State {
     derived: derived::Derived,
     nodes: Nodes,
     placed: PodIndex,
-    devices: devices::DeviceIndex,
-    storage: storage::StorageIndex,
+    devices: device_index::DeviceIndex,
+    storage: storage_index::StorageIndex,
     pending: OrdMap<Key, Arc<Pod>>,
     nominated: OrdMap<Key, Arc<Pod>>,
     starting: OrdMap<Key, Arc<Pod>>,

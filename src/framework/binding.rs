@@ -2,48 +2,15 @@
 
 use std::time::Duration;
 
-use super::{Call, Code, Context, Outcome, Point, Profile, Slot, Status, fit_error};
+use super::{
+    Call, Code, Context, Outcome, Permit, Point, Profile, Reservation, Slot, Status, fit_error,
+};
 use crate::{
     cluster::{Change, NodeInfo},
     release::Behaviour,
 };
 
 const LONGEST_WAIT: Duration = Duration::from_secs(15 * 60);
-
-/// What Reserve claimed. Make one from a [`Status`].
-#[derive(Debug)]
-pub struct Reservation {
-    pub(crate) status: Status,
-    /// What later cycles must see, such as a volume that is now taken.
-    pub(crate) changes: Vec<Change>,
-    pub(crate) note: Option<String>,
-}
-
-impl From<Status> for Reservation {
-    fn from(status: Status) -> Self {
-        Self { status, changes: Vec::new(), note: None }
-    }
-}
-
-/// Permit's answer. Make one from a [`Status`], or with [`Permit::wait`].
-#[derive(Debug)]
-pub struct Permit {
-    pub(crate) status: Status,
-    pub(crate) timeout: Duration,
-}
-
-impl Permit {
-    /// Holds the pod, on a simulated clock, until the user answers or `timeout` has passed.
-    pub fn wait(timeout: Duration) -> Self {
-        Self { status: Status::bare(Code::Wait), timeout }
-    }
-}
-
-impl From<Status> for Permit {
-    fn from(status: Status) -> Self {
-        Self { status, timeout: Duration::ZERO }
-    }
-}
 
 /// What becomes of a pod that Permit holds.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

@@ -3,41 +3,16 @@
 use std::sync::Arc;
 
 use itertools::Itertools;
-use schemars::JsonSchema;
-use serde::Serialize;
 
 use super::{
-    Attempt, Binding, Candidate, Code, Context, Filtering, Point, Preemption, Profile, Scores,
-    Slot, Standing, Status, Unmodelled, WaitAnswer,
-    chain::{Link, Nominees},
-    fit_error,
-    message::fit_error_saying,
+    Attempt, Binding, Call, Candidate, Code, Context, Filtering, Outcome, Point, PostFilter,
+    Preemption, Profile, Scores, Slot, Standing, Status, Unmodelled, WaitAnswer, chain::Link,
+    fit_error, message::fit_error_saying, node_trial::Nominees,
 };
 use crate::{
     cluster::{Cluster, NodeId},
     model::{Pod, Text},
 };
-
-/// How a cycle ends. More values will be added.
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, JsonSchema, strum::Display,
-)]
-#[serde(rename_all = "lowercase")]
-#[strum(serialize_all = "lowercase")]
-pub enum Outcome {
-    /// A plugin failed.
-    Error,
-    /// No node takes the pod, and preemption does not help.
-    Unschedulable,
-    /// The pod fits once others are evicted.
-    Preempts,
-    /// The pod is kept out of the queue.
-    Gated,
-    /// whynode cannot tell.
-    Unknown,
-    /// The pod fits.
-    Schedulable,
-}
 
 /// What the real scheduler leaves to chance or to the outside world.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -45,22 +20,6 @@ pub struct Decisions {
     /// Settles a tie. It is ignored unless the node is among the best; then the first by name wins.
     pub node: Option<Text>,
     pub wait: WaitAnswer,
-}
-
-/// One plugin's answer at a point that runs once per pod.
-#[derive(Clone, Debug)]
-pub struct Call {
-    pub point: Point,
-    pub slot: Slot,
-    pub status: Status,
-    /// What it computed, as a clause.
-    pub note: Option<String>,
-}
-
-impl Call {
-    pub(super) fn new(point: Point, slot: &Slot, status: Status) -> Self {
-        Self { point, slot: slot.clone(), status, note: None }
-    }
 }
 
 /// Everything that one cycle decided. Every [`NodeId`] in it belongs to its own `cluster`.
@@ -292,13 +251,19 @@ impl Cycle {
         cx: Context<'_>,
         decisions: &Decisions,
     ) -> (Outcome, Option<String>) {
-        let attempt = Attempt { cx, filtering: &self.filtering, links, nominees: &self.nominees };
+        let nodes = cx.cluster.nodes().len();
+        let attempt = Attempt {
+            cx,
+            rejections: (0..nodes).map(|node| self.filtering.rejection(node)).collect(),
+            pre_filtered: self.filtering.pre_filters.iter().map(|call| call.slot.name()).collect(),
+            filters: links.iter().map(Link::as_prepared).collect(),
+            nominees: &self.nominees,
+        };
         let suffix;
-        (self.post_filters, suffix, self.preemption) = attempt.run(&self.profile);
+        (self.post_filters, suffix, self.preemption) = post_filter(&attempt, &self.profile);
         let tied = self.preemption.iter().flat_map(|found| &found.candidates[..found.tied]);
         self.choose(tied.map(|candidate| candidate.node).collect(), decisions);
 
-        let nodes = cx.cluster.nodes().len();
         let head = match &self.filtering.barred {
             Some(barred) => fit_error_saying(nodes, &barred.status.message()),
             None => fit_error(
@@ -323,4 +288,27 @@ pub(super) fn pre_enqueue(profile: &Profile, cx: Context<'_>) -> Vec<Call> {
         Call::new(Point::PreEnqueue, slot, status)
     });
     calls.take_while_inclusive(|call| !call.status.code().stops()).collect()
+}
+
+/// Runs the PostFilter plugins. Returns the calls, the suffix of the message and the last finding.
+fn post_filter(
+    attempt: &Attempt<'_>,
+    profile: &Profile,
+) -> (Vec<Call>, String, Option<Preemption>) {
+    let (mut calls, mut reasons, mut preemption) = (Vec::new(), Vec::new(), None);
+    for slot in profile.at(Point::PostFilter) {
+        let blind = slot.blindness(Point::PostFilter, attempt.cx).map(PostFilter::from);
+        let answer = blind.unwrap_or_else(|| slot.plugin().post_filter(attempt));
+        let goes_on = matches!(answer.status.code(), Code::Unschedulable | Code::Unknown);
+        if !goes_on {
+            reasons.clear();
+        }
+        reasons.extend(answer.status.reasons().map(str::to_owned));
+        preemption = answer.preemption.or(preemption);
+        calls.push(Call::new(Point::PostFilter, slot, answer.status));
+        if !goes_on {
+            break;
+        }
+    }
+    (calls, reasons.join(", "), preemption)
 }

@@ -5,9 +5,8 @@ use indexmap::IndexSet;
 use itertools::Itertools;
 
 use super::{
-    Call, Code, Context, NodeTrial, Point, Profile, Slot, Status,
-    chain::{Link, Nominees},
-    parallel::side_by_side,
+    Call, Code, Context, NodeTrial, Point, Profile, Rejection, Slot, Status, chain::Link,
+    node_trial::Nominees, parallel::side_by_side,
 };
 use crate::{cluster::NodeId, model::Text, release::Behaviour};
 
@@ -66,7 +65,7 @@ impl FilterColumn {
         for id in examined {
             let node = cx.cluster.node(id);
             let status = match nominees.get(&id) {
-                Some(nominees) => NodeTrial::new(std::slice::from_ref(link), node, nominees)
+                Some(nominees) => NodeTrial::new([link.as_prepared()], node, nominees)
                     .first(|code| code != Code::Success)
                     .map_or(Status::SUCCESS, |(_, status)| status),
                 None => link.filter().map_or(Status::SUCCESS, |filter| filter.check(node)),
@@ -95,24 +94,6 @@ fn left_out_status<'a>(plugins: impl IntoIterator<Item = &'a str>) -> Status {
         "node(s) didn't satisfy plugin(s) [{}]",
         plugins.into_iter().sorted().dedup().join(" ")
     ))
-}
-
-/// The failure that kube-scheduler would report for a node.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Rejection {
-    pub plugin: CompactString,
-    pub status: Status,
-}
-
-impl Rejection {
-    pub fn new(plugin: &str, status: Status) -> Self {
-        Self { plugin: plugin.into(), status }
-    }
-
-    /// The scheduler's text where this is a filter's Error.
-    pub fn filter_error(&self) -> String {
-        format!("running \"{}\" filter plugin: {}", self.plugin, self.status.message())
-    }
 }
 
 /// Where a node stands after the filters, in their real order.
@@ -212,7 +193,7 @@ impl Filtering {
         let nominated = cx.pod.nominated_node().and_then(|name| cx.cluster.node_id(name));
         for id in nominees.keys().copied().chain(nominated) {
             let mut trial = NodeTrial::new(
-                links,
+                links.iter().map(Link::as_prepared),
                 cx.cluster.node(id),
                 nominees.get(&id).map_or(&[], Vec::as_slice),
             );

@@ -112,7 +112,11 @@ impl<'a> Inspector<'a> {
             if let Some(rejection) = cycle.filtering.rejection(node) {
                 return (0, Some(rejection.clone()));
             }
-            let mut trial = super::NodeTrial::new(&links, &self.with_nominees(node), &[]);
+            let mut trial = super::NodeTrial::new(
+                links.iter().map(Link::as_prepared),
+                &self.with_nominees(node),
+                &[],
+            );
             let full = (1..=most).find_map(|count| {
                 trial.add(replica.clone());
                 Some((count, Some(trial.check().err()?)))

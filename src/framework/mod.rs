@@ -5,13 +5,18 @@
 
 mod args;
 mod binding;
+mod call;
 mod chain;
 mod closures;
+mod context;
 mod cycle;
 mod evidence;
+mod filter;
 mod filtering;
 mod inspector;
 mod message;
+mod node_trial;
+mod outcome;
 mod parallel;
 mod plugin;
 mod point;
@@ -32,19 +37,23 @@ mod unmodelled;
 
 pub use self::{
     args::{ArgError, ArgKind, ArgSpec, Args, NoArgs, parse_go_duration},
-    binding::{Binding, Permit, Reservation, WaitAnswer},
-    chain::NodeTrial,
-    cycle::{Call, Cycle, Decisions, Outcome, Shortcut},
+    binding::{Binding, WaitAnswer},
+    call::Call,
+    context::Context,
+    cycle::{Cycle, Decisions, Shortcut},
     evidence::{Detail, Evidence, Mark},
-    filtering::{FilterColumn, Filtering, Rejection, Standing},
+    filter::{Filter, PreFilter, Trial},
+    filtering::{FilterColumn, Filtering, Standing},
     inspector::Inspector,
     message::fit_error,
-    plugin::{Context, Filter, Plugin, PreFilter, PreScore, Scorer, Trial},
+    node_trial::{NodeTrial, Rejection},
+    outcome::Outcome,
+    plugin::{Permit, Plugin, PreScore, Reservation, Scorer},
     point::Point,
     post_filter::{Attempt, Candidate, Obstacle, PostFilter, Preemption, Victim},
-    profile::{Instance, Profile, Slot},
+    profile::{Profile, Slot},
     provider::Provider,
-    registration::Registration,
+    registration::{Instance, Registration},
     registry::{Registry, RegistryError},
     remedy::{Action, Harm, Remedy, RemedyKind},
     requeue::Wake,

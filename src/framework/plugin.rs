@@ -3,37 +3,13 @@
 //! Upstream passes state between points in an untyped bag. Here PreFilter and PreScore return the
 //! typed value that does the per-node work, and it may borrow from the pod and the cluster.
 
-use std::cmp::Ordering;
+use std::{cmp::Ordering, time::Duration};
 
-use super::{Attempt, Evidence, Permit, Point, PostFilter, Remedy, Reservation, Status};
+use super::{Attempt, Code, Context, Evidence, Point, PostFilter, PreFilter, Status};
 use crate::{
-    cluster::{Cluster, NodeInfo},
-    model::{Footprint, Kind, Pod, Resource, Text},
-    release::Release,
+    cluster::{Change, NodeInfo},
+    model::{Kind, Pod},
 };
-
-/// The pod being scheduled, and the cluster without it.
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub struct Context<'a> {
-    /// The pod being scheduled.
-    pub pod: &'a Pod,
-    /// The cluster that it is judged against.
-    pub cluster: &'a Cluster,
-}
-
-impl<'a> Context<'a> {
-    /// How much of a resource the pod requests, with its init containers, sidecars and overhead:
-    /// millicores for `cpu`, else whole units.
-    pub fn request(&self, resource: &str) -> i64 {
-        let request = Footprint::of(self.pod, self.release()).request;
-        Resource::named(&resource.into()).map_or(0, |resource| request.get(&resource))
-    }
-
-    pub(crate) fn release(&self) -> &'a Release {
-        self.cluster.release()
-    }
-}
 
 /// A scheduler plugin. Only the methods for the points in its [`Registration`] are called.
 ///
@@ -61,7 +37,7 @@ pub trait Plugin: Send + Sync + 'static {
 
     /// Runs when no node is left.
     fn post_filter(&self, attempt: &Attempt<'_>) -> PostFilter {
-        Status::bare(super::Code::Unschedulable).into()
+        Status::bare(Code::Unschedulable).into()
     }
 
     /// Does the work that is the same for every feasible node. It is also called for a plugin that
@@ -102,106 +78,6 @@ pub trait Plugin: Send + Sync + 'static {
     }
 }
 
-/// What PreFilter found.
-pub struct PreFilter<'a> {
-    pub(crate) status: Status,
-    pub(crate) only: Option<Vec<Text>>,
-    pub(crate) filter: Option<Box<dyn Filter + 'a>>,
-    pub(crate) evidence: Option<Evidence>,
-    pub(crate) remedies: Vec<Remedy>,
-}
-
-impl<'a> PreFilter<'a> {
-    /// Goes on to judge each node with `filter`.
-    pub fn filter(filter: impl Filter + 'a) -> Self {
-        Self { filter: Some(Box::new(filter)), ..Status::SUCCESS.into() }
-    }
-
-    /// Leaves this pod alone.
-    pub fn skip() -> Self {
-        Status::SKIP.into()
-    }
-
-    /// Leaves out every node but these.
-    #[must_use]
-    pub fn only<'n>(self, nodes: impl IntoIterator<Item = &'n str>) -> Self {
-        Self { only: Some(nodes.into_iter().map(Text::from).collect()), ..self }
-    }
-
-    /// Explains a status that holds for every node.
-    #[must_use]
-    pub fn because(self, evidence: Evidence) -> Self {
-        Self { evidence: Some(evidence), ..self }
-    }
-
-    pub(crate) fn lifted_by(self, remedies: Vec<Remedy>) -> Self {
-        Self { remedies, ..self }
-    }
-}
-
-/// One status for every node.
-impl From<Status> for PreFilter<'_> {
-    fn from(status: Status) -> Self {
-        Self { status, only: None, filter: None, evidence: None, remedies: Vec::new() }
-    }
-}
-
-/// Judges nodes for one pod. Only `check` runs for every node; the rest runs for what is shown.
-#[allow(unused_variables)]
-pub trait Filter: Sync {
-    /// The verdict. `node` may be a copy with pods added or removed.
-    fn check(&self, node: &NodeInfo) -> Status;
-
-    /// For a filter that has counted pods in PreFilter: a view of those counts that can be told of
-    /// pods added to and removed from `node`, as preemption and nominated pods require.
-    fn trial<'a>(&'a self, node: &NodeInfo) -> Option<Box<dyn Trial + 'a>> {
-        None
-    }
-
-    /// The objects and numbers behind the verdict, whether it passes or not.
-    fn explain(&self, node: &NodeInfo) -> Option<Evidence> {
-        None
-    }
-
-    /// How far a rejected node is from passing: about 0 for a near miss, 1 or more for a far one.
-    fn distance(&self, node: &NodeInfo) -> f64 {
-        1.0
-    }
-
-    /// One or two sentences on why all of `nodes` are rejected; the nearest miss comes first.
-    /// Without it, that node's headline stands for the rest.
-    fn culprit(&self, nodes: &[&NodeInfo]) -> Option<String> {
-        None
-    }
-
-    /// What `nodes` lack in a word, such as `cpu`, where that says more than the plugin's name.
-    /// It must be what [`Filter::culprit`] speaks of.
-    fn lacking(&self, nodes: &[&NodeInfo]) -> Option<String> {
-        None
-    }
-
-    /// The smallest changes that would lift the rejection of `node`, best first.
-    fn remedies(&self, node: &NodeInfo) -> Vec<Remedy> {
-        Vec::new()
-    }
-}
-
-/// A closure is a filter without evidence.
-impl<F: Fn(&NodeInfo) -> Status + Sync> Filter for F {
-    fn check(&self, node: &NodeInfo) -> Status {
-        self(node)
-    }
-}
-
-/// A filter's counts for one node whose pods change: upstream's AddPod and RemovePod.
-pub trait Trial {
-    /// `pod` was added to the node if `change` is 1, and removed if it is -1.
-    fn adjust(&mut self, pod: &Pod, change: i64);
-
-    /// The verdict after the changes so far.
-    fn check(&self, node: &NodeInfo) -> Status;
-}
-
 /// A scorer, or the status that stands in for one.
 pub type PreScore<'a> = Result<Box<dyn Scorer + 'a>, Status>;
 
@@ -224,5 +100,40 @@ pub trait Scorer: Sync {
 impl<F: Fn(&NodeInfo) -> i64 + Sync> Scorer for F {
     fn score(&self, node: &NodeInfo) -> i64 {
         self(node)
+    }
+}
+
+/// What Reserve claimed. Make one from a [`Status`].
+#[derive(Debug)]
+pub struct Reservation {
+    pub(crate) status: Status,
+    /// What later cycles must see, such as a volume that is now taken.
+    pub(crate) changes: Vec<Change>,
+    pub(crate) note: Option<String>,
+}
+
+impl From<Status> for Reservation {
+    fn from(status: Status) -> Self {
+        Self { status, changes: Vec::new(), note: None }
+    }
+}
+
+/// Permit's answer. Make one from a [`Status`], or with [`Permit::wait`].
+#[derive(Debug)]
+pub struct Permit {
+    pub(crate) status: Status,
+    pub(crate) timeout: Duration,
+}
+
+impl Permit {
+    /// Holds the pod, on a simulated clock, until the user answers or `timeout` has passed.
+    pub fn wait(timeout: Duration) -> Self {
+        Self { status: Status::bare(Code::Wait), timeout }
+    }
+}
+
+impl From<Status> for Permit {
+    fn from(status: Status) -> Self {
+        Self { status, timeout: Duration::ZERO }
     }
 }

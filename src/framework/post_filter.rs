@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::{
-    Call, Code, Context, Evidence, Filtering, NodeTrial, Point, Profile, Rejection, Status,
-    chain::{Link, Nominees},
+    Context, Evidence, NodeTrial, Rejection, Status,
+    node_trial::{Nominees, Prepared},
 };
 use crate::{
     cluster::{Importance, NodeId},
@@ -14,8 +14,11 @@ use crate::{
 /// A failed search for a node, with the means to run the filters again.
 pub struct Attempt<'a> {
     pub(crate) cx: Context<'a>,
-    pub(crate) filtering: &'a Filtering,
-    pub(super) links: &'a [Link<'a>],
+    /// By node.
+    pub(crate) rejections: Vec<Option<&'a Rejection>>,
+    /// The plugins whose PreFilter the real scheduler has run.
+    pub(crate) pre_filtered: Vec<&'a str>,
+    pub(super) filters: Vec<Prepared<'a>>,
     pub(super) nominees: &'a Nominees,
 }
 
@@ -27,35 +30,15 @@ impl<'a> Attempt<'a> {
 
     /// The status that kube-scheduler would report for a node.
     pub fn status(&self, node: &str) -> Option<&'a Status> {
-        Some(&self.filtering.rejection(self.cx.cluster.node_id(&node.into())?)?.status)
+        Some(&self.rejections[self.cx.cluster.node_id(&node.into())?]?.status)
     }
 
     pub(crate) fn trial(&self, node: NodeId) -> NodeTrial<'a> {
         NodeTrial::new(
-            self.links,
+            self.filters.iter().copied(),
             self.cx.cluster.node(node),
             self.nominees.get(&node).map_or(&[], Vec::as_slice),
         )
-    }
-
-    /// Runs the PostFilter plugins. Returns the calls, the suffix of the message and the last finding.
-    pub(super) fn run(&self, profile: &Profile) -> (Vec<Call>, String, Option<Preemption>) {
-        let (mut calls, mut reasons, mut preemption) = (Vec::new(), Vec::new(), None);
-        for slot in profile.at(Point::PostFilter) {
-            let blind = slot.blindness(Point::PostFilter, self.cx).map(PostFilter::from);
-            let answer = blind.unwrap_or_else(|| slot.plugin().post_filter(self));
-            let goes_on = matches!(answer.status.code(), Code::Unschedulable | Code::Unknown);
-            if !goes_on {
-                reasons.clear();
-            }
-            reasons.extend(answer.status.reasons().map(str::to_owned));
-            preemption = answer.preemption.or(preemption);
-            calls.push(Call::new(Point::PostFilter, slot, answer.status));
-            if !goes_on {
-                break;
-            }
-        }
-        (calls, reasons.join(", "), preemption)
     }
 }
 

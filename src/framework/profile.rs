@@ -2,16 +2,8 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use super::{Args, Context, Plugin, Point, Registration, Status};
+use super::{Context, Instance, Plugin, Point, Registration, Status};
 use crate::model::Text;
-
-/// A plugin, built from its args.
-pub struct Instance {
-    pub registration: Arc<Registration>,
-    pub plugin: Box<dyn Plugin>,
-    /// The args in effect, defaults included.
-    pub args: Args,
-}
 
 /// A plugin's place at one point of a profile.
 #[derive(Clone)]

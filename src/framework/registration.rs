@@ -4,11 +4,19 @@ use std::sync::Arc;
 
 use serde::{Serialize, de::DeserializeOwned};
 
-use super::{ArgError, ArgKind, ArgSpec, Args, Instance, Plugin, Point};
+use super::{ArgError, ArgKind, ArgSpec, Args, Plugin, Point};
 use crate::{model::Kind, release::Release};
 
 type Reversal = fn(&Args) -> Result<Args, ArgError>;
 type Factory = dyn Fn(&Args, &Release) -> Result<(Box<dyn Plugin>, Args), ArgError> + Send + Sync;
+
+/// A plugin, built from its args.
+pub struct Instance {
+    pub registration: Arc<Registration>,
+    pub plugin: Box<dyn Plugin>,
+    /// The args in effect, defaults included.
+    pub args: Args,
+}
 
 /// A plugin's name, points, args and needs, and how to build it.
 #[derive(Clone)]

@@ -3,7 +3,7 @@
 use std::{cmp::Ordering, collections::BTreeMap, sync::Arc};
 
 use super::{
-    Context, Cycle, Decisions, Point, Profile, Unmodelled, chain::Nominees, cycle::pre_enqueue,
+    Context, Cycle, Decisions, Point, Profile, Unmodelled, cycle::pre_enqueue, node_trial::Nominees,
 };
 use crate::{
     cluster::{Cluster, Resident},

@@ -79,28 +79,3 @@ impl Affinity {
         *self.attraction() != NO_TERMS || *self.repulsion() != NO_TERMS
     }
 }
-
-/// A pod's `nodeSelector` and required node affinity, ready to match many nodes.
-#[derive(Clone, Debug)]
-pub struct NodeRule<'a> {
-    pub selector: &'a super::Map<Text>,
-    pub affinity: Option<super::NodeMatcher<'a>>,
-}
-
-impl<'a> NodeRule<'a> {
-    pub fn of(spec: &'a super::PodSpec) -> Self {
-        Self {
-            selector: &spec.node_selector,
-            affinity: spec.affinity.required_nodes().map(NodeSelector::matcher),
-        }
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.selector.is_empty() && self.affinity.is_none()
-    }
-
-    pub fn matches(&self, name: &Text, labels: &super::Map<Text>) -> bool {
-        self.selector.is_subset_of(labels)
-            && self.affinity.as_ref().is_none_or(|it| it.matches(Some(name), labels))
-    }
-}

@@ -64,6 +64,7 @@ mod map;
 mod match_label_keys;
 mod meta;
 mod node;
+mod node_rule;
 mod object;
 mod pod;
 mod pod_spec;
@@ -83,7 +84,7 @@ pub mod workload;
 pub(crate) use self::pod::WirePod;
 pub use self::{
     affinity::{
-        Affinity, InclusionPolicy, NodeAffinity, NodeRule, PodTerm, PodTerms, PreferredNodes,
+        Affinity, InclusionPolicy, NodeAffinity, PodTerm, PodTerms, PreferredNodes,
         SpreadConstraint, WeightedPodTerm, WhenUnsatisfiable,
     },
     caveat::{Caveat, CaveatCode},
@@ -92,15 +93,16 @@ pub use self::{
     map::{Labels, Map},
     meta::{Key, Meta, Owner, Time},
     node::{Image, Node, NodeSpec, NodeStatus, SystemInfo},
+    node_rule::NodeRule,
     object::{Kind, Object, Typed},
     pod::{
         Condition, ConditionKind, ContainerState, ContainerStatus, Pod, PodPhase, PodStatus, Truth,
         Waiting,
     },
-    pod_spec::{Container, PodResourceClaim, PodSpec, Port, PreemptionPolicy, Requirements},
+    pod_spec::{Container, PodResourceClaim, PodSpec, Port, PreemptionPolicy},
     quantity::Quantity,
     redaction::{Redact, Redactor, TextClass},
-    resources::{Amounts, Resource, ResourceList, is_extended_resource},
+    resources::{Amounts, Requirements, Resource, ResourceList, is_extended_resource},
     row::{Row, Served},
     selector::{
         LabelSelector, NodeMatcher, NodeSelector, NodeSelectorTerm, Operator, Requirement,

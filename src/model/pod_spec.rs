@@ -1,7 +1,8 @@
 //! What a pod asks for.
 
 use super::{
-    Affinity, Map, ResourceList, Shared, SpreadConstraint, Text, Toleration, storage::Volume,
+    Affinity, Map, Requirements, ResourceList, Shared, SpreadConstraint, Text, Toleration,
+    storage::Volume,
 };
 
 api_enums! {
@@ -59,11 +60,6 @@ api_structs! {
         ports: Vec<Port>,
         restart_policy: Option<RestartPolicy>,
         restart_policy_rules: Vec<RestartRule>,
-    }
-
-    pub struct Requirements {
-        requests: ResourceList,
-        limits: ResourceList,
     }
 
     pub struct Port {

@@ -7,6 +7,13 @@ use super::{Map, Quantity, Text, labels};
 /// Resources as the API writes them.
 pub type ResourceList = Map<Quantity>;
 
+api_structs! {
+    pub struct Requirements {
+        requests: ResourceList,
+        limits: ResourceList,
+    }
+}
+
 /// A resource that the scheduler tracks.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Resource {

@@ -10,7 +10,8 @@ use std::str::FromStr;
 use itertools::Itertools;
 use strum::IntoEnumIterator;
 
-pub use table::{Behaviour, Gate, MODELLED, NEWEST_VERIFIED};
+pub use table::{Behaviour, Gate, NEWEST_VERIFIED};
+pub use version::MODELLED;
 pub(crate) use version::Version;
 
 /// How one build of kube-scheduler, with its gates, behaves.

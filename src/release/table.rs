@@ -14,17 +14,6 @@ const fn patch(minor: u16, patch: u16) -> Version {
     Version::new(minor, patch)
 }
 
-/// The newest known patch of each modelled minor.
-pub const MODELLED: [Version; 7] = [
-    patch(30, 3),
-    patch(31, 4),
-    patch(32, 3),
-    patch(33, 4),
-    patch(34, 3),
-    patch(35, 4),
-    patch(36, 3),
-];
-
 /// The newest release that the project's oracle can run.
 pub const NEWEST_VERIFIED: Version = patch(34, 3);
 

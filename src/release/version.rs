@@ -4,7 +4,16 @@ use std::{fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
 
-use super::table::MODELLED;
+/// The newest known patch of each modelled minor.
+pub const MODELLED: [Version; 7] = [
+    Version::new(30, 3),
+    Version::new(31, 4),
+    Version::new(32, 3),
+    Version::new(33, 4),
+    Version::new(34, 3),
+    Version::new(35, 4),
+    Version::new(36, 3),
+];
 
 /// A Kubernetes 1.x version, without any vendor suffix.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

@@ -6,6 +6,7 @@ mod cases;
 mod config;
 mod dumps;
 mod explain;
+mod import_circles;
 mod incidents;
 mod layers;
 #[cfg(unix)]

@@ -92,7 +92,7 @@ impl Plugin for DynamicResources {
         {
             return Status::bare(Code::Unschedulable).into();
         }
-        if attempt.filtering.pre_filters.iter().all(|call| call.slot.name() != NAME) {
+        if !attempt.pre_filtered.contains(&NAME) {
             return Status::error("not found").into();
         }
         Status::unschedulable(match self.plan(cx) {
@@ -158,9 +158,7 @@ impl DynamicResources {
 fn frees_a_claim(plan: &Plan<'_>, attempt: &Attempt<'_>) -> bool {
     let cx = attempt.context();
     let mut kept_off = cx.cluster.nodes().enumerate().filter(|&(id, _)| {
-        attempt
-            .filtering
-            .rejection(id)
+        attempt.rejections[id]
             .is_some_and(|it| it.plugin == NAME && it.status.reasons().eq([plan::UNAVAILABLE]))
     });
     kept_off.any(|(_, node)| {

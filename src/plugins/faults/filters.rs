@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::CODES;
+use super::codes::CODES;
 use crate::{
     cluster::NodeInfo,
     framework::{ArgError, ArgSpec, Code, Context, Plugin, Point, PreFilter, Registration, Status},

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::CODES;
+use super::codes::CODES;
 use crate::{
     cluster::NodeInfo,
     framework::{

@@ -6,16 +6,12 @@ mod node_label;
 mod providers;
 mod selector_spread;
 mod service_affinity;
+mod siblings;
 #[cfg(test)]
 mod tests;
 
-use foldhash::HashMap;
-
 pub use self::providers::with_providers;
-use crate::{
-    framework::{Context, Registration},
-    model::{Map, Text},
-};
+use crate::framework::Registration;
 
 pub fn registrations() -> Vec<Registration> {
     let own = [
@@ -34,16 +30,4 @@ pub fn policy_variants() -> [Registration; 3] {
         super::topology_spread::policy_registration(),
         allocation::policy_balance(),
     ]
-}
-
-/// By node: the pods of the pod's namespace whose labels are `selected`, except terminating ones.
-fn count_by_node(cx: Context<'_>, selected: impl Fn(&Map<Text>) -> bool) -> HashMap<&Text, i64> {
-    let groups = cx.cluster.pod_groups(&cx.pod.metadata.namespace);
-    let mut counts = HashMap::default();
-    for group in groups.filter(|group| selected(&group.sample().metadata.labels)) {
-        for (node, tally) in group.per_node() {
-            *counts.entry(node).or_default() += tally.not_terminating;
-        }
-    }
-    counts
 }

@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use super::count_by_node;
+use super::siblings::count_by_node;
 use crate::{
     cluster::{NodeInfo, SIBLING_KINDS},
     framework::{Context, Evidence, NoArgs, Plugin, Point, PreScore, Registration, Scorer},

@@ -4,7 +4,7 @@ use foldhash::HashMap;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::count_by_node;
+use super::siblings::count_by_node;
 use crate::{
     cluster::NodeInfo,
     framework::{

@@ -118,7 +118,7 @@ impl Plugin for DefaultPreemption {
 }
 
 fn might_help(attempt: &Attempt<'_>, node: NodeId) -> bool {
-    attempt.filtering.rejection(node).is_some_and(|it| it.status.code() == Code::Unschedulable)
+    attempt.rejections[node].is_some_and(|it| it.status.code() == Code::Unschedulable)
 }
 
 /// The scheduler's reason not to try at all, and the same in plain words.
@@ -137,7 +137,7 @@ fn ineligibility(attempt: &Attempt<'_>) -> Option<(&'static str, String)> {
         return Some(("not eligible due to preemptionPolicy=Never.", sentence));
     }
     let node = cluster.node_id(pod.nominated_node()?)?;
-    if attempt.filtering.rejection(node)?.status.code() == Code::UnschedulableAndUnresolvable {
+    if attempt.rejections[node]?.status.code() == Code::UnschedulableAndUnresolvable {
         return None;
     }
     let is_leaving_victim = |other: &&Pod| {

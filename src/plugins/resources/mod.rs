@@ -2,6 +2,7 @@
 
 mod balance;
 mod fit;
+mod need;
 mod notices;
 mod remedies;
 mod request;

@@ -5,8 +5,8 @@ use std::cmp::Reverse;
 use itertools::Itertools;
 
 use super::{
+    need::Need,
     notices::{nearest_resource, unit_slip},
-    room::{Need, Room},
 };
 use crate::{
     cluster::{NodeInfo, Resident},
@@ -15,13 +15,17 @@ use crate::{
     words,
 };
 
-pub fn for_node(room: &Room<'_>, node: &NodeInfo) -> Vec<Remedy> {
-    let on_pod = room.short(node).next().and_then(|need| {
-        correct_unit(room.cx, need)
-            .or_else(|| rename(room.cx, need))
-            .or_else(|| shrink(room.cx, need, node))
+/// `short` are the needs that the node cannot meet, and `slots_short` the pod slots that it lacks.
+pub fn for_node(
+    cx: Context<'_>,
+    short: &[&Need],
+    slots_short: i64,
+    node: &NodeInfo,
+) -> Vec<Remedy> {
+    let on_pod = short.first().and_then(|need| {
+        correct_unit(cx, need).or_else(|| rename(cx, need)).or_else(|| shrink(cx, need, node))
     });
-    on_pod.into_iter().chain(make_room(room, node)).collect()
+    on_pod.into_iter().chain(make_room(cx, short, slots_short, node)).collect()
 }
 
 fn each_requirement(spec: &mut PodSpec, mut change: impl FnMut(&mut Requirements)) {
@@ -127,17 +131,21 @@ fn shrink(cx: Context<'_>, need: &Need, node: &NodeInfo) -> Option<Remedy> {
 }
 
 /// The smallest stateless pod whose leaving is enough, else the largest few.
-fn make_room(room: &Room<'_>, node: &NodeInfo) -> Option<Remedy> {
-    let short = room.short(node).collect_vec();
+fn make_room(
+    cx: Context<'_>,
+    short: &[&Need],
+    slots_short: i64,
+    node: &NodeInfo,
+) -> Option<Remedy> {
     let freed = |pod: &Resident, need: &Need| pod.footprint.request.get(&need.resource);
     let is_enough = |pods: &[&Resident]| {
         let total =
             |need| pods.iter().fold(0, |sum: i64, pod| sum.saturating_add(freed(pod, need)));
-        pods.len() as i64 >= Room::slots_short(node)
+        pods.len() as i64 >= slots_short
             && short.iter().all(|need| total(need) >= need.shortfall(node))
     };
     let may_evict = |resident: &&Resident| {
-        !resident.pod.is_stateful() && Remedy::may_evict(room.cx.cluster, &resident.pod)
+        !resident.pod.is_stateful() && Remedy::may_evict(cx.cluster, &resident.pod)
     };
     let size =
         |pod: &Resident| short.first().map_or(pod.footprint.request.cpu, |need| freed(pod, need));

@@ -1,66 +1,17 @@
 //! NodeResourcesFit's filter: is there room, and if not, who has it?
 
-use std::{borrow::Cow, cmp::Reverse};
+use std::cmp::Reverse;
 
 use itertools::Itertools;
 
-use super::{remedies, request};
+use super::{need::Need, remedies, request};
 use crate::{
-    cluster::{Delegation, NodeInfo},
+    cluster::NodeInfo,
     framework::{Code, Context, Evidence, Filter, Remedy, Status},
     model::Resource,
     release::Behaviour,
     words,
 };
-
-/// A resource that the pod requests.
-pub struct Need {
-    pub resource: Resource,
-    pub amount: i64,
-    reason: Cow<'static, str>,
-    delegation: Option<Delegation>,
-}
-
-impl Need {
-    pub fn shortfall(&self, node: &NodeInfo) -> i64 {
-        if self.is_delegated(node) {
-            0
-        } else {
-            self.amount.saturating_sub(node.free(&self.resource))
-        }
-    }
-
-    fn is_delegated(&self, node: &NodeInfo) -> bool {
-        self.delegation.as_ref().is_some_and(|it| it.holds_on(node))
-    }
-
-    fn is_oversized(&self, node: &NodeInfo) -> bool {
-        self.amount > node.allocatable.get(&self.resource)
-    }
-
-    fn show(&self, amount: i64) -> String {
-        self.resource.show(amount)
-    }
-
-    /// The pods that request this resource on the node, largest first.
-    fn holders(&self, node: &NodeInfo) -> impl Iterator<Item = String> {
-        let amounts =
-            node.residents().iter().map(|it| (it.footprint.request.get(&self.resource), &it.pod));
-        let largest = amounts
-            .filter(|(amount, _)| *amount > 0)
-            .sorted_by_key(|(amount, pod)| (Reverse(*amount), pod.key()));
-        largest.map(|(amount, pod)| {
-            let state = match (pod.is_placed(), pod.metadata.is_terminating()) {
-                (false, _) => ", nominated",
-                (true, true) => ", terminating",
-                (true, false) => "",
-            };
-            let is_bare_cpu = self.resource == Resource::Cpu && amount % 1000 == 0;
-            let unit = if is_bare_cpu { " cpu" } else { "" };
-            format!("{} ({}{unit}{state})", pod.key(), self.show(amount))
-        })
-    }
-}
 
 pub struct Room<'a> {
     pub cx: Context<'a>,
@@ -290,6 +241,6 @@ impl Filter for Room<'_> {
     }
 
     fn remedies(&self, node: &NodeInfo) -> Vec<Remedy> {
-        remedies::for_node(self, node)
+        remedies::for_node(self.cx, &self.short(node).collect_vec(), Self::slots_short(node), node)
     }
 }

@@ -5,7 +5,8 @@ use itertools::Itertools;
 use super::{
     bound::Bound,
     claims::{Claims, Delayed},
-    plan::{Fate, Plan},
+    fate::Fate,
+    plan::Plan,
     remedies,
 };
 use crate::{

@@ -4,6 +4,7 @@ mod bound;
 mod by_topology;
 mod claims;
 mod explain;
+mod fate;
 mod matching;
 mod notices;
 mod plan;
@@ -13,7 +14,7 @@ mod score;
 
 use serde::{Deserialize, Serialize};
 
-use self::{claims::Claims, plan::Fate, score::Scoring};
+use self::{claims::Claims, fate::Fate, score::Scoring};
 use super::{in_tree::InTree, mount::Mount};
 use crate::{
     cluster::{Change, NodeInfo},

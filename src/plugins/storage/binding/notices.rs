@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::{bound::Bound, claims::Claims, plan::Fate};
+use super::{bound::Bound, claims::Claims, fate::Fate};
 use crate::{
     cluster::NodeInfo,
     model::{Quantity, storage::AccessMode},

@@ -6,11 +6,12 @@ use smallvec::SmallVec;
 use super::{
     bound::Bound,
     claims::{Claims, Delayed},
+    fate::Fate,
 };
 use crate::{
     cluster::NodeInfo,
     framework::{Code, Status},
-    model::storage::{CsiStorageCapacity, PersistentVolume},
+    model::storage::PersistentVolume,
     release::{Behaviour, Release},
 };
 
@@ -20,24 +21,6 @@ const NOTHING_TO_BIND: &str = "node(s) didn't find available persistent volumes 
 const NO_SPACE: &str = "node(s) did not have enough free storage";
 const VOLUME_GONE: &str =
     "node(s) unavailable due to one or more pvc(s) bound to non-existent pv(s)";
-
-/// How a delayed claim fares on a node.
-#[derive(Clone, Copy)]
-pub enum Fate<'a> {
-    Takes(&'a PersistentVolume),
-    /// With the capacity that it would come out of, where the driver publishes that.
-    Provisioned(Option<&'a CsiStorageCapacity>),
-    SelectedElsewhere,
-    NoProvisioner,
-    OutsideTopologies,
-    NoCapacity,
-}
-
-impl Fate<'_> {
-    pub fn is_met(self) -> bool {
-        matches!(self, Self::Takes(_) | Self::Provisioned(_))
-    }
-}
 
 pub struct Plan<'p, 'a> {
     /// The first bound claim whose volume is gone or out of reach.

@@ -2,7 +2,7 @@
 
 use super::{
     by_topology::{ByTopology, anchors},
-    plan::Fate,
+    fate::Fate,
 };
 use crate::{
     cluster::{Cluster, NodeInfo},

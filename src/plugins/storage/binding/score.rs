@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{claims::Claims, plan::Fate};
+use super::{claims::Claims, fate::Fate};
 use crate::{
     cluster::NodeInfo,
     framework::{ArgError, Evidence, PreScore, Scorer, Status},

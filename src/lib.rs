@@ -33,8 +33,8 @@ mod words;
 pub use cli::run;
 pub use cluster::{Cluster, NodeInfo};
 pub use framework::{
-    ArgError, ArgSpec, Attempt, Code, Context, Evidence, Filter, NoArgs, Permit, Plugin, Point,
-    PostFilter, PreFilter, PreScore, Provider, Registration, Registry, RegistryError, Remedy,
-    Reservation, Scorer, Status, Trial, normalize_to_highest,
+    ArgError, ArgSpec, Attempt, Code, Context, Evidence, Filter, HostPort, NoArgs, Permit,
+    PlacedPods, Plugin, Point, PostFilter, PreFilter, PreScore, Provider, Registration, Registry,
+    RegistryError, Remedy, Reservation, Scorer, Status, Trial, normalize_to_highest,
 };
 pub use model::{Kind, Pod};

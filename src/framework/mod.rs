@@ -23,6 +23,7 @@ mod point;
 mod post_filter;
 mod profile;
 mod provider;
+mod reading;
 mod registration;
 mod registry;
 mod remedy;
@@ -53,6 +54,7 @@ pub use self::{
     post_filter::{Attempt, Candidate, Obstacle, PostFilter, Preemption, Victim},
     profile::{Profile, Slot},
     provider::Provider,
+    reading::{HostPort, PlacedPods},
     registration::{Instance, Registration},
     registry::{Registry, RegistryError},
     remedy::{Action, Harm, Remedy, RemedyKind},

@@ -38,13 +38,13 @@ impl Subjects {
             let applied = &scenario.fixer().reality.unapplied;
             let is_asked = |it: &Arc<Shortfall>| {
                 applied.contains(&it.owner)
-                    || targets.iter().any(|target| target.is(&it.owner, scope))
+                    || targets.iter().any(|target| target.is(cluster, &it.owner, scope))
             };
             let (workloads, mut pods) = (lacking(None).filter(is_asked).collect_vec(), Vec::new());
             for target in targets {
                 match target.pods(cluster, scope) {
                     // The pods that run are not the answer where others are missing.
-                    named if workloads.iter().any(|it| target.is(&it.owner, scope)) => {
+                    named if workloads.iter().any(|it| target.is(cluster, &it.owner, scope)) => {
                         pods.extend(
                             named
                                 .into_iter()

@@ -82,11 +82,18 @@ impl Target {
         (self.namespace.is_none() && self.kind == Kind::Pod).then_some(&self.name)
     }
 
-    pub fn is(&self, owner: &Controller, scope: &Scope) -> bool {
+    pub fn is(&self, cluster: &Cluster, owner: &Controller, scope: &Scope) -> bool {
         let namespace = self.namespace.as_ref().or(scope.namespace.as_ref());
-        owner.is(self.kind)
-            && owner.key.name == self.name
+        (owner.is(self.kind) && owner.key.name == self.name || self.stands_for(cluster, owner))
             && namespace.is_none_or(|it| *it == owner.key.namespace)
+    }
+
+    /// Whether it is the Workload that Kueue has made for this owner or pod.
+    fn stands_for(&self, cluster: &Cluster, owner: &Controller) -> bool {
+        let key = Key::new(&owner.key.namespace, &self.name);
+        let workload = cluster.object(self.kind, &key).filter(|_| self.kind == Kind::KueueWorkload);
+        let mut owners = workload.into_iter().flat_map(|it| it.meta().owner_references.iter());
+        owners.any(|it| it.kind == owner.kind && it.name == owner.key.name)
     }
 
     /// Reads `deploy web api` as kubectl does: a type, and then names.
@@ -152,6 +159,12 @@ impl Target {
     fn owner_or_self(&self, cluster: &Cluster, pod: &Pod) -> Option<Key> {
         match self.kind {
             Kind::Pod => Some(pod.key()),
+            Kind::KueueWorkload => {
+                let mut owners =
+                    cluster.controllers(pod).chain([Controller::new(Kind::Pod, pod.key())]);
+                let owner = owners.find(|it| self.stands_for(cluster, it))?;
+                Some(Key::new(&owner.key.namespace, &self.name))
+            }
             kind => cluster.controllers(pod).find(|owner| owner.is(kind)).map(|owner| owner.key),
         }
     }

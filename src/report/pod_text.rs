@@ -143,7 +143,7 @@ impl Page {
         self.verdict(explanation, replicas);
         let causes = &explanation.assessment.advice.causes;
         let is_beside_the_point = !causes.is_empty()
-            && (cycle.outcome() == Outcome::Schedulable || cycle.taken_from.is_some());
+            && (cycle.ungated == Outcome::Schedulable || cycle.taken_from.is_some());
         if !diagnosis.funnel.is_empty() && !is_beside_the_point {
             let stages = diagnosis
                 .funnel

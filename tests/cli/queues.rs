@@ -106,6 +106,7 @@ fn a_job_that_waits_for_quota_names_the_holder_and_the_smallest_raise() {
             "cpu in flavor plain from 4 to 5",
         ],
     );
+    says(&run_on(&items, "explain workload/w"), 1, &["default/job/train lacks 2"]);
 }
 
 #[test]
@@ -154,6 +155,7 @@ fn a_gated_pod_is_explained_by_its_workload_and_its_gate_is_left_alone() {
         + &workload("ring", "{apiVersion: v1, kind: Pod, name: p0}", 5, "");
     let run = run_on(&whole, "explain p0");
     says(&run, 1, &["can never admit it", "from 4 to 5"]);
+    says(&run_on(&whole, "explain workload/ring"), 1, &["default/p0", "can never admit it"]);
     assert!(!run.out.contains("schedulingGates"), "{}", run.out);
     says(
         &run_on(&(queue("") + &pods(3, group, gate)), "explain p0"),

@@ -113,7 +113,7 @@ impl Cause for GangCause {
                     }
                     0 => format!("None of its gang fits, and {rule}. {culprit}"),
                     placed => format!(
-                        "Only {placed} of {minimum} fit together, and {rule}. For the next: {culprit}"
+                        "Only {placed} of {minimum} fit together, and {rule}. No node takes the next. {culprit}"
                     ),
                 }
             }

@@ -12,7 +12,7 @@ use super::group::Gang;
 use crate::{
     advisors::advisor::AdvisorContext,
     framework::{Cycle, Inspector, Outcome, Profile},
-    model::{Key, Kind, Pod, PodSpec, PreemptionPolicy, Resource},
+    model::{Key, Kind, Pod, PodSpec, PreemptionPolicy, RequestRules, Resource},
     simulation::Simulation,
 };
 
@@ -38,7 +38,9 @@ pub struct Stop {
 
 /// The result for each gang, and the profiles that it holds for.
 #[derive(Default)]
-struct Placements(Mutex<HashMap<Gang, (Vec<Arc<Profile>>, Option<Arc<Placement>>)>>);
+struct Placements(Mutex<HashMap<Gang, (Profiles, Option<Arc<Placement>>)>>);
+
+type Profiles = Vec<Arc<Profile>>;
 
 impl Placement {
     /// Worked out once for all members. `None` if one cannot be judged.
@@ -109,16 +111,24 @@ impl Stop {
                 cycle.message.clone().unwrap_or_else(|| "The cluster has no nodes.".to_owned());
             return Self { culprit, lacking: None };
         };
-        let distances = nodes.iter().map(|&it| (inspector.distance(plugin, it), it));
-        let nodes = distances.sorted_by(|a, b| a.0.total_cmp(&b.0)).map(|it| it.1).collect_vec();
-        let lacking = inspector.lacking(plugin, &nodes).and_then(|it| Resource::named(&it.into()));
+        // Of equal misses, the one with the fewest members shows best what else is in the way.
+        let is_member = |pod: &Pod| Gang::of(pod).as_ref() == Some(gang);
+        let members = |node| cycle.cluster.node(node).pods().filter(|it| is_member(it)).count();
+        let misses = nodes.iter().map(|&it| (inspector.distance(plugin, it), members(it), it));
+        let misses = misses.sorted_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
+        let nodes = misses.map(|it| it.2).collect_vec();
+        // A filter names a resource without its domain.
+        let word = inspector.lacking(plugin, &nodes);
+        let request = RequestRules::incoming(cycle.cluster.release()).amounts(&cycle.pod);
+        let lacking = request
+            .iter()
+            .map(|it| it.0)
+            .find(|it| it.name().rsplit('/').next() == word.as_deref());
         let lacking = lacking.map(|resource| {
             let residents = nodes.iter().flat_map(|&it| cycle.cluster.node(it).residents());
-            let held = residents.map(|it| (&it.pod, it.footprint.request.get(&resource))).filter(
-                |(pod, amount)| {
-                    *amount > 0 && !pod.belongs_to_node() && Gang::of(pod).as_ref() != Some(gang)
-                },
-            );
+            let held = residents
+                .map(|it| (&it.pod, it.footprint.request.get(&resource)))
+                .filter(|(pod, amount)| *amount > 0 && !pod.belongs_to_node() && !is_member(pod));
             let held = held.map(|(pod, amount)| (pod.key(), amount));
             let held = held.sorted_by_key(|it| Reverse(it.1)).collect();
             (resource, held)

@@ -163,7 +163,7 @@ fn standing(cx: AdvisorContext<'_>, workload: &Arc<KueueWorkload>) -> Option<Sta
     let age =
         cx.now.zip(meta.creation_timestamp).map(|(now, then)| now.as_second() - then.as_second());
     if fits && workload.condition(Condition::QuotaReserved, Truth::False).is_some() {
-        standing.obstacle = Obstacle::Refused;
+        standing.obstacle = Obstacle::Refused(Lines::of(cluster).claimant(cluster, &standing));
     } else if let Some(age) = age.filter(|&it| fits && it > PATIENCE_SECONDS) {
         standing.obstacle = Obstacle::Ignored(age);
     }

@@ -45,8 +45,10 @@ impl Cause for Standing {
             | Obstacle::NoClusterQueue { .. } => {
                 ObjectName::new(Kind::LocalQueue, local_queue_of(&self.workload))
             }
+            Obstacle::NamespaceNotSelected(_) => {
+                ObjectName::new(Kind::Namespace, Key::global(&self.workload.metadata.namespace))
+            }
             Obstacle::Inactive(_)
-            | Obstacle::NamespaceNotSelected
             | Obstacle::NeverFits { .. }
             | Obstacle::QuotaInUse { .. }
             | Obstacle::Behind(_) => ObjectName::new(Kind::ClusterQueue, self.queue.metadata.key()),
@@ -62,7 +64,7 @@ impl Cause for Standing {
             Obstacle::None(given) if self.checks(given).next().is_some() => Basis::Unknown,
             Obstacle::Unread { .. }
             | Obstacle::Topology
-            | Obstacle::Refused
+            | Obstacle::Refused(_)
             | Obstacle::BackingOff
             | Obstacle::Checks(_)
             | Obstacle::NotResumed => Basis::Reported,
@@ -73,7 +75,7 @@ impl Cause for Standing {
     fn topic(&self) -> String {
         match &self.obstacle {
             Obstacle::None(_) => "admits",
-            Obstacle::Unread { .. } | Obstacle::Refused | Obstacle::Ignored(_) => "Kueue",
+            Obstacle::Unread { .. } | Obstacle::Refused(_) | Obstacle::Ignored(_) => "Kueue",
             Obstacle::Deactivated => "deactivated",
             Obstacle::GatedBy(_) => "gated",
             Obstacle::NoLocalQueue { .. } | Obstacle::NoClusterQueue { .. } => "no queue",
@@ -82,7 +84,7 @@ impl Cause for Standing {
             }
             Obstacle::Inactive(_) => "queue inactive",
             Obstacle::BackingOff => "backing off",
-            Obstacle::NamespaceNotSelected => "namespace",
+            Obstacle::NamespaceNotSelected(_) => "namespace",
             Obstacle::Invalid(_) => "invalid",
             Obstacle::NeverFits { .. } => "never fits",
             Obstacle::QuotaInUse { .. } => "quota in use",
@@ -155,7 +157,7 @@ impl Cause for Standing {
                     until.unwrap_or_default()
                 )
             }
-            Obstacle::NamespaceNotSelected => {
+            Obstacle::NamespaceNotSelected(_) => {
                 let rule = match &self.queue.spec.namespace_selector {
                     Some(selector) => format!(
                         "takes only namespaces with {selector}, and {} is not one",
@@ -205,7 +207,12 @@ impl Cause for Standing {
             Obstacle::Topology => format!(
                 "ClusterQueue {queue} has quota for it, and Kueue must also fit its pods into a topology, which whynode does not model."
             ),
-            Obstacle::Refused => format!(
+            Obstacle::Refused(Some(head)) => format!(
+                "The quota that it needs is idle, and {} claims it while it waits for more: that is the head of ClusterQueue {}, which is StrictFIFO and in the same cohort.",
+                name_of(&head.workload),
+                head.queue.metadata.name
+            ),
+            Obstacle::Refused(None) => format!(
                 "Kueue has not admitted it, although ClusterQueue {queue} has quota for it now. Kueue has yet to try again, or holds it for a reason that whynode does not model."
             ),
             Obstacle::Ignored(seconds) => format!(
@@ -230,7 +237,7 @@ impl Cause for Standing {
             Obstacle::LocalQueueStopped => format!("LocalQueue {local} is stopped"),
             Obstacle::NoClusterQueue { name, .. } => format!("ClusterQueue {name} does not exist"),
             Obstacle::Inactive(why) => format!("ClusterQueue {queue} {}", self.inactivity(why)),
-            Obstacle::NamespaceNotSelected => {
+            Obstacle::NamespaceNotSelected(_) => {
                 format!("ClusterQueue {queue} does not select the namespace {}", local.namespace)
             }
             Obstacle::NeverFits { misfits, .. } => match misfits.first() {
@@ -263,10 +270,10 @@ impl Cause for Standing {
                 lines.extend(uses.iter().take(IN_SUMMARY).flat_map(|it| self.holders(it)));
                 lines.push("It can be admitted once enough of that quota is free.".to_owned());
             }
-            Obstacle::Behind(head) => {
+            Obstacle::Behind(head) | Obstacle::Refused(Some(head)) => {
                 lines.push(format!("The head: {}", head.summary()));
                 if let Obstacle::QuotaInUse { uses, .. } = &head.obstacle {
-                    lines.extend(uses.iter().take(1).flat_map(|it| self.holders(it)));
+                    lines.extend(uses.iter().take(1).flat_map(|it| head.holders(it)));
                 }
             }
             Obstacle::Checks(open) => {
@@ -280,7 +287,9 @@ impl Cause for Standing {
             }
             _ => {}
         }
-        let rest = self.reasons().into_iter().skip(IN_SUMMARY).collect_vec();
+        let told =
+            if matches!(self.obstacle, Obstacle::NamespaceNotSelected(_)) { 0 } else { IN_SUMMARY };
+        let rest = self.reasons().into_iter().skip(told).collect_vec();
         lines.extend(
             (!rest.is_empty()).then(|| format!("Also, {}.", rest.iter().take(6).join("; "))),
         );
@@ -365,7 +374,9 @@ impl Standing {
     /// A clause for each flavor's misfit, those about quota first.
     fn reasons(&self) -> Vec<String> {
         let misfits = match &self.obstacle {
-            Obstacle::NeverFits { misfits, .. } => misfits.iter().collect_vec(),
+            Obstacle::NeverFits { misfits, .. } | Obstacle::NamespaceNotSelected(misfits) => {
+                misfits.iter().collect_vec()
+            }
             Obstacle::QuotaInUse { now, .. } => {
                 now.sets.iter().flat_map(|it| &it.misfits).collect()
             }

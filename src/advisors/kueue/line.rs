@@ -20,13 +20,15 @@ use crate::{
         kueue::{
             ADMISSION_GATED_BY, AdmissionMode, CheckState, ClusterQueue,
             KueueConditionKind as Condition, KueueWorkload, LocalQueue, QueueingStrategy,
-            ResourceFlavor, StopPolicy, TopologyRequest,
+            ResourceFlavor, StopPolicy, TopologyRequest, VictimPolicy,
         },
         workload::Namespace,
     },
     words,
 };
 
+/// The label that every namespace has.
+pub const NAMESPACE_NAME: &str = "kubernetes.io/metadata.name";
 const READS: &[Kind] = &[
     Kind::KueueWorkload,
     Kind::LocalQueue,
@@ -44,9 +46,15 @@ const READS: &[Kind] = &[
 pub struct Lines {
     pub tree: QuotaTree,
     workloads: Arc<Workloads>,
-    lines: Vec<OnceLock<HashMap<Key, Arc<Standing>>>>,
+    lines: Vec<OnceLock<Line>>,
     /// The running LocalQueues of each ClusterQueue.
     feeders: HashMap<Text, Vec<Key>>,
+}
+
+struct Line {
+    standings: HashMap<Key, Arc<Standing>>,
+    /// The Workload that nothing passes.
+    head: Option<Arc<Standing>>,
 }
 
 impl Lines {
@@ -76,10 +84,7 @@ impl Lines {
         let name = reserved_in.or(local.map(|it| &it.spec.cluster_queue));
         let id = name.and_then(|name| self.tree.queue(name));
         let queue = id.and_then(|id| self.tree.members[id].queue.clone()).unwrap_or_default();
-        let in_line = || {
-            let line = self.lines[id?].get_or_init(|| self.line(cluster, id.unwrap_or(0), &queue));
-            line.get(&workload.metadata.key())
-        };
+        let in_line = || self.line(cluster, id?, &queue).standings.get(&workload.metadata.key());
         let missing = |kind, obstacle| {
             let said = workload.condition(Condition::QuotaReserved, Truth::False);
             let is_confirmed =
@@ -155,13 +160,33 @@ impl Lines {
         }))
     }
 
+    /// The head of another StrictFIFO queue in the cohort that waits for quota which this Workload
+    /// would get. Such a head claims the idle quota in every cycle, unless its queue can reclaim it.
+    pub fn claimant(&self, cluster: &Cluster, standing: &Standing) -> Option<Arc<Standing>> {
+        let (own, given) =
+            (self.tree.queue(&standing.queue.metadata.name)?, standing.assignment()?);
+        let root = self.tree.root(own);
+        self.tree.members.iter().enumerate().find_map(|(id, member)| {
+            let queue = member.queue.as_ref().filter(|it| {
+                id != own
+                    && it.spec.queueing_strategy == QueueingStrategy::Strict
+                    && it.spec.preemption.reclaim_within_cohort != VictimPolicy::Any
+                    && self.tree.root(id) == root
+                    && self.unusable(cluster, id, it).is_none()
+            })?;
+            let head = self.line(cluster, id, queue).head.as_ref()?;
+            let Obstacle::QuotaInUse { now, .. } = &head.obstacle else { return None };
+            let overlaps = now.usage.keys().any(|at| given.usage.contains_key(at));
+            (now.mode != Mode::NoFit && overlaps).then(|| head.clone())
+        })
+    }
+
+    fn line(&self, cluster: &Cluster, id: MemberId, queue: &Arc<ClusterQueue>) -> &Line {
+        self.lines[id].get_or_init(|| self.replay(cluster, id, queue))
+    }
+
     /// Each Workload that is admitted uses up quota for those after it.
-    fn line(
-        &self,
-        cluster: &Cluster,
-        id: MemberId,
-        queue: &Arc<ClusterQueue>,
-    ) -> HashMap<Key, Arc<Standing>> {
+    fn replay(&self, cluster: &Cluster, id: MemberId, queue: &Arc<ClusterQueue>) -> Line {
         let feeders = self.feeders.get(&queue.metadata.name).into_iter().flatten();
         let waiting = feeders.filter_map(|it| self.workloads.waiting.get(it)).flatten();
         let waiting = waiting.filter(|it| held_back(it).is_none() && !is_backing_off(it));
@@ -180,7 +205,7 @@ impl Lines {
                     given.usage.iter().for_each(|(at, &amount)| ledger.add(id, at, amount));
                     false
                 }
-                Obstacle::NamespaceNotSelected => false,
+                Obstacle::NamespaceNotSelected(_) => false,
                 Obstacle::Preempts(_) => true,
                 _ => is_strict,
             };
@@ -193,7 +218,7 @@ impl Lines {
             head = head.or_else(|| blocks.then(|| standing.clone()));
             line.insert(workload.metadata.key(), standing);
         }
-        line
+        Line { standings: line, head }
     }
 }
 
@@ -219,18 +244,21 @@ fn is_backing_off(workload: &KueueWorkload) -> bool {
 fn turn(cluster: &Cluster, newcomer: Newcomer<'_>, head: Option<&Arc<Standing>>) -> Obstacle {
     let Newcomer { workload, queue, ledger, .. } = newcomer;
     let namespace = &workload.metadata.namespace;
-    if !selects(cluster, queue, namespace) {
-        return Obstacle::NamespaceNotSelected;
-    }
+
     let sets = requests(cluster, workload);
-    let breaches = breaches(cluster, namespace, &sets);
-    if !breaches.is_empty() {
-        return Obstacle::Invalid(breaches);
-    }
+
     let idle = Ledger::idle(ledger.tree);
     let fewest = sets.iter().map(|it| PodSetRequest { count: it.min_count, ..it.clone() });
     let at_best = Assigner { cluster, newcomer: Newcomer { ledger: &idle, ..newcomer } }
         .assign(&fewest.collect_vec());
+    let misfits = at_best.sets.into_iter().flat_map(|it| it.misfits).collect();
+    if !selects(cluster, queue, namespace) {
+        return Obstacle::NamespaceNotSelected(misfits);
+    }
+    let breaches = breaches(cluster, namespace, &sets);
+    if !breaches.is_empty() {
+        return Obstacle::Invalid(breaches);
+    }
     if let Some(head) = head.filter(|_| at_best.mode == Mode::Fits) {
         return Obstacle::Behind(head.clone());
     }
@@ -255,22 +283,20 @@ fn turn(cluster: &Cluster, newcomer: Newcomer<'_>, head: Option<&Arc<Standing>>)
         let uses = misfits.filter_map(|it| quota_use(newcomer, it)).unique_by(|it| it.at.clone());
         Obstacle::QuotaInUse { uses: uses.collect(), now }
     } else {
-        Obstacle::NeverFits {
-            misfits: at_best.sets.into_iter().flat_map(|it| it.misfits).collect(),
-            now,
-        }
+        Obstacle::NeverFits { misfits, now }
     }
 }
 
 /// An absent selector matches no namespace. Labels that are not known are taken to match.
 fn selects(cluster: &Cluster, queue: &ClusterQueue, namespace: &Text) -> bool {
-    const NAME: &str = "kubernetes.io/metadata.name";
     let known = cluster.named::<Namespace>(namespace).map(|it| Map::clone(&it.metadata.labels));
     let is_known = known.is_some();
     let mut labels = known.unwrap_or_default();
-    labels.insert(NAME.into(), namespace.clone());
+    labels.insert(NAMESPACE_NAME.into(), namespace.clone());
     queue.spec.namespace_selector.as_ref().is_some_and(|selector| {
-        selector.requirements().all(|it| it.matches(&labels) || !is_known && it.key != NAME)
+        selector
+            .requirements()
+            .all(|it| it.matches(&labels) || !is_known && it.key != NAMESPACE_NAME)
     })
 }
 

@@ -28,7 +28,7 @@ pub fn computed(standing: &Standing) -> Option<String> {
         Obstacle::LocalQueueStopped => format!("LocalQueue {local} is inactive"),
         Obstacle::NoClusterQueue { name, .. } => format!("ClusterQueue {name} doesn't exist"),
         Obstacle::Inactive(_) => format!("ClusterQueue {queue} is inactive"),
-        Obstacle::NamespaceNotSelected => {
+        Obstacle::NamespaceNotSelected(_) => {
             "workload namespace doesn't match ClusterQueue selector".to_owned()
         }
         Obstacle::Invalid(breaches) => invalid(breaches),

@@ -46,7 +46,8 @@ pub enum Obstacle {
     },
     Inactive(Inactivity),
     BackingOff,
-    NamespaceNotSelected,
+    /// With what would keep it out for good once it is selected.
+    NamespaceNotSelected(Vec<Misfit>),
     Invalid(Vec<Breach>),
     /// It would not fit even if nothing else ran. `now` is the attempt that Kueue makes.
     NeverFits {
@@ -61,8 +62,8 @@ pub enum Obstacle {
     Behind(Arc<Standing>),
     /// The quota is there, and Kueue also places its pods on nodes.
     Topology,
-    /// The quota is there, and Kueue has said otherwise.
-    Refused,
+    /// The quota is there, and Kueue has said otherwise. With the head of another queue that claims it.
+    Refused(Option<Arc<Standing>>),
     /// The quota is there, and Kueue has said nothing for this many seconds.
     Ignored(i64),
     /// It has its quota, and these have yet to pass.

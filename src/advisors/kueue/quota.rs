@@ -167,7 +167,7 @@ impl QuotaTree {
         std::iter::successors(Some(id), |&id| self.members[id].parent)
     }
 
-    fn root(&self, id: MemberId) -> MemberId {
+    pub fn root(&self, id: MemberId) -> MemberId {
         self.path(id).last().unwrap_or(id)
     }
 

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::{
     flavors::mismatch,
-    line::Lines,
+    line::{Lines, NAMESPACE_NAME},
     obstacle::{Inactivity, Obstacle, Standing},
     preemption::Usage,
     quota::{Amount, FlavorResource, Ledger, amount, quantity},
@@ -19,7 +19,7 @@ use crate::{
     cluster::{Change, Cluster, Controller},
     framework::{Harm, RemedyKind},
     model::{
-        Kind, Object, Text, edit,
+        Kind, Map, Object, Text, edit,
         kueue::{
             ClusterQueue, FlavorQuota, KueueWorkload, LocalQueue, QUEUE_NAME, ResourceFlavor,
             StopPolicy,
@@ -51,6 +51,12 @@ pub fn repairs(cluster: &Cluster, standing: &Standing) -> Vec<Repair> {
             queue.spec.stop_policy = StopPolicy::None;
             vec![resume(queue.into())]
         }
+        Obstacle::NamespaceNotSelected(_) if standing.queue.spec.namespace_selector.is_none() => {
+            vec![select(
+                ClusterQueue::clone(&standing.queue),
+                &standing.workload.metadata.namespace,
+            )]
+        }
         Obstacle::NeverFits { .. } | Obstacle::QuotaInUse { .. } => {
             Vec::from_iter(add_quota(cluster, standing))
         }
@@ -72,6 +78,15 @@ fn resume(queue: Object) -> Repair {
     let summary = format!("Set the stopPolicy of {} {} to None", queue.kind(), queue.key());
     let change = json!({"spec": {"stopPolicy": "None"}});
     patch(summary, Harm::AddsRoom, Some(STOPPED_ON_PURPOSE.to_owned()), change, queue)
+}
+
+fn select(mut queue: ClusterQueue, namespace: &Text) -> Repair {
+    let labels = Map::from_iter([(NAMESPACE_NAME.into(), namespace.clone())]);
+    let change = json!({"spec": {"namespaceSelector": {"matchLabels": labels}}});
+    queue.spec.namespace_selector = Some(labels.into());
+    let summary =
+        format!("Give ClusterQueue {} a namespaceSelector for {namespace}", queue.metadata.name);
+    patch(summary, Harm::None, None, change, queue.into())
 }
 
 fn requeue(cluster: &Cluster, workload: &KueueWorkload, meant: &Text) -> Option<Repair> {

@@ -61,8 +61,9 @@ fn compare_rejection(cycle: &Cycle, theirs: &Condition) -> Comparison {
         return Agreement::Agrees.since("kube-scheduler counts the same, in other words.");
     }
     if cycle.message.is_none() && cycle.outcome() != Outcome::Schedulable {
+        let program = cycle.pod.spec.scheduler_program();
         return Agreement::NotComparable
-            .since("whynode cannot tell what kube-scheduler would say.");
+            .since(format!("whynode cannot tell what {program} would say."));
     }
     match change_since(cycle, theirs) {
         Some(change) => Agreement::NotComparable

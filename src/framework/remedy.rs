@@ -9,7 +9,7 @@ use crate::{
     cluster::{Cluster, NodeInfo},
     controlplane::eviction::Eviction,
     model::{
-        Key, Kind, Pod, PodSpec, Shared, Taint, Text, device::ResourceClaim,
+        Key, Kind, Pod, PodSpec, Quantity, Shared, Taint, Text, device::ResourceClaim,
         storage::PersistentVolumeClaim,
     },
 };
@@ -95,8 +95,6 @@ pub struct Remedy {
 }
 
 impl Remedy {
-    /// A request is never cut by more than this share: the workload was sized for a reason.
-    pub(crate) const LARGEST_CUT_PERCENT: i128 = 25;
     /// Annotations by which a pod asks not to be evicted, each with the value that says so.
     pub(crate) const DO_NOT_EVICT: [(&str, &str); 2] = [
         ("cluster-autoscaler.kubernetes.io/safe-to-evict", "false"),
@@ -174,8 +172,10 @@ impl Remedy {
         is_fix.then(|| Self::new(format!("Move {names} out of the way"), Action::MovePods(pods)))
     }
 
-    pub(crate) fn is_small_cut(old: crate::model::Quantity, new: crate::model::Quantity) -> bool {
-        new.nanos() >= old.nanos() / 100 * (100 - Self::LARGEST_CUT_PERCENT)
+    /// A workload was sized for a reason, so a request loses at most a quarter. Cpu may lose a third,
+    /// since a pod that lacks it is slowed and not killed.
+    pub(crate) fn is_small_cut(old: Quantity, new: Quantity, is_cpu: bool) -> bool {
+        new.nanos() >= old.nanos() - old.nanos() / if is_cpu { 3 } else { 4 }
     }
 
     /// Whether evicting the pod loses nothing: a controller replaces it, it keeps no data on its

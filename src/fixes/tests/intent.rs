@@ -18,7 +18,7 @@ fn filler() -> String {
 fn a_request_is_not_cut_to_a_fraction_and_a_device_is_not_given_up() {
     for resources in [
         "requests: {memory: 64Gi}, limits: {memory: 64Gi}",
-        "requests: {cpu: 6}",
+        "requests: {cpu: 7}",
         "requests: {a.io/fpga: 1}, limits: {a.io/fpga: 1}",
     ] {
         assert_eq!(fixes(&[node("a", 4, ""), object("Pod", "p", "", &needing(resources))]), []);

@@ -125,7 +125,9 @@ fn shrink(cx: Context<'_>, need: &Need, node: &NodeInfo) -> Option<Remedy> {
         (_, false) => "The pod is killed if it uses more than the new limit.",
     };
     let summary = format!("Lower {}", changes.iter().map(|(text, ..)| text).format(" and "));
-    let is_small = changes.iter().all(|&(_, from, to)| Remedy::is_small_cut(from, to));
+    let is_small = changes
+        .iter()
+        .all(|&(_, from, to)| Remedy::is_small_cut(from, to, *resource == Resource::Cpu));
     (is_small && !changes.is_empty())
         .then(|| Remedy::edit_pod(summary, cx.pod, capped(fits)).weakening(risk))
 }

@@ -83,7 +83,7 @@ pub fn suit<'a>(
                 spec.resources.requests.insert("storage".into(), size);
             });
             let remedy =
-                remedy.filter(|_| size < request && Remedy::is_small_cut(request, size))?;
+                remedy.filter(|_| size < request && Remedy::is_small_cut(request, size, false))?;
             return Some(remedy.weakening("The volume fills up sooner."));
         };
         let unmet =

@@ -1,19 +1,20 @@
 //! The claims that controllers make for a pod, and the binding that does not wait for one.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{collections::BTreeMap, sync::Arc};
+
+use itertools::Itertools;
 
 use crate::{
     cluster::Cluster,
     controlplane::admission::{admit_claim, uid_for},
     model::{
-        Caveat, CaveatCode, Key, Kind, Meta, Owner, Pod, PodResourceClaim, Shared, Subject, Text,
+        Key, Kind, Meta, Owner, Pod, PodResourceClaim, Shared, Subject, Text,
         device::{ResourceClaim, ResourceClaimTemplate},
         storage::{
-            BIND_COMPLETED, BindingMode, CsiSource, PersistentVolume, PersistentVolumeClaim,
-            PersistentVolumeSpec, StorageClass, StoragePhase, StorageStatus,
+            AccessMode, BIND_COMPLETED, BindingMode, CsiSource, PersistentVolume,
+            PersistentVolumeClaim, PersistentVolumeSpec, StorageClass, StoragePhase, StorageStatus,
         },
     },
-    words,
 };
 
 const NO_PROVISIONER: &str = "kubernetes.io/no-provisioner";
@@ -21,8 +22,8 @@ const NO_PROVISIONER: &str = "kubernetes.io/no-provisioner";
 /// Creates claims, and remembers what it had to assume.
 #[derive(Clone, Debug, Default)]
 pub struct Claims {
-    /// The classes whose volumes were taken to be reachable from every node.
-    provisioned: BTreeSet<Text>,
+    /// The claims whose volumes are made in a zone that cannot be foreseen, with their classes.
+    in_unknown_zone: BTreeMap<Key, Text>,
 }
 
 impl Claims {
@@ -73,7 +74,9 @@ impl Claims {
             cluster.all::<PersistentVolume>().filter(suits).min_by_key(|it| it.capacity());
         existing.map(|volume| PersistentVolume::clone(volume)).or_else(|| {
             let class = class.filter(|class| class.provisioner != NO_PROVISIONER)?;
-            self.provisioned.insert(class_name.clone());
+            if may_be_zonal(cluster, claim) {
+                self.in_unknown_zone.insert(claim.metadata.key(), class_name.clone());
+            }
             let name = Text::from(format!("pvc-{}", claim.metadata.uid));
             Some(PersistentVolume {
                 spec: PersistentVolumeSpec {
@@ -93,16 +96,25 @@ impl Claims {
         })
     }
 
-    pub fn caveats(&self) -> Vec<Caveat> {
-        let text = format!(
-            "The StorageClass {} makes a volume before its pod is scheduled, in a zone that cannot \
-             be foreseen. The answer holds if the node can reach it.",
-            words::list(&self.provisioned, 3)
-        );
-        Vec::from_iter(
-            (!self.provisioned.is_empty()).then(|| Caveat::new(CaveatCode::WhatIf, text)),
-        )
+    /// The class of a new volume of the pod's that its node may be unable to reach.
+    pub fn class_of_unknown_zone(&self, pod: &Pod) -> Option<&Text> {
+        pod.spec.volumes.iter().find_map(|volume| {
+            let name = match &volume.persistent_volume_claim {
+                Some(source) => source.claim_name.clone(),
+                None => format!("{}-{}", pod.name(), volume.name).into(),
+            };
+            self.in_unknown_zone.get(&Key::new(&pod.metadata.namespace, &name))
+        })
     }
+}
+
+/// Whether a new volume for the claim may be reachable from only some of the nodes.
+fn may_be_zonal(cluster: &Cluster, claim: &PersistentVolumeClaim) -> bool {
+    let class = claim.class();
+    let like = cluster.all::<PersistentVolume>().find(|it| it.spec.storage_class_name == class);
+    let is_shared = claim.spec.access_modes.contains(&AccessMode::ReadWriteMany);
+    like.map_or(!is_shared, |volume| volume.spec.node_affinity.is_some())
+        && !cluster.nodes().filter_map(|info| info.node.zone()).all_equal()
 }
 
 fn is_free_for(volume: &PersistentVolume, claim: &PersistentVolumeClaim) -> bool {

@@ -4,7 +4,10 @@
 
 mod classes;
 mod defaults;
+mod injectors;
 mod limit_range;
+mod mutations;
+mod pod_security;
 mod refusal;
 #[cfg(test)]
 mod tests;
@@ -14,14 +17,17 @@ use std::cmp::Reverse;
 
 pub use self::{
     defaults::{fill_defaults, fill_namespace, uid_for, with_defaults},
+    mutations::{Doubt, Mutations},
+    pod_security::SecurityViolations,
     refusal::{Refusal, RefusalCause},
 };
 use crate::{
     cluster::Cluster,
     model::{
-        Effect, Kind, LabelSelector, Map, Operator, Pod, PodSpec, PodStatus, Requirement, Shared,
-        Text, Toleration, TolerationOperator, edit,
+        Effect, Kind, LabelSelector, Map, Object, Operator, Pod, PodSpec, PodStatus, Requirement,
+        Shared, Text, Toleration, TolerationOperator, edit,
         storage::{BETA_CLASS, PersistentVolumeClaim, StorageClass},
+        workload::Namespace,
     },
     release::{Gate, Release},
 };
@@ -30,7 +36,10 @@ use crate::{
 pub const KINDS: [Kind; 4] =
     [Kind::PriorityClass, Kind::RuntimeClass, Kind::LimitRange, Kind::StorageClass];
 /// The annotations that admission reads.
-pub const ANNOTATIONS: [&str; 3] = [BETA_CLASS, IS_DEFAULT_CLASS[0], IS_DEFAULT_CLASS[1]];
+pub const ANNOTATIONS: [&str; 7] = {
+    let [selector, openshift, tolerations, inject] = mutations::ANNOTATIONS;
+    [BETA_CLASS, IS_DEFAULT_CLASS[0], IS_DEFAULT_CLASS[1], selector, openshift, tolerations, inject]
+};
 
 const IS_DEFAULT_CLASS: [&str; 2] = [
     "storageclass.kubernetes.io/is-default-class",
@@ -71,13 +80,53 @@ pub fn admit_anyway(cluster: &Cluster, mut pod: Pod) -> (Pod, Option<Refusal>) {
     (pod, Refusal::of(reasons))
 }
 
+/// A stored pod, as it could be created again.
+pub fn resubmitted(pod: &Pod) -> Pod {
+    let mut spec = pod.spec.as_written();
+    (spec.priority, spec.preemption_policy) = (None, None);
+    let mut pod = Pod { spec: Shared::new(spec), ..pod.unplaced() };
+    pod.metadata.deletion_timestamp = None;
+    pod
+}
+
+/// Why nothing can be created in a namespace.
+pub fn namespace_refusal(cluster: &Cluster, name: &Text) -> Option<RefusalCause> {
+    if let Some(namespace) = cluster.named::<Namespace>(name) {
+        let is_terminating = namespace.metadata.is_terminating();
+        return is_terminating.then(|| RefusalCause::NamespaceTerminating(name.clone()));
+    }
+    // Only a source that has kube-system as an API server stored it was asked for all of them.
+    let system = cluster.named::<Namespace>(&"kube-system".into());
+    let has_all = system.is_some_and(|it| it.metadata.creation_timestamp.is_some())
+        && [Kind::Namespace, Kind::Pod].iter().all(|&kind| cluster.gap(kind).is_none());
+    (has_all && *name != "default").then(|| RefusalCause::NoNamespace(name.clone()))
+}
+
+/// A change that no update can make to a claim or a class.
+pub fn immutable_change(old: &Object, new: &Object) -> Option<RefusalCause> {
+    let immutable = |field| RefusalCause::invalid(field, "field is immutable");
+    match (old, new) {
+        (Object::PersistentVolumeClaim(old), Object::PersistentVolumeClaim(new)) => {
+            let shrinks = old.request().zip(new.request()).is_some_and(|(old, new)| new < old);
+            let (field, rule) = ("spec.resources.requests.storage", "may not be less than it was");
+            let moves = new.spec.storage_class_name.as_ref().is_some_and(|it| *it != old.class());
+            (moves.then(|| immutable("spec.storageClassName")))
+                .or_else(|| shrinks.then(|| RefusalCause::invalid(field, rule)))
+        }
+        (Object::PriorityClass(old), Object::PriorityClass(new)) => {
+            (old.value != new.value).then(|| immutable("value"))
+        }
+        (Object::StorageClass(old), Object::StorageClass(new)) => (old.volume_binding_mode
+            != new.volume_binding_mode)
+            .then(|| immutable("volumeBindingMode")),
+        _ => None,
+    }
+}
+
 /// A copy of a stored pod, if the API server would still take one: a class may have gone since, or
 /// a LimitRange come. It keeps what the first admission and its webhooks gave it.
 pub fn readmit(cluster: &Cluster, pod: Pod) -> Result<Pod, Refusal> {
-    let written = pod.with_spec(|spec| {
-        *spec = spec.as_written();
-        (spec.priority, spec.preemption_policy, spec.overhead) = (None, None, Map::new());
-    });
+    let written = resubmitted(&pod).with_spec(|spec| spec.overhead = Map::new());
     let Err(Refusal(mut causes)) = admit(cluster, written) else { return Ok(pod) };
     // The pod shows that it is valid, and that there are classes even if none is loaded.
     causes.retain(|cause| match cause.missing_kind() {

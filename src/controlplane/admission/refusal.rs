@@ -44,6 +44,24 @@ pub enum RefusalCause {
         "conflict: runtimeClass.scheduling.nodeSelector[{key}] = {class}; pod.spec.nodeSelector[{key}] = {own}"
     )]
     RuntimeClassSelector { key: Text, class: Text, own: Text },
+    #[error(
+        "pod node label selector conflicts with its namespace node label selector, {key}={value}"
+    )]
+    NamespaceSelector { key: Text, value: Text },
+    #[error("namespaces {0:?} not found")]
+    NoNamespace(Text),
+    #[error("unable to create new content in namespace {0} because it is being terminated")]
+    NamespaceTerminating(Text),
+    #[error("violates PodSecurity \"{level}\": {}", .checks.join(", "))]
+    PodSecurity { level: SecurityLevel, checks: Vec<&'static str> },
+}
+
+/// A Pod Security Standard that refuses some pods, the laxer one first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display, strum::EnumString)]
+#[strum(serialize_all = "lowercase")]
+pub enum SecurityLevel {
+    Baseline,
+    Restricted,
 }
 
 impl RefusalCause {

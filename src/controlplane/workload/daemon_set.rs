@@ -66,7 +66,11 @@ impl WorkloadKind for DaemonSet {
 
     fn plan(&self, state: &WorkloadState, _: Option<usize>, cluster: &Cluster) -> RolloutPlan {
         let by_node = |pods: &[Arc<Pod>]| -> BTreeMap<Text, _> {
-            pods.iter().filter_map(|pod| Some((pod.daemon_node()?.clone(), pod.clone()))).collect()
+            pods.iter()
+                .filter_map(|pod| {
+                    Some((pod.node_name.if_set().or(pod.daemon_node())?.clone(), pod.clone()))
+                })
+                .collect()
         };
         let (current, mut outdated) = (by_node(&state.current), by_node(&state.outdated));
         let nodes = cluster.nodes().filter(|node| runs_on(state, node, cluster));

@@ -1,8 +1,9 @@
 //! A workload of any kind, ready to make pods as its controller would.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::{
+    custom::{CustomWorkload, Operator},
     daemon_set::{self, DaemonSet},
     deployment::Deployment,
     job::Job,
@@ -16,7 +17,10 @@ use super::{
 use crate::{
     cluster::{Cluster, Controller, NodeInfo},
     controlplane::{
-        admission::{Refusal, RefusalCause, admit, readmit, uid_for, with_defaults},
+        admission::{
+            Mutations, Refusal, RefusalCause, admit, namespace_refusal, readmit, uid_for,
+            with_defaults,
+        },
         claims::{Claims, renew_claims},
     },
     model::{
@@ -47,6 +51,12 @@ pub struct PodFactory {
     is_copy: bool,
     /// Why the API server would not take this update of the workload.
     refusal: Option<Refusal>,
+    /// Why it would take none of its pods, for fields that the model does not keep.
+    pod_refusal: Option<RefusalCause>,
+    mutations: OnceLock<Mutations>,
+    /// As in [`CustomWorkload`].
+    part: Text,
+    is_complete: bool,
 }
 
 impl PodFactory {
@@ -83,7 +93,7 @@ impl PodFactory {
             object.meta_mut().uid = uid.clone();
         }
         let mut state = WorkloadState::new(workload, &object.meta().uid, spec_of(&object));
-        let mut causes = Vec::new();
+        let mut causes = Vec::from_iter(namespace_refusal(cluster, &object.meta().namespace));
         if let Some(stored) = stored {
             let (old, new) = (spec_of(stored), &mut state.spec);
             // What a manifest leaves out stays: `replicas` is then an autoscaler's.
@@ -105,9 +115,39 @@ impl PodFactory {
         Some(Self { refusal: Refusal::of(causes), ..Self::new(kind, state, &owned) })
     }
 
+    /// For one template of a custom resource in a manifest. Of a resource's templates, only the
+    /// first replaces the pods that it has.
+    pub fn custom(cluster: &Cluster, custom: CustomWorkload, is_first: bool) -> Self {
+        let CustomWorkload { resource, part, like, spec, name_label, is_complete, .. } = custom;
+        let (name, namespace) = (&resource.key.name, &resource.key.namespace);
+        let mut owned = if is_first { Owned::by(cluster, &resource) } else { Owned::default() };
+        if let Some(key) = name_label.filter(|_| is_first) {
+            let pods = cluster.in_namespace::<Pod>(namespace);
+            owned.pods = pods.filter(|pod| pod.label(key) == Some(name)).cloned().collect();
+        }
+        let uid = uid_for(&resource.kind, namespace, name);
+        let mut state = WorkloadState::new(resource.clone(), &uid, spec);
+        state.change = TemplateChange::Unknown;
+        if !part.is_empty() {
+            state.prototype.metadata.name = format!("{name}-{part}").into();
+        }
+        let refusal = Refusal::of(Vec::from_iter(namespace_refusal(cluster, namespace)));
+        let kind = like.and_then(workload_kind).unwrap_or(&Operator);
+        Self { refusal, part, is_complete, ..Self::new(kind, state, &owned) }
+    }
+
     fn new(kind: &'static dyn WorkloadKind, mut state: WorkloadState, owned: &Owned) -> Self {
         kind.adopt(&mut state, owned);
-        Self { kind, state, is_copy: false, refusal: None }
+        Self {
+            kind,
+            state,
+            is_copy: false,
+            refusal: None,
+            pod_refusal: None,
+            mutations: OnceLock::new(),
+            part: Text::EMPTY,
+            is_complete: true,
+        }
     }
 
     fn stored(cluster: &Cluster, workload: &Controller, owned: &Owned) -> Option<Self> {
@@ -142,6 +182,35 @@ impl PodFactory {
 
     pub fn workload(&self) -> &Controller {
         &self.state.controller
+    }
+
+    /// `deployment/web`, or `jobset.jobset.x-k8s.io/train (workers)`.
+    pub fn title(&self) -> String {
+        match self.part.if_set() {
+            Some(part) => format!("{} ({part})", self.workload()),
+            None => self.workload().to_string(),
+        }
+    }
+
+    /// False for a custom resource whose controller may make more pods, or larger ones.
+    pub fn is_complete(&self) -> bool {
+        self.is_complete
+    }
+
+    pub fn refuse(&mut self, cause: Option<RefusalCause>) {
+        let known = self.refusal.take().into_iter().flat_map(|refusal| refusal.0);
+        self.refusal = Refusal::of(known.chain(cause).collect());
+    }
+
+    pub fn refuse_pods(&mut self, cause: Option<RefusalCause>) {
+        self.pod_refusal = cause;
+    }
+
+    /// What admission adds to its template, as the cluster showed it when this was first asked.
+    /// `None` if its pods are copies of one that has it all.
+    pub fn mutations(&self, cluster: &Cluster) -> Option<&Mutations> {
+        let learn = || Mutations::learn(cluster, &self.state.prototype, self.pods());
+        (!self.is_copy).then(|| self.mutations.get_or_init(learn))
     }
 
     pub fn kind(&self) -> &'static dyn WorkloadKind {
@@ -214,6 +283,8 @@ impl PodFactory {
     }
 
     fn admitted(&self, cluster: &Cluster, pod: Pod) -> Result<Pod, Refusal> {
-        if self.is_copy { readmit(cluster, pod) } else { admit(cluster, pod) }
+        let Some(mutations) = self.mutations(cluster) else { return readmit(cluster, pod) };
+        let mutated = self.pod_refusal.clone().map_or_else(|| mutations.apply(&pod), Err);
+        admit(cluster, mutated.map_err(|cause| Refusal(vec![cause]))?)
     }
 }

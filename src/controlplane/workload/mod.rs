@@ -1,5 +1,6 @@
 //! The controllers that make pods. Each kind of workload is one implementation of `kind::WorkloadKind`.
 
+mod custom;
 mod daemon_set;
 mod deployment;
 mod factory;
@@ -13,6 +14,7 @@ mod stateful_set;
 mod update;
 
 pub use self::{
+    custom::CustomWorkload,
     factory::{PodFactory, workload_kind},
     kind::WorkloadKind,
     plan::{Obstacle, RolloutPlan, Slot},

@@ -103,7 +103,9 @@ impl WorkloadState {
 
     /// Stands in for the controller's hash, which is taken over Go's own rendering of the template.
     pub fn new_revision(&self) -> Text {
-        let json = serde_json::to_string(&self.spec.template).unwrap_or_default();
+        // A template that cannot be compared gets a new revision, even if it reads the same.
+        let is_unknown = self.change == TemplateChange::Unknown;
+        let json = serde_json::to_string(&(&self.spec.template, is_unknown)).unwrap_or_default();
         format!("{:.8}", sha1_smol::Sha1::from(json).digest().to_string()).into()
     }
 

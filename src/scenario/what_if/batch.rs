@@ -86,6 +86,11 @@ impl Batch {
         }
     }
 
+    /// For an object of which no pod was tried.
+    pub(super) fn without_pods(source: String, outcome: Outcome, sentence: &str) -> Self {
+        Self { summary: format!("{source}: {sentence}"), outcome, ..Self::new(source, Some(0)) }
+    }
+
     pub(super) fn count(&mut self, cluster: &Cluster, node: &Text, pods: usize) {
         self.placed += pods;
         *self.nodes.entry(node.to_string()).or_default() += pods;

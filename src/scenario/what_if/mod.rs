@@ -1,6 +1,7 @@
 //! Hypothetical changes to a cluster, and what becomes of the pods that they bring or displace.
 
 mod add_node;
+mod apply;
 mod batch;
 mod change;
 mod drain;

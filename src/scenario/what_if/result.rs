@@ -8,21 +8,18 @@ use serde::Serialize;
 
 use super::{
     add_node::add_nodes,
+    apply,
     batch::Batch,
-    change::{Replicas, WhatIf, WhatIfError},
+    change::{WhatIf, WhatIfError},
     drain::{Drain, Objection, SpentDisruptions},
     dry_run::{DryRun, WhatIfPod},
     rollout::Rollout,
 };
 use crate::{
     cluster::{Cluster, Controller},
-    controlplane::{
-        drain::DrainOptions,
-        workload::{PodFactory, TemplateChange},
-    },
+    controlplane::{drain::DrainOptions, workload::PodFactory},
     framework::{Outcome, Scheduler},
     model::{Caveat, CaveatCode, Node, Text},
-    source::manifest::Manifest,
     words,
 };
 
@@ -35,10 +32,6 @@ pub struct WhatIfResult {
     pub pods: Vec<WhatIfPod>,
     pub findings: Findings,
     pub caveats: Vec<Caveat>,
-    /// Whether the what-ifs bring pods of their own, even none, which then decide the outcome.
-    brings_pods: bool,
-    /// Whether a manifest would make pods that whynode cannot derive.
-    misses_pods: bool,
     /// The workloads that come from a manifest, which no command can change yet.
     unapplied: Vec<Controller>,
 }
@@ -47,7 +40,7 @@ pub struct WhatIfResult {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Findings {
-    /// One for each drain, then one for each workload.
+    /// One for each drain, each workload, and each object that was refused or not judged.
     pub batches: Vec<Batch>,
     /// The PodDisruptionBudgets that object to a drain.
     pub objections: Vec<Objection>,
@@ -70,10 +63,10 @@ impl WhatIfResult {
         for step in what_ifs.split_inclusive(|it| matches!(it, WhatIf::Fix(_) | WhatIf::Edit(_))) {
             what_if.carry_out(step, options.unwrap_or_default(), &mut run)?;
         }
-        what_if.caveats.extend(run.claims.caveats());
         if run.unlisted > 0 {
             let pods = words::count(run.unlisted, "more what-if pod");
-            what_if.warn(format!("The counts include {pods} than are listed one by one."));
+            let text = format!("The counts include {pods} than are listed one by one.");
+            what_if.caveats.push(Caveat::new(CaveatCode::WhatIf, text));
         }
         what_if.caveats = what_if.caveats.into_iter().unique().collect();
         Ok(Self { cluster: run.cluster, pods: run.pods, ..what_if })
@@ -81,9 +74,7 @@ impl WhatIfResult {
 
     /// The worst outcome of the what-if pods, if they decide it.
     pub fn outcome(&self) -> Option<Outcome> {
-        let outcomes = self.findings.batches.iter().map(|batch| batch.outcome);
-        let worst = outcomes.chain(self.misses_pods.then_some(Outcome::Unknown)).min();
-        self.brings_pods.then_some(worst.unwrap_or(Outcome::Schedulable))
+        self.findings.batches.iter().map(|batch| batch.outcome).min()
     }
 
     pub fn unapplied(&self) -> &[Controller] {
@@ -120,7 +111,6 @@ impl WhatIfResult {
             .into_iter()
             .map(|(source, nodes)| Drain::start(source, &nodes, options, &before, run));
         let mut drains = drains.collect_vec();
-        self.brings_pods |= !drains.is_empty();
         while drains.iter_mut().fold(false, |moved, drain| drain.advance(run) | moved) {}
         for drain in drains {
             let (batch, objections) = drain.finish(&mut spent, run);
@@ -139,17 +129,27 @@ impl WhatIfResult {
     }
 
     fn roll_out(&mut self, step: &[WhatIf], run: &mut DryRun<'_>) -> Result<(), WhatIfError> {
-        let mut rollouts = Vec::new();
+        let (mut workloads, mut others) = (Vec::new(), Vec::new());
         for what_if in step {
-            if let WhatIf::Apply { manifest, .. } = what_if {
-                self.caveats.extend(manifest.warnings.iter().cloned());
-                self.caveats.extend(manifest.apply_surroundings(&mut run.cluster));
+            let WhatIf::Apply { manifest, .. } = what_if else { continue };
+            self.caveats.extend(apply::manifest_caveats(manifest));
+            for (object, refusal) in manifest.apply_others(&mut run.cluster, &mut run.claims) {
+                let sentence = format!("The API server would refuse it: {refusal}.");
+                others.push(Batch::without_pods(
+                    object.to_string(),
+                    Outcome::Unschedulable,
+                    &sentence,
+                ));
             }
         }
         for what_if in step {
             match what_if {
                 WhatIf::Apply { manifest, replicas } => {
-                    rollouts.extend(self.apply(manifest, *replicas, run)?);
+                    let (factories, unjudged) =
+                        apply::workloads(manifest, *replicas, &run.cluster)?;
+                    self.unapplied.extend(factories.iter().map(|it| it.workload().clone()));
+                    workloads.extend(factories.into_iter().map(|factory| (factory, *replicas)));
+                    others.extend(unjudged);
                 }
                 WhatIf::Scale { workload, replicas } => {
                     let factory = PodFactory::of(&run.cluster, workload)
@@ -157,12 +157,19 @@ impl WhatIfResult {
                     if !factory.kind().is_scalable() {
                         return Err(WhatIfError::PerNode(workload.clone()));
                     }
-                    rollouts.push(self.start(factory, Some(*replicas), run));
+                    workloads.push((factory, Some(*replicas)));
                 }
-                _ => continue,
+                _ => {}
             }
-            self.brings_pods = true;
         }
+        for (factory, _) in &workloads {
+            self.caveats.extend(apply::workload_caveats(factory, &run.cluster));
+        }
+        let rollouts = workloads.into_iter().map(|(factory, replicas)| {
+            let replicas = replicas.filter(|_| factory.kind().is_scalable());
+            Rollout::start(factory, replicas, run)
+        });
+        let mut rollouts = rollouts.collect_vec();
         // The scheduler takes the important pods first, and tries a pod again once others have
         // landed: it may have an affinity for them.
         let rank = |it: &Rollout| (it.is_unbounded(), Reverse(it.priority(&run.cluster)));
@@ -173,70 +180,8 @@ impl WhatIfResult {
             .for_each(|&(_, last)| Rollout::allow_counting(&mut rollouts[last]));
         while order.iter().fold(false, |moved, &(_, it)| rollouts[it].advance(run) | moved) {}
         self.findings.batches.extend(rollouts.into_iter().map(|rollout| rollout.finish(run)));
+        self.findings.batches.extend(others);
         Ok(())
-    }
-
-    fn apply(
-        &mut self,
-        manifest: &Manifest,
-        replicas: Option<Replicas>,
-        run: &mut DryRun<'_>,
-    ) -> Result<Vec<Rollout>, WhatIfError> {
-        // Of two objects with one name, the later is what stays.
-        let objects = manifest.workloads().collect_vec().into_iter().rev();
-        let objects = objects.unique_by(|it| (it.kind(), it.key())).collect_vec().into_iter().rev();
-        let factories =
-            objects.filter_map(|it| PodFactory::applying(&run.cluster, it)).collect_vec();
-        let scalable = factories.iter().filter(|it| it.kind().is_scalable());
-        if replicas.is_some() && scalable.clone().count() != 1 {
-            let names = scalable.map(PodFactory::workload);
-            let found = Some(words::list(names, 4)).filter(|it| !it.is_empty());
-            let (manifest, found) = (manifest.name.clone(), found.unwrap_or("none".to_owned()));
-            return Err(WhatIfError::NotOneWorkload { manifest, found });
-        }
-        if !manifest.unknown_workloads.is_empty() {
-            self.misses_pods = true;
-            self.warn(format!(
-                "Cannot tell whether the pods of {} fit: whynode does not know the kind. Try the pod \
-                 template in a Deployment or a Job.",
-                words::list(&manifest.unknown_workloads, 4)
-            ));
-        } else if manifest.workloads().next().is_none() {
-            let kinds = manifest.objects.iter().map(|object| object.kind().name());
-            let kinds = kinds.chain(manifest.passed_over.iter().map(String::as_str)).unique();
-            let (name, kinds) = (&manifest.name, words::list(kinds, 5));
-            self.warn(format!("{name} holds no pod or workload that whynode knows, only {kinds}."));
-        }
-        let rollouts = factories.into_iter().map(|factory| {
-            self.caveats.push(Caveat::new(
-                CaveatCode::Admission,
-                "Webhooks, admission policies and quotas are not applied to a manifest's pods.",
-            ));
-            self.unapplied.push(factory.workload().clone());
-            let replicas = replicas.filter(|_| factory.kind().is_scalable());
-            self.start(factory, replicas, run)
-        });
-        Ok(rollouts.collect())
-    }
-
-    fn start(
-        &mut self,
-        factory: PodFactory,
-        replicas: Option<Replicas>,
-        run: &mut DryRun<'_>,
-    ) -> Rollout {
-        let workload = factory.workload();
-        if factory.template_change() == TemplateChange::Unknown && factory.pods().next().is_some() {
-            self.warn(format!(
-                "Cannot compare all of the template of {workload} with the cluster's, so it is \
-                 taken to roll out."
-            ));
-        }
-        Rollout::start(factory, replicas, run)
-    }
-
-    fn warn(&mut self, text: String) {
-        self.caveats.push(Caveat::new(CaveatCode::WhatIf, text));
     }
 }
 

@@ -10,7 +10,7 @@ use super::{batch::Batch, change::Replicas, dry_run::DryRun};
 use crate::{
     cluster::Cluster,
     controlplane::{
-        admission::Refusal,
+        admission::{Doubt, Refusal, RefusalCause},
         workload::{Obstacle, PodFactory, RolloutPlan, Slot},
     },
     framework::Outcome,
@@ -47,13 +47,14 @@ impl Rollout {
             None => Some(factory.wanted(&run.cluster)),
         };
         let (workload, plan) = (factory.workload(), factory.plan(wanted, &run.cluster));
-        let batch = Batch::new(format!("{}/{workload}", workload.key.namespace), plan.wanted);
+        let batch =
+            Batch::new(format!("{}/{}", workload.key.namespace, factory.title()), plan.wanted);
         let mut rollout =
             Self { factory, plan, waiting: Vec::new(), is_over: false, may_count: false, batch };
         match rollout.factory.refusal().cloned() {
             Some(refusal) => {
                 rollout.plan = RolloutPlan::empty(wanted);
-                rollout.refuse("it", &refusal);
+                rollout.refuse("it", &refusal, &run.cluster);
             }
             None => rollout.begin(run),
         }
@@ -166,7 +167,8 @@ impl Rollout {
     fn create(&mut self, run: &mut DryRun<'_>) -> Option<Waiting> {
         let Slot { id, mut replaces } = self.plan.slots.next()?;
         let created = self.factory.create(&mut run.cluster, &id, &mut run.claims);
-        let pod = created.inspect_err(|refusal| self.refuse("the pod", refusal)).ok()?;
+        let pod =
+            created.inspect_err(|refusal| self.refuse("the pod", refusal, &run.cluster)).ok()?;
         if let Some(old) = replaces.take_if(|old| !self.plan.surges || old.is(&pod)) {
             self.delete(&old, run);
         }
@@ -179,8 +181,18 @@ impl Rollout {
         self.batch.replaced += 1;
     }
 
-    fn refuse(&mut self, object: &str, refusal: &Refusal) {
+    fn refuse(&mut self, object: &str, refusal: &Refusal, cluster: &Cluster) {
         self.is_over = true;
+        let is_unread = |cause: &RefusalCause| {
+            cause.missing_kind().is_some_and(|it| cluster.gap(it).is_some() || cluster.may_lack(it))
+        };
+        if refusal.0.iter().all(is_unread) {
+            self.batch.record(Outcome::Unknown);
+            let cause =
+                format!("Cannot tell: whynode may not have all classes, and in those {refusal}");
+            self.batch.stopped_by = Some(cause);
+            return;
+        }
         self.batch.record(Outcome::Unschedulable);
         self.batch.stopped_by = Some(format!("The API server would refuse {object}: {refusal}"));
     }
@@ -200,7 +212,7 @@ impl Rollout {
         let pods = self.waiting.iter().map(|it| it.pod.clone()).collect_vec();
         run.leave_pending(&pods, &mut self.batch);
 
-        let Self { mut batch, plan, .. } = self;
+        let Self { mut batch, plan, factory, .. } = self;
         match batch.wanted {
             None if batch.placed > 0 => batch.outcome = Outcome::Schedulable,
             _ if batch.cut_short => batch.record(Outcome::Unknown),
@@ -227,9 +239,49 @@ impl Rollout {
                 words::count(plan.scaled_down.len(), "old pod")
             ));
         }
+        remarks.extend(admission_remark(&factory, &batch, run));
+        if let Some(cause) = doubt(&factory, &batch, run) {
+            batch.outcome = Outcome::Unknown;
+            headline = Some(format!("Cannot tell, since {cause}. By what is known:"));
+        }
         batch.summarize(headline, "", remarks);
         batch
     }
+}
+
+/// Why the batch's outcome may be wrong.
+fn doubt(factory: &PodFactory, batch: &Batch, run: &DryRun<'_>) -> Option<String> {
+    let (pod, fits) = (batch.first_pod.as_ref()?, batch.outcome == Outcome::Schedulable);
+    let mut doubts = factory.mutations(&run.cluster).into_iter().flat_map(|it| &it.doubts);
+    let of_admission = doubts.find_map(|doubt| match doubt {
+        Doubt::Sidecar(injector) if fits => Some(format!(
+            "{} injects a sidecar, and no pod of the namespace shows its size",
+            injector.name
+        )),
+        Doubt::Unread(kind) if fits => Some(format!("the {} could not be read", kind.plural())),
+        Doubt::SelectorNotShown if !fits && !batch.stranded.is_empty() => {
+            Some("the namespace has a node selector that its pods do not show".to_owned())
+        }
+        _ => None,
+    });
+    let of_volume = run.claims.class_of_unknown_zone(pod).map(|class| {
+        format!("the StorageClass {class} makes a volume before its pod has a node, in any zone")
+    });
+    let of_operator = (!factory.is_complete()).then(|| {
+        format!("the controller of a {} may make more or other pods", factory.workload().kind)
+    });
+    of_admission.or(of_volume.or(of_operator).filter(|_| fits))
+}
+
+/// What admission adds that the manifest does not show.
+fn admission_remark(factory: &PodFactory, batch: &Batch, run: &DryRun<'_>) -> Option<String> {
+    let added = factory.mutations(&run.cluster).filter(|_| batch.first_pod.is_some())?;
+    let sidecars = added.sidecars().map(|it| format!("the sidecar {}", it.name));
+    let labels = added.namespace_selector.iter().chain(added.node_selector.iter()).unique();
+    let labels = labels.map(|(key, value)| format!("the node selector {key}={value}"));
+    let tolerations = added.tolerations.iter().unique().map(|it| format!("a toleration of {it}"));
+    let all = words::list(sidecars.chain(labels).chain(tolerations), 4);
+    (!all.is_empty()).then(|| format!("Admission adds {all}."))
 }
 
 /// A sentence, and whether the obstacle is a failure rather than the workload's own setting.

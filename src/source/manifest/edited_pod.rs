@@ -2,10 +2,9 @@
 
 use itertools::Itertools;
 
-use super::resubmitted;
 use crate::{
     cluster::Cluster,
-    controlplane::admission::{Refusal, admit_anyway},
+    controlplane::admission::{Refusal, admit_anyway, resubmitted},
     model::{Caveat, Meta, Object, Pod, PodStatus},
     source::files::{FileError, parse_documents},
     words,

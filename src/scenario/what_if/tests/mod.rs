@@ -1,4 +1,5 @@
 mod drain;
+mod manifests;
 
 use std::sync::Arc;
 
@@ -11,12 +12,12 @@ use crate::{
     controlplane::workload::PodFactory,
     framework::{Outcome, Registry},
     model::Pod,
-    source::{
-        files::parse_documents,
-        manifest::{Manifest, ManifestError},
-    },
+    source::{files::parse_documents, manifest::Manifest},
     testing::{cluster, pod},
 };
+
+const CLAIMS: &str = "volumeClaimTemplates: [{metadata: {name: data}, spec: {storageClassName: disk, \
+    accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}]";
 
 /// Three nodes of 4 cpu in two zones, and `more`.
 fn base(more: &str) -> Cluster {
@@ -35,14 +36,15 @@ fn asking(cpu: &str) -> String {
 
 fn workload(kind: &str, name: &str, spec: &str, pod: &str) -> String {
     let group = if kind == "Job" { "batch" } else { "apps" };
+    let pod = if kind == "Job" { &format!("restartPolicy: Never, {pod}") } else { pod };
     format!(
         "---\n{{apiVersion: {group}/v1, kind: {kind}, metadata: {{name: {name}}}, spec: {{selector: {{matchLabels: {{app: {name}}}}}, \
          template: {{metadata: {{labels: {{app: {name}}}}}, spec: {{{pod}}}}}, {spec}}}}}\n"
     )
 }
 
-fn manifest(text: &str) -> Result<Manifest, ManifestError> {
-    Manifest::of("m.yaml".into(), &parse_documents("m.yaml", text)?, &"default".into())
+fn manifest(text: &str) -> Result<Manifest, Box<dyn std::error::Error>> {
+    Ok(Manifest::of("m.yaml".into(), &parse_documents("m.yaml", text)?, &"default".into())?)
 }
 
 fn apply(text: &str, replicas: Option<Replicas>) -> WhatIf {
@@ -121,14 +123,12 @@ fn a_rollout_needs_room_for_its_surge_unless_old_pods_may_go_first() {
 #[test]
 fn a_stateful_set_gets_claims_and_stops_at_its_first_failure() {
     let class = "- {kind: StorageClass, metadata: {name: disk}, provisioner: csi.example.com}";
-    let spec = "replicas: 5, ordinals: {start: 2}, volumeClaimTemplates: [{metadata: {name: data}, \
-        spec: {storageClassName: disk, resources: {requests: {storage: 1Gi}}}}]";
+    let spec = &format!("replicas: 5, ordinals: {{start: 2}}, {CLAIMS}");
     let what_if = applied(&base(class), &workload("StatefulSet", "db", spec, &asking("3")));
     let batch = &what_if.findings.batches[0];
     assert_eq!((batch.placed, batch.stranded.join(" ")), (3, "default/db-5".to_owned()));
     let volume = pod(&what_if.cluster, "db-2").spec.volumes[0].clone();
     assert_eq!(volume.persistent_volume_claim.unwrap().claim_name, "data-db-2");
-    assert!(what_if.caveats.iter().any(|it| it.text.starts_with("The StorageClass disk makes")));
 
     let smaller = applied(&what_if.cluster, &workload("StatefulSet", "db", spec, &asking("1")));
     assert_eq!(
@@ -231,23 +231,6 @@ fn thousands_of_replicas_are_counted_exactly_without_being_placed() {
         Some("0/6 nodes are available: 3 Insufficient cpu, 3 Too many pods.")
     );
     assert!(what_if.cluster.count(crate::model::Kind::Pod) < batch.placed);
-}
-
-#[test]
-fn a_workload_of_an_unknown_kind_is_not_said_to_fit() {
-    let known = workload("Deployment", "web", "", &asking("1"));
-    let outcome = |more: &str| applied(&base(""), &(known.clone() + more)).outcome();
-    assert_eq!(outcome(&workload("Rollout", "api", "", &asking("1"))), Some(Outcome::Unknown));
-    assert_eq!(outcome("---\n{kind: ConfigMap, metadata: {name: a}}"), Some(Outcome::Schedulable));
-}
-
-#[test]
-fn a_negative_number_of_pods_is_refused() {
-    for (kind, field) in [("Deployment", "replicas"), ("Job", "parallelism")] {
-        let text = workload(kind, "web", &format!("{field}: -1"), &asking("1"));
-        let refusal = manifest(&text).unwrap_err().to_string();
-        assert!(refusal.ends_with(&format!("spec.{field} must not be negative")), "{refusal}");
-    }
 }
 
 #[test]

@@ -32,6 +32,16 @@ rules:
       - cronjobs
       - jobs
     verbs: [list, watch]
+  - apiGroups: ["karpenter.k8s.aws"]
+    resources:
+      - ec2nodeclasses
+    verbs: [list, watch]
+  - apiGroups: ["karpenter.sh"]
+    resources:
+      - nodeclaims
+      - nodeoverlays
+      - nodepools
+    verbs: [list, watch]
   - apiGroups: ["kueue.x-k8s.io"]
     resources:
       - clusterqueues

@@ -41,7 +41,6 @@ impl Advice {
     }
 
     /// Where two autoscalers run, the more hopeful answer stands.
-    #[allow(dead_code)]
     pub fn provision(&mut self, answer: Provisioning) {
         if self.provisioning.as_ref().is_none_or(|other| answer.outcome < other.outcome) {
             self.provisioning = Some(answer);

@@ -3,6 +3,7 @@
 mod advisor;
 mod cause;
 mod gang;
+mod karpenter;
 mod kubelet;
 mod kueue;
 mod provisioning;

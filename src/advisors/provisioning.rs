@@ -1,7 +1,5 @@
 //! What an autoscaler does about a pod that no node takes.
 
-#![allow(dead_code)]
-
 use std::sync::Arc;
 
 use schemars::JsonSchema;
@@ -37,6 +35,7 @@ pub enum Autoscaler {
     /// Also EKS Auto Mode and AKS node auto-provisioning.
     Karpenter,
     #[strum(to_string = "cluster-autoscaler")]
+    #[allow(dead_code)]
     ClusterAutoscaler,
 }
 

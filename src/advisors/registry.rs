@@ -3,6 +3,7 @@
 use super::{
     advisor::{Advice, Advisor, AdvisorContext},
     gang::Gangs,
+    karpenter::Karpenter,
     kubelet::Kubelet,
     kueue::Kueue,
     scheduler_lease::SchedulerLease,
@@ -14,7 +15,7 @@ use crate::{
 };
 
 /// Where several find a cause, the first one's is the root.
-const ADVISORS: &[&dyn Advisor] = &[&Kueue, &Gangs, &SchedulerLease, &Kubelet];
+const ADVISORS: &[&dyn Advisor] = &[&Kueue, &Gangs, &SchedulerLease, &Kubelet, &Karpenter];
 
 /// `cycle` is needed only for a pod without a node.
 pub fn advise_pod(cx: AdvisorContext<'_>, pod: &Pod, cycle: Option<&Cycle>) -> Advice {

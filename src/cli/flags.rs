@@ -95,6 +95,9 @@ pub struct SourceFlags {
     /// Use a built-in cluster
     #[arg(long, global = true, conflicts_with = "from")]
     pub demo: bool,
+    /// The instance types that Karpenter can launch [default: those of the nodes, and AWS's]
+    #[arg(long, global = true, value_name = "FILE")]
+    pub instance_types: Option<PathBuf>,
 }
 
 #[derive(Args)]

@@ -64,9 +64,11 @@ impl Flags {
             version: self.release.kube_version,
             gates: self.release.feature_gates.clone(),
         };
+        let instance_types = self.source.instance_types.as_deref().map(files::read_instance_types);
         Ok(Choices {
             release,
             config: self.scheduler.config(registry)?,
+            instance_types: instance_types.transpose()?.map(Arc::new),
             edits: self.scheduler.edits(),
             kubectl_flags: self.cluster.for_kubectl(),
             ..Choices::new(registry.clone())

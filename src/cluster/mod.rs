@@ -33,7 +33,7 @@ pub use self::{
 };
 use self::{node_index::Nodes, pod_index::PodIndex};
 use crate::{
-    model::{Key, Kind, Object, Pod, Text, Typed},
+    model::{Key, Kind, Object, Pod, Text, Typed, catalogue::Catalogue},
     release::Release,
 };
 
@@ -59,6 +59,8 @@ struct State {
     unlisted: BTreeSet<Kind>,
     is_abridged: bool,
     derived: derived::Derived,
+    /// What the cloud offers, where the user has said.
+    instance_types: Option<Arc<Catalogue>>,
     nodes: Nodes,
     placed: PodIndex,
     devices: device_index::DeviceIndex,
@@ -86,7 +88,18 @@ impl Cluster {
         let empty = State { release, gaps, unlisted, is_abridged, ..State::default() };
         let mut cluster = Self(Arc::new(empty));
         self.objects().for_each(|object| cluster.put(object.clone()));
-        cluster
+        cluster.with_instance_types(self.instance_types())
+    }
+
+    pub(crate) fn with_instance_types(mut self, catalogue: Option<&Arc<Catalogue>>) -> Self {
+        if catalogue.is_some() {
+            Arc::make_mut(&mut self.0).instance_types = catalogue.cloned();
+        }
+        self
+    }
+
+    pub(crate) fn instance_types(&self) -> Option<&Arc<Catalogue>> {
+        self.0.instance_types.as_ref()
     }
 
     /// Whether nothing changed between the two, going by identity and not by content.

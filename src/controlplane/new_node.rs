@@ -36,6 +36,7 @@ impl Cluster {
         });
         node.metadata =
             Meta { labels: Shared::new(own.collect()), ..renamed(&node.metadata, name) };
+        node.spec.provider_id = Text::EMPTY;
         node.status.images.clear();
         edit(&mut node.spec.taints, |taints| {
             taints.retain(|taint| !PASSING_TAINTS.iter().any(|it| taint.key.starts_with(it)));

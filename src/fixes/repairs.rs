@@ -10,7 +10,8 @@ use super::{
 };
 use crate::{
     advisors::{
-        Advice, AdvisorContext, Cause, Repair, RepairStep, Shortfall, advise_pod, advise_workload,
+        Advice, AdvisorContext, Cause, ProvisioningOutcome, Repair, RepairStep, Shortfall, Stage,
+        advise_pod, advise_workload,
     },
     cluster::Cluster,
     framework::{Cycle, Outcome},
@@ -101,6 +102,13 @@ impl Fixer<'_> {
     ) -> Option<Cycle> {
         let (cx, cycle) = (AdvisorContext { cluster, ..advised.cx }, self.run(cluster, pod));
         let own = advise_pod(cx, pod, Some(&cycle));
+        // An autoscaler that refuses for another reason is no better. A change of the pod that gets it
+        // onto a node that is already there is among the scheduler's fixes.
+        let comes =
+            own.provisioning.as_ref().is_some_and(|it| it.outcome <= ProvisioningOutcome::Launches);
+        if cause.stage() == Stage::Provision && !comes {
+            return None;
+        }
         let owner = advised
             .shortfall
             .map(|it| advise_workload(cx, &Shortfall { pod: pod.clone(), ..it.clone() }));

@@ -112,6 +112,7 @@ impl Assessment {
         let cause = advice.causes.first().cloned().or(next.cause);
         let is_queued = cause.as_ref().is_some_and(|it| it.stage() == Stage::Queue);
         advice.causes.extend(next.advice.causes);
+        advice.provisioning = next.advice.provisioning;
         Self {
             state: if is_queued { PodState::Queued } else { PodState::NotCreated },
             verdict,

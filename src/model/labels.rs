@@ -7,6 +7,8 @@ use super::Text;
 pub static HOSTNAME: LazyLock<Text> = LazyLock::new(|| "kubernetes.io/hostname".into());
 pub static ZONE: LazyLock<Text> = LazyLock::new(|| "topology.kubernetes.io/zone".into());
 pub static REGION: LazyLock<Text> = LazyLock::new(|| "topology.kubernetes.io/region".into());
+pub static INSTANCE_TYPE: LazyLock<Text> =
+    LazyLock::new(|| "node.kubernetes.io/instance-type".into());
 pub static BETA_ZONE: LazyLock<Text> =
     LazyLock::new(|| "failure-domain.beta.kubernetes.io/zone".into());
 pub static BETA_REGION: LazyLock<Text> =

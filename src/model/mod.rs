@@ -53,11 +53,13 @@ macro_rules! api_enums {
 
 pub mod admission;
 mod affinity;
+pub mod catalogue;
 mod caveat;
 pub mod device;
 mod event;
 mod footprint;
 pub mod gang;
+pub mod karpenter;
 pub mod kueue;
 pub mod labels;
 mod map;

@@ -10,6 +10,8 @@ api_structs! {
     }
 
     pub struct NodeSpec {
+        #[serde(rename = "providerID")]
+        provider_id: Text,
         unschedulable: bool,
         taints: Shared<Vec<Taint>>,
     }

@@ -155,6 +155,11 @@ kinds! {
             .annotations(&[(VOLCANO_GROUP, TextClass::Name)]),
         gang::VolcanoQueue: Row::cluster("Queue", &["scheduling.volcano.sh/v1beta1"], "queues").optional(),
 
+        karpenter::NodePool: Row::cluster("NodePool", &["karpenter.sh/v1"], "nodepools").optional().public(super::karpenter::PUBLIC_WORDS),
+        karpenter::NodeClaim: Row::cluster("NodeClaim", &["karpenter.sh/v1"], "nodeclaims").optional(),
+        karpenter::NodeOverlay: Row::cluster("NodeOverlay", &["karpenter.sh/v1alpha1"], "nodeoverlays").optional(),
+        karpenter::Ec2NodeClass: Row::cluster("EC2NodeClass", &["karpenter.k8s.aws/v1"], "ec2nodeclasses").optional(),
+
         event::Event: Row::namespaced("Event", &["v1"], "events").inessential().undumped().dropped_by_redaction()
             .selected("involvedObject.kind=Pod,source!=kubelet"),
         event::Lease: Row::namespaced("Lease", &["coordination.k8s.io/v1"], "leases").inessential().undumped().dropped_by_redaction()

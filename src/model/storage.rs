@@ -110,11 +110,18 @@ api_structs! {
         volume_attributes_class_name: Text,
         node_affinity: Option<VolumeAffinity>,
         csi: Option<CsiSource>,
+        local: Option<HostDisk>,
+        host_path: Option<HostDisk>,
         aws_elastic_block_store: Option<Box<Disk>>,
         gce_persistent_disk: Option<Box<Disk>>,
         azure_disk: Option<Box<Disk>>,
         cinder: Option<Box<Disk>>,
         portworx_volume: Option<Box<Disk>>,
+    }
+
+    /// A disk or a folder of one node. Its path is not kept.
+    pub struct HostDisk {
+        fs_type: Text,
     }
 
     pub struct VolumeAffinity {

@@ -10,7 +10,7 @@ use crate::{
     controlplane::admission,
     fixes::{Fixer, Reality},
     framework::{Registry, Scheduler},
-    model::{Caveat, CaveatCode, Kind, Time},
+    model::{Caveat, CaveatCode, Kind, Time, catalogue::Catalogue},
     release::ReleaseChoice,
     source::{ClusterData, ConfigClue, Origin, Wanted},
 };
@@ -22,6 +22,8 @@ pub struct Choices {
     pub release: ReleaseChoice,
     /// `None` takes what the source found, else the defaults.
     pub config: Option<Config>,
+    /// `None` works the sizes of new nodes out from the cluster.
+    pub instance_types: Option<Arc<Catalogue>>,
     pub edits: Vec<Edit>,
     pub what_ifs: Vec<WhatIf>,
     /// What aims a suggested command at the cluster, but for its context.
@@ -73,6 +75,7 @@ impl Choices {
             registry,
             release: ReleaseChoice::default(),
             config: None,
+            instance_types: None,
             edits: Vec::new(),
             what_ifs: Vec::new(),
             kubectl_flags: Vec::new(),
@@ -84,6 +87,7 @@ impl Choices {
         Self {
             release: self.release.clone(),
             config: self.config.clone(),
+            instance_types: self.instance_types.clone(),
             kubectl_flags: self.kubectl_flags.clone(),
             ..Self::new(self.registry.clone())
         }
@@ -115,7 +119,8 @@ impl Choices {
                 .and_then(|now| SchedulerDown::at(&data.cluster, now))
                 .map(|down| Caveat::new(CaveatCode::SchedulerSilent, down.summary())),
         );
-        let what_if = WhatIfResult::new(&built.scheduler, &data.cluster, &self.what_ifs)?;
+        let cluster = data.cluster.clone().with_instance_types(self.instance_types.as_ref());
+        let what_if = WhatIfResult::new(&built.scheduler, &cluster, &self.what_ifs)?;
         caveats.extend(what_if.caveats.iter().cloned());
         let what_ifs = self.what_ifs.iter().map(WhatIf::to_string);
         let hypothetical = self.edits.iter().map(Edit::to_string).chain(what_ifs).collect();

@@ -8,6 +8,7 @@ mod dumps;
 mod explain;
 mod import_circles;
 mod incidents;
+mod karpenter;
 mod layers;
 #[cfg(unix)]
 mod lifecycle;

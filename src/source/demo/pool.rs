@@ -78,6 +78,7 @@ impl Pool {
             spec: NodeSpec {
                 unschedulable,
                 taints: Shared::new(self.taint.iter().cloned().chain(cordon).collect()),
+                ..NodeSpec::default()
             },
             status: NodeStatus {
                 capacity: allocatable.clone(),

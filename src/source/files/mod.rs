@@ -8,6 +8,7 @@ mod error;
 mod expansion;
 mod head;
 mod input;
+mod instance_types;
 mod layout;
 mod limits;
 mod loss;
@@ -37,7 +38,7 @@ pub use self::{
     error::{FileError, Place, Problem},
 };
 use super::{ClusterData, Wanted};
-use crate::release::ReleaseChoice;
+use crate::{model::catalogue::Catalogue, release::ReleaseChoice};
 
 /// Reads a cluster from files, folders, archives, snapshots and `-`, which is standard input.
 pub fn load(
@@ -63,6 +64,11 @@ pub fn load_bytes(
     let mut collector = Collector::new(wanted);
     input::walk_bytes(Path::new(name), Box::new(bytes), &mut |entry| collector.read(entry))?;
     collector.finish(name.to_owned(), choice)
+}
+
+/// Reads the file of `--instance-types`.
+pub fn read_instance_types(path: &Path) -> Result<Catalogue, FileError> {
+    instance_types::parse(&Place::file(&input::name_of(path)), &read_text(path)?)
 }
 
 /// Reads a small text file, such as a config or a theme.

@@ -1,0 +1,23 @@
+//! Karpenter: whether it adds a node for a pod, and of which NodePool.
+
+mod advisor;
+mod aws;
+mod causes;
+mod daemons;
+mod decision;
+mod demand;
+mod existing;
+mod incoming;
+mod inventory;
+mod keys;
+mod launch;
+mod offer;
+mod pool;
+mod refusal;
+mod repairs;
+mod requirements;
+#[cfg(test)]
+mod tests;
+mod topology;
+
+pub use self::advisor::Karpenter;

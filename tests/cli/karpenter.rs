@@ -1,0 +1,264 @@
+//! Whether Karpenter adds a node: the real controller's answers, and clusters without a catalogue.
+
+use std::{fs::File, path::Path};
+
+use flate2::read::GzDecoder;
+use itertools::Itertools;
+use serde_json::{Value, json};
+
+use crate::support::{Run, run, run_on, whynode};
+
+#[test]
+fn the_real_controllers_answers_are_reproduced() {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/karpenter");
+    let scratch = tempfile::tempdir().unwrap();
+    let files = std::fs::read_dir(folder).unwrap().map(|it| it.unwrap().path()).collect_vec();
+    assert!(!files.is_empty());
+    for path in files {
+        let recording: Value =
+            serde_json::from_reader(GzDecoder::new(File::open(&path).unwrap())).unwrap();
+        let write = |name: &str, value: &Value| {
+            std::fs::write(scratch.path().join(name), value.to_string()).unwrap();
+            scratch.path().join(name)
+        };
+        let objects = write(
+            "objects.json",
+            &json!({"apiVersion": "v1", "kind": "List", "items": recording["objects"]}),
+        );
+        let types = write("types.json", &recording["catalogue"]);
+        let pod = recording["pod"].as_str().unwrap();
+        let report = Run::of(
+            whynode()
+                .args(["explain", pod, "-o", "json", "--from"])
+                .arg(objects)
+                .arg("--instance-types")
+                .arg(types),
+        )
+        .json();
+        let (ours, theirs) = (&report["pods"][0]["provisioning"], &recording["answers"][0]);
+        assert_eq!(ours["outcome"], theirs["outcome"], "{path:?}");
+        if theirs["outcome"] != "refused" {
+            assert_eq!(ours["best"], json!([theirs["pool"]]), "{path:?}");
+        }
+        for (name, pool) in recording["pools"].as_object().unwrap() {
+            let own =
+                ours["pools"].as_array().unwrap().iter().find(|it| it["name"] == **name).unwrap();
+            assert_eq!(json!([own["verdict"]]), pool["verdicts"], "{path:?} {name}");
+        }
+    }
+}
+
+const AWS: &str = "{group: karpenter.k8s.aws, kind: EC2NodeClass, name: default}";
+const AZURE: &str = "{group: karpenter.azure.com, kind: AKSNodeClass, name: default}";
+const M6I: &str =
+    "requirements: [{key: karpenter.k8s.aws/instance-family, operator: In, values: [m6i]}]";
+
+/// The pool `main` with one node of 4 cpu, and the pod `web` that asks for `cpu`.
+fn cluster(class: &str, limit: u32, template: &str, cpu: &str, rules: &str) -> String {
+    format!(
+        r"
+- apiVersion: karpenter.sh/v1
+  kind: NodePool
+  metadata: {{name: main}}
+  spec: {{limits: {{cpu: {limit}}}, template: {{spec: {{nodeClassRef: {class}, {template}}}}}}}
+- apiVersion: v1
+  kind: Node
+  metadata:
+    name: one
+    labels: {{karpenter.sh/nodepool: main, node.kubernetes.io/instance-type: m6i.xlarge, topology.kubernetes.io/zone: a}}
+  status: {{capacity: {{cpu: 4, memory: 15Gi, pods: 58}}, allocatable: {{cpu: 3920m, memory: 14Gi, pods: 58}}}}
+- {{apiVersion: v1, kind: Pod, metadata: {{name: old}}, spec: {{nodeName: one, containers: [{{name: c, resources: {{requests: {{cpu: 3}}}}}}]}}}}
+- apiVersion: v1
+  kind: Pod
+  metadata: {{name: web, creationTimestamp: '2026-01-01T10:00:00Z'}}
+  spec: {{containers: [{{name: c, resources: {{requests: {{cpu: {cpu}}}}}}}], {rules}}}
+"
+    )
+}
+
+fn claim(created: &str, status: &str) -> String {
+    format!(
+        r"
+- apiVersion: karpenter.sh/v1
+  kind: NodeClaim
+  metadata: {{name: main-x, creationTimestamp: '2026-01-01T{created}Z', labels: {{karpenter.sh/nodepool: main}}}}
+  status: {{{status}}}
+"
+    )
+}
+
+const LAUNCHED: &str = "providerID: 'aws:///i-1', capacity: {cpu: 8}, allocatable: {cpu: 7910m, memory: 30Gi, pods: 58}";
+
+/// The outcome, the cause's code and the text. The pod is always stuck at the scheduler.
+fn answer(items: &str) -> (String, String, String) {
+    let (pod, text) = (
+        run_on(items, "explain web -o json").json()["pods"][0].take(),
+        run_on(items, "explain web"),
+    );
+    assert_eq!((text.code, &pod["stuckAt"]), (1, &json!("schedule")), "{}", text.out);
+    let word = |value: &Value| value.as_str().unwrap().to_owned();
+    (word(&pod["provisioning"]["outcome"]), word(&pod["cause"]["code"]), text.out)
+}
+
+#[track_caller]
+fn check(items: &str, outcome: &str, code: &str, says: &str) {
+    let found = answer(items);
+    assert_eq!((found.0.as_str(), found.1.as_str()), (outcome, code), "{}", found.2);
+    assert!(found.2.contains(says), "{}", found.2);
+}
+
+#[test]
+fn a_limit_is_named_although_small_types_are_still_within_it() {
+    let says = "Karpenter adds none: main uses 4 of its limit of 12 cpu, and the smallest node that would do, m6i.4xlarge, has 16.";
+    check(&cluster(AWS, 12, M6I, "9", ""), "refused", "pool-at-limit", says);
+    check(
+        &cluster(AWS, 20, M6I, "9", ""),
+        "launches",
+        "insufficient-cpu",
+        "would try to add a node from main",
+    );
+}
+
+#[test]
+fn a_limit_is_not_blamed_where_raising_it_would_not_help() {
+    let tainted = format!("{M6I}, taints: [{{key: gpu, effect: NoSchedule}}]");
+    check(
+        &cluster(AWS, 4, &tainted, "2", ""),
+        "refused",
+        "pool-taint",
+        "has the taint gpu:NoSchedule",
+    );
+    check(&cluster(AWS, 4, M6I, "200", ""), "refused", "pool-too-small", "the pod needs 200 cpu");
+}
+
+#[test]
+fn an_unknown_size_is_no_refusal_unless_a_bound_proves_it() {
+    check(&cluster(AZURE, 100, "", "2", ""), "launches", "insufficient-cpu", "m6i.xlarge, for one");
+    check(&cluster(AZURE, 100, "", "9", ""), "unknown", "insufficient-cpu", "--instance-types");
+    check(&cluster(AZURE, 12, "", "9", ""), "refused", "pool-at-limit", "the pod alone needs 9");
+    let bounded = "requirements: [{key: karpenter.azure.com/sku-cpu, operator: Lt, values: ['9']}]";
+    check(&cluster(AZURE, 100, bounded, "9", ""), "refused", "pool-too-small", "allow at most 8");
+    let future = M6I.replace("m6i", "m99z");
+    check(&cluster(AWS, 100, &future, "9", ""), "unknown", "insufficient-cpu", "not among AWS's");
+}
+
+#[test]
+fn a_node_on_its_way_is_shown_with_its_age_until_it_is_overdue() {
+    let waiting = |created| cluster(AWS, 100, M6I, "2", "") + &claim(created, LAUNCHED);
+    let says = "main-x (40s old) is launched and has not joined the cluster. It passes the filters, with room for 3 such pods.";
+    check(&waiting("09:59:20"), "underWay", "insufficient-cpu", says);
+    check(&waiting("09:50:00"), "underWay", "node-not-registered", "overdue");
+}
+
+#[test]
+fn a_claim_that_fails_to_launch_holds_up_every_pod() {
+    let failed =
+        "conditions: [{type: Launched, status: Unknown, reason: Unauthorized, message: denied}]";
+    let items = cluster(AWS, 100, M6I, "2", "") + &claim("09:59:00", failed);
+    check(&items, "refused", "node-not-launched", "fails to launch (Unauthorized: denied)");
+}
+
+#[test]
+fn a_disk_on_a_node_that_is_gone_is_a_deadlock() {
+    let volume = r"
+- apiVersion: v1
+  kind: PersistentVolumeClaim
+  metadata: {name: data, annotations: {pv.kubernetes.io/bind-completed: 'yes'}}
+  spec: {volumeName: disk}
+- apiVersion: v1
+  kind: PersistentVolume
+  metadata: {name: disk}
+  spec:
+    local: {path: /mnt}
+    nodeAffinity: {required: {nodeSelectorTerms: [{matchExpressions: [{key: kubernetes.io/hostname, operator: In, values: [gone]}]}]}}
+";
+    let items = cluster(
+        AWS,
+        100,
+        M6I,
+        "100m",
+        "volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]",
+    ) + volume;
+    check(
+        &items,
+        "refused",
+        "autoscaler-deadlock",
+        "takes the pod to fit one, which the scheduler's VolumeBinding rejects",
+    );
+}
+
+#[test]
+fn a_pod_that_fits_gets_no_answer_from_karpenter() {
+    let report = run_on(&cluster(AWS, 4, M6I, "100m", ""), "explain web -o json").json();
+    assert_eq!(report["pods"][0].get("provisioning"), Some(&Value::Null));
+}
+
+#[test]
+fn snapshots_keep_the_answer_and_a_redacted_one_never_refuses_wrongly() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("cluster.json.gz").display().to_string();
+    for (limit, cpu, plain, redacted) in
+        [(12, "9", "refused", "refused"), (100, "9", "launches", "unknown")]
+    {
+        for (flag, outcome) in [("", plain), ("--redact", redacted)] {
+            assert_eq!(
+                run_on(&cluster(AWS, limit, M6I, cpu, ""), &format!("snapshot {file} {flag}")).code,
+                0
+            );
+            let report = run(&format!("explain -A -o json --from {file}")).json();
+            assert_eq!(report["pods"][0]["provisioning"]["outcome"], outcome, "{limit} {flag}");
+            let text = std::io::read_to_string(GzDecoder::new(File::open(&file).unwrap())).unwrap();
+            assert_eq!(text.contains("m6i"), flag.is_empty());
+            std::fs::remove_file(&file).unwrap();
+        }
+    }
+}
+
+#[test]
+fn a_bad_catalogue_is_refused_with_its_cause() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    for (text, cause) in [
+        ("instanceTypes: [{name: big, capacity: {cpu: 4, memory: 1Gi}}]", "big has no pods"),
+        ("instanceTypes: [{name: big, capacity: {cpu: lots}}]", "not a quantity"),
+        (r#"{"InstanceTypes": []}"#, "instanceTypes"),
+    ] {
+        std::fs::write(&file, text).unwrap();
+        let run = run(&format!("explain --demo --instance-types {}", file.path().display()));
+        assert!(run.code == 2 && run.err.contains(cause), "{}", run.err);
+    }
+}
+
+/// The summaries and commands of the fixes that concern the pool.
+fn pool_fixes(items: &str) -> String {
+    let report = run_on(items, "explain web -o json").json();
+    let fixes = report["pods"][0]["fixes"].as_array().unwrap().iter();
+    fixes.filter(|it| it["summary"].as_str().unwrap().contains("NodePool")).join("\n")
+}
+
+#[test]
+fn a_limit_is_raised_by_just_enough_for_every_waiting_replica() {
+    let replica = "- {apiVersion: v1, kind: Pod, metadata: {name: web-2}, spec: {containers: [{name: c, resources: {requests: {cpu: 9}}}]}}";
+    let one = pool_fixes(&cluster(AWS, 12, M6I, "9", ""));
+    assert!(one.contains("to 20 cpu, for 1 new node that holds the pod"), "{one}");
+    assert!(one.contains("kubectl patch nodepool"), "{one}");
+    let two = pool_fixes(&(cluster(AWS, 12, M6I, "9", "") + replica));
+    assert!(two.contains("to 36 cpu, for 1 new node that holds all 2 waiting pods"), "{two}");
+}
+
+#[test]
+fn a_requirement_is_widened_only_where_a_node_then_comes() {
+    let small =
+        "requirements: [{key: karpenter.k8s.aws/instance-cpu, operator: Lt, values: ['5']}]";
+    let fixes = pool_fixes(&cluster(AWS, 100, small, "6", ""));
+    assert!(fixes.contains("launch nodes with karpenter.k8s.aws/instance-cpu=8"), "{fixes}");
+    assert_eq!(pool_fixes(&cluster(AWS, 10, small, "6", "")), "");
+}
+
+#[test]
+fn a_toleration_is_offered_only_for_a_pool_that_the_pod_selects() {
+    let tainted = "taints: [{key: team, value: ml, effect: NoSchedule}]";
+    let fixes =
+        pool_fixes(&cluster(AWS, 100, tainted, "2", "nodeSelector: {karpenter.sh/nodepool: main}"));
+    assert!(fixes.contains("Tolerate team=ml:NoSchedule"), "{fixes}");
+    assert_eq!(pool_fixes(&cluster(AWS, 100, tainted, "2", "")), "");
+}

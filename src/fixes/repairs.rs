@@ -10,8 +10,8 @@ use super::{
 };
 use crate::{
     advisors::{
-        Advice, AdvisorContext, Cause, ProvisioningOutcome, Repair, RepairStep, Shortfall, Stage,
-        advise_pod, advise_workload,
+        Advice, AdvisorContext, Basis, Cause, ProvisioningOutcome, Repair, RepairStep, Shortfall,
+        Stage, advise_pod, advise_workload,
     },
     cluster::Cluster,
     framework::{Cycle, Outcome},
@@ -84,22 +84,23 @@ impl Fixer<'_> {
         let mut fix = Fix::new(summary, kind, harm, steps).with_risks(risks);
         fix.tried = !changes.is_empty() || pod != *advised.pod;
         if fix.tried {
-            let cycle = self.without(cause, &fork(original, &changes), &pod, advised)?;
+            let (cycle, is_held) = self.without(cause, &fork(original, &changes), &pod, advised)?;
             fix.best = best_names(&cycle)
-                .filter(|_| cycle.outcome() == Outcome::Schedulable && !pod.is_placed())
+                .filter(|_| cycle.outcome() == Outcome::Schedulable && !pod.is_placed() && !is_held)
                 .collect();
         }
         Some(Fix { changes, ..fix })
     }
 
-    /// The pod's cycle on `cluster`, if `cause` is gone there.
+    /// The pod's cycle on `cluster`, if `cause` is gone there, and whether something else is
+    /// computed to hold the pod. What programs have reported predates the repair.
     fn without(
         &self,
         cause: &dyn Cause,
         cluster: &Cluster,
         pod: &Arc<Pod>,
         advised: Advised<'_>,
-    ) -> Option<Cycle> {
+    ) -> Option<(Cycle, bool)> {
         let (cx, cycle) = (AdvisorContext { cluster, ..advised.cx }, self.run(cluster, pod));
         let own = advise_pod(cx, pod, Some(&cycle));
         // An autoscaler that refuses for another reason is no better. A change of the pod that gets it
@@ -112,7 +113,10 @@ impl Fixer<'_> {
         let owner = advised
             .shortfall
             .map(|it| advise_workload(cx, &Shortfall { pod: pod.clone(), ..it.clone() }));
+        let mut left = owner.iter().chain([&own]).flat_map(|it| &it.causes);
+        let is_held = left.any(|it| it.basis() == Basis::Computed);
         let mut all = owner.iter().chain([&own]).flat_map(|it| it.causes.iter().chain(&it.notes));
-        all.all(|it| (it.code(), it.object()) != (cause.code(), cause.object())).then_some(cycle)
+        all.all(|it| (it.code(), it.object()) != (cause.code(), cause.object()))
+            .then_some((cycle, is_held))
     }
 }

@@ -147,6 +147,18 @@ fn a_stopped_queue_an_open_check_and_a_missing_workload_are_named() {
 }
 
 #[test]
+fn a_fix_promises_no_node_while_the_queue_would_still_hold_the_job() {
+    let unselected = queue("").replace("namespaceSelector: {},", "");
+    let explain = |count| run_on(&(unselected.clone() + &workload("w", "", count, "")), "explain");
+    says(&explain(4), 1, &["namespaceSelector for default: lands on a"]);
+    says(
+        &explain(5),
+        1,
+        &["Also, it needs 5 cpu", "namespaceSelector for default: gets past this"],
+    );
+}
+
+#[test]
 fn a_gated_pod_is_explained_by_its_workload_and_its_gate_is_left_alone() {
     let gate = "schedulingGates: [{name: kueue.x-k8s.io/admission}]";
     let group = "labels: {kueue.x-k8s.io/pod-group-name: ring}, annotations: {kueue.x-k8s.io/pod-group-total-count: '5'}";

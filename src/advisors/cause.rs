@@ -16,7 +16,6 @@ use crate::{cluster::Cluster, framework::Scheduler};
 #[serde(rename_all = "lowercase")]
 pub enum Stage {
     /// Its controller makes it, and the API server admits it.
-    #[allow(dead_code)]
     Create,
     /// Scheduling gates, a job queue or a gang hold it back.
     Queue,

@@ -2,6 +2,7 @@
 
 mod advisor;
 mod cause;
+mod controllers;
 mod gang;
 mod karpenter;
 mod kubelet;

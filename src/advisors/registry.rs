@@ -2,6 +2,7 @@
 
 use super::{
     advisor::{Advice, Advisor, AdvisorContext},
+    controllers::Controllers,
     gang::Gangs,
     karpenter::Karpenter,
     kubelet::Kubelet,
@@ -15,7 +16,8 @@ use crate::{
 };
 
 /// Where several find a cause, the first one's is the root.
-const ADVISORS: &[&dyn Advisor] = &[&Kueue, &Gangs, &SchedulerLease, &Kubelet, &Karpenter];
+const ADVISORS: &[&dyn Advisor] =
+    &[&Kueue, &Gangs, &SchedulerLease, &Kubelet, &Karpenter, &Controllers];
 
 /// `cycle` is needed only for a pod without a node.
 pub fn advise_pod(cx: AdvisorContext<'_>, pod: &Pod, cycle: Option<&Cycle>) -> Advice {

@@ -28,6 +28,8 @@ pub struct Repair {
 pub enum RepairStep {
     /// An array is a JSON patch, and anything else a merge patch.
     Patch { target: Controller, patch: Value },
+    /// `kubectl create`, of a whole object.
+    Create { target: Controller, object: Value },
     /// Through a pod's `resize` subresource.
     Resize { pod: Key, patch: Value },
     /// Gives the pod in question this spec, by whichever way its owner takes a change.

@@ -119,8 +119,10 @@ impl Explanation {
         let cx = AdvisorContext { cluster, is_real, ..edited.context() };
         let mut assessment = Assessment::of(cx, pod, Some(&cycle), Some(&diagnosis.funnel));
         let shortfall = if let Question::Workload(it) = question { Some(it.clone()) } else { None };
+        // The owner is judged without the claims that were made up for its pod's cycle.
+        let cluster = if shortfall.is_some() { &edited.cluster } else { cluster };
         if let Some(shortfall) = &shortfall {
-            assessment = Assessment::of_workload(cx, shortfall, assessment);
+            assessment = Assessment::of_workload(edited.context(), shortfall, assessment);
         }
         Self {
             diagnosis: diagnosis.with_assessment(&assessment, &cycle, shortfall.is_none()),
@@ -170,7 +172,11 @@ fn edited_cycle(scenarios: &Scenarios, question: &Question) -> Arc<Cycle> {
         Question::Pod(pod) if pod.is_placed() => {
             scenario.what_if.pods.iter().rfind(|it| it.pod.is(pod)).map(|it| (&it.before, &it.pod))
         }
-        Question::Pod(_) | Question::Workload(_) => None,
+        Question::Pod(_) => None,
+        Question::Workload(it) => {
+            let cluster = it.with_claims(&scenario.cluster);
+            return Arc::new(scenario.scheduler.run(&cluster, &it.pod, &Decisions::default()));
+        }
     };
     let (cluster, pod) = turn.unwrap_or((&scenario.cluster, question.pod()));
     Arc::new(scenario.scheduler.run(cluster, pod, &Decisions::default()))
@@ -182,7 +188,7 @@ fn baseline_cycle(scenarios: &Scenarios, question: &Question) -> Option<Cycle> {
     let (cluster, pod) = match question {
         Question::Cycle(cycle) => (&cycle.cluster, &cycle.pod),
         Question::Bind(bind) => (&bind.before, &bind.pod),
-        Question::Workload(shortfall) => (&baseline.cluster, &shortfall.pod),
+        Question::Workload(it) => (&it.with_claims(&baseline.cluster), &it.pod),
         Question::Pod(pod) | Question::WhatIfPod(_, pod) => {
             (&baseline.cluster, baseline.cluster.get::<Pod>(&pod.key())?)
         }

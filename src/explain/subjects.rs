@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::target::{Target, TargetError};
 use crate::{
-    advisors::{Shortfall, shortfalls},
+    advisors::Shortfall,
     cluster::Cluster,
     insight::Verdict,
     model::{Caveat, CaveatCode, Kind, Pod, Text, workload::Namespace},
@@ -32,19 +32,24 @@ impl Subjects {
     /// scope's place.
     pub fn of(scenario: &Scenario, scope: &Scope, targets: &[Target]) -> Result<Self, TargetError> {
         let cluster = &scenario.cluster;
-        let lacking =
-            |namespace| shortfalls(scenario.context(), namespace).into_iter().map(Arc::new);
+        let lacking = |namespace| scenario.shortfalls(namespace).into_iter();
+        // A ReplicaSet stands for its Deployment's pods, and a CronJob for its Jobs'.
+        let names = |target: &Target, it: &Shortfall| {
+            let mut owners = cluster.controllers(&it.pod).chain([it.owner.clone()]);
+            owners.any(|owner| target.is(cluster, &owner, scope))
+        };
         if !targets.is_empty() || scenario.what_if.outcome().is_some() {
             let applied = &scenario.fixer().reality.unapplied;
             let is_asked = |it: &Arc<Shortfall>| {
                 applied.contains(&it.owner)
-                    || targets.iter().any(|target| target.is(cluster, &it.owner, scope))
+                    || scenario.what_if.scaled.contains(&it.owner)
+                    || targets.iter().any(|target| names(target, it))
             };
             let (workloads, mut pods) = (lacking(None).filter(is_asked).collect_vec(), Vec::new());
             for target in targets {
                 match target.pods(cluster, scope) {
                     // The pods that run are not the answer where others are missing.
-                    named if workloads.iter().any(|it| target.is(cluster, &it.owner, scope)) => {
+                    named if workloads.iter().any(|it| names(target, it)) => {
                         pods.extend(
                             named
                                 .into_iter()

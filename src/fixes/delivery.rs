@@ -332,7 +332,8 @@ impl<'a> Delivery<'a> {
         let is_revised =
             self.source != Source::Nowhere && !matches!(self.route, Route::InPlace(..));
         let replica_set = is_revised.then(|| self.revise(&mut pod)).flatten();
-        Some((submit(&pod)?, replica_set))
+        let pod = submit(&pod)?;
+        admission::quota::admits_change(self.cluster, self.pod, &pod).then_some((pod, replica_set))
     }
 
     /// A new template is a new revision, which rules with `matchLabelKeys` count apart, and under a

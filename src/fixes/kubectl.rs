@@ -47,6 +47,14 @@ impl Kubectl<'_> {
         FixStep::command(summary, command, Some(patch))
     }
 
+    pub(super) fn create(self, target: &Controller, object: &Value) -> FixStep {
+        let command = || {
+            let create = self.line(&["-n", &target.key.namespace, "create", "-f", "-"])?;
+            Some(format!("{} | {create}", quoted(["echo", &object.to_string()])?))
+        };
+        FixStep::command(format!("Create {target}"), command(), Some(object))
+    }
+
     pub(super) fn resize(self, summary: String, pod: &Key, patch: &Value) -> FixStep {
         let arguments = ["--subresource", "resize", "-p", &patch.to_string()];
         FixStep::command(summary, self.on(&as_pod(pod), "patch", &arguments), Some(patch))

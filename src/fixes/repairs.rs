@@ -66,6 +66,9 @@ impl Fixer<'_> {
                         &patch,
                     ));
                 }
+                RepairStep::Create { target, object } => {
+                    steps.push(kubectl.create(&target, &object))
+                }
                 RepairStep::Resize { pod, patch } => {
                     steps.push(kubectl.resize(format!("Resize {pod} in place"), &pod, &patch))
                 }

@@ -90,7 +90,7 @@ impl Triage {
         pods: impl IntoIterator<Item = Arc<Pod>>,
         shortfalls: &[Arc<Shortfall>],
     ) -> Self {
-        let assess = |pod: &Arc<Pod>| {
+        let assess = |cx: AdvisorContext<'_>, pod: &Arc<Pod>| {
             let cycle = (!pod.is_placed())
                 .then(|| cx.scheduler.run(cx.cluster, pod, &Decisions::default()));
             Assessment::of(cx, pod, cycle.as_ref(), None)
@@ -99,7 +99,7 @@ impl Triage {
         let shape = |pod: &Arc<Pod>| {
             (cx.scheduler.filter_shape(pod), pod.condition(ConditionKind::PodScheduled).is_some())
         };
-        let judged = once_per_shape(&pods, shape, |_, pod| Row::of(&assess(pod), pod));
+        let judged = once_per_shape(&pods, shape, |_, pod| Row::of(&assess(cx, pod), pod));
         let mut rows = IndexMap::<_, Vec<_>>::new();
         for (pod, row) in pods.into_iter().zip(judged) {
             let owner = cx.cluster.owner(&pod).ok_or_else(|| pod.key());
@@ -111,7 +111,9 @@ impl Triage {
         });
         let mut groups = groups.collect_vec();
         groups.par_extend(shortfalls.par_iter().map(|it| {
-            let row = Row::of(&Assessment::of_workload(cx, it, assess(&it.pod)), &it.pod);
+            let next =
+                assess(AdvisorContext { cluster: &it.with_claims(cx.cluster), ..cx }, &it.pod);
+            let row = Row::of(&Assessment::of_workload(cx, it, next), &it.pod);
             row.group(Some(it.owner.clone()), vec![it.pod.clone()], Some(it.clone()))
         }));
 

@@ -171,10 +171,11 @@ impl<'a> RequestRules<'a> {
             Cow::Borrowed(&container.resources.requests)
         };
         let mut step = self.with_stand_ins(request).into_owned();
-        add(&mut step, sidecars);
         if container.is_sidecar() {
-            sidecars.clone_from(&step);
+            add(sidecars, &step);
+            return sidecars.clone();
         }
+        add(&mut step, sidecars);
         step
     }
 

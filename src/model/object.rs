@@ -161,7 +161,7 @@ kinds! {
         karpenter::Ec2NodeClass: Row::cluster("EC2NodeClass", &["karpenter.k8s.aws/v1"], "ec2nodeclasses").optional(),
 
         event::Event: Row::namespaced("Event", &["v1"], "events").inessential().undumped().dropped_by_redaction()
-            .selected("involvedObject.kind=Pod,source!=kubelet"),
+            .selected("source!=kubelet,reason!=SuccessfulCreate,reason!=SuccessfulDelete,reason!=ScalingReplicaSet"),
         event::Lease: Row::namespaced("Lease", &["coordination.k8s.io/v1"], "leases").inessential().undumped().dropped_by_redaction()
             .only("kube-system", "kube-scheduler"),
     }

@@ -10,7 +10,7 @@ use super::{
 api_enums! {
     pub enum PodPhase { Pending, Running, Succeeded, Failed }
     pub enum Truth { Unknown, True, False }
-    pub enum ConditionKind { PodScheduled, DisruptionTarget, PodResizePending, Ready, Complete, Failed }
+    pub enum ConditionKind { PodScheduled, DisruptionTarget, PodResizePending, Ready, Complete, Failed, FailureTarget, SuccessCriteriaMet, Suspended, Progressing, ReplicaFailure }
 }
 
 api_structs! {

@@ -22,6 +22,7 @@ api_structs! {
         priority_class_name: Text,
         priority: Option<i32>,
         preemption_policy: Option<PreemptionPolicy>,
+        active_deadline_seconds: Option<i64>,
         scheduling_gates: Vec<Named>,
         node_selector: Map<Text>,
         affinity: Affinity,

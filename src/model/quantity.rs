@@ -23,26 +23,32 @@ const BINARY: [(&str, u32); 6] =
 const SIGNIFICANT_DIGITS: usize = 20;
 
 /// A count of billionths. Absurd values saturate.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Quantity(i128);
+// Packed, so that an entry of a resource list stays at 32 bytes.
+#[derive(Clone, Copy, Default)]
+#[repr(C, packed(8))]
+pub struct Quantity {
+    nanos: i128,
+    /// Whether it was written with a suffix such as `Gi`. Only `canonical` reads it.
+    is_binary: bool,
+}
 
 impl Quantity {
-    pub const ZERO: Self = Self(0);
+    pub const ZERO: Self = Self::from_nanos(0);
 
     pub const fn from_units(units: i64) -> Self {
-        Self(units as i128 * NANOS)
+        Self::from_nanos(units as i128 * NANOS)
     }
 
     pub const fn from_millis(millis: i64) -> Self {
-        Self(millis as i128 * (NANOS / 1000))
+        Self::from_nanos(millis as i128 * (NANOS / 1000))
     }
 
     pub const fn from_nanos(nanos: i128) -> Self {
-        Self(nanos)
+        Self { nanos, is_binary: false }
     }
 
     pub fn nanos(self) -> i128 {
-        self.0
+        self.nanos
     }
 
     /// Whole units, rounded away from zero.
@@ -55,8 +61,25 @@ impl Quantity {
         self.rounded(NANOS / 1000)
     }
 
+    pub fn times(self, count: usize) -> Self {
+        Self { nanos: self.nanos.saturating_mul(count as i128), ..self }
+    }
+
+    /// As the API server prints it: in the notation that it was written in, which for a sum is
+    /// that of the first term that is not zero.
+    pub fn canonical(self) -> String {
+        let is_binary =
+            self.is_binary && self.nanos % NANOS == 0 && self.units().unsigned_abs() >= 1024;
+        let fits = |&(suffix, step): &(&str, i128)| {
+            self.nanos % step == 0 && (suffix.is_empty() || suffix.ends_with('i') == is_binary)
+        };
+        let largest = steps().filter(fits).max_by_key(|&(_, step)| step);
+        let (suffix, step) = largest.filter(|_| self != Self::ZERO).unwrap_or(("", NANOS));
+        format!("{}{suffix}", self.nanos / step)
+    }
+
     fn rounded(self, step: i128) -> i64 {
-        let steps = self.0 / step + (self.0 % step).signum();
+        let steps = self.nanos / step + (self.nanos % step).signum();
         steps.clamp(i64::MIN.into(), i64::MAX.into()) as i64
     }
 }
@@ -65,7 +88,8 @@ impl std::ops::Add for Quantity {
     type Output = Self;
 
     fn add(self, other: Self) -> Self {
-        Self(self.0.saturating_add(other.0))
+        let first = if self == Self::ZERO { other } else { self };
+        Self { nanos: self.nanos.saturating_add(other.nanos), ..first }
     }
 }
 
@@ -73,8 +97,40 @@ impl std::ops::Sub for Quantity {
     type Output = Self;
 
     fn sub(self, other: Self) -> Self {
-        Self(self.0.saturating_sub(other.0))
+        Self { nanos: self.nanos.saturating_sub(other.nanos), ..self }
     }
+}
+
+impl PartialEq for Quantity {
+    fn eq(&self, other: &Self) -> bool {
+        self.nanos() == other.nanos()
+    }
+}
+
+impl Eq for Quantity {}
+
+impl Ord for Quantity {
+    fn cmp(&self, other: &Self) -> std::cmp::Ordering {
+        self.nanos().cmp(&other.nanos())
+    }
+}
+
+impl PartialOrd for Quantity {
+    fn partial_cmp(&self, other: &Self) -> Option<std::cmp::Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl std::hash::Hash for Quantity {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        state.write_i128(self.nanos);
+    }
+}
+
+/// Each suffix, with the billionths that it stands for.
+fn steps() -> impl Iterator<Item = (&'static str, i128)> {
+    let decimal = DECIMAL.map(|(suffix, exponent)| (suffix, 10i128.pow((exponent + 9) as u32)));
+    decimal.into_iter().chain(BINARY.map(|(suffix, shift)| (suffix, NANOS << shift)))
 }
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -85,7 +141,8 @@ impl FromStr for Quantity {
     type Err = QuantityError;
 
     fn from_str(text: &str) -> Result<Self, QuantityError> {
-        parse(text.trim()).map(Self).ok_or_else(|| QuantityError(text.to_owned()))
+        let nanos = parse(text.trim()).ok_or_else(|| QuantityError(text.to_owned()))?;
+        Ok(Self { nanos, is_binary: text.trim().ends_with('i') })
     }
 }
 
@@ -129,11 +186,8 @@ fn scale(suffix: &str) -> Option<(u32, i64)> {
 /// The shortest exact spelling without a decimal point.
 impl fmt::Display for Quantity {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let decimal =
-            DECIMAL.iter().map(|&(suffix, exponent)| (suffix, 10i128.pow((exponent + 9) as u32)));
-        let binary = BINARY.iter().map(|&(suffix, shift)| (suffix, NANOS << shift));
-        let exact = decimal.chain(binary).filter(|(_, step)| self.0 % step == 0);
-        let spellings = exact.map(|(suffix, step)| format!("{}{suffix}", self.0 / step));
+        let exact = steps().filter(|(_, step)| self.nanos % step == 0);
+        let spellings = exact.map(|(suffix, step)| format!("{}{suffix}", self.nanos / step));
         out.pad(&spellings.min_by_key(String::len).unwrap_or_default())
     }
 }
@@ -174,7 +228,7 @@ impl de::Visitor<'_> for StringOrNumber {
     }
 
     fn visit_u64<E>(self, units: u64) -> Result<Quantity, E> {
-        Ok(Quantity(i128::from(units) * NANOS))
+        Ok(Quantity::from_nanos(i128::from(units) * NANOS))
     }
 
     // A float prints as the shortest decimal that reads back the same, which is what was typed.
@@ -235,6 +289,19 @@ mod tests {
     fn malformed_text_is_refused() {
         for text in ["", "Gi", "1K", "1GB", "1.2.3", "1 Gi", "--1", "1e", "1e1.5", "."] {
             assert!(text.parse::<Quantity>().is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_sum_is_printed_in_the_notation_of_its_first_term() {
+        for (terms, canonical) in [
+            (["0", "1.5Gi"], "1536Mi"),
+            (["0.5", "0"], "500m"),
+            (["128Mi", "500M"], "634217728"),
+            (["2G", "256Mi"], "2268435456"),
+            (["256Mi", "2G"], "2215269Ki"),
+        ] {
+            assert_eq!((quantity(terms[0]) + quantity(terms[1])).canonical(), canonical);
         }
     }
 

@@ -39,6 +39,7 @@ api_structs! {
     pub struct ReplicationController {
         metadata: Meta,
         spec: ReplicationControllerSpec,
+        status: WorkloadStatus,
     }
 
     pub struct ReplicationControllerSpec {
@@ -56,6 +57,13 @@ api_structs! {
 
     pub struct WorkloadStatus {
         conditions: Vec<Condition>,
+        observed_generation: i64,
+        replicas: i32,
+        desired_number_scheduled: i32,
+        current_number_scheduled: i32,
+        start_time: Option<Time>,
+        active: i32,
+        failed: i32,
         succeeded: i32,
         update_revision: Text,
     }
@@ -76,6 +84,7 @@ api_structs! {
         manual_selector: bool,
         suspend: bool,
         paused: bool,
+        min_ready_seconds: i32,
         service_name: Text,
     }
 
@@ -131,12 +140,25 @@ impl Workload {
 }
 
 impl WorkloadStatus {
-    /// Whether a Job has succeeded or failed for good.
+    /// The condition, if it is true.
+    pub fn holding(&self, kind: ConditionKind) -> Option<&Condition> {
+        self.conditions.iter().find(|it| it.kind == Some(kind) && it.status == Truth::True)
+    }
+
+    /// Whether a Job has succeeded or failed for good, even if its last pods still end.
     pub fn is_finished(&self) -> bool {
-        self.conditions.iter().any(|it| {
-            matches!(it.kind, Some(ConditionKind::Complete | ConditionKind::Failed))
-                && it.status == Truth::True
-        })
+        use ConditionKind::{Complete, Failed, FailureTarget, SuccessCriteriaMet};
+        let ends = [Complete, Failed, FailureTarget, SuccessCriteriaMet];
+        ends.into_iter().any(|kind| self.holding(kind).is_some())
+    }
+
+    /// Whether a controller has written it. A hand-written workload's, or a manifest's, says nothing.
+    pub fn is_written(&self) -> bool {
+        let signs = [ConditionKind::ReplicaFailure, ConditionKind::Suspended];
+        self.observed_generation > 0
+            || self.replicas.max(self.desired_number_scheduled).max(self.active) > 0
+            || self.start_time.is_some()
+            || signs.into_iter().any(|kind| self.holding(kind).is_some())
     }
 }
 

@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use super::{WhatIf, WhatIfError, WhatIfResult};
 use crate::{
-    advisors::{AdvisorContext, Cause, SchedulerDown},
+    advisors::{AdvisorContext, Cause, SchedulerDown, Shortfall, shortfalls},
     cluster::Cluster,
     config::{Config, ConfigError, Edit},
     controlplane::admission,
     fixes::{Fixer, Reality},
     framework::{Registry, Scheduler},
-    model::{Caveat, CaveatCode, Kind, Time, catalogue::Catalogue},
+    model::{Caveat, CaveatCode, Kind, Text, Time, catalogue::Catalogue},
     release::ReleaseChoice,
     source::{ClusterData, ConfigClue, Origin, Wanted},
 };
@@ -54,6 +54,15 @@ impl Scenario {
             now: self.taken,
             is_real: self.hypothetical.is_empty(),
         }
+    }
+
+    /// The owners that lack pods: those of the what-ifs, and then the others in `namespace`.
+    pub fn shortfalls(&self, namespace: Option<&Text>) -> Vec<Arc<Shortfall>> {
+        let WhatIfResult { shortfalls: refused, scaled, .. } = &self.what_if;
+        let others = shortfalls(self.context(), namespace).into_iter().filter(|it| {
+            !scaled.contains(&it.owner) && refused.iter().all(|own| own.owner != it.owner)
+        });
+        refused.iter().cloned().chain(others).map(Arc::new).collect()
     }
 
     pub fn fixer(&self) -> Fixer<'_> {

@@ -4,6 +4,7 @@
 
 mod cases;
 mod config;
+mod creation;
 mod dumps;
 mod explain;
 mod import_circles;

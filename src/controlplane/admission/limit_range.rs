@@ -39,6 +39,10 @@ pub fn fill(limits: &[&Limit], spec: &mut PodSpec) {
     }
 }
 
+pub fn with_limit_defaults(cluster: &Cluster, pod: &Pod) -> Pod {
+    pod.with_spec(|spec| fill(&of_namespace(cluster, &pod.metadata.namespace), spec))
+}
+
 pub fn violations(limits: &[&Limit], pod: &Pod, release: &Release) -> Vec<RefusalCause> {
     let of_limit = |limit: &&Limit| match limit.kind {
         LimitKind::Container => {

@@ -8,6 +8,9 @@ mod injectors;
 mod limit_range;
 mod mutations;
 mod pod_security;
+pub mod quota;
+mod quota_refusal;
+mod quota_usage;
 mod refusal;
 #[cfg(test)]
 mod tests;
@@ -17,9 +20,11 @@ use std::cmp::Reverse;
 
 pub use self::{
     defaults::{fill_defaults, fill_namespace, uid_for, with_defaults},
+    limit_range::with_limit_defaults,
     mutations::{Doubt, Mutations},
     pod_security::SecurityViolations,
-    refusal::{Refusal, RefusalCause},
+    quota_refusal::{QuotaLine, QuotaRefusal},
+    refusal::{Bound, Refusal, RefusalCause},
 };
 use crate::{
     cluster::Cluster,

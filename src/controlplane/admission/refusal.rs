@@ -4,7 +4,11 @@ use std::fmt;
 
 use itertools::Itertools;
 
-use crate::model::{Kind, PreemptionPolicy, Quantity, Text, admission::LimitKind};
+use super::quota_refusal::QuotaRefusal;
+use crate::{
+    cluster::Cluster,
+    model::{Kind, PreemptionPolicy, Quantity, Text, admission::LimitKind},
+};
 
 /// Every cause, and at least one.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -14,6 +18,25 @@ pub struct Refusal(pub Vec<RefusalCause>);
 impl Refusal {
     pub fn of(causes: Vec<RefusalCause>) -> Option<Self> {
         (!causes.is_empty()).then_some(Self(causes))
+    }
+
+    /// The causes of the first step of admission that fails, which is all that the API server tells.
+    pub fn first_step(&self) -> Vec<&RefusalCause> {
+        self.0.iter().min_set_by_key(|cause| match cause {
+            RefusalCause::Invalid { .. } => 1,
+            RefusalCause::LimitRange(_) => 2,
+            RefusalCause::PodSecurity { .. } => 3,
+            RefusalCause::Quota(_) => 4,
+            _ => 0,
+        })
+    }
+
+    /// What the API server answers.
+    pub fn message(&self) -> String {
+        match &self.first_step().iter().map(ToString::to_string).unique().collect_vec()[..] {
+            [one] => one.clone(),
+            several => format!("[{}]", several.join(", ")),
+        }
     }
 }
 
@@ -52,8 +75,10 @@ pub enum RefusalCause {
     NoNamespace(Text),
     #[error("unable to create new content in namespace {0} because it is being terminated")]
     NamespaceTerminating(Text),
-    #[error("violates PodSecurity \"{level}\": {}", .checks.join(", "))]
-    PodSecurity { level: SecurityLevel, checks: Vec<&'static str> },
+    #[error("violates PodSecurity \"{level}:{version}\": {}", .checks.join(", "))]
+    PodSecurity { level: SecurityLevel, version: Text, checks: Vec<String> },
+    #[error("{0}")]
+    Quota(QuotaRefusal),
 }
 
 /// A Pod Security Standard that refuses some pods, the laxer one first.
@@ -67,6 +92,11 @@ pub enum SecurityLevel {
 impl RefusalCause {
     pub fn invalid(field: impl ToString, rule: impl ToString) -> Self {
         Self::Invalid { field: field.to_string(), rule: rule.to_string() }
+    }
+
+    /// Whether it is for want of an object that the cluster may have and whynode has not read.
+    pub fn is_doubtful(&self, cluster: &Cluster) -> bool {
+        self.missing_kind().is_some_and(|it| cluster.gap(it).is_some() || cluster.may_lack(it))
     }
 
     /// The kind of the object that was not found, if that is the cause.
@@ -117,13 +147,14 @@ impl fmt::Display for LimitViolation {
             (Bound::Min(_) | Bound::Max(_), _, it) => {
                 write!(out, ", but limit is {}", it.unwrap_or_default())
             }
-            (Bound::Ratio(_), None | Some(Quantity::ZERO), _) => {
+            (Bound::Ratio(_), it, _) if it.unwrap_or_default() == Quantity::ZERO => {
                 write!(out, ", but no request is specified or request is 0")
             }
-            (Bound::Ratio(_), _, None | Some(Quantity::ZERO)) => {
+            (Bound::Ratio(_), _, it) if it.unwrap_or_default() == Quantity::ZERO => {
                 write!(out, ", but no limit is specified or limit is 0")
             }
-            (Bound::Ratio(_), Some(request), Some(limit)) => {
+            (Bound::Ratio(_), request, limit) => {
+                let (request, limit) = (request.unwrap_or_default(), limit.unwrap_or_default());
                 let ratio = limit.millis() as f64 / request.millis() as f64;
                 write!(out, ", but provided ratio is {ratio:.6}")
             }

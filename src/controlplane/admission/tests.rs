@@ -100,7 +100,7 @@ fn an_invalid_pod_is_refused_by_field() {
     for (spec, expected) in [
         (
             "containers: [{resources: {requests: {cpu: 2}, limits: {cpu: 1}}}]".to_owned(),
-            "spec.containers[0].resources.requests[cpu]: must be less than or equal to cpu limit of 1",
+            "spec.containers[0].resources.requests: Invalid value: \"2\": must be less than or equal to cpu limit of 1",
         ),
         ("containers: [{resources: {requests: {a.io/gpu: 1}}}]".to_owned(), "Limit must be set"),
         ("containers: [{resources: {limits: {a.io/gpu: 0.5}}}]".to_owned(), "must be an integer"),

@@ -90,18 +90,22 @@ impl Problems {
             self.require(request >= Quantity::ZERO, &field, "must be greater than or equal to 0");
             let is_whole = Quantity::from_units(request.units()) == request;
             self.require(!is_extended || is_whole, &field, "must be an integer");
+            let (list, own) = (format!("{container}.resources.requests"), invalid_value(request));
             match resources.limits.get(name) {
                 Some(&limit) if is_huge || is_extended => {
                     self.require(
                         request == limit,
-                        &field,
-                        format_args!("must be equal to {name} limit of {limit}"),
+                        &list,
+                        format_args!("{own}: must be equal to {name} limit of {limit}"),
                     );
                 }
                 Some(&limit) => self.require(
                     request <= limit,
-                    &field,
-                    format_args!("must be less than or equal to {name} limit of {limit}"),
+                    &list,
+                    format_args!(
+                        "{own}: must be less than or equal to {name} limit of {}",
+                        limit.canonical()
+                    ),
                 ),
                 None => self.require(
                     !is_huge && !is_extended,
@@ -115,11 +119,14 @@ impl Problems {
     fn pod_level_resources(&mut self, pod: &Pod, release: &Release) {
         let Some(resources) = &pod.spec.resources else { return };
         for (name, total) in RequestRules::incoming(release).containers_total(pod).iter() {
+            let Some(&request) = resources.requests.get(name) else { continue };
             self.require(
-                resources.requests.get(name).is_none_or(|request| request >= total),
+                request >= *total,
                 format_args!("resources.requests[{name}]"),
                 format_args!(
-                    "must be greater than or equal to aggregate container requests of {total}"
+                    "{}: must be greater than or equal to aggregate container requests of {}",
+                    invalid_value(request),
+                    total.canonical()
                 ),
             );
         }
@@ -296,4 +303,8 @@ fn pod_terms(spec: &PodSpec) -> impl Iterator<Item = (String, &PodTerm)> {
             }),
         )
     })
+}
+
+fn invalid_value(quantity: Quantity) -> String {
+    format!("Invalid value: {:?}", quantity.canonical())
 }

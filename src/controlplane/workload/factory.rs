@@ -18,8 +18,9 @@ use crate::{
     cluster::{Cluster, Controller, NodeInfo},
     controlplane::{
         admission::{
-            Mutations, Refusal, RefusalCause, admit, namespace_refusal, readmit, uid_for,
-            with_defaults,
+            Mutations, Refusal, RefusalCause, admit, admit_anyway, admit_claim, namespace_refusal,
+            quota::{self, Charged},
+            readmit, uid_for, with_defaults,
         },
         claims::{Claims, renew_claims},
     },
@@ -82,6 +83,14 @@ impl PodFactory {
             let workload = Controller::new(object.kind(), object.key());
             Self::stored(cluster, &workload, &index.remove(&workload).unwrap_or_default())
         })
+    }
+
+    /// As [`PodFactory::of`] for each, reading a namespace's pods only once.
+    pub fn of_each(cluster: &Cluster, workloads: &[Controller]) -> Vec<Option<Self>> {
+        let namespaces = workloads.iter().map(|it| &it.key.namespace).collect();
+        let mut index = Owned::in_namespaces(cluster, &namespaces);
+        let factory = |it| Self::stored(cluster, it, &index.remove(it).unwrap_or_default());
+        workloads.iter().map(factory).collect()
     }
 
     /// For an object of a manifest, as if it were applied. `None` if it makes no pods.
@@ -230,6 +239,11 @@ impl PodFactory {
         self.state.current.iter().chain(&self.state.outdated)
     }
 
+    /// Its pods of earlier templates.
+    pub fn outdated(&self) -> &[Arc<Pod>] {
+        &self.state.outdated
+    }
+
     /// How many pods it wants to run at once.
     pub fn wanted(&self, cluster: &Cluster) -> usize {
         self.kind.wanted(&self.state, cluster)
@@ -238,10 +252,21 @@ impl PodFactory {
     /// The pod that it would create next, after admission. The cluster stays as it is, so the
     /// pod's new claims are not in it.
     pub fn next_pod(&self, cluster: &Cluster) -> Result<Pod, Refusal> {
+        self.admitted(cluster, self.submitted(&self.next_id(cluster)).0)
+    }
+
+    pub fn next_id(&self, cluster: &Cluster) -> PodId {
         let one_more = self.wanted(cluster).max(self.state.current.len() + 1);
-        let slot = self.plan(Some(one_more), cluster).slots.next();
-        let id = slot.map_or(PodId::Index(0), |slot| slot.id);
-        self.admitted(cluster, self.submitted(&id).0)
+        self.plan(Some(one_more), cluster).slots.next().map_or(PodId::Index(0), |slot| slot.id)
+    }
+
+    /// A pod admitted as far as it can be, and why it is refused. Quotas are not asked.
+    pub fn attempt(&self, cluster: &Cluster, id: &PodId) -> (Pod, Option<Refusal>) {
+        let (pod, _) = self.submitted(id);
+        match self.admitted(cluster, pod.clone()) {
+            Ok(pod) => (pod, None),
+            Err(refusal) => (admit_anyway(cluster, pod).0, Some(refusal)),
+        }
     }
 
     /// The way to `wanted` pods of its template, or with `None` to as many as fit.
@@ -259,7 +284,8 @@ impl PodFactory {
         daemon_set::runs_on(&self.state, node, cluster)
     }
 
-    /// The pod as the API server stores it. Its claims are put in the cluster; it is not.
+    /// The pod as the API server stores it. Its claims are put in the cluster, and the quotas are
+    /// charged for all; the pod itself is not put there.
     pub fn create(
         &self,
         cluster: &mut Cluster,
@@ -267,8 +293,16 @@ impl PodFactory {
         claims: &mut Claims,
     ) -> Result<Pod, Refusal> {
         let (pod, own_claims) = self.submitted(id);
-        own_claims.into_iter().for_each(|claim| claims.create(cluster, claim));
+        let refuse = |cause| Refusal(vec![RefusalCause::Quota(cause)]);
+        for claim in own_claims {
+            if cluster.get::<PersistentVolumeClaim>(&claim.metadata.key()).is_none() {
+                let admitted = admit_claim(cluster, claim.clone());
+                quota::admit(cluster, Charged::Claim(&admitted)).map_err(refuse)?;
+                claims.create(cluster, claim);
+            }
+        }
         let mut pod = self.admitted(cluster, pod)?;
+        quota::admit(cluster, Charged::Pod(&pod)).map_err(refuse)?;
         renew_claims(cluster, &mut pod, claims);
         Ok(pod)
     }
@@ -284,7 +318,8 @@ impl PodFactory {
 
     fn admitted(&self, cluster: &Cluster, pod: Pod) -> Result<Pod, Refusal> {
         let Some(mutations) = self.mutations(cluster) else { return readmit(cluster, pod) };
-        let mutated = self.pod_refusal.clone().map_or_else(|| mutations.apply(&pod), Err);
-        admit(cluster, mutated.map_err(|cause| Refusal(vec![cause]))?)
+        let admitted = admit(cluster, mutations.apply(&pod).map_err(|cause| Refusal(vec![cause]))?);
+        let Some(cause) = self.pod_refusal.clone() else { return admitted };
+        Err(Refusal(admitted.err().into_iter().flat_map(|it| it.0).chain([cause]).collect()))
     }
 }

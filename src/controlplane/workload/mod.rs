@@ -19,5 +19,6 @@ pub use self::{
     kind::WorkloadKind,
     plan::{Obstacle, RolloutPlan, Slot},
     state::{PodId, TemplateChange},
+    stateful_set::missing_claims,
     update::{RunningPods, TemplateUpdate, WaitingPod},
 };

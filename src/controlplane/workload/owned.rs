@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use crate::{
     cluster::{Cluster, Controller},
-    model::{Kind, Object, Pod, workload::Workload},
+    model::{Kind, Object, Pod, Text, workload::Workload},
 };
 
 /// What one workload controls, directly or through another object, in name order.
@@ -34,15 +34,27 @@ impl Owned {
         Self::index(cluster, cluster.all::<Pod>(), replica_sets(cluster))
     }
 
+    pub fn in_namespaces(cluster: &Cluster, names: &HashSet<&Text>) -> HashMap<Controller, Self> {
+        let pods = names.iter().flat_map(|name| cluster.in_namespace::<Pod>(name));
+        let sets = replica_sets(cluster).filter(|set| names.contains(&set.metadata.namespace));
+        Self::index(cluster, pods, sets)
+    }
+
     fn index<'a>(
         cluster: &Cluster,
         pods: impl Iterator<Item = &'a Arc<Pod>>,
         sets: impl Iterator<Item = &'a Arc<Workload>>,
     ) -> HashMap<Controller, Self> {
         let mut index = HashMap::<_, Self>::default();
-        for pod in pods.filter(|pod| !pod.metadata.is_terminating()) {
-            for controller in cluster.controllers(pod) {
-                index.entry(controller).or_default().pods.push(pod.clone());
+        // Replicas are neighbours in key order, so their controllers are looked up once.
+        let pods = pods.filter(|pod| !pod.metadata.is_terminating()).collect::<Vec<_>>();
+        let are_replicas = |a: &&Arc<Pod>, b: &&Arc<Pod>| {
+            let (a, b) = (&a.metadata, &b.metadata);
+            a.namespace == b.namespace && a.owner_references == b.owner_references
+        };
+        for replicas in pods.chunk_by(are_replicas) {
+            for controller in cluster.controllers(replicas[0]) {
+                index.entry(controller).or_default().pods.extend(replicas.iter().copied().cloned());
             }
         }
         for set in sets {

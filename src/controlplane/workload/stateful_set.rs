@@ -12,9 +12,10 @@ use super::{
     update::{RunningPods, TemplateUpdate, WaitingPod},
 };
 use crate::{
-    cluster::Cluster,
+    cluster::{Cluster, Controller},
+    controlplane::admission::admit_claim,
     model::{
-        Key, Meta, Pod, Text, edit,
+        Key, Meta, Pod, edit,
         storage::{ClaimSource, PersistentVolumeClaim, Volume},
         workload::{PodManagement, StrategyKind, Workload, WorkloadSpec},
     },
@@ -71,17 +72,13 @@ impl WorkloadKind for StatefulSet {
         let (mut claims, mut volumes) = (Vec::new(), Vec::new());
         for template in &state.spec.volume_claim_templates {
             let name = template.metadata.name.clone();
-            let claim_name = Text::from(format!("{name}-{pod_name}"));
-            let mut metadata = Meta {
-                name: claim_name.clone(),
-                namespace: pod.metadata.namespace.clone(),
-                ..template.metadata.clone()
-            };
+            let mut claim = claim_for(template, pod);
             for (key, value) in state.spec.selector.iter().flat_map(|it| it.match_labels.iter()) {
-                set_label(&mut metadata, key, value);
+                set_label(&mut claim.metadata, key, value);
             }
-            claims.push(PersistentVolumeClaim { metadata, ..template.clone() });
+            let claim_name = claim.metadata.name.clone();
             let persistent_volume_claim = Some(ClaimSource { claim_name });
+            claims.push(claim);
             volumes.push(Volume { name, persistent_volume_claim, ..Volume::default() });
         }
         edit(&mut pod.spec, |spec| {
@@ -154,6 +151,26 @@ impl WorkloadKind for StatefulSet {
         let mut pods = keys.map_while(|key| cluster.get::<Pod>(&key));
         pods.find(|pod| pod.is_down()).map(|pod| pod.key())
     }
+}
+
+/// The claims that the pod's StatefulSet has yet to make for it.
+pub fn missing_claims(cluster: &Cluster, pod: &Pod) -> Vec<PersistentVolumeClaim> {
+    let set = Controller::of(&pod.metadata).and_then(|owner| cluster.workload(&owner));
+    let templates = set.into_iter().flat_map(|set| &set.spec.volume_claim_templates);
+    let claims = templates.map(|template| claim_for(template, pod));
+    let is_missing = |claim: &PersistentVolumeClaim| {
+        cluster.get::<PersistentVolumeClaim>(&claim.metadata.key()).is_none()
+    };
+    claims.filter(is_missing).map(|claim| admit_claim(cluster, claim)).collect()
+}
+
+fn claim_for(template: &PersistentVolumeClaim, pod: &Pod) -> PersistentVolumeClaim {
+    let metadata = Meta {
+        name: format!("{}-{}", template.metadata.name, pod.name()).into(),
+        namespace: pod.metadata.namespace.clone(),
+        ..template.metadata.clone()
+    };
+    PersistentVolumeClaim { metadata, ..template.clone() }
 }
 
 fn ordinal_of(pod: &Pod) -> Option<usize> {

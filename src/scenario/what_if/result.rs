@@ -16,6 +16,7 @@ use super::{
     rollout::Rollout,
 };
 use crate::{
+    advisors::Shortfall,
     cluster::{Cluster, Controller},
     controlplane::{drain::DrainOptions, workload::PodFactory},
     framework::{Outcome, Scheduler},
@@ -34,6 +35,10 @@ pub struct WhatIfResult {
     pub caveats: Vec<Caveat>,
     /// The workloads that come from a manifest, which no command can change yet.
     unapplied: Vec<Controller>,
+    /// The workloads whose pods the API server would refuse.
+    pub shortfalls: Vec<Shortfall>,
+    /// The workloads that were given a number of replicas, which the cluster does not show.
+    pub scaled: Vec<Controller>,
 }
 
 /// What the what-ifs came to.
@@ -167,6 +172,7 @@ impl WhatIfResult {
         }
         let rollouts = workloads.into_iter().map(|(factory, replicas)| {
             let replicas = replicas.filter(|_| factory.kind().is_scalable());
+            self.scaled.extend(replicas.map(|_| factory.workload().clone()));
             Rollout::start(factory, replicas, run)
         });
         let mut rollouts = rollouts.collect_vec();
@@ -179,7 +185,11 @@ impl WhatIfResult {
             .into_iter()
             .for_each(|&(_, last)| Rollout::allow_counting(&mut rollouts[last]));
         while order.iter().fold(false, |moved, &(_, it)| rollouts[it].advance(run) | moved) {}
-        self.findings.batches.extend(rollouts.into_iter().map(|rollout| rollout.finish(run)));
+        for rollout in rollouts {
+            let (batch, shortfall) = rollout.finish(run);
+            self.findings.batches.push(batch);
+            self.shortfalls.extend(shortfall);
+        }
         self.findings.batches.extend(others);
         Ok(())
     }

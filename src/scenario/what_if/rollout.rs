@@ -8,9 +8,13 @@ use itertools::Itertools;
 
 use super::{batch::Batch, change::Replicas, dry_run::DryRun};
 use crate::{
+    advisors::Shortfall,
     cluster::Cluster,
     controlplane::{
-        admission::{Doubt, Refusal, RefusalCause},
+        admission::{
+            Doubt, Refusal,
+            quota::{self, Charged},
+        },
         workload::{Obstacle, PodFactory, RolloutPlan, Slot},
     },
     framework::Outcome,
@@ -32,7 +36,9 @@ pub(super) struct Rollout {
     factory: PodFactory,
     plan: RolloutPlan,
     waiting: Vec<Waiting>,
-    /// Whether no more pods are made: the API server refuses them, or they have been counted.
+    /// The pod that the API server refused last. It is tried again, since a quota may get room.
+    refused: Option<(Slot, Refusal)>,
+    /// Whether no more pods are made: the API server refuses the workload, or they have been counted.
     is_over: bool,
     /// Whether the rest may be counted without being placed, which leaves their room to others.
     may_count: bool,
@@ -49,8 +55,15 @@ impl Rollout {
         let (workload, plan) = (factory.workload(), factory.plan(wanted, &run.cluster));
         let batch =
             Batch::new(format!("{}/{}", workload.key.namespace, factory.title()), plan.wanted);
-        let mut rollout =
-            Self { factory, plan, waiting: Vec::new(), is_over: false, may_count: false, batch };
+        let mut rollout = Self {
+            factory,
+            plan,
+            waiting: Vec::new(),
+            refused: None,
+            is_over: false,
+            may_count: false,
+            batch,
+        };
         match rollout.factory.refusal().cloned() {
             Some(refusal) => {
                 rollout.plan = RolloutPlan::empty(wanted);
@@ -63,7 +76,7 @@ impl Rollout {
 
     fn begin(&mut self, run: &mut DryRun<'_>) {
         self.factory.store(&mut run.cluster);
-        self.plan.surplus.iter().for_each(|pod| run.cluster.evict(&pod.key()));
+        self.plan.surplus.iter().for_each(|pod| remove(pod, run));
         for pod in std::mem::take(&mut self.plan.deleted_first) {
             self.delete(&pod, run);
         }
@@ -105,10 +118,9 @@ impl Rollout {
             {
                 let is_unseen = run.is_past_listing() && self.plan.scaled_down.is_empty();
                 let rest = self.wanted().saturating_sub(self.batch.placed);
-                if is_unseen && rest > MOST_WAITING && std::mem::take(&mut self.may_count) {
-                    self.is_over = run.count_rest(&new.pod, rest, &mut self.batch);
-                }
-                if !self.is_over {
+                let may_count =
+                    is_unseen && rest > MOST_WAITING && std::mem::take(&mut self.may_count);
+                if !(may_count && self.count_rest(&new.pod, rest, run)) {
                     self.place(new, run);
                 }
             }
@@ -121,6 +133,20 @@ impl Rollout {
                 self.delete(&pod, run);
             }
         }
+    }
+
+    /// Counts `pod` and those after it, `rest` in all. Where a quota ends the count, the next pod
+    /// is still made, to be refused.
+    fn count_rest(&mut self, pod: &Arc<Pod>, rest: usize, run: &mut DryRun<'_>) -> bool {
+        let room = quota::room(&run.cluster, pod).map_or(rest, |(_, more)| more.saturating_add(1));
+        let (most, before) = (rest.min(room), self.batch.placed);
+        let is_counted = run.count_rest(pod, most, &mut self.batch);
+        if is_counted && most < rest && self.batch.placed - before == most {
+            quota::charge(&mut run.cluster, Charged::Pod(pod), most - 1);
+        } else {
+            self.is_over = is_counted;
+        }
+        is_counted
     }
 
     /// How many more pods the controller may have at this moment.
@@ -165,11 +191,19 @@ impl Rollout {
     }
 
     fn create(&mut self, run: &mut DryRun<'_>) -> Option<Waiting> {
-        let Slot { id, mut replaces } = self.plan.slots.next()?;
-        let created = self.factory.create(&mut run.cluster, &id, &mut run.claims);
-        let pod =
-            created.inspect_err(|refusal| self.refuse("the pod", refusal, &run.cluster)).ok()?;
-        if let Some(old) = replaces.take_if(|old| !self.plan.surges || old.is(&pod)) {
+        let again = self.refused.take().map(|(slot, _)| slot);
+        let Slot { id, mut replaces } = again.or_else(|| self.plan.slots.next())?;
+        if let Some(old) = replaces.take_if(|_| !self.plan.surges) {
+            self.delete(&old, run);
+        }
+        let pod = match self.factory.create(&mut run.cluster, &id, &mut run.claims) {
+            Ok(pod) => pod,
+            Err(refusal) => {
+                self.refused = Some((Slot { id, replaces }, refusal));
+                return None;
+            }
+        };
+        if let Some(old) = replaces.take_if(|old| old.is(&pod)) {
             self.delete(&old, run);
         }
         self.batch.first_pod.get_or_insert_with(|| pod.clone());
@@ -177,16 +211,13 @@ impl Rollout {
     }
 
     fn delete(&mut self, outdated: &Pod, run: &mut DryRun<'_>) {
-        run.cluster.evict(&outdated.key());
+        remove(outdated, run);
         self.batch.replaced += 1;
     }
 
     fn refuse(&mut self, object: &str, refusal: &Refusal, cluster: &Cluster) {
         self.is_over = true;
-        let is_unread = |cause: &RefusalCause| {
-            cause.missing_kind().is_some_and(|it| cluster.gap(it).is_some() || cluster.may_lack(it))
-        };
-        if refusal.0.iter().all(is_unread) {
+        if refusal.0.iter().all(|cause| cause.is_doubtful(cluster)) {
             self.batch.record(Outcome::Unknown);
             let cause =
                 format!("Cannot tell: whynode may not have all classes, and in those {refusal}");
@@ -197,8 +228,19 @@ impl Rollout {
         self.batch.stopped_by = Some(format!("The API server would refuse {object}: {refusal}"));
     }
 
-    pub fn finish(mut self, run: &mut DryRun<'_>) -> Batch {
-        let is_short = self.batch.placed < self.wanted() && !self.is_over;
+    /// The pods that the controller asks for and does not get, if it wants a certain number.
+    fn shortfall(&self, refused: &Slot, cluster: &Cluster) -> Option<Shortfall> {
+        let wanted = self.batch.wanted.filter(|_| self.batch.outcome != Outcome::Unknown)?;
+        let is_there = |old: &&Arc<Pod>| cluster.get::<Pod>(&old.key()) == Some(old);
+        let old = self.factory.outdated().iter().filter(is_there).count();
+        let made = self.batch.placed + self.waiting.len();
+        let filled = made + old.saturating_sub(self.plan.scaled_down.len());
+        let missing = wanted.saturating_sub(filled).min(self.headroom()).max(1);
+        Some(Shortfall::new(cluster, &self.factory, &refused.id, wanted, missing))
+    }
+
+    pub fn finish(mut self, run: &mut DryRun<'_>) -> (Batch, Option<Shortfall>) {
+        let is_short = self.batch.placed < self.wanted() && !self.is_over && self.refused.is_none();
         self.batch.cut_short = is_short && self.waiting.is_empty();
         // Their controller would make the other replicas too, and they would wait as well.
         if self.factory.kind().has_alike_pods() && !self.is_unbounded() {
@@ -211,6 +253,11 @@ impl Rollout {
         }
         let pods = self.waiting.iter().map(|it| it.pod.clone()).collect_vec();
         run.leave_pending(&pods, &mut self.batch);
+        let refused = self.refused.take();
+        let shortfall = refused.as_ref().and_then(|(slot, refusal)| {
+            self.refuse("the pod", refusal, &run.cluster);
+            self.shortfall(slot, &run.cluster)
+        });
 
         let Self { mut batch, plan, factory, .. } = self;
         match batch.wanted {
@@ -239,13 +286,30 @@ impl Rollout {
                 words::count(plan.scaled_down.len(), "old pod")
             ));
         }
+        if !plan.scaled_down.is_empty() && pods.is_empty() && refused.is_some() {
+            remarks.push(format!(
+                "The rollout is stuck: maxUnavailable keeps {} running until a new one is created.",
+                words::count(plan.scaled_down.len(), "old pod")
+            ));
+        }
+        let last = batch.first_pod.as_ref().filter(|_| refused.is_none() && run.unlisted == 0);
+        if let Some((name, more)) = last.and_then(|pod| quota::room(&run.cluster, pod)) {
+            remarks.push(format!("The quota {name} then has room for {more} more."));
+        }
         remarks.extend(admission_remark(&factory, &batch, run));
         if let Some(cause) = doubt(&factory, &batch, run) {
             batch.outcome = Outcome::Unknown;
             headline = Some(format!("Cannot tell, since {cause}. By what is known:"));
         }
         batch.summarize(headline, "", remarks);
-        batch
+        (batch, shortfall)
+    }
+}
+
+fn remove(pod: &Pod, run: &mut DryRun<'_>) {
+    if run.cluster.get::<Pod>(&pod.key()).is_some() {
+        quota::release(&mut run.cluster, pod);
+        run.cluster.evict(&pod.key());
     }
 }
 

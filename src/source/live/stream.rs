@@ -270,7 +270,7 @@ impl Stream {
 
 /// What a field selector cannot say, or a server might ignore.
 pub(super) fn matters(object: &Object) -> bool {
-    const REASONS: [&str; 3] = ["FailedScheduling", "Scheduled", "Preempted"];
+    const REASONS: [&str; 4] = ["FailedScheduling", "Scheduled", "Preempted", "FailedCreate"];
     const REPORTERS: [&str; 4] = ["scheduler", "autoscaler", "karpenter", "eks-auto-mode"];
     let Object::Event(event) = object else {
         return object.kind().includes(&object.meta().namespace, &object.meta().name);

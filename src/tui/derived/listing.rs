@@ -6,7 +6,6 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 
 use crate::{
-    advisors::shortfalls,
     cluster::Cluster,
     insight::{Group, PodState, Triage, Verdict},
     model::{Kind, Pod, Time},
@@ -45,8 +44,10 @@ impl Listing {
         });
         let mut groups = what_if_groups(scenario);
         let what_ifs = groups.len();
-        let lacking = shortfalls(scenario.context(), scope.namespace.as_ref()).into_iter();
-        let lacking = lacking.filter(|it| scope.has(&it.pod)).map(Arc::new).collect_vec();
+        let lacking = scenario.shortfalls(scope.namespace.as_ref()).into_iter();
+        let lacking = lacking
+            .filter(|it| scope.has(&it.pod) || scenario.what_if.shortfalls.contains(it))
+            .collect_vec();
         groups.extend(Triage::of(scenario.context(), waiting.cloned(), &lacking).groups);
         Self {
             placed: placed.cloned().collect(),

@@ -12,7 +12,7 @@ fn each_kind_is_listed_once_and_narrowly() {
 
     for (plural, narrowing) in [
         ("/pods", "status.phase%21%3DSucceeded%2Cstatus.phase%21%3DFailed"),
-        ("/events", "involvedObject.kind%3DPod%2Csource%21%3Dkubelet"),
+        ("/events", "reason%21%3DSuccessfulCreate"),
         ("/kube-system/leases", "metadata.name%3Dkube-scheduler"),
     ] {
         let lists = rig.server.requests(|it| it.lists(plural));

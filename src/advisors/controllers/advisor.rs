@@ -13,11 +13,10 @@ use super::{
 use crate::{
     advisors::{
         advisor::{Advice, Advisor, AdvisorContext},
-        cause::Cause,
+        cause::{Cause, Stage},
         shortfall::Shortfall,
     },
     cluster::Cluster,
-    controlplane::workload::workload_kind,
     model::Text,
 };
 
@@ -35,8 +34,9 @@ impl Advisor for Controllers {
 
     fn workload(&self, cx: AdvisorContext<'_>, shortfall: &Shortfall, advice: &mut Advice) {
         let (cluster, owner) = (cx.cluster, &shortfall.owner);
-        // A queue's own object makes no pods.
-        if owner.known_kind().is_some_and(|kind| workload_kind(kind).is_none()) {
+        // What a queue holds does not ask for pods yet.
+        let is_queued = advice.causes.iter().any(|cause| cause.stage() == Stage::Queue);
+        if is_queued || advice.queue.is_some() {
             return;
         }
         let is_unexplained = advice.causes.is_empty() && census::is_counted_short(cluster, owner);

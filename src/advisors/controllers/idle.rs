@@ -17,6 +17,7 @@ use crate::{
         Key, Kind, Object, Pod,
         workload::{StrategyKind, Workload},
     },
+    words,
 };
 
 /// A suspended Job with this label waits for Kueue, and is not for people to resume.
@@ -37,7 +38,8 @@ enum State {
     Retrying(String),
     /// An old pod that must be gone first.
     Terminating(Key),
-    Unknown,
+    /// With the kinds that could show a cause and were not read.
+    Unknown(Vec<Kind>),
 }
 
 impl Idle {
@@ -72,7 +74,10 @@ impl Idle {
         };
         let state = (report.map(|it| State::Retrying(it.message)))
             .or_else(|| waits_for_old.then(terminating).flatten().map(State::Terminating));
-        Some(Self { state: state.unwrap_or(State::Unknown), owner })
+        let is_unread = |&kind: &Kind| cluster.gap(kind).is_some() || cluster.may_lack(kind);
+        let unread =
+            [Kind::Event, Kind::ResourceQuota, Kind::LimitRange].into_iter().filter(is_unread);
+        Some(Self { state: state.unwrap_or_else(|| State::Unknown(unread.collect())), owner })
     }
 }
 
@@ -87,7 +92,7 @@ impl Cause for Idle {
             State::Suspended(_) => "suspended",
             State::Retrying(_) => "retrying",
             State::Terminating(_) => "terminating",
-            State::Unknown => "unknown",
+            State::Unknown(_) => "unknown",
         };
         code.into()
     }
@@ -107,7 +112,7 @@ impl Cause for Idle {
     }
 
     fn topic(&self) -> String {
-        if let State::Unknown = self.state { "no cause found".into() } else { self.code() }
+        if let State::Unknown(_) = self.state { "no cause found".into() } else { self.code() }
     }
 
     fn summary(&self) -> String {
@@ -119,7 +124,7 @@ impl Cause for Idle {
                 "Its last refusal no longer holds. Its controller tries again by itself, after a back-off of up to 17 minutes.".into()
             }
             State::Terminating(pod) => format!("Its controller may be waiting for {pod}, which is still terminating."),
-            State::Unknown => {
+            State::Unknown(_) => {
                 "No cause found: whynode sees nothing that refuses its pods. If this lasts, read its events, and check that kube-controller-manager runs.".into()
             }
         }
@@ -128,6 +133,10 @@ impl Cause for Idle {
     fn details(&self) -> Vec<String> {
         match &self.state {
             State::Retrying(message) => vec![format!("The API server said: {message}")],
+            State::Unknown(unread) if !unread.is_empty() => {
+                let kinds = words::list(unread.iter().map(|kind| kind.plural()), 3);
+                vec![format!("The {kinds} were not read, and may show the cause.")]
+            }
             _ => Vec::new(),
         }
     }

@@ -47,7 +47,7 @@ impl Advisor for Gangs {
                     ..WirePod::default()
                 }));
                 let wanted = usize::try_from(group.spec.min_member).unwrap_or(0).max(1);
-                found.push(Shortfall { owner, wanted, missing: wanted, pod });
+                found.push(Shortfall { owner, wanted, missing: wanted, pod, refusal: None });
             }
         }
     }

@@ -77,6 +77,7 @@ impl Advisor for Kueue {
                     owner,
                     wanted,
                     missing: wanted,
+                    refusal: None,
                     pod,
                 }));
             }
@@ -229,7 +230,7 @@ fn lacking(cluster: &Cluster, owner: &Controller, standing: &Standing) -> Option
     }
     let wanted = sets.iter().map(|it| it.count as usize).sum();
     let pod = next_pod(cluster, owner, &workload.metadata, &template.metadata.labels, spec);
-    Some(Shortfall { owner: owner.clone(), wanted, missing: wanted, pod })
+    Some(Shortfall { owner: owner.clone(), wanted, missing: wanted, pod, refusal: None })
 }
 
 /// `waiting` is the object whose age is the pod's.

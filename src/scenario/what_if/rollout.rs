@@ -18,7 +18,7 @@ use crate::{
         workload::{Obstacle, PodFactory, RolloutPlan, Slot},
     },
     framework::Outcome,
-    model::Pod,
+    model::{Kind, Pod},
     words,
 };
 
@@ -334,7 +334,11 @@ fn doubt(factory: &PodFactory, batch: &Batch, run: &DryRun<'_>) -> Option<String
     let of_operator = (!factory.is_complete()).then(|| {
         format!("the controller of a {} may make more or other pods", factory.workload().kind)
     });
-    of_admission.or(of_volume.or(of_operator).filter(|_| fits))
+    let of_quota = run
+        .cluster
+        .gap(Kind::ResourceQuota)
+        .map(|_| "the resourcequotas could not be read".to_owned());
+    of_admission.or(of_volume.or(of_operator).or(of_quota).filter(|_| fits))
 }
 
 /// What admission adds that the manifest does not show.

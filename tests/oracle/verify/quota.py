@@ -13,12 +13,13 @@ import time
 from oracle.driver import expect
 from oracle.harness import Harness
 from oracle.objects import Object, as_list, condition, node, pod, resource, workload
-from oracle.plane import wait_for
+from oracle.plane import PATIENCE, wait_for
 from oracle.stage import Stage
 
 SHORT = ["--rollouts", "4"]
-# How long a rollout must stand still, with its pods refused, to count as stalled.
-STALL_SECONDS = 3
+# For how many retries, a second apart, a rollout must stand still with its pods refused to count as stalled.
+STALL_ROUNDS = 4
+COUNTS = ["replicas", "updatedReplicas", "readyReplicas"]
 OLD_MILLIS = 500
 
 
@@ -38,9 +39,26 @@ def limit(stage: Stage, namespace: str, millis: int) -> None:
 
 def is_complete(stage: Stage, item: Object) -> bool:
     stored = stage.plane.read(item)
-    counts = [stored["status"].get(name) for name in ("replicas", "updatedReplicas", "readyReplicas")]
+    counts = [stored["status"].get(name) for name in COUNTS]
     is_seen = stored["status"].get("observedGeneration") == stored["metadata"]["generation"]
     return is_seen and counts == [item["spec"]["replicas"]] * 3
+
+
+def prod(stage: Stage, item: Object) -> None:
+    """A new annotation reaches the ReplicaSet, which then tries again without its back-off of minutes."""
+    stage.plane.call("PATCH", stage.plane.path(item), {"metadata": {"annotations": {"retry": str(time.time())}}})
+
+
+def stalls(stage: Stage, item: Object) -> bool:
+    seen, rounds = None, 0
+    while not stage.until(lambda _: is_complete(stage, item), seconds=1):
+        stored = stage.plane.read(item)
+        counts = [stored["status"].get(name) for name in COUNTS]
+        seen, rounds = counts, rounds + 1 if counts == seen else 0
+        if rounds >= (STALL_ROUNDS if condition(stored, "ReplicaFailure") else PATIENCE):
+            return True
+        prod(stage, item)
+    return False
 
 
 def run_fix(stage: Stage, item: Object, last: bool = False) -> None:
@@ -48,7 +66,7 @@ def run_fix(stage: Stage, item: Object, last: bool = False) -> None:
     expect(entry["cause"] == "quota" and entry["fixes"], entry)
     for step in entry["fixes"][-1 if last else 0]["steps"]:
         stage.shell(step["command"])
-    expect(stage.until(lambda _: is_complete(stage, item)), f"it did not finish after {entry['fixes']}")
+    expect(not stalls(stage, item), f"it did not finish after {entry['fixes']}")
 
 
 def live(stage: Stage) -> None:
@@ -63,20 +81,6 @@ def live(stage: Stage) -> None:
         stage.until(lambda _: stage.plane.read(item)["status"].get("readyReplicas") == 3)
         run_fix(stage, item)
         screen.lacks("Quota shop/team|not created")
-
-
-def stalls(stage: Stage, item: Object) -> bool:
-    seen, since = None, 0.0
-
-    def outcome(_: list[Object]) -> str | None:
-        nonlocal seen, since
-        stored = stage.plane.read(item)
-        if stored["status"] != seen or not condition(stored, "ReplicaFailure"):
-            seen, since = stored["status"], time.monotonic()
-        is_still = time.monotonic() > since + STALL_SECONDS
-        return "finishes" if is_complete(stage, item) else "stalls" if is_still else None
-
-    return bool(stage.until(outcome) == "stalls")
 
 
 def rollout(harness: Harness, stage: Stage, index: int, case: tuple[int, int, int, int]) -> None:

@@ -158,7 +158,7 @@ fn no_fix_is_offered_whose_pods_the_quota_would_refuse() {
         .replace("Running", "Pending");
     let lowers = |hard: &str| {
         let report = explain(&[&web, &pending, &quota(hard)], "deploy/web").json();
-        fixes(&report["pods"][0]).iter().any(|it| it.starts_with("Lower"))
+        fixes(&report["pods"][0]).iter().any(|it| it.contains("cpu request"))
     };
     assert!(lowers("pods: 2"));
     assert!(!lowers("pods: 1"));

@@ -121,7 +121,7 @@ impl Cause for Idle {
             State::Suspended(None) => "It is suspended, and makes no pods until it is resumed.".into(),
             State::Suspended(Some(by)) => format!("It is suspended, and makes no pods until {by} resumes it."),
             State::Retrying(_) => {
-                "Its last refusal no longer holds. Its controller tries again by itself, after a back-off of up to 17 minutes.".into()
+                "Its last refusal no longer holds. Its controller tries again after a back-off of up to 17 minutes, or at once if the workload gets a new annotation.".into()
             }
             State::Terminating(pod) => format!("Its controller may be waiting for {pod}, which is still terminating."),
             State::Unknown(_) => {

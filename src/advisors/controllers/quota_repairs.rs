@@ -64,7 +64,7 @@ pub fn raise(
         summary: format!("Raise the quota {}", parts.join(", and ")),
         kind: RemedyKind::Pod,
         harm: Harm::AddsRoom,
-        risk: Some("The quota is there on purpose: agree this with whoever set it.".into()),
+        risk: Some("Agree this with whoever set the quota. The controller may back off for minutes before it tries again.".into()),
         steps,
         changes,
     })

@@ -163,7 +163,7 @@ fn rewritten() -> Registry {
     registry
 }
 
-/// Each pending pod's outcome, with kube-scheduler's message and the verdict on every node.
+/// Each pending pod's outcome, with kube-scheduler's message and every filter's verdict on every node.
 fn answers(role: &str, flags: &[&str]) -> Vec<Value> {
     let mut whynode = Command::new(env::current_exe().unwrap());
     whynode.env_clear().env(ROLE, role).env("HOME", env!("CARGO_MANIFEST_DIR"));
@@ -173,8 +173,7 @@ fn answers(role: &str, flags: &[&str]) -> Vec<Value> {
         .unwrap_or_else(|_| panic!("{flags:?}: {}", String::from_utf8_lossy(&output.stderr)));
     let answer = |pod: &Value| {
         let nodes = pod["nodes"].as_array().into_iter().flatten();
-        let nodes: BTreeMap<_, _> =
-            nodes.map(|it| (text(&it["name"]), &it["rejectedBy"])).collect();
+        let nodes: BTreeMap<_, _> = nodes.map(|it| (text(&it["name"]), &it["filters"])).collect();
         serde_json::json!([pod["pod"], pod["outcome"], pod["message"], pod["best"], nodes])
     };
     report["pods"].as_array().unwrap().iter().map(answer).collect()
@@ -187,8 +186,10 @@ fn main() -> ExitCode {
         Err(_) => {}
     }
     let mut seen = String::new();
-    for case in fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cases")).unwrap() {
-        let input = case.unwrap().path().join("input.yaml");
+    let tests = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests");
+    let cases = fs::read_dir(tests.join("cases")).unwrap();
+    let cases = cases.map(|case| case.unwrap().path().join("input.yaml"));
+    for input in cases.chain([tests.join("fixtures/zoned-volumes.yaml")]) {
         let flags = ["--from", input.to_str().unwrap()];
         let expected = answers("builtin", &flags);
         assert_eq!(answers("rewritten", &flags), expected, "{flags:?}");

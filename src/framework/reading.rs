@@ -9,7 +9,7 @@ use strum::IntoEnumIterator;
 use super::{Context, Status};
 use crate::{
     cluster::{Cluster, NodeInfo, PodGroup},
-    model::{Key, Kind, Object, Pod, Port, Text, host_ports},
+    model::{Key, Kind, Object, Pod, Port, Protocol, Text, host_ports},
     release::Gate,
 };
 
@@ -113,7 +113,13 @@ pub struct HostPort<'a> {
 impl<'a> HostPort<'a> {
     fn of(port: &'a Port) -> Self {
         let ip = port.host_ip.if_set().map_or("0.0.0.0", Text::as_str);
-        Self { ip, protocol: port.protocol.into(), port: port.host_port }
+        let protocol = match port.protocol {
+            Protocol::Tcp => "TCP",
+            Protocol::Udp => "UDP",
+            Protocol::Sctp => "SCTP",
+            Protocol::Other => "Other",
+        };
+        Self { ip, protocol, port: port.host_port }
     }
 }
 

@@ -101,7 +101,7 @@ pub use self::{
         Condition, ConditionKind, ContainerState, ContainerStatus, Pod, PodPhase, PodStatus, Truth,
         Waiting,
     },
-    pod_spec::{Container, PodResourceClaim, PodSpec, Port, PreemptionPolicy},
+    pod_spec::{Container, PodResourceClaim, PodSpec, Port, PreemptionPolicy, Protocol},
     quantity::Quantity,
     redaction::{Redact, Redactor, TextClass},
     resources::{Amounts, Requirements, Resource, ResourceList, is_extended_resource},

@@ -8,7 +8,6 @@ use super::{
 api_enums! {
     pub enum PreemptionPolicy { PreemptLowerPriority, Never }
     pub enum RestartPolicy { Never, OnFailure, Always }
-    #[derive(strum::IntoStaticStr)]
     #[strum(serialize_all = "UPPERCASE")]
     #[serde(rename_all = "UPPERCASE")]
     pub enum Protocol { #[serde(alias = "")] Tcp, Udp, Sctp }

@@ -91,6 +91,15 @@ impl Flags {
         })
     }
 
+    /// A manifest's objects go to the namespace that kubectl would choose.
+    pub fn what_ifs(&self, source: &Source) -> Result<Vec<WhatIf>, Failure> {
+        let namespace = match source {
+            Source::Live(connection) => connection.namespace(),
+            _ => self.scope.namespace.as_deref().unwrap_or("default"),
+        };
+        self.scheduler.what_if.read(namespace, &self.source.from)
+    }
+
     /// As in kubectl, `-A` wins over `-n`.
     pub fn scope(&self, default_namespace: Option<&str>) -> Scope {
         let namespace = self

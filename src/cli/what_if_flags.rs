@@ -4,7 +4,7 @@ use std::{path::PathBuf, sync::Arc};
 
 use itertools::Itertools;
 
-use super::{Failure, flags::Flags, inputs::Source};
+use super::exit::Failure;
 use crate::{
     controlplane::drain::DrainOptions,
     scenario::{NewNodes, NodeChoice, Replicas, WhatIf},
@@ -43,9 +43,9 @@ pub struct WhatIfFlags {
     add_node: Vec<NewNodes>,
 }
 
-impl Flags {
-    /// Reads the manifests, whose objects go to the namespace that kubectl would choose.
-    pub fn what_ifs(&self, source: &Source) -> Result<Vec<WhatIf>, Failure> {
+impl WhatIfFlags {
+    /// Reads the manifests, whose objects go to `namespace` unless they name one. `from` is `--from`.
+    pub fn read(&self, namespace: &str, from: &[PathBuf]) -> Result<Vec<WhatIf>, Failure> {
         let WhatIfFlags {
             manifests,
             replicas,
@@ -54,18 +54,13 @@ impl Flags {
             force,
             delete_emptydir_data,
             add_node,
-        } = &self.scheduler.what_if;
-        if manifests.iter().chain(&self.source.from).filter(|path| path.as_os_str() == "-").count()
-            > 1
-        {
+        } = self;
+        if manifests.iter().chain(from).filter(|path| path.as_os_str() == "-").count() > 1 {
             return Err(Failure::Usage(
                 "standard input can be read only once, so give - only once".into(),
             ));
         }
-        let namespace = match source {
-            Source::Live(connection) => connection.namespace(),
-            _ => self.scope.namespace.as_deref().unwrap_or("default"),
-        };
+
         let manifests = manifests.iter().map(|path| Manifest::read(path, &namespace.into()));
         let manifests: Vec<_> =
             manifests.try_collect().map_err(|error| Failure::Usage(error.to_string()))?;
@@ -80,9 +75,7 @@ impl Flags {
             .chain(drain.iter().cloned().map(WhatIf::Drain));
         Ok(what_ifs.chain(options).chain(apply).collect())
     }
-}
 
-impl WhatIfFlags {
     /// Without a manifest, `--replicas` is for the target.
     pub fn target_replicas(&self) -> Option<Replicas> {
         self.replicas.filter(|_| self.manifests.is_empty())

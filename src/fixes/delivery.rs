@@ -17,7 +17,7 @@ use crate::{
         workload::{RunningPods, TemplateUpdate, WaitingPod, WorkloadKind, workload_kind},
     },
     model::{
-        Effect, Kind, Meta, Object, Pod, PodSpec, Shared, Text, Toleration, edit, labels,
+        Kind, Meta, Object, Pod, PodSpec, Shared, Text, edit, labels,
         storage::PersistentVolumeClaim,
         workload::{ReplicationController, Workload},
     },
@@ -404,14 +404,10 @@ fn template_of(cluster: &Cluster, owner: &Controller, pod: &Pod) -> PodSpec {
         || {
             let mut spec =
                 PodSpec { priority: None, preemption_policy: None, ..pod.spec.as_written() };
-            edit(&mut spec.tolerations, |all| all.retain(|it| !is_default_toleration(it)));
+            edit(&mut spec.tolerations, |all| {
+                all.retain(|it| !crate::controlplane::admission::default_tolerations().contains(it))
+            });
             spec
         },
     )
-}
-
-fn is_default_toleration(toleration: &Toleration) -> bool {
-    const SECONDS: i64 = 300;
-    matches!(toleration.key.strip_prefix("node.kubernetes.io/"), Some("not-ready" | "unreachable"))
-        && (toleration.effect, toleration.toleration_seconds) == (Effect::NoExecute, Some(SECONDS))
 }

@@ -1,4 +1,5 @@
 //! What is never offered although it would let the pod in, whichever plugin proposes it.
+//! `model/well_known.rs` says which taints and labels are not to be touched or tolerated.
 
 use std::sync::Arc;
 

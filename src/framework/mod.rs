@@ -62,6 +62,6 @@ pub use self::{
     scheduler::Scheduler,
     scoring::{MAX_SCORE, ScoreColumn, Scores, normalize_to_highest},
     status::{Code, Status},
-    trace::{Question, Step},
+    trace::{Decision, Step},
     unmodelled::Unmodelled,
 };

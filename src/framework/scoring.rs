@@ -22,6 +22,8 @@ pub struct ScoreColumn {
     pub slot: Slot,
     /// An Error's reason is the scheduler's whole message.
     pub status: Status,
+    /// Set with an Error.
+    pub failed_at: Option<Point>,
     pub raw: Vec<i64>,
     pub normalized: Vec<i64>,
 }
@@ -36,21 +38,34 @@ impl ScoreColumn {
     }
 
     fn new(slot: &Slot, profile: &Profile, cx: Context<'_>, nodes: &[&NodeInfo]) -> Self {
-        let empty =
-            |status| Self { slot: slot.clone(), status, raw: Vec::new(), normalized: Vec::new() };
+        let empty = |status| Self {
+            slot: slot.clone(),
+            status,
+            failed_at: None,
+            raw: Vec::new(),
+            normalized: Vec::new(),
+        };
         let scorer = match prepare(slot, profile, cx, nodes) {
             Ok(scorer) => scorer,
-            Err(status) => return empty(status),
+            Err(status) => {
+                let has_pre_score = profile.slot(Point::PreScore, slot.name()).is_some();
+                let point = if has_pre_score { Point::PreScore } else { Point::Score };
+                return Self {
+                    failed_at: (status.code() == Code::Error).then_some(point),
+                    ..empty(status)
+                };
+            }
         };
         let raw = nodes.iter().map(|node| scorer.score(node)).collect_vec();
         let mut normalized = raw.clone();
         scorer.normalize(nodes, &mut normalized);
         if let Some(score) = normalized.iter().find(|score| !(0..=MAX_SCORE).contains(score)) {
-            return empty(Status::error(format!(
+            let error = Status::error(format!(
                 "applying score defaultWeights on Score plugins: plugin \"{}\" returns an invalid score {score}, \
                  it should in the range of [0, 100] after normalizing",
                 slot.name()
-            )));
+            ));
+            return Self { failed_at: Some(Point::NormalizeScore), ..empty(error) };
         }
         if slot.mirrored {
             normalized.iter_mut().for_each(|score| *score = MAX_SCORE - *score);

@@ -26,12 +26,12 @@ pub struct Step {
     pub dropped: Vec<NodeId>,
     /// How many are still in it afterwards.
     pub remaining: usize,
-    pub question: Option<Question>,
+    pub question: Option<Decision>,
 }
 
 /// What the real scheduler leaves to chance or to the outside world at a step.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Question {
+pub enum Decision {
     /// Which of [`Cycle::best`]?
     Tie,
     /// How does the wait at Permit end?
@@ -121,7 +121,7 @@ impl Trace<'_> {
         }
     }
 
-    fn ask(&mut self, question: Question) {
+    fn ask(&mut self, question: Decision) {
         if let Some(step) = self.steps.last_mut() {
             step.question = Some(question);
         }
@@ -275,7 +275,7 @@ impl Trace<'_> {
         for slot in cycle.profile.at(Point::PreScore) {
             let status = match cycle.scores.columns.iter().find(|it| it.slot.name() == slot.name())
             {
-                Some(column) if failure_point(column) > Some(Point::PreScore) => Status::SUCCESS,
+                Some(column) if column.failed_at > Some(Point::PreScore) => Status::SUCCESS,
                 Some(column) => column.status.clone(),
                 None => self.pre_score_alone(slot),
             };
@@ -288,7 +288,7 @@ impl Trace<'_> {
         self.pass_through(Point::PreScore);
         for point in [Point::Score, Point::NormalizeScore] {
             for column in &cycle.scores.columns {
-                let status = match failure_point(column) {
+                let status = match column.failed_at {
                     Some(failure) if failure > point => Status::SUCCESS,
                     _ => column.status.clone(),
                 };
@@ -339,7 +339,7 @@ impl Trace<'_> {
 
     fn ask_about_tie(&mut self) {
         if self.cycle.best.len() > 1 {
-            self.ask(Question::Tie);
+            self.ask(Decision::Tie);
         }
     }
 
@@ -357,7 +357,7 @@ impl Trace<'_> {
             for call in calls.iter().filter(|call| call.point == point) {
                 self.push_call(call);
                 if awaits_answer && call.status.code() == Code::Wait {
-                    self.ask(Question::Wait);
+                    self.ask(Decision::Wait);
                 }
             }
             self.pass_through(point);
@@ -400,15 +400,6 @@ impl Trace<'_> {
         }
         all
     }
-}
-
-/// The scheduler's message for a failed scorer starts by naming the point.
-fn failure_point(column: &ScoreColumn) -> Option<Point> {
-    (column.status.code() == Code::Error).then(|| {
-        let message = column.status.message();
-        let named = |point: &Point| message.starts_with(&format!("running {point} "));
-        [Point::PreScore, Point::Score].into_iter().find(named).unwrap_or(Point::NormalizeScore)
-    })
 }
 
 fn score_note(column: &ScoreColumn, point: Point) -> String {

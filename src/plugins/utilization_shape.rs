@@ -17,9 +17,9 @@ pub struct ShapePoint {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(transparent)]
-pub struct Shape(Vec<ShapePoint>);
+pub struct UtilizationShape(Vec<ShapePoint>);
 
-impl Shape {
+impl UtilizationShape {
     /// From `(utilization, score)` pairs.
     pub fn through(points: impl IntoIterator<Item = (i64, i64)>) -> Self {
         Self(
@@ -74,7 +74,7 @@ impl Shape {
     }
 }
 
-impl std::fmt::Display for Shape {
+impl std::fmt::Display for UtilizationShape {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(
             out,

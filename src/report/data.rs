@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{extent::Extent, trace::Placement, workload_data::WorkloadReport};
+use super::{extent::Extent, simulate::Placement, workload_data::WorkloadReport};
 use crate::{
     advisors::{Basis, Cause, Provisioning, Stage},
     cluster::NodeId,

@@ -6,8 +6,8 @@ mod extent;
 mod page;
 mod pod_text;
 mod provisioning_text;
+mod simulate;
 mod tables;
-mod trace;
 mod what_if_text;
 mod workload_data;
 
@@ -21,7 +21,7 @@ pub use self::{
     data::{PodReport, Report},
     extent::Extent,
     page::{Page, Tone},
-    trace::Ledger,
+    simulate::Ledger,
 };
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]

@@ -1,4 +1,4 @@
-//! The text of `explain`: the verdict first, then the causes, then the tables.
+//! One pod's explanation as text: the verdict first, then the causes, then the tables.
 
 use itertools::Itertools;
 

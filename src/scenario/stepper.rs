@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{AsOf, Traced};
 use crate::{
     cluster::Cluster,
-    framework::{Cycle, Decisions, Point, Question, Step, WaitAnswer},
+    framework::{Cycle, Decision, Decisions, Point, Step, WaitAnswer},
     insight::Fate,
     model::{Key, Pod, Text},
     simulation::Simulation,
@@ -227,7 +227,7 @@ impl Stepper {
 
     /// Ends this cycle's wait at Permit, and goes to the step that shows it. False if nothing waits.
     pub fn answer(&mut self, answer: WaitAnswer) -> bool {
-        let waits = self.steps().iter().any(|step| step.question == Some(Question::Wait));
+        let waits = self.steps().iter().any(|step| step.question == Some(Decision::Wait));
         if waits {
             self.decide(|decisions| decisions.wait = answer);
             let is_answer = |step: &Step| step.point == Point::Permit && step.is_reached();

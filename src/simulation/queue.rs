@@ -108,7 +108,7 @@ impl Simulation {
         &self.cluster
     }
 
-    /// The real queue retries more pods than these, to the same end.
+    /// Requeues only the pods that now fit or preempt. The real queue also retries others, which fail again.
     fn requeue(&mut self) {
         let stored = |pod: Arc<Pod>| {
             self.cluster

@@ -8,7 +8,7 @@ use std::{
 use super::worker::ByAddress;
 use crate::{
     explain::Scenarios,
-    framework::{Question, WaitAnswer},
+    framework::{Decision, WaitAnswer},
     model::{Pod, Text},
     scenario::{Goal, Scope, Search, Stepper, Stride},
     simulation::Simulation,
@@ -193,7 +193,7 @@ impl Stepping {
 
     pub fn finish(&mut self, moved: &Moved) {
         (self.running, self.stepper) = (None, moved.stepper.clone());
-        if self.stepper.as_ref().is_some_and(|it| it.step().question == Some(Question::Wait)) {
+        if self.stepper.as_ref().is_some_and(|it| it.step().question == Some(Decision::Wait)) {
             self.next_step = None;
         }
         if let Some(goal) = moved.unmet.clone().filter(|_| self.moves.is_empty()) {

@@ -205,25 +205,13 @@ fn a_circle_is_found_through_a_re_export_but_not_through_a_test_or_a_comment() {
     assert_eq!(circles(innocent).len(), 0);
 }
 
-fn assert_no_circles_in(modules: impl Fn(&str) -> bool) {
+#[test]
+fn no_files_import_each_other_in_a_circle() {
     let source = |module: &[String]| {
         let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("src").join(module.join("/"));
         let files = [path.join("lib.rs"), path.join("mod.rs"), path.with_extension("rs")];
         files.iter().find_map(|file| std::fs::read_to_string(file).ok()).unwrap()
     };
-    let mut circles = Crate::read(&source).circles();
-    circles.retain(|circle| modules(circle[0].split([' ', '/']).next().unwrap()));
+    let circles = Crate::read(&source).circles();
     assert!(circles.is_empty(), "{}", circles.iter().map(|it| it.join("\n")).join("\n\n"));
-}
-
-#[test]
-fn no_files_of_the_scheduler_import_each_other_in_a_circle() {
-    let modules = ["release", "model", "cel", "cluster", "framework", "plugins", "config"];
-    assert_no_circles_in(|module| modules.contains(&module));
-}
-
-#[test]
-#[ignore = "the other modules still have some"]
-fn no_files_import_each_other_in_a_circle() {
-    assert_no_circles_in(|_| true);
 }

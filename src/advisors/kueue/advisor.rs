@@ -9,7 +9,7 @@ use super::{
     cause::{FlavorLabels, NoWorkload},
     flavors::mismatch,
     line::Lines,
-    obstacle::{Obstacle, Standing},
+    obstacle::{QueueObstacle, QueueStanding},
     request::requests,
     workloads::{Workloads, pod_group_of},
 };
@@ -143,7 +143,7 @@ fn is_held(job: &Workload) -> bool {
 }
 
 /// What the line gives, set against what Kueue has done. `None` if Kueue is not in the way.
-fn standing(cx: AdvisorContext<'_>, workload: &Arc<KueueWorkload>) -> Option<Standing> {
+fn standing(cx: AdvisorContext<'_>, workload: &Arc<KueueWorkload>) -> Option<QueueStanding> {
     let (cluster, meta) = (cx.cluster, &workload.metadata);
     let job =
         Controller::of(meta).filter(|it| it.is(Kind::Job)).and_then(|it| cluster.workload(&it));
@@ -151,27 +151,32 @@ fn standing(cx: AdvisorContext<'_>, workload: &Arc<KueueWorkload>) -> Option<Sta
     let Some(mut standing) = Lines::of(cluster).standing(cluster, workload) else {
         let is_stuck =
             is_suspended && workload.is(Condition::Admitted) && !workload.is(Condition::Evicted);
-        let (workload, obstacle) = (workload.clone(), Obstacle::NotResumed);
-        return is_stuck.then(|| Standing { workload, queue: Arc::default(), ahead: 0, obstacle });
+        let (workload, obstacle) = (workload.clone(), QueueObstacle::NotResumed);
+        return is_stuck.then(|| QueueStanding {
+            workload,
+            queue: Arc::default(),
+            ahead: 0,
+            obstacle,
+        });
     };
     // A Job from a manifest that is not suspended has its what-if pods already.
     let is_foreseen = cluster.get::<KueueWorkload>(&meta.key()).is_none();
     let is_unknown = cluster.count(Kind::LocalQueue) == 0;
-    let fits = matches!(standing.obstacle, Obstacle::None(_));
+    let fits = matches!(standing.obstacle, QueueObstacle::None(_));
     if is_foreseen && !is_suspended && (is_unknown || fits && standing.basis() == Basis::Computed) {
         return None;
     }
     let age =
         cx.now.zip(meta.creation_timestamp).map(|(now, then)| now.as_second() - then.as_second());
     if fits && workload.condition(Condition::QuotaReserved, Truth::False).is_some() {
-        standing.obstacle = Obstacle::Refused(Lines::of(cluster).claimant(cluster, &standing));
+        standing.obstacle = QueueObstacle::Refused(Lines::of(cluster).claimant(cluster, &standing));
     } else if let Some(age) = age.filter(|&it| fits && it > PATIENCE_SECONDS) {
-        standing.obstacle = Obstacle::Ignored(age);
+        standing.obstacle = QueueObstacle::Ignored(age);
     }
     Some(standing)
 }
 
-fn advise(standing: Standing, advice: &mut Advice) {
+fn advise(standing: QueueStanding, advice: &mut Advice) {
     let decision = standing.assignment().map(|given| QueueDecision {
         outcome: if given.victims.is_empty() {
             QueueOutcome::Admits
@@ -193,9 +198,9 @@ fn advise(standing: Standing, advice: &mut Advice) {
             .collect(),
     });
     let basis = standing.basis();
-    let waits = basis != Basis::Unknown && !matches!(standing.obstacle, Obstacle::NotResumed);
+    let waits = basis != Basis::Unknown && !matches!(standing.obstacle, QueueObstacle::NotResumed);
     advice.queue = decision.or_else(|| waits.then(QueueDecision::default));
-    if matches!(standing.obstacle, Obstacle::None(_)) && basis == Basis::Computed {
+    if matches!(standing.obstacle, QueueObstacle::None(_)) && basis == Basis::Computed {
         advice.notes.push(Arc::new(standing));
     } else {
         advice.add(standing);
@@ -204,7 +209,7 @@ fn advise(standing: Standing, advice: &mut Advice) {
 
 /// The next pod is one of the largest pod set, with what its flavors add. While it has none, the
 /// first that would take it stand in.
-fn lacking(cluster: &Cluster, owner: &Controller, standing: &Standing) -> Option<Shortfall> {
+fn lacking(cluster: &Cluster, owner: &Controller, standing: &QueueStanding) -> Option<Shortfall> {
     let (workload, queue) = (&standing.workload, &standing.queue.spec);
     let sets = requests(cluster, workload);
     let (index, set) = sets.iter().enumerate().rev().max_by_key(|(_, it)| it.count)?;

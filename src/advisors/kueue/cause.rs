@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::{
     flavors::{Assignment, Misfit},
     message,
-    obstacle::{Inactivity, Obstacle, QuotaUse, Standing},
+    obstacle::{Inactivity, QueueObstacle, QueueStanding, QuotaUse},
     quota::{FlavorResource, show},
     repairs::repairs,
     request::{Bound, Breach},
@@ -28,7 +28,7 @@ use crate::{
 /// How many reasons stand in the summary. The rest are details.
 const IN_SUMMARY: usize = 2;
 
-impl Cause for Standing {
+impl Cause for QueueStanding {
     fn stage(&self) -> Stage {
         Stage::Queue
     }
@@ -40,18 +40,20 @@ impl Cause for Standing {
     fn object(&self) -> Option<ObjectName> {
         let workload = ObjectName::new(Kind::KueueWorkload, self.workload.metadata.key());
         Some(match &self.obstacle {
-            Obstacle::NoLocalQueue { .. }
-            | Obstacle::LocalQueueStopped
-            | Obstacle::NoClusterQueue { .. } => {
+            QueueObstacle::NoLocalQueue { .. }
+            | QueueObstacle::LocalQueueStopped
+            | QueueObstacle::NoClusterQueue { .. } => {
                 ObjectName::new(Kind::LocalQueue, local_queue_of(&self.workload))
             }
-            Obstacle::NamespaceNotSelected(_) => {
+            QueueObstacle::NamespaceNotSelected(_) => {
                 ObjectName::new(Kind::Namespace, Key::global(&self.workload.metadata.namespace))
             }
-            Obstacle::Inactive(_)
-            | Obstacle::NeverFits { .. }
-            | Obstacle::QuotaInUse { .. }
-            | Obstacle::Behind(_) => ObjectName::new(Kind::ClusterQueue, self.queue.metadata.key()),
+            QueueObstacle::Inactive(_)
+            | QueueObstacle::NeverFits { .. }
+            | QueueObstacle::QuotaInUse { .. }
+            | QueueObstacle::Behind(_) => {
+                ObjectName::new(Kind::ClusterQueue, self.queue.metadata.key())
+            }
             _ => workload,
         })
     }
@@ -59,40 +61,42 @@ impl Cause for Standing {
     fn basis(&self) -> Basis {
         let has_spoken = self.workload.condition(Condition::QuotaReserved, Truth::False).is_some();
         match &self.obstacle {
-            Obstacle::Unread { .. } | Obstacle::Topology if !has_spoken => Basis::Unknown,
-            Obstacle::Ignored(_) => Basis::Unknown,
-            Obstacle::None(given) if self.checks(given).next().is_some() => Basis::Unknown,
-            Obstacle::Unread { .. }
-            | Obstacle::Topology
-            | Obstacle::Refused(_)
-            | Obstacle::BackingOff
-            | Obstacle::Checks(_)
-            | Obstacle::NotResumed => Basis::Reported,
+            QueueObstacle::Unread { .. } | QueueObstacle::Topology if !has_spoken => Basis::Unknown,
+            QueueObstacle::Ignored(_) => Basis::Unknown,
+            QueueObstacle::None(given) if self.checks(given).next().is_some() => Basis::Unknown,
+            QueueObstacle::Unread { .. }
+            | QueueObstacle::Topology
+            | QueueObstacle::Refused(_)
+            | QueueObstacle::BackingOff
+            | QueueObstacle::Checks(_)
+            | QueueObstacle::NotResumed => Basis::Reported,
             _ => Basis::Computed,
         }
     }
 
     fn topic(&self) -> String {
         match &self.obstacle {
-            Obstacle::None(_) => "admits",
-            Obstacle::Unread { .. } | Obstacle::Refused(_) | Obstacle::Ignored(_) => "Kueue",
-            Obstacle::Deactivated => "deactivated",
-            Obstacle::GatedBy(_) => "gated",
-            Obstacle::NoLocalQueue { .. } | Obstacle::NoClusterQueue { .. } => "no queue",
-            Obstacle::LocalQueueStopped | Obstacle::Inactive(Inactivity::Stopped) => {
+            QueueObstacle::None(_) => "admits",
+            QueueObstacle::Unread { .. }
+            | QueueObstacle::Refused(_)
+            | QueueObstacle::Ignored(_) => "Kueue",
+            QueueObstacle::Deactivated => "deactivated",
+            QueueObstacle::GatedBy(_) => "gated",
+            QueueObstacle::NoLocalQueue { .. } | QueueObstacle::NoClusterQueue { .. } => "no queue",
+            QueueObstacle::LocalQueueStopped | QueueObstacle::Inactive(Inactivity::Stopped) => {
                 "queue stopped"
             }
-            Obstacle::Inactive(_) => "queue inactive",
-            Obstacle::BackingOff => "backing off",
-            Obstacle::NamespaceNotSelected(_) => "namespace",
-            Obstacle::Invalid(_) => "invalid",
-            Obstacle::NeverFits { .. } => "never fits",
-            Obstacle::QuotaInUse { .. } => "quota in use",
-            Obstacle::Preempts(_) => "preempts",
-            Obstacle::Behind(_) => "in line",
-            Obstacle::Topology => "topology",
-            Obstacle::Checks(_) => "admission check",
-            Obstacle::NotResumed => "not resumed",
+            QueueObstacle::Inactive(_) => "queue inactive",
+            QueueObstacle::BackingOff => "backing off",
+            QueueObstacle::NamespaceNotSelected(_) => "namespace",
+            QueueObstacle::Invalid(_) => "invalid",
+            QueueObstacle::NeverFits { .. } => "never fits",
+            QueueObstacle::QuotaInUse { .. } => "quota in use",
+            QueueObstacle::Preempts(_) => "preempts",
+            QueueObstacle::Behind(_) => "in line",
+            QueueObstacle::Topology => "topology",
+            QueueObstacle::Checks(_) => "admission check",
+            QueueObstacle::NotResumed => "not resumed",
         }
         .into()
     }
@@ -104,7 +108,7 @@ impl Cause for Standing {
             meant.as_ref().map(|it| format!(" Did you mean {it}?")).unwrap_or_default()
         };
         match &self.obstacle {
-            Obstacle::None(given) => {
+            QueueObstacle::None(given) => {
                 let checks = words::list(self.checks(given), 3);
                 let then = if checks.is_empty() {
                     String::new()
@@ -116,38 +120,38 @@ impl Cause for Standing {
                     self.grant(given)
                 )
             }
-            Obstacle::Unread { kind, why } => {
+            QueueObstacle::Unread { kind, why } => {
                 format!("Kueue has not admitted it. Its {kind} is needed to tell why, and {why}.")
             }
-            Obstacle::Deactivated => format!(
+            QueueObstacle::Deactivated => format!(
                 "Its Workload {own} is deactivated, so Kueue does not try it until spec.active is true again."
             ),
-            Obstacle::GatedBy(gates) => {
+            QueueObstacle::GatedBy(gates) => {
                 format!("Kueue does not try it until {gates} lifts its admission gate.")
             }
-            Obstacle::NoLocalQueue { meant } if local.name.is_empty() => {
+            QueueObstacle::NoLocalQueue { meant } if local.name.is_empty() => {
                 format!("Kueue can never admit it: it names no LocalQueue.{}", hint(meant))
             }
-            Obstacle::NoLocalQueue { meant } => {
+            QueueObstacle::NoLocalQueue { meant } => {
                 format!(
                     "Kueue can never admit it: its LocalQueue {local} does not exist.{}",
                     hint(meant)
                 )
             }
-            Obstacle::LocalQueueStopped => {
+            QueueObstacle::LocalQueueStopped => {
                 format!(
                     "Its LocalQueue {local} is stopped by its stopPolicy, so Kueue admits nothing from it."
                 )
             }
-            Obstacle::NoClusterQueue { name, meant } => format!(
+            QueueObstacle::NoClusterQueue { name, meant } => format!(
                 "Kueue can never admit it: LocalQueue {local} leads to ClusterQueue {name}, which does not exist.{}",
                 hint(meant)
             ),
-            Obstacle::Inactive(why) => format!(
+            QueueObstacle::Inactive(why) => format!(
                 "Kueue admits nothing to ClusterQueue {queue}: it {}.",
                 self.inactivity(why)
             ),
-            Obstacle::BackingOff => {
+            QueueObstacle::BackingOff => {
                 let evicted = workload.condition(Condition::Evicted, Truth::True);
                 let why = evicted.map(|it| format!(" ({})", it.reason)).unwrap_or_default();
                 let until =
@@ -157,7 +161,7 @@ impl Cause for Standing {
                     until.unwrap_or_default()
                 )
             }
-            Obstacle::NamespaceNotSelected(_) => {
+            QueueObstacle::NamespaceNotSelected(_) => {
                 let rule = match &self.queue.spec.namespace_selector {
                     Some(selector) => format!(
                         "takes only namespaces with {selector}, and {} is not one",
@@ -168,21 +172,21 @@ impl Cause for Standing {
                 };
                 format!("Kueue can never admit it: ClusterQueue {queue} {rule}.")
             }
-            Obstacle::Invalid(breaches) => {
+            QueueObstacle::Invalid(breaches) => {
                 format!(
                     "Kueue can never admit it: {}.",
                     words::list(breaches.iter().map(breach), IN_SUMMARY)
                 )
             }
-            Obstacle::NeverFits { .. } => format!(
+            QueueObstacle::NeverFits { .. } => format!(
                 "Kueue can never admit it to ClusterQueue {queue}: {}.",
                 self.reasons().iter().take(IN_SUMMARY).join("; ")
             ),
-            Obstacle::QuotaInUse { .. } => format!(
+            QueueObstacle::QuotaInUse { .. } => format!(
                 "It waits for quota in Kueue's ClusterQueue {queue}: {}.",
                 self.reasons().iter().take(IN_SUMMARY).join("; ")
             ),
-            Obstacle::Preempts(given) => {
+            QueueObstacle::Preempts(given) => {
                 let victims = given.victims.iter().map(|it| &it.holder.workload);
                 let victims =
                     victims.map(|it| format!("{} (priority {})", name_of(it), it.spec.priority));
@@ -192,7 +196,7 @@ impl Cause for Standing {
                     words::list(victims, 3)
                 )
             }
-            Obstacle::Behind(head)
+            QueueObstacle::Behind(head)
                 if self.queue.spec.queueing_strategy == QueueingStrategy::Strict =>
             {
                 format!(
@@ -200,30 +204,30 @@ impl Cause for Standing {
                     name_of(&head.workload)
                 )
             }
-            Obstacle::Behind(head) => format!(
+            QueueObstacle::Behind(head) => format!(
                 "It is behind {} in Kueue's ClusterQueue {queue}, which stays in front until its victims have stopped.",
                 name_of(&head.workload)
             ),
-            Obstacle::Topology => format!(
+            QueueObstacle::Topology => format!(
                 "ClusterQueue {queue} has quota for it, and Kueue must also fit its pods into a topology, which whynode does not model."
             ),
-            Obstacle::Refused(Some(head)) => format!(
+            QueueObstacle::Refused(Some(head)) => format!(
                 "The quota that it needs is idle, and {} claims it while it waits for more: that is the head of ClusterQueue {}, which is StrictFIFO and in the same cohort.",
                 name_of(&head.workload),
                 head.queue.metadata.name
             ),
-            Obstacle::Refused(None) => format!(
+            QueueObstacle::Refused(None) => format!(
                 "Kueue has not admitted it, although ClusterQueue {queue} has quota for it now. Kueue has yet to try again, or holds it for a reason that whynode does not model."
             ),
-            Obstacle::Ignored(seconds) => format!(
+            QueueObstacle::Ignored(seconds) => format!(
                 "ClusterQueue {queue} has quota for it, and Kueue has not tried it in {}. Check that Kueue's controller runs.",
                 words::age(*seconds)
             ),
-            Obstacle::Checks(open) => format!(
+            QueueObstacle::Checks(open) => format!(
                 "It holds its quota in Kueue's ClusterQueue {queue}, and waits for the admission check {}.",
                 words::list(open.iter().map(|it| format!("{} ({})", it.name, it.state)), 3)
             ),
-            Obstacle::NotResumed => format!(
+            QueueObstacle::NotResumed => format!(
                 "Kueue has admitted its Workload {own}, and the Job is still suspended. If that lasts, Kueue's update of the Job is refused or undone: look at its controller's log, and at webhooks and GitOps tools that touch Jobs."
             ),
         }
@@ -232,28 +236,36 @@ impl Cause for Standing {
     fn headline(&self) -> Option<String> {
         let (local, queue) = (local_queue_of(&self.workload), &self.queue.metadata.name);
         Some(match &self.obstacle {
-            Obstacle::NoLocalQueue { .. } if local.name.is_empty() => return None,
-            Obstacle::NoLocalQueue { .. } => format!("LocalQueue {local} does not exist"),
-            Obstacle::LocalQueueStopped => format!("LocalQueue {local} is stopped"),
-            Obstacle::NoClusterQueue { name, .. } => format!("ClusterQueue {name} does not exist"),
-            Obstacle::Inactive(why) => format!("ClusterQueue {queue} {}", self.inactivity(why)),
-            Obstacle::NamespaceNotSelected(_) => {
+            QueueObstacle::NoLocalQueue { .. } if local.name.is_empty() => return None,
+            QueueObstacle::NoLocalQueue { .. } => format!("LocalQueue {local} does not exist"),
+            QueueObstacle::LocalQueueStopped => format!("LocalQueue {local} is stopped"),
+            QueueObstacle::NoClusterQueue { name, .. } => {
+                format!("ClusterQueue {name} does not exist")
+            }
+            QueueObstacle::Inactive(why) => {
+                format!("ClusterQueue {queue} {}", self.inactivity(why))
+            }
+            QueueObstacle::NamespaceNotSelected(_) => {
                 format!("ClusterQueue {queue} does not select the namespace {}", local.namespace)
             }
-            Obstacle::NeverFits { misfits, .. } => match misfits.first() {
+            QueueObstacle::NeverFits { misfits, .. } => match misfits.first() {
                 Some(Misfit::Uncovered(resource)) => {
                     format!("ClusterQueue {queue} has no quota for {resource}")
                 }
                 _ => format!("No flavor of ClusterQueue {queue} can ever take these"),
             },
-            Obstacle::QuotaInUse { .. } => format!("The quota of ClusterQueue {queue} is in use"),
-            Obstacle::Behind(head) if matches!(head.obstacle, Obstacle::QuotaInUse { .. }) => {
+            QueueObstacle::QuotaInUse { .. } => {
+                format!("The quota of ClusterQueue {queue} is in use")
+            }
+            QueueObstacle::Behind(head)
+                if matches!(head.obstacle, QueueObstacle::QuotaInUse { .. }) =>
+            {
                 return head.headline();
             }
-            Obstacle::Behind(head) => {
+            QueueObstacle::Behind(head) => {
                 format!("{} blocks ClusterQueue {queue}", name_of(&head.workload))
             }
-            Obstacle::Checks(open) => {
+            QueueObstacle::Checks(open) => {
                 format!("The admission check {} has not passed", open.first()?.name)
             }
             _ => return None,
@@ -266,34 +278,37 @@ impl Cause for Standing {
         let said =
             |by: String, message: &Text| message.if_set().map(|it| format!("{by} says: {it}"));
         match &self.obstacle {
-            Obstacle::QuotaInUse { uses, .. } => {
+            QueueObstacle::QuotaInUse { uses, .. } => {
                 lines.extend(uses.iter().take(IN_SUMMARY).flat_map(|it| self.holders(it)));
                 lines.push("It can be admitted once enough of that quota is free.".to_owned());
             }
-            Obstacle::Behind(head) | Obstacle::Refused(Some(head)) => {
+            QueueObstacle::Behind(head) | QueueObstacle::Refused(Some(head)) => {
                 lines.push(format!("The head: {}", head.summary()));
-                if let Obstacle::QuotaInUse { uses, .. } = &head.obstacle {
+                if let QueueObstacle::QuotaInUse { uses, .. } = &head.obstacle {
                     lines.extend(uses.iter().take(1).flat_map(|it| head.holders(it)));
                 }
             }
-            Obstacle::Checks(open) => {
+            QueueObstacle::Checks(open) => {
                 lines.extend(
                     open.iter()
                         .filter_map(|it| said(format!("The check {}", it.name), &it.message)),
                 );
             }
-            Obstacle::Inactive(Inactivity::Reported { message, .. }) => {
+            QueueObstacle::Inactive(Inactivity::Reported { message, .. }) => {
                 lines.extend(said("Kueue".into(), message))
             }
             _ => {}
         }
-        let told =
-            if matches!(self.obstacle, Obstacle::NamespaceNotSelected(_)) { 0 } else { IN_SUMMARY };
+        let told = if matches!(self.obstacle, QueueObstacle::NamespaceNotSelected(_)) {
+            0
+        } else {
+            IN_SUMMARY
+        };
         let rest = self.reasons().into_iter().skip(told).collect_vec();
         lines.extend(
             (!rest.is_empty()).then(|| format!("Also, {}.", rest.iter().take(6).join("; "))),
         );
-        if matches!(self.obstacle, Obstacle::QuotaInUse { .. } | Obstacle::Behind(_)) {
+        if matches!(self.obstacle, QueueObstacle::QuotaInUse { .. } | QueueObstacle::Behind(_)) {
             let place = format!(
                 "It is number {} in line, at priority {}.",
                 self.ahead + 1,
@@ -330,7 +345,7 @@ impl Cause for Standing {
     }
 }
 
-impl Standing {
+impl QueueStanding {
     /// The admission checks that follow the reservation of these flavors.
     fn checks<'a>(&'a self, given: &'a Assignment) -> impl Iterator<Item = String> {
         let rules =
@@ -374,10 +389,9 @@ impl Standing {
     /// A clause for each flavor's misfit, those about quota first.
     fn reasons(&self) -> Vec<String> {
         let misfits = match &self.obstacle {
-            Obstacle::NeverFits { misfits, .. } | Obstacle::NamespaceNotSelected(misfits) => {
-                misfits.iter().collect_vec()
-            }
-            Obstacle::QuotaInUse { now, .. } => {
+            QueueObstacle::NeverFits { misfits, .. }
+            | QueueObstacle::NamespaceNotSelected(misfits) => misfits.iter().collect_vec(),
+            QueueObstacle::QuotaInUse { now, .. } => {
                 now.sets.iter().flat_map(|it| &it.misfits).collect()
             }
             _ => Vec::new(),

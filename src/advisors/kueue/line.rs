@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use super::{
     flavors::{Assigner, Misfit, Mode},
-    obstacle::{Inactivity, Obstacle, QuotaUse, Standing},
+    obstacle::{Inactivity, QueueObstacle, QueueStanding, QuotaUse},
     preemption::Newcomer,
     quota::{Ledger, MemberId, QuotaTree},
     request::{PodSetRequest, breaches, requests},
@@ -52,9 +52,9 @@ pub struct Lines {
 }
 
 struct Line {
-    standings: HashMap<Key, Arc<Standing>>,
+    standings: HashMap<Key, Arc<QueueStanding>>,
     /// The Workload that nothing passes.
-    head: Option<Arc<Standing>>,
+    head: Option<Arc<QueueStanding>>,
 }
 
 impl Lines {
@@ -77,7 +77,11 @@ impl Lines {
     }
 
     /// Kueue's checks, in its order. `None` for a Workload that is admitted.
-    pub fn standing(&self, cluster: &Cluster, workload: &Arc<KueueWorkload>) -> Option<Standing> {
+    pub fn standing(
+        &self,
+        cluster: &Cluster,
+        workload: &Arc<KueueWorkload>,
+    ) -> Option<QueueStanding> {
         let local_key = local_queue_of(workload);
         let local = cluster.get::<LocalQueue>(&local_key);
         let reserved_in = workload.reservation().map(|it| &it.cluster_queue);
@@ -90,7 +94,7 @@ impl Lines {
             let is_confirmed =
                 said.is_some_and(|it| matches!(&*it.reason, "Inadmissible" | "Misconfigured"));
             unknown(cluster, kind, is_confirmed)
-                .map_or(obstacle, |why| Obstacle::Unread { kind, why })
+                .map_or(obstacle, |why| QueueObstacle::Unread { kind, why })
         };
         let obstacle = if let Some(held) = held_back(workload) {
             held
@@ -100,35 +104,40 @@ impl Lines {
             if open.is_empty() || workload.is(Condition::Admitted) {
                 return None;
             }
-            Obstacle::Checks(open)
+            QueueObstacle::Checks(open)
         } else if local.is_none() {
             let names = cluster.in_namespace::<LocalQueue>(&local_key.namespace);
             let names = names.map(|it| it.metadata.name.as_str()).collect_vec();
             let only = names.iter().copied().exactly_one().ok();
             let meant = words::nearest(&local_key.name, names.iter().copied()).or(only);
-            missing(Kind::LocalQueue, Obstacle::NoLocalQueue { meant: meant.map(Text::from) })
+            missing(Kind::LocalQueue, QueueObstacle::NoLocalQueue { meant: meant.map(Text::from) })
         } else if local.is_some_and(|it| it.spec.stop_policy != StopPolicy::None) {
-            Obstacle::LocalQueueStopped
+            QueueObstacle::LocalQueueStopped
         } else if let Some(name) = name.filter(|_| id.is_none()) {
             let names = cluster.all::<ClusterQueue>().map(|it| it.metadata.name.as_str());
             let meant = words::nearest(name, names).map(Text::from);
-            missing(Kind::ClusterQueue, Obstacle::NoClusterQueue { name: name.clone(), meant })
+            missing(Kind::ClusterQueue, QueueObstacle::NoClusterQueue { name: name.clone(), meant })
         } else if let Some(blocked) = id.and_then(|id| self.unusable(cluster, id, &queue)) {
             blocked
         } else if let Some(standing) = in_line() {
-            return Some(Standing::clone(standing));
+            return Some(QueueStanding::clone(standing));
         } else {
-            Obstacle::BackingOff
+            QueueObstacle::BackingOff
         };
         let ahead = in_line().map(|it| it.ahead).unwrap_or_else(|| {
             let all = self.workloads.waiting.get(&local_key).map_or(&[][..], Vec::as_slice);
             all.partition_point(|it| queue_order(it) < queue_order(workload))
         });
-        Some(Standing { workload: workload.clone(), queue, ahead, obstacle })
+        Some(QueueStanding { workload: workload.clone(), queue, ahead, obstacle })
     }
 
     /// What keeps the whole queue from admitting, or whynode from judging it.
-    fn unusable(&self, cluster: &Cluster, id: MemberId, queue: &ClusterQueue) -> Option<Obstacle> {
+    fn unusable(
+        &self,
+        cluster: &Cluster,
+        id: MemberId,
+        queue: &ClusterQueue,
+    ) -> Option<QueueObstacle> {
         let flavors =
             queue.spec.flavors().filter(|it| cluster.named::<ResourceFlavor>(it).is_none());
         let absent = flavors.cloned().collect_vec();
@@ -137,8 +146,8 @@ impl Lines {
             (it.kind, it.status) == (Some(Condition::Active), Truth::False)
                 && !matches!(&*it.reason, "Stopped" | "FlavorNotFound")
         });
-        let unread = |kind, why: String| Obstacle::Unread { kind, why };
-        Some(Obstacle::Inactive(if queue.metadata.is_terminating() {
+        let unread = |kind, why: String| QueueObstacle::Unread { kind, why };
+        Some(QueueObstacle::Inactive(if queue.metadata.is_terminating() {
             Inactivity::Terminating
         } else if queue.spec.stop_policy != StopPolicy::None {
             Inactivity::Stopped
@@ -162,7 +171,11 @@ impl Lines {
 
     /// The head of another StrictFIFO queue in the cohort that waits for quota which this Workload
     /// would get. Such a head claims the idle quota in every cycle, unless its queue can reclaim it.
-    pub fn claimant(&self, cluster: &Cluster, standing: &Standing) -> Option<Arc<Standing>> {
+    pub fn claimant(
+        &self,
+        cluster: &Cluster,
+        standing: &QueueStanding,
+    ) -> Option<Arc<QueueStanding>> {
         let (own, given) =
             (self.tree.queue(&standing.queue.metadata.name)?, standing.assignment()?);
         let root = self.tree.root(own);
@@ -175,7 +188,7 @@ impl Lines {
                     && self.unusable(cluster, id, it).is_none()
             })?;
             let head = self.line(cluster, id, queue).head.as_ref()?;
-            let Obstacle::QuotaInUse { now, .. } = &head.obstacle else { return None };
+            let QueueObstacle::QuotaInUse { now, .. } = &head.obstacle else { return None };
             let overlaps = now.usage.keys().any(|at| given.usage.contains_key(at));
             (now.mode != Mode::NoFit && overlaps).then(|| head.clone())
         })
@@ -201,15 +214,15 @@ impl Lines {
                 Newcomer { workload, queue, id, ledger: &ledger, workloads: &self.workloads };
             let obstacle = turn(cluster, newcomer, head.as_ref());
             let blocks = match &obstacle {
-                Obstacle::None(given) => {
+                QueueObstacle::None(given) => {
                     given.usage.iter().for_each(|(at, &amount)| ledger.add(id, at, amount));
                     false
                 }
-                Obstacle::NamespaceNotSelected(_) => false,
-                Obstacle::Preempts(_) => true,
+                QueueObstacle::NamespaceNotSelected(_) => false,
+                QueueObstacle::Preempts(_) => true,
                 _ => is_strict,
             };
-            let standing = Arc::new(Standing {
+            let standing = Arc::new(QueueStanding {
                 workload: workload.clone(),
                 queue: queue.clone(),
                 ahead,
@@ -227,12 +240,12 @@ fn unknown(cluster: &Cluster, kind: Kind, is_confirmed: bool) -> Option<String> 
     cluster.why_unknown(kind).filter(|_| !is_confirmed || cluster.gap(kind).is_some())
 }
 
-fn held_back(workload: &KueueWorkload) -> Option<Obstacle> {
+fn held_back(workload: &KueueWorkload) -> Option<QueueObstacle> {
     if workload.spec.active == Some(false) {
-        return Some(Obstacle::Deactivated);
+        return Some(QueueObstacle::Deactivated);
     }
     let gates = workload.metadata.annotation(ADMISSION_GATED_BY).filter(|it| !it.is_empty());
-    gates.map(|it| Obstacle::GatedBy(it.to_owned()))
+    gates.map(|it| QueueObstacle::GatedBy(it.to_owned()))
 }
 
 fn is_backing_off(workload: &KueueWorkload) -> bool {
@@ -241,7 +254,11 @@ fn is_backing_off(workload: &KueueWorkload) -> bool {
 }
 
 /// A fault of the Workload's own comes before the `head` that blocks it, since it outlasts that.
-fn turn(cluster: &Cluster, newcomer: Newcomer<'_>, head: Option<&Arc<Standing>>) -> Obstacle {
+fn turn(
+    cluster: &Cluster,
+    newcomer: Newcomer<'_>,
+    head: Option<&Arc<QueueStanding>>,
+) -> QueueObstacle {
     let Newcomer { workload, queue, ledger, .. } = newcomer;
     let namespace = &workload.metadata.namespace;
 
@@ -253,14 +270,14 @@ fn turn(cluster: &Cluster, newcomer: Newcomer<'_>, head: Option<&Arc<Standing>>)
         .assign(&fewest.collect_vec());
     let misfits = at_best.sets.into_iter().flat_map(|it| it.misfits).collect();
     if !selects(cluster, queue, namespace) {
-        return Obstacle::NamespaceNotSelected(misfits);
+        return QueueObstacle::NamespaceNotSelected(misfits);
     }
     let breaches = breaches(cluster, namespace, &sets);
     if !breaches.is_empty() {
-        return Obstacle::Invalid(breaches);
+        return QueueObstacle::Invalid(breaches);
     }
     if let Some(head) = head.filter(|_| at_best.mode == Mode::Fits) {
-        return Obstacle::Behind(head.clone());
+        return QueueObstacle::Behind(head.clone());
     }
     let now = Assigner { cluster, newcomer }.assign(&sets);
     if now.succeeds() {
@@ -272,18 +289,18 @@ fn turn(cluster: &Cluster, newcomer: Newcomer<'_>, head: Option<&Arc<Standing>>)
         let mut flavors =
             now.usage.keys().filter_map(|at| cluster.named::<ResourceFlavor>(&at.flavor));
         if asks || flavors.any(|it| !it.spec.topology_name.is_empty()) {
-            Obstacle::Topology
+            QueueObstacle::Topology
         } else if now.victims.is_empty() {
-            Obstacle::None(now)
+            QueueObstacle::None(now)
         } else {
-            Obstacle::Preempts(now)
+            QueueObstacle::Preempts(now)
         }
     } else if at_best.mode == Mode::Fits {
         let misfits = now.sets.iter().flat_map(|it| &it.misfits);
         let uses = misfits.filter_map(|it| quota_use(newcomer, it)).unique_by(|it| it.at.clone());
-        Obstacle::QuotaInUse { uses: uses.collect(), now }
+        QueueObstacle::QuotaInUse { uses: uses.collect(), now }
     } else {
-        Obstacle::NeverFits { misfits, now }
+        QueueObstacle::NeverFits { misfits, now }
     }
 }
 

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::{
     flavors::{Assignment, Misfit},
-    obstacle::{Obstacle, Standing},
+    obstacle::{QueueObstacle, QueueStanding},
     quota::{Amount, FlavorResource},
     request::{Bound, Breach},
 };
@@ -19,21 +19,23 @@ pub fn reported(workload: &KueueWorkload) -> Option<&Text> {
 }
 
 /// What Kueue would write, where whynode computes the obstacle.
-pub fn computed(standing: &Standing) -> Option<String> {
+pub fn computed(standing: &QueueStanding) -> Option<String> {
     let (local, queue) = (&standing.workload.spec.queue_name, &standing.queue.metadata.name);
     Some(match &standing.obstacle {
-        Obstacle::Deactivated => "The workload is deactivated".to_owned(),
-        Obstacle::GatedBy(gates) => format!("Admission is gated by: {gates}"),
-        Obstacle::NoLocalQueue { .. } => format!("LocalQueue {local} doesn't exist"),
-        Obstacle::LocalQueueStopped => format!("LocalQueue {local} is inactive"),
-        Obstacle::NoClusterQueue { name, .. } => format!("ClusterQueue {name} doesn't exist"),
-        Obstacle::Inactive(_) => format!("ClusterQueue {queue} is inactive"),
-        Obstacle::NamespaceNotSelected(_) => {
+        QueueObstacle::Deactivated => "The workload is deactivated".to_owned(),
+        QueueObstacle::GatedBy(gates) => format!("Admission is gated by: {gates}"),
+        QueueObstacle::NoLocalQueue { .. } => format!("LocalQueue {local} doesn't exist"),
+        QueueObstacle::LocalQueueStopped => format!("LocalQueue {local} is inactive"),
+        QueueObstacle::NoClusterQueue { name, .. } => format!("ClusterQueue {name} doesn't exist"),
+        QueueObstacle::Inactive(_) => format!("ClusterQueue {queue} is inactive"),
+        QueueObstacle::NamespaceNotSelected(_) => {
             "workload namespace doesn't match ClusterQueue selector".to_owned()
         }
-        Obstacle::Invalid(breaches) => invalid(breaches),
-        Obstacle::NeverFits { now, .. } | Obstacle::QuotaInUse { now, .. } => unassigned(now),
-        Obstacle::Preempts(it) => {
+        QueueObstacle::Invalid(breaches) => invalid(breaches),
+        QueueObstacle::NeverFits { now, .. } | QueueObstacle::QuotaInUse { now, .. } => {
+            unassigned(now)
+        }
+        QueueObstacle::Preempts(it) => {
             format!(
                 "{}. Pending the preemption of {} workload(s)",
                 unassigned(it),

@@ -17,17 +17,17 @@ use crate::{
 
 /// A Workload, its queue, and what comes of its turn there.
 #[derive(Clone, Debug)]
-pub struct Standing {
+pub struct QueueStanding {
     pub workload: Arc<KueueWorkload>,
     /// An empty one where the Workload's is not known.
     pub queue: Arc<ClusterQueue>,
     /// How many Workloads wait before it.
     pub ahead: usize,
-    pub obstacle: Obstacle,
+    pub obstacle: QueueObstacle,
 }
 
 #[derive(Clone, Debug)]
-pub enum Obstacle {
+pub enum QueueObstacle {
     /// Nothing: it gets its quota.
     None(Assignment),
     Unread {
@@ -59,11 +59,11 @@ pub enum Obstacle {
         uses: Vec<QuotaUse>,
     },
     Preempts(Assignment),
-    Behind(Arc<Standing>),
+    Behind(Arc<QueueStanding>),
     /// The quota is there, and Kueue also places its pods on nodes.
     Topology,
     /// The quota is there, and Kueue has said otherwise. With the head of another queue that claims it.
-    Refused(Option<Arc<Standing>>),
+    Refused(Option<Arc<QueueStanding>>),
     /// The quota is there, and Kueue has said nothing for this many seconds.
     Ignored(i64),
     /// It has its quota, and these have yet to pass.
@@ -101,10 +101,10 @@ pub struct QuotaUse {
     pub is_lent: bool,
 }
 
-impl Standing {
+impl QueueStanding {
     /// The flavors that it gets.
     pub fn assignment(&self) -> Option<&Assignment> {
-        if let Obstacle::None(it) | Obstacle::Preempts(it) = &self.obstacle {
+        if let QueueObstacle::None(it) | QueueObstacle::Preempts(it) = &self.obstacle {
             Some(it)
         } else {
             None

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::{
     flavors::mismatch,
     line::{Lines, NAMESPACE_NAME},
-    obstacle::{Inactivity, Obstacle, Standing},
+    obstacle::{Inactivity, QueueObstacle, QueueStanding},
     preemption::Usage,
     quota::{Amount, FlavorResource, Ledger, amount, quantity},
     request::{PodSetRequest, requests},
@@ -33,12 +33,12 @@ const TRIED_IN_LINE: usize = 5;
 const STOPPED_ON_PURPOSE: &str =
     "Someone stopped this queue. Find out why first: everything that waits in it may start.";
 
-pub fn repairs(cluster: &Cluster, standing: &Standing) -> Vec<Repair> {
+pub fn repairs(cluster: &Cluster, standing: &QueueStanding) -> Vec<Repair> {
     let mut found = match &standing.obstacle {
-        Obstacle::NoLocalQueue { meant: Some(meant) } => {
+        QueueObstacle::NoLocalQueue { meant: Some(meant) } => {
             Vec::from_iter(requeue(cluster, &standing.workload, meant))
         }
-        Obstacle::LocalQueueStopped => {
+        QueueObstacle::LocalQueueStopped => {
             let stopped = cluster.get::<LocalQueue>(&local_queue_of(&standing.workload));
             Vec::from_iter(stopped.map(|it| {
                 let mut queue = LocalQueue::clone(it);
@@ -46,18 +46,20 @@ pub fn repairs(cluster: &Cluster, standing: &Standing) -> Vec<Repair> {
                 resume(queue.into())
             }))
         }
-        Obstacle::Inactive(Inactivity::Stopped) => {
+        QueueObstacle::Inactive(Inactivity::Stopped) => {
             let mut queue = ClusterQueue::clone(&standing.queue);
             queue.spec.stop_policy = StopPolicy::None;
             vec![resume(queue.into())]
         }
-        Obstacle::NamespaceNotSelected(_) if standing.queue.spec.namespace_selector.is_none() => {
+        QueueObstacle::NamespaceNotSelected(_)
+            if standing.queue.spec.namespace_selector.is_none() =>
+        {
             vec![select(
                 ClusterQueue::clone(&standing.queue),
                 &standing.workload.metadata.namespace,
             )]
         }
-        Obstacle::NeverFits { .. } | Obstacle::QuotaInUse { .. } => {
+        QueueObstacle::NeverFits { .. } | QueueObstacle::QuotaInUse { .. } => {
             Vec::from_iter(add_quota(cluster, standing))
         }
         _ => Vec::new(),
@@ -114,7 +116,7 @@ fn requeue(cluster: &Cluster, workload: &KueueWorkload, meant: &Text) -> Option<
 }
 
 /// Covers the resources that the queue lacks or else raises the quotas that are short, by just enough.
-fn add_quota(cluster: &Cluster, standing: &Standing) -> Option<Repair> {
+fn add_quota(cluster: &Cluster, standing: &QueueStanding) -> Option<Repair> {
     let (mut queue, sets) =
         (ClusterQueue::clone(&standing.queue), requests(cluster, &standing.workload));
     let name = queue.metadata.name.clone();

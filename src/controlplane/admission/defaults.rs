@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use crate::{
+    model::admission::{Limit, LimitKind},
     model::{
         Container, Kind, Map, Meta, Object, Pod, PodSpec, Quantity, RequestRules, Requirements,
         ResourceList, Text, edit,
@@ -44,7 +45,7 @@ pub fn fill_defaults(object: &mut Object) {
             drop(Arc::make_mut(service).spec.selector.take_if(|it| it.is_empty()))
         }
         Object::LimitRange(range) => {
-            Arc::make_mut(range).spec.limits.iter_mut().for_each(super::limit_range::fill_item);
+            Arc::make_mut(range).spec.limits.iter_mut().for_each(fill_limit);
         }
         _ => {}
     }
@@ -54,6 +55,15 @@ pub fn with_defaults(object: &Object) -> Object {
     let mut object = object.clone();
     fill_defaults(&mut object);
     object
+}
+
+/// The defaulting of a LimitRange's own item.
+fn fill_limit(limit: &mut Limit) {
+    if limit.kind == LimitKind::Container {
+        fill_missing(&mut limit.default, &limit.max);
+        fill_missing(&mut limit.default_request, &limit.default);
+        fill_missing(&mut limit.default_request, &limit.min);
+    }
 }
 
 pub fn fill_namespace(kind: Kind, meta: &mut Meta) {

@@ -21,15 +21,6 @@ pub fn of_namespace<'a>(cluster: &'a Cluster, namespace: &'a Text) -> Vec<&'a Li
         .collect()
 }
 
-/// The defaulting of a LimitRange's own item.
-pub fn fill_item(limit: &mut Limit) {
-    if limit.kind == LimitKind::Container {
-        fill_missing(&mut limit.default, &limit.max);
-        fill_missing(&mut limit.default_request, &limit.default);
-        fill_missing(&mut limit.default_request, &limit.min);
-    }
-}
-
 pub fn fill(limits: &[&Limit], spec: &mut PodSpec) {
     for limit in limits.iter().filter(|limit| limit.kind == LimitKind::Container) {
         edit_containers(spec, |container| {

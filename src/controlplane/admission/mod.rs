@@ -154,21 +154,26 @@ pub fn admit_claim(cluster: &Cluster, mut claim: PersistentVolumeClaim) -> Persi
     claim
 }
 
+/// What every pod gets unless it already tolerates the taint.
+pub fn default_tolerations() -> [Toleration; 2] {
+    TOLERATED_FOR_A_WHILE.map(|key| Toleration {
+        key: key.into(),
+        operator: TolerationOperator::Exists,
+        value: Text::EMPTY,
+        effect: Effect::NoExecute,
+        toleration_seconds: Some(300),
+    })
+}
+
 fn add_default_tolerations(spec: &mut PodSpec) {
     edit(&mut spec.tolerations, |tolerations| {
-        for key in TOLERATED_FOR_A_WHILE {
+        for default in default_tolerations() {
             let covers = |it: &Toleration| {
-                (it.key.is_empty() || it.key == key)
+                (it.key.is_empty() || it.key == default.key)
                     && matches!(it.effect, Effect::Any | Effect::NoExecute)
             };
             if !tolerations.iter().any(covers) {
-                tolerations.push(Toleration {
-                    key: key.into(),
-                    operator: TolerationOperator::Exists,
-                    value: Text::EMPTY,
-                    effect: Effect::NoExecute,
-                    toleration_seconds: Some(300),
-                });
+                tolerations.push(default);
             }
         }
     });

@@ -153,7 +153,7 @@ fn a_rejection_at_permit_ends_an_earlier_plugins_wait() {
         calls(&cycle.binding.calls),
         ["Permit Waits Wait", "Permit FakePermit Unschedulable"]
     );
-    assert!(cycle.steps().iter().all(|step| step.question != Some(Question::Wait)));
+    assert!(cycle.steps().iter().all(|step| step.question != Some(Decision::Wait)));
 }
 
 #[test]

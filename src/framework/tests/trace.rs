@@ -53,7 +53,7 @@ fn a_rollback_passes_every_point_on_its_way() {
     let questions = cycle.steps().into_iter().filter_map(|step| Some((step.point, step.question?)));
     assert_eq!(
         questions.collect_vec(),
-        [(Point::Select, Question::Tie), (Point::Permit, Question::Wait)]
+        [(Point::Select, Decision::Tie), (Point::Permit, Decision::Wait)]
     );
     assert_eq!(cycle.wakes()[0].plugin.as_deref(), Some("FakePermit"));
 }

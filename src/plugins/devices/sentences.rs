@@ -163,8 +163,14 @@ pub fn place(claim: &ResourceClaim) -> String {
     else {
         return "any node".to_owned();
     };
-    let text = selector.to_string();
-    text.strip_prefix("metadata.name=").map_or_else(|| format!("nodes with {text}"), str::to_owned)
+    let named = selector
+        .node_selector_terms
+        .first()
+        .and_then(|term| term.match_fields.first()?.values.first());
+    let only = named.filter(|&node| {
+        selector.node_selector_terms == [crate::model::NodeSelectorTerm::for_node(node)]
+    });
+    only.map_or_else(|| format!("nodes with {selector}"), |node| node.to_string())
 }
 
 pub fn list_devices(evidence: &mut Evidence, fitting: &Fitting<'_>, choice: usize, picks: &[Pick]) {

@@ -11,7 +11,7 @@ use crate::{
             AllocationScorer, BalanceScorer, Demand, Strategy, WeightedResource, WeightedResources,
             balanced_allocation,
         },
-        utilization_shape::Shape,
+        utilization_shape::UtilizationShape,
     },
 };
 
@@ -118,14 +118,14 @@ impl Plugin for Balance {
 #[derive(Serialize, Deserialize)]
 #[serde(default)]
 struct Ratio {
-    shape: Shape,
+    shape: UtilizationShape,
     resources: Vec<WeightedResource>,
 }
 
 impl Default for Ratio {
     fn default() -> Self {
         Self {
-            shape: Shape::through([(0, 0), (100, 10)]),
+            shape: UtilizationShape::through([(0, 0), (100, 10)]),
             resources: WeightedResources::default().0,
         }
     }

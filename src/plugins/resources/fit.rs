@@ -16,7 +16,7 @@ use crate::{
         Registration, Status,
     },
     model::{Kind, RequestRules, Resource, Text, is_extended_resource, labels, or_default},
-    plugins::utilization_shape::Shape,
+    plugins::utilization_shape::UtilizationShape,
     release::{Behaviour, Gate, Release},
 };
 
@@ -89,7 +89,7 @@ enum StrategyKind {
 #[derive(Serialize, Deserialize)]
 struct Ratio {
     #[serde(default)]
-    shape: Shape,
+    shape: UtilizationShape,
 }
 
 fn reversed(args: &Args) -> Result<Args, ArgError> {
@@ -114,7 +114,7 @@ fn amended(args: &Args, edited: &str) -> Option<Args> {
     } else if edited == TYPE && strategy.kind == StrategyKind::RequestedToCapacityRatio {
         strategy
             .requested_to_capacity_ratio
-            .get_or_insert_with(|| Ratio { shape: Shape::through([(0, 0), (100, 10)]) });
+            .get_or_insert_with(|| Ratio { shape: UtilizationShape::through([(0, 0), (100, 10)]) });
     } else if edited == TYPE {
         strategy.requested_to_capacity_ratio = None;
     }

@@ -7,7 +7,7 @@ use crate::{
     cluster::NodeInfo,
     framework::{Evidence, MAX_SCORE, Scorer},
     model::Resource,
-    plugins::utilization_shape::Shape,
+    plugins::utilization_shape::UtilizationShape,
     words,
 };
 
@@ -15,7 +15,7 @@ use crate::{
 pub enum Strategy<'a> {
     LeastAllocated,
     MostAllocated,
-    Ratio(&'a Shape),
+    Ratio(&'a UtilizationShape),
 }
 
 pub struct AllocationScorer<'a> {

@@ -119,7 +119,7 @@ fn a_picked_node_changes_the_later_cycles() {
 #[test]
 fn a_wait_is_answered_where_it_stands() {
     let mut stepper = Stepper::new(simulation(&two_alike(), &[WAITING])).unwrap();
-    while stepper.step().question != Some(Question::Wait) {
+    while stepper.step().question != Some(Decision::Wait) {
         stepper.forward(Stride::Plugin);
     }
     assert_eq!(stepper.cluster().pending().len(), 1, "the pod is assumed on its node");

@@ -6,7 +6,8 @@ use itertools::Itertools;
 use serde::Deserialize;
 
 use super::{
-    DAY, add, disk, named,
+    basics::{DAY, add, named},
+    disk,
     pool::{POOL_LABEL, Pool},
     state::{
         Waiting, {self},

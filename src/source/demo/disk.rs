@@ -1,6 +1,9 @@
 //! The volumes of the demo's StatefulSets.
 
-use super::{add, named, pool::DISK_DRIVER};
+use super::{
+    basics::{add, named},
+    pool::DISK_DRIVER,
+};
 use crate::{
     cluster::Cluster,
     controlplane::admission::uid_for,

@@ -1,32 +1,30 @@
 //! A made-up cluster with a pending pod for each kind of cause. It is the same on every run.
 
 mod app;
+mod basics;
 mod disk;
 mod pool;
 mod state;
 
 use serde::Deserialize;
 
-use self::{app::App, pool::Pool};
+use self::{
+    app::App,
+    basics::{VERSION, add, ago},
+    pool::Pool,
+};
 use super::{
     ClusterData, ConfigClue, Origin, Wanted, files,
     store::{Store, Update},
 };
 use crate::{
     cluster::Cluster,
-    controlplane::admission,
-    model::{Caveat, CaveatCode, Meta, Object, Text, Time},
-    release::{GateError, ReleaseChoice, Version},
+    model::{Caveat, CaveatCode, Text},
+    release::{GateError, ReleaseChoice},
 };
 
 /// The namespace and name of the pod to show first. Reversing NodeNumber changes its node.
 pub const START: (&str, &str) = ("shop", "web-3");
-
-/// The release whose words the pods' conditions are in.
-const VERSION: Version = Version::new(34, 3);
-/// 2026-03-12T09:30:00Z.
-const NOW: i64 = 1_773_307_800;
-const DAY: i64 = 86_400;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -70,21 +68,6 @@ fn build(cluster: &mut Cluster) -> Result<(), Box<dyn std::error::Error>> {
         )?;
     }
     Ok(())
-}
-
-fn add(cluster: &mut Cluster, object: impl Into<Object>) {
-    let mut object = object.into();
-    admission::fill_defaults(&mut object);
-    object.meta_mut().creation_timestamp = object.meta().creation_timestamp.or(ago(40 * DAY));
-    cluster.put(object);
-}
-
-fn named(namespace: &Text, name: impl Into<Text>) -> Meta {
-    Meta { namespace: namespace.clone(), name: name.into(), ..Meta::default() }
-}
-
-fn ago(seconds: i64) -> Option<Time> {
-    Time::from_second(NOW - seconds).ok()
 }
 
 #[cfg(test)]

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::{VERSION, add, named};
+use super::basics::{VERSION, add, named};
 use crate::{
     cluster::Cluster,
     model::{

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::{add, ago, named};
+use super::basics::{add, ago, named};
 use crate::{
     cluster::Cluster,
     model::{

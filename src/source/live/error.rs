@@ -4,13 +4,13 @@ use std::time::Duration;
 
 use serde::Deserialize;
 
-use super::client::{ConfigError, LoginError, Target};
+use super::client::{KubeconfigError, LoginError, Target};
 use crate::{release::GateError, source::json, words::printable};
 
 #[derive(Debug, thiserror::Error)]
 pub enum LiveError {
     #[error("{}", printable(&.0.to_string()))]
-    Config(#[from] ConfigError),
+    Config(#[from] KubeconfigError),
     #[error(transparent)]
     Gate(#[from] GateError),
     #[error("cannot read the cluster at {server}: {cause}")]

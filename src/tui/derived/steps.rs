@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use crate::{
     cluster::NodeId,
-    framework::{Cycle, Evidence, Inspector, Point, Question, Step},
+    framework::{Cycle, Decision, Evidence, Inspector, Point, Step},
     insight::Margin,
     scenario::{AsOf, Traced},
     tui::{
@@ -148,11 +148,11 @@ fn computed(cycle: &Cycle, step: &Step, as_of: AsOf<'_>) -> Evidence {
         _ => {}
     }
     match step.question {
-        Some(Question::Tie) => {
+        Some(Decision::Tie) => {
             evidence.fact("Tied", names(cycle, cycle.best.iter().copied()));
             evidence.note("kube-scheduler takes any of them. Here the first by name wins unless you pick another.");
         }
-        Some(Question::Wait) => {
+        Some(Decision::Wait) => {
             _ = evidence
                 .note("The clock is simulated: unless you allow or reject it, the wait times out.")
         }

@@ -9,7 +9,7 @@ use super::{
     view::{Hint, View},
 };
 use crate::{
-    framework::{Point, Question, Step},
+    framework::{Decision, Point, Step},
     model::Key,
     scenario::{Stepper, Traced},
     tui::{
@@ -87,8 +87,8 @@ impl View for CycleView {
     fn act(&mut self, action: Action, state: &State) -> Option<Command> {
         let step = self.step(state).filter(|_| action == Action::Open)?;
         Some(match step.question? {
-            Question::Tie => menus::tie(&traced(state)?.cycle, self.cursor.row),
-            Question::Wait => menus::permit(&step.note),
+            Decision::Tie => menus::tie(&traced(state)?.cycle, self.cursor.row),
+            Decision::Wait => menus::permit(&step.note),
         })
     }
 
@@ -109,8 +109,8 @@ impl View for CycleView {
     fn hints(&self, state: &State) -> Vec<Hint> {
         let step = self.step(state);
         let question = step.and_then(|step| step.question).map(|question| match question {
-            Question::Tie => (Action::Open, "pick a tied node"),
-            Question::Wait => (Action::Open, "allow or reject"),
+            Decision::Tie => (Action::Open, "pick a tied node"),
+            Decision::Wait => (Action::Open, "allow or reject"),
         });
         let is_running =
             state.stepping.as_ref().is_some_and(|it| it.next_step.is_some() || it.is_searching());

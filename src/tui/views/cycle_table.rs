@@ -8,7 +8,7 @@ use ratatui::{
 };
 
 use crate::{
-    framework::{Code, Point, Question, Step},
+    framework::{Code, Decision, Point, Step},
     insight::Fate,
     scenario::{Stepper, Traced},
     tui::{
@@ -182,8 +182,8 @@ fn label(point: Point) -> String {
 
 fn note_cell(step: &Step, style: Style, theme: &Theme) -> Line<'static> {
     let flag = step.question.map(|question| match question {
-        Question::Tie => "tie: ",
-        Question::Wait => "waits: ",
+        Decision::Tie => "tie: ",
+        Decision::Wait => "waits: ",
     });
     // The column of nodes already says how many a filter was called on.
     let note =

@@ -29,7 +29,7 @@ use crate::{
             PersistentVolumeClaim, SELECTED_NODE, StorageClass,
         },
     },
-    plugins::utilization_shape::Shape,
+    plugins::utilization_shape::UtilizationShape,
     release::{Behaviour, Release},
 };
 
@@ -71,7 +71,7 @@ pub fn registration() -> Registration {
 struct BindingArgs {
     bind_timeout_seconds: i64,
     #[serde(skip_serializing_if = "Option::is_none")]
-    shape: Option<Shape>,
+    shape: Option<UtilizationShape>,
 }
 
 impl Default for BindingArgs {

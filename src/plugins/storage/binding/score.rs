@@ -7,19 +7,22 @@ use crate::{
     cluster::NodeInfo,
     framework::{ArgError, Evidence, PreScore, Scorer, Status},
     model::{Quantity, Text},
-    plugins::utilization_shape::Shape,
+    plugins::utilization_shape::UtilizationShape,
     release::{Behaviour, Gate, Release},
 };
 
 pub struct Scoring {
-    shape: Shape,
+    shape: UtilizationShape,
     /// Whether volumes that are yet to be provisioned count too.
     counts_provisioned: bool,
 }
 
 impl Scoring {
     /// `None` while the release's gate is off.
-    pub fn new(shape: Option<Shape>, release: &Release) -> Result<Option<Self>, ArgError> {
+    pub fn new(
+        shape: Option<UtilizationShape>,
+        release: &Release,
+    ) -> Result<Option<Self>, ArgError> {
         let counts_provisioned = release.has(Behaviour::VolumeScorePrefersRoom);
         let (gate, default) = if counts_provisioned {
             (Gate::StorageCapacityScoring, [(0, 10), (100, 0)])
@@ -32,8 +35,9 @@ impl Scoring {
             );
             return shape.map_or(Ok(None), |_| Err(ArgError::new("shape", refusal)));
         }
-        let shape =
-            shape.filter(|it| *it != Shape::default()).unwrap_or_else(|| Shape::through(default));
+        let shape = shape
+            .filter(|it| *it != UtilizationShape::default())
+            .unwrap_or_else(|| UtilizationShape::through(default));
         shape.validate("shape")?;
         Ok(Some(Self { shape, counts_provisioned }))
     }

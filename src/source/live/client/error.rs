@@ -6,7 +6,7 @@ use crate::words;
 
 /// A fault in the kubeconfig, the flags or the variables.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum ConfigError {
+pub enum KubeconfigError {
     #[error("cannot use the kubeconfig {}: {problem}", path.display())]
     File { path: PathBuf, problem: FileProblem },
     #[error(
@@ -33,7 +33,7 @@ pub enum ConfigError {
     AuthorityAndInsecure,
 }
 
-impl ConfigError {
+impl KubeconfigError {
     /// Whether the command line is at fault.
     pub fn is_usage(&self) -> bool {
         matches!(self, Self::NoEntry { is_from_flag: true, .. } | Self::NobodyToImpersonate(_))
@@ -80,7 +80,7 @@ pub enum LoginError {
     #[error("the OIDC id-token has expired, and {0}")]
     Oidc(#[from] RefreshFailure),
     #[error(transparent)]
-    Config(#[from] ConfigError),
+    Config(#[from] KubeconfigError),
     #[error("it was interrupted")]
     Interrupted,
 }

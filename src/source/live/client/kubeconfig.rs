@@ -13,7 +13,7 @@ use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
 use serde_saphyr::{DuplicateKeyPolicy, NonFiniteFloatPolicy};
 
-use super::error::{ConfigError, FileProblem, LoginError};
+use super::error::{FileProblem, KubeconfigError, LoginError};
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "kebab-case")]
@@ -120,7 +120,9 @@ pub enum InteractiveMode {
 
 impl Kubeconfig {
     /// The first file to set the current context, or to define a name, wins.
-    pub fn merged<'a>(files: impl IntoIterator<Item = &'a PathBuf>) -> Result<Self, ConfigError> {
+    pub fn merged<'a>(
+        files: impl IntoIterator<Item = &'a PathBuf>,
+    ) -> Result<Self, KubeconfigError> {
         let mut merged = Self::default();
         for path in files {
             let next = Self::read(path)?;
@@ -135,10 +137,10 @@ impl Kubeconfig {
     }
 
     /// Paths in the file are relative to its folder.
-    pub fn read(path: &Path) -> Result<Self, ConfigError> {
+    pub fn read(path: &Path) -> Result<Self, KubeconfigError> {
         let mut config: Self = read_documents(path)
             .and_then(|all| all.into_iter().next().map_or(Ok(Self::default()), decode))
-            .map_err(|problem| ConfigError::File { path: path.to_owned(), problem })?;
+            .map_err(|problem| KubeconfigError::File { path: path.to_owned(), problem })?;
         let file = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
         let resolve = |path: &mut PathBuf| {
             if let Some(folder) = file.parent().filter(|_| is_set(path)) {

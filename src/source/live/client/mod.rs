@@ -16,7 +16,8 @@ mod transport;
 mod url;
 
 pub use self::{
-    environment::Environment, error::ConfigError, options::ClusterOptions, url::without_userinfo,
+    environment::Environment, error::KubeconfigError, options::ClusterOptions,
+    url::without_userinfo,
 };
 pub(super) use self::{
     error::{LoginError, root_cause},

@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::{
     environment::Environment,
-    error::ConfigError,
+    error::KubeconfigError,
     kubeconfig::{Kubeconfig, is_set},
 };
 
@@ -58,7 +58,7 @@ impl ClusterOptions {
     }
 
     /// The kubeconfig's contexts, in name order.
-    pub fn contexts(&self) -> Result<Vec<String>, ConfigError> {
+    pub fn contexts(&self) -> Result<Vec<String>, KubeconfigError> {
         Ok(self.read()?.contexts.into_iter().map(|it| it.name).sorted().dedup().collect())
     }
 
@@ -77,7 +77,7 @@ impl ClusterOptions {
     }
 
     /// Only a file that the flag names has to exist.
-    pub(super) fn read(&self) -> Result<Kubeconfig, ConfigError> {
+    pub(super) fn read(&self) -> Result<Kubeconfig, KubeconfigError> {
         Kubeconfig::merged(self.files().iter().filter(|it| is_set(&self.kubeconfig) || it.exists()))
     }
 

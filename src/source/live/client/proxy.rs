@@ -5,13 +5,14 @@ use std::net::IpAddr;
 use http::Uri;
 use ipnet::IpNet;
 
-use super::{environment::Environment, error::ConfigError, url};
+use super::{environment::Environment, error::KubeconfigError, url};
 
-pub fn parse(text: &str, setting: &'static str) -> Result<Uri, ConfigError> {
-    url::parse(text, &["http", "https", "socks5", "socks5h"]).ok_or(ConfigError::ProxyUrl(setting))
+pub fn parse(text: &str, setting: &'static str) -> Result<Uri, KubeconfigError> {
+    url::parse(text, &["http", "https", "socks5", "socks5h"])
+        .ok_or(KubeconfigError::ProxyUrl(setting))
 }
 
-pub fn for_url(target: &Uri, environment: &Environment) -> Result<Option<Uri>, ConfigError> {
+pub fn for_url(target: &Uri, environment: &Environment) -> Result<Option<Uri>, KubeconfigError> {
     let first = |names: [&'static str; 2]| {
         names.into_iter().find_map(|name| Some((name, environment.text(name)?)))
     };

@@ -6,7 +6,7 @@ use http::Uri;
 use itertools::Itertools;
 
 use super::{
-    error::ConfigError,
+    error::KubeconfigError,
     kubeconfig::{Cluster, Kubeconfig, Named, User, is_set},
     options::{ClusterOptions, ServiceAccount},
     proxy, url,
@@ -23,7 +23,7 @@ pub struct Target {
 }
 
 impl Target {
-    pub fn resolve(options: &ClusterOptions) -> Result<Self, ConfigError> {
+    pub fn resolve(options: &ClusterOptions) -> Result<Self, KubeconfigError> {
         let file = options.read()?;
         let context_name = or(&options.context, &file.current_context);
         let context = find("context", &file.contexts, &options.context, context_name)?;
@@ -55,12 +55,13 @@ impl Target {
         override_cluster(&mut cluster, options);
         override_user(&mut user, options)?;
 
-        let url = url::parse(&cluster.server, &["http", "https"]).ok_or(ConfigError::ServerUrl)?;
+        let url =
+            url::parse(&cluster.server, &["http", "https"]).ok_or(KubeconfigError::ServerUrl)?;
         if url::is_https(&url) {
             let has_authority = is_set(&cluster.certificate_authority)
                 || !cluster.certificate_authority_data.is_empty();
             if has_authority && cluster.insecure_skip_tls_verify {
-                return Err(ConfigError::AuthorityAndInsecure);
+                return Err(KubeconfigError::AuthorityAndInsecure);
             }
             // Here kubectl asks for a name and a password.
             missing_user.filter(|_| !has_own_credentials(&user)).map_or(Ok(()), Err)?;
@@ -103,12 +104,12 @@ fn find<T: Clone + Default>(
     entries: &[Named<T>],
     by_flag: &str,
     by_file: &str,
-) -> Result<T, ConfigError> {
+) -> Result<T, KubeconfigError> {
     let name = or(by_flag, by_file);
     match entries.iter().find(|it| it.name == name) {
         Some(found) => Ok(found.entry.clone()),
         None if name.is_empty() => Ok(T::default()),
-        None => Err(ConfigError::NoEntry {
+        None => Err(KubeconfigError::NoEntry {
             noun,
             name: name.to_owned(),
             known: names(entries),
@@ -121,13 +122,13 @@ fn names<T>(entries: &[Named<T>]) -> Vec<String> {
     entries.iter().map(|it| it.name.clone()).unique().collect()
 }
 
-fn nothing_chosen(options: &ClusterOptions, file: &Kubeconfig, context: &str) -> ConfigError {
+fn nothing_chosen(options: &ClusterOptions, file: &Kubeconfig, context: &str) -> KubeconfigError {
     if !context.is_empty() || !options.cluster.is_empty() {
-        ConfigError::NoServer
+        KubeconfigError::NoServer
     } else if file.contexts.is_empty() {
-        ConfigError::NoCluster { files: options.files() }
+        KubeconfigError::NoCluster { files: options.files() }
     } else {
-        ConfigError::NoContext { contexts: names(&file.contexts) }
+        KubeconfigError::NoContext { contexts: names(&file.contexts) }
     }
 }
 
@@ -146,7 +147,7 @@ fn override_cluster(cluster: &mut Cluster, flags: &ClusterOptions) {
     cluster.disable_compression |= flags.disable_compression;
 }
 
-fn override_user(user: &mut User, flags: &ClusterOptions) -> Result<(), ConfigError> {
+fn override_user(user: &mut User, flags: &ClusterOptions) -> Result<(), KubeconfigError> {
     if !flags.token.is_empty() || !flags.username.is_empty() {
         (user.token, user.token_file) = (flags.token.clone(), PathBuf::new());
     }
@@ -180,7 +181,9 @@ fn override_user(user: &mut User, flags: &ClusterOptions) -> Result<(), ConfigEr
         ("--as-user-extra", user.as_user_extra.is_empty()),
     ];
     match details.into_iter().find(|(_, is_empty)| !is_empty) {
-        Some((flag, _)) if user.as_user.is_empty() => Err(ConfigError::NobodyToImpersonate(flag)),
+        Some((flag, _)) if user.as_user.is_empty() => {
+            Err(KubeconfigError::NobodyToImpersonate(flag))
+        }
         _ => Ok(()),
     }
 }

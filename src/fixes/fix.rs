@@ -109,6 +109,7 @@ impl Fix {
     pub fn landing(&self) -> String {
         let nodes = match self.best.as_slice() {
             [] if !self.tried => "not tried".to_owned(),
+            [] if self.kind == RemedyKind::AddNode => "a node would come".to_owned(),
             [] => "gets past this".to_owned(),
             [first, second] => format!("lands on {first} or {second}"),
             [first, rest @ ..] if !rest.is_empty() => {

@@ -46,21 +46,24 @@ pub struct Catalogue {
 pub struct Column<T> {
     distinct: IndexSet<T, foldhash::fast::RandomState>,
     rows: Vec<Option<u32>>,
+    /// How many rows have a value.
+    known: usize,
 }
 
 impl<T> Default for Column<T> {
     fn default() -> Self {
-        Self { distinct: IndexSet::default(), rows: Vec::new() }
+        Self { distinct: IndexSet::default(), rows: Vec::new(), known: 0 }
     }
 }
 
 impl<T: Eq + Hash> Column<T> {
     pub fn uniform(value: T, types: usize) -> Self {
-        Self { distinct: IndexSet::from_iter([value]), rows: vec![Some(0); types] }
+        Self { distinct: IndexSet::from_iter([value]), rows: vec![Some(0); types], known: types }
     }
 
     pub fn set(&mut self, id: TypeId, value: T) {
         self.rows.resize(self.rows.len().max(id + 1), None);
+        self.known += usize::from(self.rows[id].is_none());
         self.rows[id] = u32::try_from(self.distinct.insert_full(value).0).ok();
     }
 
@@ -73,9 +76,12 @@ impl<T: Eq + Hash> Column<T> {
     }
 
     /// Keeps the types whose value passes, and with `keeps_unknown` those that have none.
+    /// The `ids` are in ascending order.
     pub fn retain(&self, ids: &mut Vec<TypeId>, keeps_unknown: bool, passes: impl Fn(&T) -> bool) {
         let passed: Vec<_> = self.distinct.iter().map(passes).collect();
-        if !keeps_unknown || passed.contains(&false) {
+        let is_whole =
+            self.known == self.rows.len() && ids.last().is_none_or(|&it| it < self.known);
+        if !keeps_unknown && !is_whole || passed.contains(&false) {
             let row = |id: TypeId| self.rows.get(id).copied().flatten();
             ids.retain(|&id| row(id).map_or(keeps_unknown, |it| passed[it as usize]));
         }

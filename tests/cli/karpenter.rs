@@ -145,7 +145,7 @@ fn an_unknown_size_is_no_refusal_unless_a_bound_proves_it() {
 #[test]
 fn a_node_on_its_way_is_shown_with_its_age_until_it_is_overdue() {
     let waiting = |created| cluster(AWS, 100, M6I, "2", "") + &claim(created, LAUNCHED);
-    let says = "main-x (40s old) is launched and has not joined the cluster. It passes the filters, with room for 3 such pods.";
+    let says = "main-x (at least 40s old) is launched and has not joined the cluster. It passes the filters, with room for 3 such pods.";
     check(&waiting("09:59:20"), "underWay", "insufficient-cpu", says);
     check(&waiting("09:50:00"), "underWay", "node-not-registered", "overdue");
 }
@@ -185,6 +185,12 @@ fn a_disk_on_a_node_that_is_gone_is_a_deadlock() {
         "autoscaler-deadlock",
         "takes the pod to fit one, which the scheduler's VolumeBinding rejects",
     );
+}
+
+#[test]
+fn a_zone_that_no_node_shows_may_still_exist() {
+    let rules = "nodeSelector: {topology.kubernetes.io/zone: c}, affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: topology.kubernetes.io/zone, labelSelector: {}}]}}";
+    assert_eq!(answer(&cluster(AZURE, 100, "", "2", rules)).0, "unknown");
 }
 
 #[test]

@@ -112,7 +112,11 @@ fn answer(cx: AdvisorContext<'_>, cycle: &Cycle) -> Provisioning {
     let inventory = Inventory::of(cx.cluster);
     let Decision { choice, verdicts } = Decision::of(&inventory, &demand, cycle);
     let progress = |claim: &NodeClaim| {
-        Progress::of(claim, cx.now.or_else(|| last_sign_of_time(cx, cycle, claim)))
+        Progress::of(
+            claim,
+            cx.now.or_else(|| last_sign_of_time(cx, cycle, claim)),
+            cx.now.is_some(),
+        )
     };
     let unlaunched = inventory.incoming.iter().filter(|it| !it.is_launched());
     let failing = unlaunched.map(|it| progress(it.claim)).find(Progress::is_stuck);
@@ -191,13 +195,18 @@ fn answer(cx: AdvisorContext<'_>, cycle: &Cycle) -> Provisioning {
                     });
                     let (pool, refusal, pod) =
                         (pool.name().clone(), refusal.clone(), cycle.pod.clone());
-                    let is_root =
-                        !matches!(refusal, Refusal::Requirement(_)) || !is_for_other_nodes(cycle);
-                    let answer = caused(
-                        Outcome::Refused,
-                        NoNode::Refused { pool, refusal, others: others.collect(), pod },
-                    );
-                    Provisioning { cause: answer.cause.filter(|_| is_root), ..answer }
+                    if matches!(refusal, Refusal::Requirement(_)) && is_for_other_nodes(cycle) {
+                        plain(
+                            Outcome::Refused,
+                            "Karpenter adds none: the pod selects nodes that are not its own."
+                                .into(),
+                        )
+                    } else {
+                        caused(
+                            Outcome::Refused,
+                            NoNode::Refused { pool, refusal, others: others.collect(), pod },
+                        )
+                    }
                 }
                 Some((pool, Verdict::Unknown(doubt))) => {
                     unknown(&format!("{} {doubt}. --instance-types would settle it", pool.name()))

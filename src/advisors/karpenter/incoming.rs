@@ -31,10 +31,12 @@ pub struct Progress {
     /// What the claim says about that step, once it says anything.
     condition: Option<KarpenterCondition>,
     age: Option<i64>,
+    /// False where the age is only what the data proves.
+    is_age_exact: bool,
 }
 
 impl Progress {
-    pub fn of(claim: &NodeClaim, now: Option<Time>) -> Self {
+    pub fn of(claim: &NodeClaim, now: Option<Time>, is_age_exact: bool) -> Self {
         let step = match claim.status.provider_id.is_empty() {
             true => Step::Launched,
             false if claim.has_reached(Step::Registered) => Step::Initialized,
@@ -48,10 +50,11 @@ impl Progress {
             instance_type: claim.metadata.labels.get(&labels::INSTANCE_TYPE).cloned(),
             step,
             condition: condition.cloned(),
+            is_age_exact,
             age: now
                 .zip(claim.metadata.creation_timestamp)
                 .map(|(now, it)| now.as_second() - it.as_second())
-                .filter(|it| *it >= 0),
+                .filter(|it| *it >= i64::from(!is_age_exact)),
         }
     }
 
@@ -75,7 +78,8 @@ impl Progress {
 /// Such as `NodeClaim a (m5.large, 40s old) is launched and has not joined the cluster`.
 impl fmt::Display for Progress {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let age = self.age.map(|it| format!("{} old", words::age(it)));
+        let least = if self.is_age_exact { "" } else { "at least " };
+        let age = self.age.map(|it| format!("{least}{} old", words::age(it)));
         let facts: Vec<_> = self.instance_type.iter().map(Text::to_string).chain(age).collect();
         write!(out, "NodeClaim {}", self.claim)?;
         if !facts.is_empty() {

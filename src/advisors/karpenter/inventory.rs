@@ -135,9 +135,7 @@ impl<'a> Inventory<'a> {
         let is_recent = controller_release(cluster).is_none_or(|it| it >= (1, 14));
         let objects = pools_in_order(cluster);
         let objects = objects.map(|it| (it, pool_requirements(it, is_recent))).collect_vec();
-        let named_zones =
-            objects.iter().filter_map(|(_, it)| it.get(&labels::ZONE)?.finite()).flatten();
-        let zones = zones.into_iter().chain(named_zones).sorted().dedup().cloned().collect_vec();
+        let zones = zones.into_iter().sorted().cloned().collect_vec();
         let class_of = |pool: &'a NodePool| &pool.spec.template.spec.node_class_ref;
         let classes: HashMap<_, _> =
             objects.iter().map(|(it, _)| (&it.metadata.name, class_of(it))).collect();

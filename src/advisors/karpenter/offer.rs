@@ -57,7 +57,7 @@ pub struct Offer {
 }
 
 impl Offer {
-    /// `zones` are those that the cluster's nodes and pools name.
+    /// `zones` are those that the cluster's nodes are in.
     pub fn new(
         cluster: &Cluster,
         class: &NodeClassRef,

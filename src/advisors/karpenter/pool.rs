@@ -94,7 +94,8 @@ impl Attempt<'_> {
         for rule in self.topology {
             let (key, within) = (rule.key, claim.get(rule.key).cloned().unwrap_or(ValueSet::ANY));
             let choices = rule.choices(&within);
-            let is_open_ended = within.finite().is_none() && offer.may_have_other_values(key);
+            let is_open_ended = offer.may_have_other_values(key)
+                && within.finite().is_none_or(|all| !all.iter().all(|it| rule.knows(it)));
             if choices.is_empty() && is_open_ended && !rule.needs_company() {
                 let if_domain_exists = self.sized(claim);
                 let is_refused = matches!(if_domain_exists, Verdict::Refuses(_));

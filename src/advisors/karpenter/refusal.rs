@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use itertools::Itertools;
+
 use super::{
     aws::TABLE_DATE,
     inventory::Closed,
@@ -9,10 +11,9 @@ use super::{
     requirements::{Conflict, ValueSet},
     topology::RuleKind,
 };
-use crate::{
-    model::{Key, Resource, Taint, Text},
-    words,
-};
+use crate::model::{Key, Resource, Taint, Text};
+
+const MOST_NAMED: usize = 6;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Refusal {
@@ -169,14 +170,20 @@ impl fmt::Display for Refusal {
             Self::Topology { rule, key, admitted } => {
                 write!(
                     out,
-                    "cannot put this pod's node in {}, the only {key} that {rule} allows",
-                    words::list(admitted, 3)
+                    "cannot put the node in {}, and {rule} allows no other {key}",
+                    admitted.iter().take(MOST_NAMED).format(" or ")
                 )
             }
             Self::RulesClash { key } => write!(
                 out,
                 "has no {key} that the pod's topology rules agree on, since each picks its own"
             ),
+            Self::NoType { key, set, .. } if set.finite() == Some(&[]) => {
+                write!(
+                    out,
+                    "gives every node the label {key}, and the pod's rules leave no value for it"
+                )
+            }
             Self::NoType { key, set, source } => write!(
                 out,
                 "has no instance type with {} that meets the other requirements{}",

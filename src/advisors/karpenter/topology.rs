@@ -52,6 +52,10 @@ impl<'a> TopologyRule<'a> {
         *self.key == *labels::HOSTNAME
     }
 
+    pub fn knows(&self, domain: &Text) -> bool {
+        self.is_by_host() || self.counts.contains_key(domain)
+    }
+
     pub fn admits(&self, domain: &Text) -> bool {
         let count = self.counts.get(domain).copied().or(self.is_by_host().then_some(0));
         count.is_some_and(|it| (self.fewest..=self.most).contains(&it))

@@ -10,6 +10,7 @@ use crate::{
     model::{
         Node, Pod, Text,
         device::ResourceSlice,
+        karpenter::{NodeClaim, NodePool},
         labels::{BETA_ZONE, ZONE},
         storage::{PersistentVolume, StorageClass},
     },
@@ -54,7 +55,12 @@ impl Survey {
     pub fn needed(self, cluster: &Cluster) -> BTreeSet<String> {
         let compared = self.compared.iter().filter_map(|key| self.numbers.get(key));
         let mut needed: BTreeSet<_> = compared.flatten().cloned().collect();
-        for (key, value) in cluster.all::<Node>().flat_map(|node| node.metadata.labels.iter()) {
+        let of_nodes = cluster.all::<Node>().map(|it| &it.metadata);
+        let of_claims = cluster.all::<NodeClaim>().map(|it| &it.metadata);
+        let of_pools = cluster.all::<NodePool>().map(|it| &it.spec.template.metadata);
+        for (key, value) in
+            of_nodes.chain(of_claims).chain(of_pools).flat_map(|it| it.labels.iter())
+        {
             if self.compared.contains(key.as_str()) && is_number(value) {
                 needed.insert(value.to_string());
             }

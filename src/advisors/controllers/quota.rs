@@ -181,11 +181,11 @@ impl OverQuota {
         let names =
             largest.map(|(holder, amount)| format!("{holder} ({})", show(resource, amount)));
         let names = Some(words::list(names, 4)).filter(|it| !it.is_empty());
-        let others =
-            if *resource == "count/pods" { "finished pods" } else { "objects that are not loaded" };
+        let others = if *resource == "count/pods" { "finished pods" } else { "others" };
         let rest = (rest > Quantity::ZERO).then(|| format!("{others} ({})", show(resource, rest)));
         let all = names.into_iter().chain(rest).join(", and by ");
-        (!all.is_empty()).then(|| format!("Its {resource} is held by {all}."))
+        let verb = if resource.ends_with('s') { "are" } else { "is" };
+        (!all.is_empty()).then(|| format!("Its {resource} {verb} held by {all}."))
     }
 
     /// Those of `names` that the owner's template does not have.

@@ -6,7 +6,7 @@ use super::{
     cause::Cause, provisioning::Provisioning, queue_decision::QueueDecision, shortfall::Shortfall,
 };
 use crate::{
-    cluster::Cluster,
+    cluster::{Cluster, Controller, NodeInfo},
     framework::{Cycle, Scheduler},
     model::{Pod, Text, Time},
 };
@@ -20,6 +20,21 @@ pub struct AdvisorContext<'a> {
     pub now: Option<Time>,
     /// Whether the cluster and the scheduler are the real ones, with nothing hypothetical.
     pub is_real: bool,
+}
+
+impl AdvisorContext<'_> {
+    /// How many seconds a node, a volume or a pod may take to come up before that is worth a word.
+    pub const PATIENCE: i64 = 300;
+
+    /// In seconds, where both times are known.
+    pub fn since(&self, then: Option<Time>) -> Option<i64> {
+        Some(self.now?.as_second() - then?.as_second())
+    }
+
+    /// False also where it is not known.
+    pub fn is_recent(&self, then: Option<Time>) -> bool {
+        self.since(then).is_some_and(|seconds| seconds < Self::PATIENCE)
+    }
 }
 
 /// What the advisors have to say.
@@ -38,6 +53,10 @@ pub struct Advice {
 impl Advice {
     pub fn add(&mut self, cause: impl Cause + 'static) {
         self.causes.push(Arc::new(cause));
+    }
+
+    pub fn note(&mut self, note: impl Cause + 'static) {
+        self.notes.push(Arc::new(note));
     }
 
     /// Where two autoscalers run, the more hopeful answer stands.
@@ -67,4 +86,10 @@ pub trait Advisor: Sync {
 
     /// A pod that has a node.
     fn placed_pod(&self, _: AdvisorContext<'_>, _: &Pod, _: &mut Advice) {}
+
+    /// What is said once for a workload that was asked about by name, and not for each of its pods.
+    fn target(&self, _: AdvisorContext<'_>, _: &Controller, _: &mut Advice) {}
+
+    /// A node's side. A cause is a fault of the node, and a note is any other fact about it.
+    fn node(&self, _: AdvisorContext<'_>, _: &NodeInfo, _: &mut Advice) {}
 }

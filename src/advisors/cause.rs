@@ -7,7 +7,10 @@ use serde::Serialize;
 
 use super::repair::Repair;
 use crate::model::{Key, Kind, Text};
-use crate::{cluster::Cluster, framework::Scheduler};
+use crate::{
+    cluster::{Cluster, Controller},
+    framework::Scheduler,
+};
 
 /// The steps of a pod's way, in order. More values may be added.
 #[derive(
@@ -50,6 +53,10 @@ pub struct ObjectName {
 impl ObjectName {
     pub fn new(kind: Kind, key: Key) -> Self {
         Self { kind: kind.name().into(), key }
+    }
+
+    pub fn of(owner: &Controller) -> Self {
+        Self { kind: owner.kind.clone(), key: owner.key.clone() }
     }
 
     pub fn node(name: &Text) -> Self {

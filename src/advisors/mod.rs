@@ -1,25 +1,30 @@
 //! The programs around the scheduler, a module each: what they do about a pod, as typed causes.
 
+mod addons;
 mod advisor;
 mod cause;
 mod controllers;
+mod filters;
 mod gang;
 mod karpenter;
 mod kubelet;
 mod kueue;
+mod nodes;
 mod provisioning;
 mod queue_decision;
 mod registry;
 mod repair;
 mod scheduler_lease;
 mod shortfall;
+mod spread;
+mod volumes;
 
 pub use self::{
     advisor::{Advice, AdvisorContext},
     cause::{Basis, Cause, ObjectName, Stage},
     provisioning::{PoolVerdict, Provisioning, ProvisioningOutcome},
     queue_decision::QueueDecision,
-    registry::{advise_pod, advise_workload, annotations, shortfalls},
+    registry::{advise_node, advise_pod, advise_target, advise_workload, annotations, shortfalls},
     repair::{Repair, RepairStep},
     scheduler_lease::SchedulerDown,
     shortfall::Shortfall,

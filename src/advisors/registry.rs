@@ -7,17 +7,30 @@ use super::{
     karpenter::Karpenter,
     kubelet::Kubelet,
     kueue::Kueue,
+    nodes::Nodes,
     scheduler_lease::SchedulerLease,
     shortfall::Shortfall,
+    spread::Spread,
+    volumes::Volumes,
 };
 use crate::{
+    cluster::{Controller, NodeInfo},
     framework::Cycle,
     model::{Pod, Text},
 };
 
 /// Where several find a cause, the first one's is the root.
-const ADVISORS: &[&dyn Advisor] =
-    &[&Kueue, &Gangs, &SchedulerLease, &Kubelet, &Karpenter, &Controllers];
+const ADVISORS: &[&dyn Advisor] = &[
+    &Kueue,
+    &Gangs,
+    &SchedulerLease,
+    &Nodes,
+    &Volumes,
+    &Kubelet,
+    &Spread,
+    &Karpenter,
+    &Controllers,
+];
 
 /// `cycle` is needed only for a pod without a node.
 pub fn advise_pod(cx: AdvisorContext<'_>, pod: &Pod, cycle: Option<&Cycle>) -> Advice {
@@ -47,5 +60,17 @@ pub fn shortfalls(cx: AdvisorContext<'_>, namespace: Option<&Text>) -> Vec<Short
 pub fn advise_workload(cx: AdvisorContext<'_>, shortfall: &Shortfall) -> Advice {
     let mut advice = Advice::default();
     ADVISORS.iter().for_each(|advisor| advisor.workload(cx, shortfall, &mut advice));
+    advice
+}
+
+pub fn advise_target(cx: AdvisorContext<'_>, workload: &Controller) -> Advice {
+    let mut advice = Advice::default();
+    ADVISORS.iter().for_each(|advisor| advisor.target(cx, workload, &mut advice));
+    advice
+}
+
+pub fn advise_node(cx: AdvisorContext<'_>, node: &NodeInfo) -> Advice {
+    let mut advice = Advice::default();
+    ADVISORS.iter().for_each(|advisor| advisor.node(cx, node, &mut advice));
     advice
 }

@@ -24,7 +24,6 @@ pub struct Repair {
 }
 
 #[derive(Clone, Debug)]
-#[allow(dead_code)]
 pub enum RepairStep {
     /// An array is a JSON patch, and anything else a merge patch.
     Patch { target: Controller, patch: Value },
@@ -37,5 +36,6 @@ pub enum RepairStep {
     /// `kubectl rollout restart`.
     Restart(Controller),
     /// What people do with other tools than kubectl.
+    #[allow(dead_code)]
     Manual { summary: String, patch: Option<Value> },
 }

@@ -25,6 +25,7 @@ use crate::{
 pub fn run(inputs: Inputs, args: &SimulateArgs, output: &OutputFlags) -> Result<Exit, Failure> {
     let (extent, scope) = (inputs.extent(output)?, inputs.scope.clone());
     let (scenarios, subjects) = inputs.ask(&args.targets)?;
+    subjects.refuse_nodes()?;
     let scenario = &scenarios.edited;
     let pods = subjects
         .pods

@@ -109,6 +109,7 @@ fn session(
         };
         let subjects =
             Subjects::of(scenario, &own_scope, &[target]).map_err(|it| it.to_string())?;
+        subjects.refuse_nodes().map_err(|it| it.to_string())?;
         let pods = subjects.pods.into_iter().map(Question::Pod);
         Ok(pods.chain(subjects.workloads.into_iter().map(Question::Workload)).next())
     };

@@ -6,6 +6,8 @@
 mod derived;
 mod device_index;
 pub mod devices;
+mod event_index;
+mod events;
 mod extended_resources;
 mod node_index;
 mod node_info;
@@ -13,6 +15,7 @@ mod nodes;
 mod ownership;
 mod pod_index;
 mod pods;
+mod rejected_index;
 mod storage;
 mod storage_index;
 
@@ -68,6 +71,9 @@ struct State {
     pending: OrdMap<Key, Arc<Pod>>,
     nominated: OrdMap<Key, Arc<Pod>>,
     starting: OrdMap<Key, Arc<Pod>>,
+    resizing: OrdMap<Key, Arc<Pod>>,
+    rejected: rejected_index::RejectedIndex,
+    events: event_index::EventIndex,
 }
 
 impl Cluster {
@@ -118,8 +124,15 @@ impl Cluster {
     pub(crate) fn put(&mut self, object: impl Into<Object>) {
         let object = object.into();
         let (kind, key) = (object.kind(), object.key());
-        if matches!(&object, Object::Pod(pod) if pod.is_finished()) {
-            return self.delete(kind, &key);
+        if let Object::Pod(pod) = &object {
+            if pod.is_finished() {
+                self.delete(kind, &key);
+                if pod.is_rejected() {
+                    Arc::make_mut(&mut self.0).rejected.insert(pod);
+                }
+                return;
+            }
+            self.forget_rejected(&key);
         }
         if self.object(kind, &key) != Some(&object) {
             let state = Arc::make_mut(&mut self.0);
@@ -129,10 +142,19 @@ impl Cluster {
     }
 
     pub(crate) fn delete(&mut self, kind: Kind, key: &Key) {
+        if kind == Kind::Pod {
+            self.forget_rejected(key);
+        }
         if self.object(kind, key).is_some() {
             let state = Arc::make_mut(&mut self.0);
             let old = state.objects.entry(kind).or_default().remove(key);
             state.reindex(old.as_ref(), None);
+        }
+    }
+
+    fn forget_rejected(&mut self, key: &Key) {
+        if self.0.rejected.contains(key) {
+            Arc::make_mut(&mut self.0).rejected.remove(key);
         }
     }
 
@@ -196,9 +218,9 @@ impl Cluster {
         self.0.derived.get_or_build(kinds, build)
     }
 
-    /// Everything, by kind and then by key.
+    /// Everything, by kind and then by key, and last the pods that a kubelet rejected.
     pub(crate) fn objects(&self) -> impl Iterator<Item = &Object> {
-        self.0.objects.values().flat_map(OrdMap::values)
+        self.0.objects.values().flat_map(OrdMap::values).chain(self.0.rejected.objects())
     }
 
     pub(crate) fn objects_of(&self, kind: Kind) -> impl Iterator<Item = &Object> {
@@ -254,6 +276,7 @@ impl State {
             _ => {
                 self.devices.replace(old, new);
                 self.storage.replace(old, new);
+                self.events.replace(old, new);
                 old.and_then(Pod::of).into_iter().for_each(|pod| self.forget_pod(pod));
                 new.and_then(Pod::of).into_iter().for_each(|pod| self.index_pod(pod));
             }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Cluster, PodGroup, Resident, State};
-use crate::model::{Pod, Text};
+use crate::model::{Pod, Text, Typed};
 
 impl State {
     pub(super) fn index_pod(&mut self, pod: &Arc<Pod>) {
@@ -12,6 +12,9 @@ impl State {
             self.placed.add(pod);
             if pod.starting_reason().is_some() {
                 self.starting.insert(pod.key(), pod.clone());
+            }
+            if pod.has_deferred_resize() {
+                self.resizing.insert(pod.key(), pod.clone());
             }
         } else {
             self.pending.insert(pod.key(), pod.clone());
@@ -26,6 +29,7 @@ impl State {
             self.nodes.remove_pod(pod);
             self.placed.remove(pod);
             self.starting.remove(&pod.key());
+            self.resizing.remove(&pod.key());
         } else {
             self.pending.remove(&pod.key());
             self.nominated.remove(&pod.key());
@@ -47,6 +51,21 @@ impl Cluster {
     /// The pods that have a node and wait for its kubelet, in key order.
     pub(crate) fn starting(&self) -> impl Iterator<Item = &Arc<Pod>> {
         self.0.starting.values()
+    }
+
+    /// The pods that a kubelet rejected or evicted, in key order.
+    pub(crate) fn rejected(&self) -> impl Iterator<Item = &Arc<Pod>> {
+        self.0.rejected.objects().filter_map(Pod::of)
+    }
+
+    /// Those of them that have this pod's controller.
+    pub(crate) fn rejected_siblings(&self, pod: &Pod) -> impl Iterator<Item = &Arc<Pod>> + use<'_> {
+        self.0.rejected.siblings(&pod.metadata)
+    }
+
+    /// The pods whose resize is deferred, in key order.
+    pub(crate) fn resizing(&self) -> impl Iterator<Item = &Arc<Pod>> {
+        self.0.resizing.values()
     }
 
     /// The namespaces that have placed pods, in no set order.

@@ -4,7 +4,10 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::target::{Target, TargetError};
+use super::{
+    overview::Overview,
+    target::{Target, TargetError},
+};
 use crate::{
     advisors::Shortfall,
     cluster::Cluster,
@@ -20,6 +23,9 @@ pub struct Subjects {
     pub pods: Vec<Arc<Pod>>,
     /// The owners that lack pods.
     pub workloads: Vec<Arc<Shortfall>>,
+    pub nodes: Vec<Overview>,
+    /// What is said once for a workload that was named.
+    pub overviews: Vec<Overview>,
     /// Set where nothing was named, so that whatever does not run in it is meant.
     pub scope: Option<Scope>,
     pub caveats: Vec<Caveat>,
@@ -46,8 +52,18 @@ impl Subjects {
                     || targets.iter().any(|target| names(target, it))
             };
             let (workloads, mut pods) = (lacking(None).filter(is_asked).collect_vec(), Vec::new());
+            let (mut nodes, mut overviews) = (Vec::new(), Vec::new());
             for target in targets {
+                if let Some(name) = target.node() {
+                    nodes.push(Overview::of_node(scenario, cluster.find_node(name)?));
+                    continue;
+                }
+                let owner = target.loaded_workload(cluster, scope);
+                let overview = owner.and_then(|it| Overview::of_workload(scenario, &it));
+                let is_answered = overview.as_ref().is_some_and(|it| it.verdict == Verdict::Stuck);
+                overviews.extend(overview);
                 match target.pods(cluster, scope) {
+                    Err(TargetError::NotFound(_)) if is_answered => {}
                     // The pods that run are not the answer where others are missing.
                     named if workloads.iter().any(|it| names(target, it)) => {
                         pods.extend(
@@ -63,6 +79,8 @@ impl Subjects {
             return Ok(Self {
                 pods: pods.into_iter().unique_by(|pod| pod.key()).collect(),
                 workloads,
+                nodes,
+                overviews,
                 ..Self::default()
             });
         }
@@ -89,7 +107,13 @@ impl Subjects {
                 .chain(elsewhere)
                 .map(|it| Caveat::new(CaveatCode::EmptyScope, it))
                 .collect(),
+            ..Self::default()
         })
+    }
+
+    /// For the commands that have nothing to say about a node.
+    pub fn refuse_nodes(&self) -> Result<(), TargetError> {
+        if self.nodes.is_empty() { Ok(()) } else { Err(TargetError::Node) }
     }
 
     /// The worst of the what-ifs and of the `judged` pods. A scope or a what-if is fine only if
@@ -105,7 +129,8 @@ impl Subjects {
             self.scope.as_ref().map(|_| if is_searched { Verdict::Ok } else { Verdict::Unknown });
         let what_if = scenario.what_if.outcome().map(Verdict::from);
         let unseen = what_if.filter(|_| !is_whole).map(|_| Verdict::Unknown);
-        Verdict::worst(judged.into_iter().chain(scope).chain(what_if).chain(unseen))
+        let whole = self.nodes.iter().chain(&self.overviews).map(|it| it.verdict);
+        Verdict::worst(judged.into_iter().chain(whole).chain(scope).chain(what_if).chain(unseen))
     }
 }
 

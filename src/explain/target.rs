@@ -5,7 +5,7 @@ use std::{str::FromStr, sync::Arc};
 use itertools::Itertools;
 
 use crate::{
-    cluster::{Cluster, Controller},
+    cluster::{Cluster, Controller, UnknownNode},
     model::{Key, Kind, Pod, Text},
     scenario::Scope,
     words,
@@ -28,6 +28,12 @@ pub struct Target {
 pub enum TargetError {
     #[error("{0}")]
     NotFound(String),
+    #[error(transparent)]
+    UnknownNode(#[from] UnknownNode),
+    #[error(
+        "only `whynode explain` takes a node as its target. To ask why a pod is not on it, use --node"
+    )]
+    Node,
     #[error("{target} could be {names}")]
     SeveralNames { target: Target, names: String },
     #[error("{target} is in several namespaces: {namespaces}. Choose one with -n")]
@@ -42,10 +48,11 @@ fn kind_of(word: &str) -> Result<Option<Kind>, String> {
         Kind::spelled(&word).filter(|it| it.row().is_target).min_by_key(|it| it.is_custom());
     // A custom resource's name, such as `queue`, may well be a namespace's.
     let is_built_in = Kind::spelled(resource).any(|kind| !kind.is_optional());
-    match target {
+    let node = Kind::spelled(&word).find(|&it| it == Kind::Node);
+    match target.or(node) {
         Some(kind) => Ok(Some(kind)),
         None if is_built_in || OTHER_RESOURCES.contains(&resource) => Err(format!(
-            "{word} is not a pod or a workload. For a node use --node, and for a namespace of that name write {word}/pod/NAME"
+            "{word} is not a pod, a workload or a node. For a namespace of that name write {word}/pod/NAME"
         )),
         None => Ok(None),
     }
@@ -82,6 +89,18 @@ impl Target {
         (self.namespace.is_none() && self.kind == Kind::Pod).then_some(&self.name)
     }
 
+    /// The name as it was typed, if this is a node.
+    pub fn node(&self) -> Option<&str> {
+        (self.kind == Kind::Node).then_some(&self.name)
+    }
+
+    /// The workload, if it is loaded and its name was typed in full.
+    pub fn loaded_workload(&self, cluster: &Cluster, scope: &Scope) -> Option<Controller> {
+        let objects = cluster.objects_of(self.kind).take_while(|it| it.workload().is_some());
+        let owners = objects.map(|it| Controller::new(self.kind, it.key()));
+        owners.filter(|it| self.is(cluster, it, scope)).exactly_one().ok()
+    }
+
     pub fn is(&self, cluster: &Cluster, owner: &Controller, scope: &Scope) -> bool {
         let namespace = self.namespace.as_ref().or(scope.namespace.as_ref());
         (owner.is(self.kind) && owner.key.name == self.name || self.stands_for(cluster, owner))
@@ -112,10 +131,26 @@ impl Target {
 
     /// A workload's pending pods or, if it has none, its placed ones. Never empty.
     pub fn pods(&self, cluster: &Cluster, scope: &Scope) -> Result<Vec<Arc<Pod>>, TargetError> {
+        if self.kind == Kind::Node {
+            return Err(TargetError::Node);
+        }
+        match self.pods_among(cluster.all::<Pod>(), cluster, scope) {
+            // Nothing replaces these once a kubelet has rejected them.
+            Err(TargetError::NotFound(_)) if matches!(self.kind, Kind::Pod | Kind::Job) => {
+                self.pods_among(cluster.rejected(), cluster, scope)
+            }
+            found => found,
+        }
+    }
+
+    fn pods_among<'a>(
+        &self,
+        pods: impl Iterator<Item = &'a Arc<Pod>>,
+        cluster: &Cluster,
+        scope: &Scope,
+    ) -> Result<Vec<Arc<Pod>>, TargetError> {
         let namespace = self.namespace.as_ref().or(scope.namespace.as_ref());
-        let in_reach = cluster
-            .all::<Pod>()
-            .filter(|pod| namespace.is_none_or(|it| *it == pod.metadata.namespace));
+        let in_reach = pods.filter(|pod| namespace.is_none_or(|it| *it == pod.metadata.namespace));
         let owned = in_reach
             .filter_map(|pod| Some((self.owner_or_self(cluster, pod)?.name, pod)))
             .collect_vec();
@@ -149,7 +184,7 @@ impl Target {
         let keys = cluster.objects_of(self.kind).map(|object| object.key());
         let named = keys
             .filter(|key| key.name == self.name && namespace.is_none_or(|it| *it == key.namespace));
-        match named.exactly_one().ok().filter(|_| self.kind != Kind::Pod) {
+        match named.exactly_one().ok().filter(|_| !matches!(self.kind, Kind::Pod | Kind::Node)) {
             Some(key) => Ok(Controller::new(self.kind, key)),
             None => Ok(cluster.workload_of(&self.pods(cluster, scope)?[0])),
         }
@@ -220,6 +255,7 @@ mod tests {
             ("web-3", None, "pod/web-3"),
             ("po/web-3", None, "pod/web-3"),
             ("shop/web-3", Some("shop"), "pod/web-3"),
+            ("no/a", None, "node/a"),
             ("deploy/web", None, "deployment/web"),
             ("statefulset.apps/db", None, "statefulset/db"),
             ("jobs/CronJobs.v1.batch/nightly", Some("jobs"), "cronjob/nightly"),
@@ -234,7 +270,7 @@ mod tests {
 
     #[test]
     fn other_resources_and_odd_shapes_are_refused() {
-        for text in ["svc/web", "node/a", "shop/widget/a", "a/b/c/d", "shop/", ""] {
+        for text in ["svc/web", "shop/widget/a", "a/b/c/d", "shop/", ""] {
             assert!(text.parse::<Target>().is_err(), "{text}");
         }
     }

@@ -9,9 +9,7 @@ use super::{
     verdict::Verdict,
 };
 use crate::{
-    advisors::{
-        Advice, AdvisorContext, Basis, Cause, Shortfall, Stage, advise_pod, advise_workload,
-    },
+    advisors::{Advice, AdvisorContext, Cause, Shortfall, Stage, advise_pod, advise_workload},
     framework::{Cycle, Unmodelled},
     model::{ConditionKind, Pod},
 };
@@ -111,7 +109,9 @@ impl Assessment {
         let verdict = Verdict::worst(advice.causes.iter().map(verdict_of).chain([next.verdict]));
         let cause = advice.causes.first().cloned().or(next.cause);
         let is_queued = cause.as_ref().is_some_and(|it| it.stage() == Stage::Queue);
-        advice.causes.extend(next.advice.causes);
+        let told: Vec<_> = advice.causes.iter().map(|it| (it.code(), it.object())).collect();
+        let more = next.advice.causes.into_iter();
+        advice.causes.extend(more.filter(|it| !told.contains(&(it.code(), it.object()))));
         advice.provisioning = next.advice.provisioning;
         Self {
             state: if is_queued { PodState::Queued } else { PodState::NotCreated },
@@ -137,8 +137,5 @@ impl Assessment {
 }
 
 fn verdict_of(cause: &Arc<dyn Cause>) -> Verdict {
-    match cause.basis() {
-        Basis::Unknown => Verdict::Unknown,
-        Basis::Computed | Basis::Reported => Verdict::Stuck,
-    }
+    cause.basis().into()
 }

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::framework::Outcome;
+use crate::{advisors::Basis, framework::Outcome};
 
 /// The worst first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, JsonSchema)]
@@ -32,6 +32,16 @@ impl From<Outcome> for Verdict {
             Outcome::Unschedulable | Outcome::Preempts | Outcome::Gated | Outcome::Error => {
                 Self::Stuck
             }
+        }
+    }
+}
+
+/// Of a cause that has this basis.
+impl From<Basis> for Verdict {
+    fn from(basis: Basis) -> Self {
+        match basis {
+            Basis::Unknown => Self::Unknown,
+            Basis::Computed | Basis::Reported => Self::Stuck,
         }
     }
 }

@@ -1,4 +1,4 @@
-//! What the scheduler and the autoscalers report about themselves.
+//! What the scheduler and the programs around it report about themselves.
 
 use super::{Meta, Text, Time};
 
@@ -56,6 +56,19 @@ impl LeaseSpec {
 }
 
 impl Event {
+    /// The warnings about a pod that has a node and cannot start.
+    pub const START_FAILURES: [&str; 6] = [
+        "FailedAttachVolume",
+        "FailedMount",
+        "FailedMapVolume",
+        "FailedCreatePodSandBox",
+        "FailedPrepareDynamicResources",
+        "NetworkNotReady",
+    ];
+    /// What is said of a claim while it waits for its volume.
+    pub const PROVISIONING: [&str; 3] =
+        ["ExternalProvisioning", "Provisioning", "ProvisioningFailed"];
+
     pub fn reporter(&self) -> &Text {
         self.reporting_component.if_set().unwrap_or(&self.source.component)
     }

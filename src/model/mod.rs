@@ -94,7 +94,7 @@ pub use self::{
     footprint::{Footprint, RequestRules, host_ports},
     map::{Labels, Map},
     meta::{Key, Meta, Owner, Time},
-    node::{Image, Node, NodeSpec, NodeStatus, SystemInfo},
+    node::{Image, Node, NodeCondition, NodeConditionKind, NodeSpec, NodeStatus, SystemInfo},
     node_rule::NodeRule,
     object::{Kind, Object, Typed},
     pod::{

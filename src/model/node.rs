@@ -1,6 +1,13 @@
 //! A Node object. The scheduler's view of one, with its pods, is `cluster::NodeInfo`.
 
-use super::{Meta, ResourceList, Shared, Taint, Text, edit, labels};
+use super::{Meta, Redactor, ResourceList, Shared, Taint, Text, Time, Truth, edit, labels};
+
+/// In a kubelet's Ready condition while the container runtime has no network plugin.
+const NO_NETWORK_PLUGIN: &str = "NetworkPluginNotReady";
+
+api_enums! {
+    pub enum NodeConditionKind { Ready, NetworkUnavailable, DiskPressure, PIDPressure, MemoryPressure }
+}
 
 api_structs! {
     pub struct Node {
@@ -22,6 +29,16 @@ api_structs! {
         images: Vec<Image>,
         declared_features: Vec<Text> as Public,
         node_info: SystemInfo,
+        conditions: Vec<NodeCondition>,
+    }
+
+    pub struct NodeCondition {
+        #[serde(rename = "type")]
+        kind: Option<NodeConditionKind>,
+        status: Truth,
+        reason: Text as Public,
+        message: Text as Parts(known_part),
+        last_transition_time: Option<Time>,
     }
 
     pub struct Image {
@@ -34,7 +51,27 @@ api_structs! {
     }
 }
 
+/// What stays of a condition's message in a redacted snapshot.
+fn known_part(message: &str, _: &mut dyn Redactor) -> String {
+    if message.contains(NO_NETWORK_PLUGIN) { NO_NETWORK_PLUGIN.to_owned() } else { String::new() }
+}
+
+impl NodeCondition {
+    pub fn lacks_network_plugin(&self) -> bool {
+        self.message.contains(NO_NETWORK_PLUGIN)
+    }
+}
+
 impl Node {
+    pub fn condition(&self, kind: NodeConditionKind) -> Option<&NodeCondition> {
+        self.status.conditions.iter().find(|it| it.kind == Some(kind))
+    }
+
+    /// The first of these conditions that is true.
+    pub fn first_true(&self, kinds: &[NodeConditionKind]) -> Option<&NodeCondition> {
+        kinds.iter().filter_map(|&kind| self.condition(kind)).find(|it| it.status == Truth::True)
+    }
+
     /// With the taint that the node controller keeps in step with the flag.
     pub(crate) fn cordoned(&self, is_cordoned: bool) -> Self {
         let mut node = self.clone();

@@ -8,7 +8,7 @@ use super::{
     Key, Meta, Owner, Redact, Redactor, Row, Served, TextClass,
     gang::{COSCHEDULING_GROUP, VOLCANO_GROUP},
     kueue::{ADMISSION_GATED_BY, POD_GROUP_NAME, POD_GROUP_TOTAL_COUNT},
-    storage::BIND_COMPLETED,
+    storage::{BIND_COMPLETED, PROVISIONER},
     workload::Workload,
 };
 
@@ -39,6 +39,10 @@ macro_rules! kinds {
         impl Object {
             pub fn workload(&self) -> Option<&Arc<Workload>> {
                 if let $(Self::$workload(it))|* = self { Some(it) } else { None }
+            }
+
+            pub fn workload_mut(&mut self) -> Option<&mut Workload> {
+                if let $(Self::$workload(it))|* = self { Some(Arc::make_mut(it)) } else { None }
             }
         }
     };
@@ -105,14 +109,20 @@ struct Tagged<T> {
 }
 
 const KUEUE: &[&str] = &["kueue.x-k8s.io/v1beta2", "kueue.x-k8s.io/v1beta1"];
+/// A field selector has no "or", so it names the frequent events that explain nothing.
+const TELLING_EVENTS: &str = "involvedObject.kind!=Node,reason!=Pulling,reason!=Pulled,reason!=Created,\
+    reason!=Started,reason!=Killing,reason!=BackOff,reason!=Unhealthy,reason!=SuccessfulCreate,\
+    reason!=SuccessfulDelete,reason!=ScalingReplicaSet,reason!=Completed,reason!=SawCompletedJob";
+
 const DEVICES: &[&str] = &["resource.k8s.io/v1", "resource.k8s.io/v1beta2"];
 
 // Where several kinds are in trouble, the first is the one that is shown.
 kinds! {
     typed {
-        node::Node: Row::cluster("Node", &["v1"], "nodes").short(&["no"]),
+        node::Node: Row::cluster("Node", &["v1"], "nodes").short(&["no"])
+            .public(&["eks.amazonaws.com/compute-type", "eks.amazonaws.com/fargate-profile", "fargate"]),
         pod::Pod: Row::namespaced("Pod", &["v1"], "pods").short(&["po"]).target().shared()
-            .selected("status.phase!=Succeeded,status.phase!=Failed"),
+            .selected("status.phase!=Succeeded"),
         workload::Namespace: Row::cluster("Namespace", &["v1"], "namespaces").short(&["ns"]),
         workload::Service: Row::namespaced("Service", &["v1"], "services").short(&["svc"]),
         workload::ReplicationController: Row::namespaced("ReplicationController", &["v1"], "replicationcontrollers").short(&["rc"]).target(),
@@ -120,7 +130,7 @@ kinds! {
 
         storage::PersistentVolume: Row::cluster("PersistentVolume", &["v1"], "persistentvolumes").short(&["pv"]),
         storage::PersistentVolumeClaim: Row::namespaced("PersistentVolumeClaim", &["v1"], "persistentvolumeclaims").short(&["pvc"])
-            .annotations(&[(BIND_COMPLETED, TextClass::Public)]),
+            .annotations(&[(BIND_COMPLETED, TextClass::Public), (PROVISIONER, TextClass::Name)]),
         storage::StorageClass: Row::cluster("StorageClass", &["storage.k8s.io/v1"], "storageclasses").short(&["sc"]),
         storage::CsiNode: Row::cluster("CSINode", &["storage.k8s.io/v1"], "csinodes"),
         storage::CsiDriver: Row::cluster("CSIDriver", &["storage.k8s.io/v1"], "csidrivers"),
@@ -161,7 +171,7 @@ kinds! {
         karpenter::Ec2NodeClass: Row::cluster("EC2NodeClass", &["karpenter.k8s.aws/v1"], "ec2nodeclasses").optional(),
 
         event::Event: Row::namespaced("Event", &["v1"], "events").inessential().undumped().dropped_by_redaction()
-            .selected("source!=kubelet,reason!=SuccessfulCreate,reason!=SuccessfulDelete,reason!=ScalingReplicaSet"),
+            .selected(TELLING_EVENTS),
         event::Lease: Row::namespaced("Lease", &["coordination.k8s.io/v1"], "leases").inessential().undumped().dropped_by_redaction()
             .only("kube-system", "kube-scheduler"),
     }

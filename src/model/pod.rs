@@ -16,6 +16,8 @@ api_enums! {
 api_structs! {
     pub struct PodStatus {
         phase: PodPhase,
+        reason: Text as Public,
+        message: Text as Message,
         start_time: Option<Time>,
         nominated_node_name: Text,
         conditions: Vec<Condition>,
@@ -49,6 +51,7 @@ api_structs! {
 
     pub struct Waiting {
         reason: Text as Public,
+        message: Text as Message,
     }
 
     pub(crate) struct WirePod {
@@ -126,14 +129,38 @@ impl Pod {
         matches!(self.status.phase, PodPhase::Succeeded | PodPhase::Failed)
     }
 
+    /// Whether a kubelet refused to run it, or evicted it.
+    pub(crate) fn is_rejected(&self) -> bool {
+        const OTHER_ENDS: [&str; 6] =
+            ["", "DeadlineExceeded", "NodeLost", "NodeShutdown", "Shutdown", "Terminated"];
+        self.status.phase == PodPhase::Failed
+            && self.is_placed()
+            && !OTHER_ENDS.contains(&self.status.reason.as_str())
+    }
+
+    /// Whether its resize waits for room on its node.
+    pub(crate) fn has_deferred_resize(&self) -> bool {
+        self.status.resize == "Deferred"
+            || self
+                .condition(ConditionKind::PodResizePending)
+                .is_some_and(|it| it.reason == "Deferred")
+    }
+
+    /// The state of its first container that waits.
+    pub(crate) fn waiting(&self) -> Option<&Waiting> {
+        let status = &self.status;
+        let mut all = status.init_container_statuses.iter().chain(status.container_statuses.iter());
+        let faulty =
+            all.clone().filter_map(|it| it.state.waiting.as_ref()).find(|it| !it.is_usual());
+        faulty.or_else(|| all.find_map(|it| it.state.waiting.as_ref()))
+    }
+
     /// The kubelet's reason, such as `ImagePullBackOff`, if the pod has a node and is still Pending.
     pub(crate) fn starting_reason(&self) -> Option<&str> {
-        let status = &self.status;
-        if !self.is_placed() || status.phase != PodPhase::Pending {
+        if !self.is_placed() || self.status.phase != PodPhase::Pending {
             return None;
         }
-        let mut all = status.init_container_statuses.iter().chain(status.container_statuses.iter());
-        all.find_map(|it| it.state.waiting.as_ref()).map(|waiting| waiting.reason.as_str())
+        self.waiting().map(|waiting| waiting.reason.as_str())
     }
 
     pub(crate) fn nominated_node(&self) -> Option<&Text> {
@@ -162,6 +189,30 @@ impl Pod {
     }
 }
 
+impl Waiting {
+    /// Whether every pod has this reason for a while on its way up.
+    pub fn is_usual(&self) -> bool {
+        matches!(self.reason.as_str(), "ContainerCreating" | "PodInitializing")
+    }
+
+    /// Only messages about an image or a missing config are kept: the runtime's can quote a command.
+    fn has_private_message(&self) -> bool {
+        !(self.message.is_empty()
+            || self.reason.contains("Image")
+            || self.reason == "CreateContainerConfigError")
+    }
+}
+
+fn drop_private_messages(statuses: &mut Shared<Vec<ContainerStatus>>) {
+    if statuses.iter().filter_map(|it| it.state.waiting.as_ref()).any(Waiting::has_private_message)
+    {
+        edit(statuses, |statuses| {
+            let waiting = statuses.iter_mut().filter_map(|it| it.state.waiting.as_mut());
+            waiting.filter(|it| it.has_private_message()).for_each(|it| it.message = Text::EMPTY);
+        });
+    }
+}
+
 impl From<WirePod> for Pod {
     fn from(WirePod { metadata, mut spec, mut status }: WirePod) -> Self {
         let node_name = std::mem::take(&mut spec.node_name);
@@ -177,6 +228,8 @@ impl From<WirePod> for Pod {
             _ => false,
         });
         status.conditions.shrink_to_fit();
+        drop_private_messages(&mut status.init_container_statuses);
+        drop_private_messages(&mut status.container_statuses);
         Self { metadata, node_name, spec: Shared::new(spec), status, ready, empty_dirs }
     }
 }

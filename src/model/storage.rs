@@ -8,6 +8,8 @@ use super::{
 pub const BIND_COMPLETED: &str = "pv.kubernetes.io/bind-completed";
 /// On a claim, the node for which its volume is being provisioned.
 pub const SELECTED_NODE: &str = "volume.kubernetes.io/selected-node";
+/// On a claim, the provisioner that the volume controller has asked for its volume.
+pub const PROVISIONER: &str = "volume.kubernetes.io/storage-provisioner";
 /// On a claim or a volume, it wins over `storageClassName`.
 pub const BETA_CLASS: &str = "volume.beta.kubernetes.io/storage-class";
 /// On a CSINode, the in-tree plugins that its kubelet hands to CSI drivers.

@@ -7,7 +7,12 @@ use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{extent::Extent, simulate::Placement, workload_data::WorkloadReport};
+use super::{
+    extent::Extent,
+    overview_data::{NodeOverview, WorkloadOverview},
+    simulate::Placement,
+    workload_data::WorkloadReport,
+};
 use crate::{
     advisors::{Basis, Cause, Provisioning, Stage},
     cluster::NodeId,
@@ -41,6 +46,12 @@ pub struct Report {
     pods: Vec<PodReport>,
     /// The owners that lack pods, and what a queue holds.
     workloads: Vec<WorkloadReport>,
+    /// The nodes that were asked about.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    nodes: Vec<NodeOverview>,
+    /// What holds for a named workload as a whole, such as why its replicas are uneven.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    notes: Vec<WorkloadOverview>,
 }
 
 impl Report {
@@ -55,6 +66,8 @@ impl Report {
             what_if: scenario.what_if.findings.clone(),
             pods,
             workloads: Vec::new(),
+            nodes: Vec::new(),
+            notes: Vec::new(),
         }
     }
 
@@ -89,6 +102,8 @@ impl Report {
             .zip(shared)
             .map(|(it, shared)| PodReport::sharing(scenario, it.pod(), shared));
         let mut report = Self { workloads, ..Self::new(scenario, verdict, pods.collect()) };
+        report.nodes = subjects.nodes.iter().map(NodeOverview::from).collect();
+        report.notes = subjects.overviews.iter().map(WorkloadOverview::from).collect();
         report.add_fixes(scenarios, &questions);
         report
     }

@@ -7,10 +7,11 @@ use rayon::prelude::*;
 
 use super::{
     extent::Extent,
-    page::{Page, Tone},
+    page::{Page, Span, Tone},
+    pod_text::verdict_mark,
 };
 use crate::{
-    explain::{Explanation, Question, Scenarios, Subjects},
+    explain::{Explanation, Overview, Question, Scenarios, Subjects},
     insight::{PodState, Triage, Verdict},
     model::Pod,
     scenario::Scenario,
@@ -34,6 +35,15 @@ impl Page {
         let scenario = &scenarios.edited;
         self.banner(scenario);
         self.findings(&scenario.what_if.findings);
+        for node in &subjects.nodes {
+            self.overview(verdict_mark(node.verdict), node);
+        }
+        for workload in &subjects.overviews {
+            let is_note = workload.verdict == Verdict::Ok;
+            let mark =
+                if is_note { Tone::Warning.on("! ") } else { verdict_mark(workload.verdict) };
+            self.overview(mark, workload);
+        }
         let mut verdicts = Vec::new();
         if subjects.pods.is_empty() {
             self.what_if_pods(scenarios, extent);
@@ -45,6 +55,13 @@ impl Page {
         }
         self.footer(scenario);
         subjects.verdict(scenario, verdicts)
+    }
+
+    fn overview(&mut self, mark: Span, overview: &Overview) {
+        let subject = Tone::Strong.on(format_args!("{}: ", overview.object));
+        self.sentence(0, [mark, subject, Tone::Plain.on(&overview.summary)]);
+        overview.details.iter().for_each(|detail| self.sentence(2, [Tone::Plain.on(detail)]));
+        self.gap();
     }
 
     fn nothing_waits(&mut self, scenario: &Scenario, subjects: &Subjects) {

@@ -3,6 +3,7 @@
 mod data;
 mod explain_text;
 mod extent;
+mod overview_data;
 mod page;
 mod pod_text;
 mod provisioning_text;

@@ -19,6 +19,7 @@ mod queues;
 mod recordings;
 mod simulate;
 mod snapshots;
+mod start;
 mod stepping;
 mod support;
 mod terminal;

@@ -103,7 +103,8 @@ pub fn runs_on(state: &WorkloadState, node: &NodeInfo, cluster: &Cluster) -> boo
         && taints.all(|taint| taint.is_tolerated(&pod.spec.tolerations, cluster.release()))
 }
 
-fn add_tolerations(spec: &mut PodSpec) {
+/// What the controller adds to every pod of a DaemonSet.
+pub fn add_tolerations(spec: &mut PodSpec) {
     use Effect::{NoExecute, NoSchedule};
     let always = [
         ("not-ready", NoExecute),

@@ -15,6 +15,7 @@ mod update;
 
 pub use self::{
     custom::CustomWorkload,
+    daemon_set::add_tolerations as add_daemon_tolerations,
     factory::{PodFactory, workload_kind},
     kind::WorkloadKind,
     plan::{Obstacle, RolloutPlan, Slot},

@@ -65,6 +65,11 @@ fn compare_rejection(cycle: &Cycle, theirs: &Condition) -> Comparison {
         return Agreement::NotComparable
             .since(format!("whynode cannot tell what {program} would say."));
     }
+    if theirs.reason == "SchedulerError" && cycle.outcome() == Outcome::Schedulable {
+        return Agreement::NotComparable.since(
+            "That is an error, such as a timeout while binding, and no verdict on the nodes.",
+        );
+    }
     match change_since(cycle, theirs) {
         Some(change) => Agreement::NotComparable
             .since(format!("kube-scheduler's message is out of date: {change}.")),

@@ -84,7 +84,9 @@ pub fn run(pod: &mut Pod, age: i64, stuck: Option<&Text>) {
     };
     let statuses = pod.spec.containers.iter().map(|container| ContainerStatus {
         name: container.name.clone(),
-        state: ContainerState { waiting: Some(model::Waiting { reason: reason.clone() }) },
+        state: ContainerState {
+            waiting: Some(model::Waiting { reason: reason.clone(), message: Text::EMPTY }),
+        },
         ..ContainerStatus::default()
     });
     pod.status.container_statuses = Shared::new(statuses.collect());

@@ -189,7 +189,9 @@ impl Reflector {
     /// Makes the kind exactly what its list held.
     fn replace(&mut self, kind: Kind, access: Access) {
         let Listing { keys, held } = self.listings.remove(&kind).unwrap_or_default();
-        let stored = self.store.cluster().objects_of(kind).map(Object::key);
+        let cluster = self.store.cluster();
+        let rejected = cluster.rejected().filter(|_| kind == Kind::Pod).map(|pod| pod.key());
+        let stored = cluster.objects_of(kind).map(Object::key).chain(rejected);
         let skipped = self.undecodable.keys().filter(|it| it.0 == kind).map(|it| it.1.clone());
         let gone = stored.chain(skipped).filter(|key| !keys.contains(key)).collect_vec();
         gone.into_iter().for_each(|key| self.delete(kind, key));

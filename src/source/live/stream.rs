@@ -16,7 +16,7 @@ use super::{
     wire::{self, Item, LARGEST_OBJECT, Notice, Position},
 };
 use crate::{
-    model::{Key, Kind, Object},
+    model::{Event, Key, Kind, Object},
     source::json::Decoder,
 };
 
@@ -275,7 +275,8 @@ pub(super) fn matters(object: &Object) -> bool {
     let Object::Event(event) = object else {
         return object.kind().includes(&object.meta().namespace, &object.meta().name);
     };
-    REASONS.contains(&event.reason.as_str())
+    let mut reasons = REASONS.iter().chain(&Event::START_FAILURES).chain(&Event::PROVISIONING);
+    reasons.any(|it| event.reason == *it)
         || REPORTERS.iter().any(|it| event.reporter().contains(it))
 }
 

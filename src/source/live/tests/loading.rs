@@ -11,8 +11,8 @@ fn each_kind_is_listed_once_and_narrowly() {
     assert!(data.cluster.all::<Pod>().all(|pod| pod.metadata.annotations.is_empty()));
 
     for (plural, narrowing) in [
-        ("/pods", "status.phase%21%3DSucceeded%2Cstatus.phase%21%3DFailed"),
-        ("/events", "reason%21%3DSuccessfulCreate"),
+        ("/pods", "status.phase%21%3DSucceeded"),
+        ("/events", "reason%21%3DPulling%2Creason%21%3DPulled"),
         ("/kube-system/leases", "metadata.name%3Dkube-scheduler"),
     ] {
         let lists = rig.server.requests(|it| it.lists(plural));

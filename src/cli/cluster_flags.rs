@@ -187,7 +187,7 @@ fn key_and_value(text: &str) -> Result<(String, String), &'static str> {
 /// As kubectl reads it: a bare number is seconds.
 fn duration(text: &str) -> Result<Duration, &'static str> {
     let with_unit = || {
-        let span: k8s_openapi::jiff::SignedDuration = text.parse().ok()?;
+        let span: jiff::SignedDuration = text.parse().ok()?;
         Duration::try_from(span).ok()
     };
     text.parse()

@@ -43,8 +43,7 @@ pub struct Settings {
 impl Settings {
     pub fn build(&self) -> Result<Arc<ClientConfig>, LoginError> {
         let unusable = |error: Error| LoginError::Tls(error.to_string());
-        #[expect(deprecated)]
-        let provider = Arc::new(crypto::ring::default_provider());
+        let provider = Arc::new(crypto::aws_lc_rs::default_provider());
         let trusted = match self.authority.as_slice() {
             _ if self.is_insecure => None,
             [] => Some(rustls_native_certs::load_native_certs().certs),

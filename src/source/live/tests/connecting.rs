@@ -19,8 +19,8 @@ RFswCgYIKoZIzj0EAwIDSQAwRgIhAJYnR95ufzrviiHV0B9T0NyeOci5lHxJDNmT
 VYTZez23AiEA3M8w/cZqdGYqjaBnKyDSO7bdrnwaM7asOZTsRPW8RYY=
 -----END CERTIFICATE-----";
 
-fn large_key(draft: &mut Draft) {
-    draft.key = KeyPair::generate_for(&rcgen::PKCS_ECDSA_P384_SHA384).unwrap();
+fn p521(draft: &mut Draft) {
+    draft.key = KeyPair::generate_for(&rcgen::PKCS_ECDSA_P521_SHA512).unwrap();
 }
 
 fn wrapped(text: &str) -> String {
@@ -39,11 +39,11 @@ fn expect_trust(identity: &Identity, trusted: &str, is_trusted: bool) {
 
 #[test]
 fn a_server_is_trusted_where_go_trusts_it() {
-    let (root, large) = (Authority::new(|_| {}), Authority::new(large_key));
+    let (root, large) = (Authority::new(|_| {}), Authority::new(p521));
     expect_trust(&root.identity, &root.pem(), true);
     expect_trust(&root.issue(Draft::mark_as_ca), &(large.pem() + &root.pem()), true);
     expect_trust(&root.below(Draft::mark_as_ca).issue(|_| {}), &root.pem(), true);
-    expect_trust(&large.issue(large_key), &large.pem(), true);
+    expect_trust(&large.issue(p521), &large.pem(), true);
     let pinned = root.issue(|_| {});
     expect_trust(&pinned, pinned.chain.strip_suffix(&root.pem()).unwrap(), true);
 }
@@ -105,9 +105,7 @@ fn a_client_certificate_of_any_version_or_curve_is_presented() {
         *clients.0.lock().unwrap()
             == *CertificateDer::from_pem_slice(identity.chain.as_bytes()).unwrap()
     };
-    for identity in
-        [root.issue(large_key), Identity { chain: X509_V1.into(), ..root.issue(|_| {}) }]
-    {
+    for identity in [root.issue(p521), Identity { chain: X509_V1.into(), ..root.issue(|_| {}) }] {
         let (chain, key) = (wrapped(&identity.chain), wrapped(&identity.key));
         rig.configure(json!({}), json!({"client-certificate-data": chain, "client-key-data": key}));
         rig.load().unwrap();

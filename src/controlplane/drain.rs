@@ -81,6 +81,10 @@ impl DrainPlan {
                 plan.unreachable.push(node.name.clone());
             }
         }
+        // Even a Pending pod may have started, and so need its budget, by the time of the drain.
+        if lacks_budgets(cluster) && !plan.evicted.is_empty() {
+            plan.unread.push(Kind::PodDisruptionBudget);
+        }
         plan
     }
 
@@ -101,11 +105,7 @@ impl DrainPlan {
                 demand.or_insert(BudgetDemand { budget, pods: Vec::new() }).pods.push(pod.clone());
             }
             Eviction::SeveralBudgets(all) => self.overlaps.entry(all).or_default().push(pod.key()),
-            Eviction::Unknown if !lacks_budgets(cluster) => {
-                self.needs_newer_snapshot = true;
-            }
-            Eviction::Unknown if self.unread.contains(&Kind::PodDisruptionBudget) => {}
-            Eviction::Unknown => self.unread.push(Kind::PodDisruptionBudget),
+            Eviction::Unknown => self.needs_newer_snapshot |= cluster.is_abridged(),
         }
         self.evicted.push(pod.clone());
     }

@@ -34,9 +34,6 @@ pub struct Provisioning {
 pub enum Autoscaler {
     /// Also EKS Auto Mode and AKS node auto-provisioning.
     Karpenter,
-    #[strum(to_string = "cluster-autoscaler")]
-    #[allow(dead_code)]
-    ClusterAutoscaler,
 }
 
 /// From the most hopeful to the least. More values may be added.

@@ -36,6 +36,5 @@ pub enum RepairStep {
     /// `kubectl rollout restart`.
     Restart(Controller),
     /// What people do with other tools than kubectl.
-    #[allow(dead_code)]
     Manual { summary: String, patch: Option<Value> },
 }

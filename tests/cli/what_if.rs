@@ -53,7 +53,7 @@ fn the_text_opens_with_the_count_and_offers_patches_for_a_manifest() {
     assert_eq!(lines[0], "✗ default/deployment/web: 9 of 12 pods fit.");
     assert_eq!(lines[1], "  Nodes: node-a ×3, node-b ×3 and node-c ×3");
     assert!(
-        out.contains("Lower the cpu request from 1 to 750m") && out.contains("cpu: 750m"),
+        out.contains("Lower the cpu request and limit from 1 to 750m") && out.contains("cpu: 750m"),
         "{out}"
     );
     assert!(!out.contains("kubectl -n default patch"), "{out}");

@@ -67,24 +67,6 @@ impl PodFactory {
         Self::stored(cluster, workload, &Owned::by(cluster, workload))
     }
 
-    /// Every loaded workload that keeps pods running and that no other loaded one speaks for, in
-    /// one pass over the pods. So there is a Deployment but not its ReplicaSets, and a CronJob's
-    /// Jobs but not the CronJob.
-    #[cfg_attr(not(test), expect(dead_code))]
-    pub fn all(cluster: &Cluster) -> impl Iterator<Item = Self> {
-        let mut index = Owned::by_controller(cluster);
-        let kinds = Kind::ALL.iter().copied().filter(|&it| workload_kind(it).is_some());
-        let kinds = kinds.filter(|kind| !matches!(kind, Kind::Pod | Kind::CronJob));
-        kinds.flat_map(|kind| cluster.objects_of(kind)).filter_map(move |object| {
-            let above = Controller::of(object.meta()).filter(|it| it.is(Kind::Deployment));
-            if above.is_some_and(|it| cluster.workload(&it).is_some()) {
-                return None;
-            }
-            let workload = Controller::new(object.kind(), object.key());
-            Self::stored(cluster, &workload, &index.remove(&workload).unwrap_or_default())
-        })
-    }
-
     /// As [`PodFactory::of`] for each, reading a namespace's pods only once.
     pub fn of_each(cluster: &Cluster, workloads: &[Controller]) -> Vec<Option<Self>> {
         let namespaces = workloads.iter().map(|it| &it.key.namespace).collect();

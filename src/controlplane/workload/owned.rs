@@ -18,7 +18,7 @@ pub struct Owned {
 }
 
 impl Owned {
-    /// It reads the workload's whole namespace. For many workloads, use [`Owned::by_controller`].
+    /// It reads the workload's whole namespace. For many workloads, use [`Owned::in_namespaces`].
     pub fn by(cluster: &Cluster, workload: &Controller) -> Self {
         if workload.is(Kind::Pod) {
             let pods = Vec::from_iter(cluster.get::<Pod>(&workload.key).cloned());
@@ -28,10 +28,6 @@ impl Owned {
         let sets = replica_sets(cluster).filter(|set| set.metadata.namespace == *namespace);
         let mut index = Self::index(cluster, cluster.in_namespace::<Pod>(namespace), sets);
         index.remove(workload).unwrap_or_default()
-    }
-
-    pub fn by_controller(cluster: &Cluster) -> HashMap<Controller, Self> {
-        Self::index(cluster, cluster.all::<Pod>(), replica_sets(cluster))
     }
 
     pub fn in_namespaces(cluster: &Cluster, names: &HashSet<&Text>) -> HashMap<Controller, Self> {

@@ -241,14 +241,19 @@ fn every_workload_says_how_many_pods_it_wants_and_what_the_next_would_be() {
     let rest = "- {kind: Job, metadata: {name: done}, status: {conditions: [{type: Complete, status: 'True'}]}}
 - {kind: LimitRange, metadata: {name: r}, spec: {limits: [{type: Container, max: {cpu: 500m}}]}}";
     let mut running = applied(&base(""), &text).cluster;
+    fn all(cluster: &Cluster) -> impl Iterator<Item = PodFactory> {
+        use crate::{cluster::Controller, model::Kind};
+        let kinds = [Kind::Deployment, Kind::DaemonSet, Kind::StatefulSet, Kind::Job];
+        let objects = kinds.into_iter().flat_map(|kind| cluster.objects_of(kind));
+        objects.filter_map(|it| PodFactory::of(cluster, &Controller::new(it.kind(), it.key())))
+    }
     let counts = |cluster| {
         let count = |it: PodFactory| {
             format!("{} {}/{}", it.workload(), it.pods().count(), it.wanted(cluster))
         };
-        PodFactory::all(cluster).map(count).sorted().join(", ")
+        all(cluster).map(count).sorted().join(", ")
     };
-    let next =
-        |cluster: &Cluster| PodFactory::all(cluster).map(|it| it.next_pod(cluster)).collect_vec();
+    let next = |cluster: &Cluster| all(cluster).map(|it| it.next_pod(cluster)).collect_vec();
     assert!(next(&running).iter().any(|pod| pod.as_ref().unwrap().name() == "db-1"));
     cluster("1.34", rest).objects().for_each(|object| running.put(object.clone()));
     assert_eq!(

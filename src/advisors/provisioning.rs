@@ -76,7 +76,6 @@ impl Provisioning {
     pub fn last_event<'a>(&self, events: &'a [Event]) -> Option<&'a Event> {
         let marks: &[&str] = match self.by {
             Autoscaler::Karpenter => &["karpenter", "eks-auto-mode"],
-            Autoscaler::ClusterAutoscaler => &["autoscaler"],
         };
         events.iter().rfind(|event| marks.iter().any(|mark| event.reporter().contains(mark)))
     }

@@ -107,10 +107,10 @@ fn claim_lines(cluster: &Cluster, pod: &Pod) -> Vec<QuotaLine> {
     let claims = missing_claims(cluster, pod);
     let lines = claims.iter().flat_map(|claim| quota::lines(cluster, Charged::Claim(claim)));
     let name = |it: &QuotaLine| (it.quota.clone(), it.resource.clone());
-    let merged = lines.sorted_by_key(name).coalesce(|a, b| match name(&a) == name(&b) {
-        true => Ok(QuotaLine { asked: a.asked + b.asked, ..a }),
-        false => Err((a, b)),
-    });
+    let by_name = lines.sorted_by_key(name).chunk_by(name);
+    let merged = by_name
+        .into_iter()
+        .filter_map(|(_, same)| same.reduce(|a, b| QuotaLine { asked: a.asked + b.asked, ..a }));
     merged.collect()
 }
 

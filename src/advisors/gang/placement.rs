@@ -38,8 +38,9 @@ pub struct Stop {
 
 /// The result for each gang, and the profiles that it holds for.
 #[derive(Default)]
-struct Placements(Mutex<HashMap<Gang, (Profiles, Option<Arc<Placement>>)>>);
+struct Placements(Mutex<HashMap<Gang, Entry>>);
 
+type Entry = (Profiles, Option<Arc<Placement>>);
 type Profiles = Vec<Arc<Profile>>;
 
 impl Placement {

@@ -3,6 +3,8 @@
 //! Karpenter checks the limits first. Here they come last, so that a limit is blamed only where
 //! raising it would help. The verdict is the same.
 
+#![expect(clippy::result_large_err, reason = "a refusal is an answer, made a few times a pool")]
+
 use foldhash::HashSet;
 use itertools::Itertools;
 

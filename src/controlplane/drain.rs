@@ -3,7 +3,11 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use super::{
-    admission::{Refusal, readmit},
+    admission::{
+        Refusal, RefusalCause,
+        quota::{self, Charged},
+        readmit,
+    },
     eviction::{Budget, Eviction, lacks_budgets},
     workload::workload_kind,
 };
@@ -112,8 +116,8 @@ impl DrainPlan {
 }
 
 /// The pod that a controller makes for an evicted one, under the same name. `before` is the
-/// cluster that it was evicted from, and `after` the one that admits its successor.
-pub fn replacement(before: &Cluster, after: &Cluster, pod: &Pod) -> Result<Pod, NoReplacement> {
+/// cluster that it was evicted from, and `after` the one that admits its successor and is charged for it.
+pub fn replacement(before: &Cluster, after: &mut Cluster, pod: &Pod) -> Result<Pod, NoReplacement> {
     let owner = Controller::of(&pod.metadata).filter(|_| !is_orphan(before, pod));
     let owner = owner.ok_or(NoReplacement::NoController)?;
     let kind = owner.known_kind().and_then(workload_kind);
@@ -125,7 +129,10 @@ pub fn replacement(before: &Cluster, after: &Cluster, pod: &Pod) -> Result<Pod, 
             return Err(NoReplacement::ReturnsToNode);
         }
     }
-    readmit(after, pod.unplaced()).map_err(NoReplacement::Refused)
+    let pod = readmit(after, pod.unplaced()).map_err(NoReplacement::Refused)?;
+    let refuse = |cause| NoReplacement::Refused(Refusal(vec![RefusalCause::Quota(cause)]));
+    quota::admit(after, Charged::Pod(&pod)).map_err(refuse)?;
+    Ok(pod)
 }
 
 /// Whether it is the pod of a DaemonSet that is known to be gone.

@@ -145,6 +145,9 @@ impl<'a> Ledger<'a> {
         let (pods, nodes) =
             (words::count(self.tried, "pod"), words::count(self.used.len(), "node"));
         let total = match (self.tried, self.evicted) {
+            (0, _) if self.scenario.cluster.gap(crate::model::Kind::Pod).is_some() => {
+                "Cannot tell whether a pod waits.".to_owned()
+            }
             (0, _) => "No pod waits for a node.".to_owned(),
             (_, 0) => format!("{} of {pods} placed, on {nodes}.", self.placed),
             (_, evicted) => {

@@ -141,3 +141,57 @@ fn a_pod_that_the_real_scheduler_rejects_for_an_unseen_reason_gives_no_tick() {
     let (code, text) = explain(&pod("p", "cpu: 1", "", status), "-A");
     assert!(code == 4 && text.contains("does not see why") && !text.contains('✓'), "{text}");
 }
+
+/// The exit code of `-f` with a Deployment of one pod of 1 cpu, and these further documents.
+fn with_deployment(more: &str) -> i32 {
+    let template = "{metadata: {labels: {app: web}}, spec: {containers: [{name: c, image: i, resources: {requests: {cpu: 1}}}]}}";
+    let spec = format!("spec: {{selector: {{matchLabels: {{app: web}}}}, template: {template}}}");
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let more = more.replace(
+        "SPEC",
+        &spec.replace("spec: {containers", "spec: {nodeSelector: {os: linx}, containers"),
+    );
+    std::fs::write(&file, format!("{{apiVersion: apps/v1, kind: Deployment, metadata: {{name: web}}, {spec}}}\n---\n{more}")).unwrap();
+    explain("", &format!("-f {}", file.path().display())).0
+}
+
+#[test]
+fn what_else_a_manifest_holds_counts() {
+    let minimum = |count: u32| {
+        format!(
+            "{{apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, metadata: {{name: h}}, spec: {{minReplicas: {count}, maxReplicas: 9, scaleTargetRef: {{apiVersion: apps/v1, kind: Deployment, name: web}}}}}}"
+        )
+    };
+    for (more, code) in [
+        ("{apiVersion: monitoring.coreos.com/v1, kind: ServiceMonitor, metadata: {name: m}}", 0),
+        ("{apiVersion: monitoring.coreos.com/v1, kind: Prometheus, metadata: {name: p}}", 4),
+        ("{apiVersion: apps/v1, kind: DaemonSet, metadata: {name: d}, SPEC}", 4),
+        (&minimum(6), 0),
+        (&minimum(7), 1),
+    ] {
+        assert_eq!(with_deployment(more), code, "{more}");
+    }
+}
+
+#[test]
+fn a_named_pod_whose_container_does_not_come_up_again_gets_no_tick() {
+    let status = "phase: Running, containerStatuses: [{name: c, state: {waiting: {reason: CrashLoopBackOff}}}]";
+    let (code, text) = explain(&pod("p", "cpu: 1", "nodeName: a.ec2.internal", status), "pod/p");
+    assert!(code == 1 && text.contains("CrashLoopBackOff") && !text.contains('✓'), "{text}");
+}
+
+#[test]
+fn a_drain_fails_where_a_quota_would_refuse_the_replacement() {
+    let owner = "ownerReferences: [{apiVersion: apps/v1, kind: ReplicaSet, name: web, controller: true}], labels";
+    let running = |name| {
+        pod(name, "cpu: 1", "nodeName: a.ec2.internal", "phase: Running")
+            .replacen("labels", owner, 1)
+    };
+    let code = |hard: u32| {
+        let quota = format!(
+            "- {{apiVersion: v1, kind: ResourceQuota, metadata: {{name: q}}, spec: {{hard: {{pods: {hard}}}}}, status: {{hard: {{pods: {hard}}}, used: {{pods: 2}}}}}}\n"
+        );
+        explain(&[running("p"), running("q"), quota].concat(), "--drain a").0
+    };
+    assert_eq!((code(2), code(1)), (0, 1));
+}

@@ -53,7 +53,9 @@ enum Why {
 
 impl NotStarted {
     pub fn of(cx: AdvisorContext<'_>, pod: &Pod) -> Option<Self> {
-        let waiting = pod.starting_reason().and(pod.waiting())?;
+        // A pod stays Running while a container that has run before cannot start again.
+        let waiting =
+            pod.waiting().filter(|it| pod.starting_reason().is_some() || !it.is_usual())?;
         let (reason, why) = match last_warning(cx, pod) {
             _ if !waiting.is_usual() => {
                 (&waiting.reason, Why::Container { message: waiting.message.clone() })

@@ -43,10 +43,7 @@ pub(super) fn workloads(
             format!("the {} takes its template from {from}, which was not found", resource.kind);
         Some(unknown(format!("{}/{resource}", resource.key.namespace), cause))
     });
-    let has_pods = replicas.is_some() || factories.iter().any(|it| it.wanted(cluster) > 0);
-    let operated =
-        manifest.likely_workloads.iter().chain(manifest.opaque.iter().filter(|_| !has_pods));
-    let operated = operated.map(|resource| {
+    let operated = manifest.operated.iter().map(|resource| {
         let cause = format!(
             "an operator may make pods for this {}, and it has no pod template",
             resource.kind
@@ -66,14 +63,10 @@ pub(super) fn workloads(
 pub(super) fn manifest_caveats(manifest: &Manifest) -> Vec<Caveat> {
     let custom = manifest.custom_workloads.iter().map(|it| &it.resource).dedup();
     let custom = words::list(custom.map(|it| format!("{} {}", it.kind, it.key)), 4);
-    let opaque = words::list(manifest.opaque.iter().map(|it| &it.kind).unique(), 4);
-    let texts = [
-        (!custom.is_empty()).then(|| {
-            format!("The pods of {custom} are made from its templates, without its controller's own steps.")
-        }),
-        (!opaque.is_empty()).then(|| format!("No sign of pods was found in {opaque}.")),
-    ];
-    let own = texts.into_iter().flatten().map(|text| Caveat::new(CaveatCode::WhatIf, text));
+    let text = format!(
+        "The pods of {custom} are made from its templates, without its controller's own steps."
+    );
+    let own = (!custom.is_empty()).then(|| Caveat::new(CaveatCode::WhatIf, text));
     manifest.warnings.iter().cloned().chain(own).collect()
 }
 

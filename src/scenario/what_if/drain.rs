@@ -14,6 +14,7 @@ use super::{
 use crate::{
     cluster::Cluster,
     controlplane::{
+        admission::quota,
         drain::{BudgetDemand, DrainOptions, DrainPlan, DrainRefusal, NoReplacement, replacement},
         renew_claims,
     },
@@ -70,10 +71,13 @@ impl Drain {
         plan.evicted.sort_by(|a, b| {
             is_held(a).cmp(&is_held(b)).then_with(|| run.scheduler.queue_order(a, b))
         });
-        plan.evicted.iter().for_each(|pod| run.cluster.evict(&pod.key()));
+        for pod in &plan.evicted {
+            quota::release(&mut run.cluster, pod);
+            run.cluster.evict(&pod.key());
+        }
         let (mut waiting, mut unreplaced) = (Vec::new(), Vec::new());
         for old in plan.evicted.iter().filter(|pod| !pod.metadata.is_terminating()) {
-            match replacement(before, &run.cluster, old) {
+            match replacement(before, &mut run.cluster, old) {
                 Ok(mut pod) => {
                     renew_claims(&mut run.cluster, &mut pod, &mut run.claims);
                     waiting.push(Arc::new(pod));
@@ -124,8 +128,14 @@ impl Drain {
             DrainOutcome::Unknown => Outcome::Unknown,
             DrainOutcome::Hangs | DrainOutcome::Refuses => Outcome::Unschedulable,
         });
-        let stranded = (!self.batch.stranded.is_empty())
-            .then(|| format!("{} would be stranded.", self.batch.stranded.len()));
+        let stranded = (!self.batch.stranded.is_empty()).then(|| {
+            let fate = if self.batch.outcome == Outcome::Unknown {
+                "could not be judged"
+            } else {
+                "would be stranded"
+            };
+            format!("{} {fate}.", self.batch.stranded.len())
+        });
         let mut remarks =
             stranded.into_iter().chain(self.unreplaced_remarks(outcome)).collect_vec();
         let is_unopposed = outcome == DrainOutcome::Finishes && !self.plan.evicted.is_empty();

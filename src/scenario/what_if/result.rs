@@ -10,7 +10,7 @@ use super::{
     add_node::add_nodes,
     apply,
     batch::Batch,
-    change::{WhatIf, WhatIfError},
+    change::{Replicas, WhatIf, WhatIfError},
     drain::{Drain, Objection, SpentDisruptions},
     dry_run::{DryRun, WhatIfPod},
     rollout::Rollout,
@@ -153,7 +153,11 @@ impl WhatIfResult {
                     let (factories, unjudged) =
                         apply::workloads(manifest, *replicas, &run.cluster)?;
                     self.unapplied.extend(factories.iter().map(|it| it.workload().clone()));
-                    workloads.extend(factories.into_iter().map(|factory| (factory, *replicas)));
+                    workloads.extend(factories.into_iter().map(|factory| {
+                        let least = manifest.min_replicas.get(factory.workload()).copied();
+                        let raised = least.filter(|&least| least > factory.wanted(&run.cluster));
+                        (factory, replicas.or(raised.map(Replicas::Count)))
+                    }));
                     others.extend(unjudged);
                 }
                 WhatIf::Scale { workload, replicas } => {

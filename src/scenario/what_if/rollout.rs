@@ -301,6 +301,14 @@ impl Rollout {
             batch.outcome = Outcome::Unknown;
             headline = Some(format!("Cannot tell, since {cause}. By what is known:"));
         }
+        if !factory.kind().is_scalable() && batch.wanted == Some(0) {
+            batch.record(Outcome::Unknown);
+            headline = headline.or(Some(
+                "No node matches its selector and tolerations, so nothing was judged.".into(),
+            ));
+        } else if batch.outcome == Outcome::Unknown && !batch.stranded.is_empty() {
+            headline = headline.or(Some("Cannot tell. For certain:".into()));
+        }
         batch.summarize(headline, "", remarks);
         (batch, shortfall)
     }

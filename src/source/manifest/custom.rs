@@ -14,28 +14,19 @@ use crate::{
 
 /// Fields that multiply the pods of the templates beneath them.
 const COUNTS: [&str; 5] = ["replicas", "parallelism", "count", "instances", "numOfHosts"];
-/// Fields that show that a resource's controller runs pods for it, or installs something that does.
-const SIGNS_OF_PODS: [&str; 17] = [
-    "replicas",
-    "instances",
-    "members",
-    "size",
-    "image",
-    "imageName",
-    "containers",
-    "container",
-    "requests",
-    "limits",
-    "nodeSelector",
-    "tolerations",
-    "affinity",
-    "chart",
-    "chartRef",
-    "repoURL",
-    "sourceRef",
-];
 /// The groups of custom resources that make no pods, whatever fields they have.
-const GROUPS_WITHOUT_PODS: [&str; 10] = [
+const GROUPS_WITHOUT_PODS: &[&str] = &[
+    "bitnami.com",
+    "cloud.google.com",
+    "networking.gke.io",
+    "elbv2.k8s.aws",
+    "konghq.com",
+    "linkerd.io",
+    "projectcalico.org",
+    "projectcontour.io",
+    "secrets-store.csi.x-k8s.io",
+    "security.openshift.io",
+    "traefik.containo.us",
     "cert-manager.io",
     "external-secrets.io",
     "gatekeeper.sh",
@@ -48,14 +39,28 @@ const GROUPS_WITHOUT_PODS: [&str; 10] = [
     "route.openshift.io",
 ];
 
+/// The same for single kinds, in groups whose other kinds make pods.
+const KINDS_WITHOUT_PODS: [(&str, &[&str]); 2] = [
+    (
+        "monitoring.coreos.com",
+        &[
+            "AlertmanagerConfig",
+            "PodMonitor",
+            "Probe",
+            "PrometheusRule",
+            "ScrapeConfig",
+            "ServiceMonitor",
+        ],
+    ),
+    ("keda.sh", &["ClusterTriggerAuthentication", "ScaledObject", "TriggerAuthentication"]),
+];
+
 /// What a resource of a kind that whynode does not read comes to.
 pub enum Reading<'a> {
     /// Each with its template as it was written, or null if that is another workload's.
     Workloads(Vec<(CustomWorkload, &'a Value)>),
-    /// It has no pod template, but signs that pods are made for it.
-    LikelyPods,
-    /// Nothing shows whether pods are made for it.
-    Opaque,
+    /// It has no pod template, and an operator may make pods for it.
+    Unknown,
     NoPods,
 }
 
@@ -70,7 +75,13 @@ struct Part<'a> {
 pub fn read<'a>(resource: &Controller, object: &'a Value) -> Reading<'a> {
     let (group, spec) = (resource.group.as_str(), &object["spec"]);
     let is_under = |parent: &str| group == parent || group.ends_with(&format!(".{parent}"));
-    if !group.contains('.') || is_under("k8s.io") || GROUPS_WITHOUT_PODS.into_iter().any(is_under) {
+    let is_listed =
+        |(own, kinds): &(&str, &[&str])| *own == group && kinds.contains(&resource.kind.as_str());
+    if !group.contains('.')
+        || is_under("k8s.io")
+        || GROUPS_WITHOUT_PODS.iter().copied().any(is_under)
+        || KINDS_WITHOUT_PODS.iter().any(is_listed)
+    {
         return Reading::NoPods;
     }
     let mut parts = Vec::new();
@@ -147,8 +158,7 @@ pub fn read<'a>(resource: &Controller, object: &'a Value) -> Reading<'a> {
     });
     match workloads.collect::<Option<Vec<_>>>() {
         Some(workloads) if !workloads.is_empty() => Reading::Workloads(workloads),
-        _ if has_field(spec, &|key| SIGNS_OF_PODS.contains(&key)) => Reading::LikelyPods,
-        _ => Reading::Opaque,
+        _ => Reading::Unknown,
     }
 }
 

@@ -6,6 +6,7 @@ use itertools::Itertools;
 use serde_json::Value;
 
 use super::{
+    autoscaling,
     custom::{self, Reading},
     validation,
 };
@@ -42,10 +43,10 @@ pub struct Manifest {
     pub name: String,
     pub objects: Vec<Object>,
     pub custom_workloads: Vec<CustomWorkload>,
-    /// The custom resources without a pod template that show signs of making pods.
-    pub likely_workloads: Vec<Controller>,
-    /// The custom resources of which nothing shows whether they make pods.
-    pub opaque: Vec<Controller>,
+    /// The custom resources without a pod template for which an operator may make pods.
+    pub operated: Vec<Controller>,
+    /// The fewest replicas that its autoscalers leave each workload.
+    pub min_replicas: BTreeMap<Controller, usize>,
     /// Every kind in it.
     pub kinds: Vec<String>,
     /// Fields that whynode does not know, in objects that were copied from a cluster.
@@ -118,6 +119,7 @@ impl Manifest {
             })
         };
 
+        self.min_replicas.extend(autoscaling::minimum(&reference, &written));
         let Some(mut object) = object else {
             match custom::read(&reference, &written) {
                 Reading::Workloads(workloads) => {
@@ -126,8 +128,7 @@ impl Manifest {
                         self.custom_workloads.push(workload);
                     }
                 }
-                Reading::LikelyPods => self.likely_workloads.push(reference),
-                Reading::Opaque => self.opaque.push(reference),
+                Reading::Unknown => self.operated.push(reference),
                 Reading::NoPods => {}
             }
             return Ok(());
@@ -159,8 +160,8 @@ impl Manifest {
         self.name = format!("{} -f {}", self.name, other.name);
         self.objects.extend(other.objects);
         self.custom_workloads.extend(other.custom_workloads);
-        self.likely_workloads.extend(other.likely_workloads);
-        self.opaque.extend(other.opaque);
+        self.operated.extend(other.operated);
+        self.min_replicas.extend(other.min_replicas);
         self.kinds.extend(other.kinds);
         self.warnings.extend(other.warnings);
         self.security.extend(other.security);

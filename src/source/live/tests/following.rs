@@ -182,7 +182,14 @@ fn renew_time(state: &LiveState) -> Option<Time> {
 
 #[test]
 fn renewals_and_heartbeats_wake_no_one() {
+    let heartbeat = |second: u32| {
+        let ready = format!(
+            "{{type: Ready, status: 'True', lastHeartbeatTime: '2026-01-01T00:00:0{second}Z'}}"
+        );
+        format!("[{{kind: Node, metadata: {{name: n1}}, status: {{conditions: [{ready}]}}}}]")
+    };
     let rig = Rig::new(CLUSTER);
+    rig.server.put(&heartbeat(0));
     rig.server.put(&lease(600, Time::now()));
     let watcher = rig.watch();
     let before = watcher.until_live_with(ALL_PODS);
@@ -190,7 +197,7 @@ fn renewals_and_heartbeats_wake_no_one() {
     while watcher.wakes.recv_timeout(Duration::from_millis(300)).is_ok() {}
 
     rig.server.put(&lease(600, Time::now()));
-    rig.server.put("[{kind: Node, metadata: {name: n1}, status: {conditions: [{type: Ready}]}}]");
+    rig.server.put(&heartbeat(1));
     assert!(watcher.wakes.recv_timeout(Duration::from_millis(300)).is_err());
     assert!(watcher.feed.latest().data.cluster.is_same_as(&before.data.cluster));
 }

@@ -51,9 +51,12 @@ pub(super) fn workloads(
         unknown(format!("{}/{resource}", resource.key.namespace), cause)
     });
     let mut unjudged = unresolved.chain(operated).collect_vec();
-    if factories.is_empty() && unjudged.is_empty() {
+    let has_pods = replicas.is_some()
+        || !manifest.min_replicas.is_empty() && !factories.is_empty()
+        || factories.iter().any(|it| it.wanted(cluster) > 0);
+    if !has_pods && unjudged.is_empty() {
         let kinds = words::list(manifest.kinds.iter().unique(), 5);
-        let cause = format!("it holds no pod or workload, only {kinds}");
+        let cause = format!("it yields no pod, and holds only {kinds}");
         unjudged.push(unknown(format!("-f {}", manifest.name), cause));
     }
     Ok((factories, unjudged))

@@ -62,7 +62,7 @@ fn what_may_make_pods_and_was_not_judged_is_not_said_to_fit() {
     let (web, idle) =
         (web(&asking("1")), workload("Deployment", "web", "replicas: 0", &asking("1")));
     let database = custom("postgresql.cnpg.io", "Cluster", "instances: 3");
-    let monitor = custom("example.com", "Monitor", "interval: 5s");
+    let monitor = custom("monitoring.coreos.com", "PodMonitor", "interval: 5s");
     let settings = "---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}";
     for unknown in
         [&database, &monitor, settings, &format!("{web}{database}"), &format!("{idle}{monitor}")]

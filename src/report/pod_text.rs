@@ -209,7 +209,7 @@ impl Page {
             self.sentence(2, [Tone::Faint.on(label), Tone::Plain.on(message)]);
         }
         let doubt = agreement.as_ref().filter(|it| it.result != Agreement::Agrees);
-        if let Some((doubt, reported)) = doubt.zip(reported) {
+        if let Some((doubt, reported)) = doubt.zip(reported.filter(|it| !it.is_empty())) {
             self.sentence(
                 2,
                 [

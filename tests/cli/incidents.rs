@@ -49,3 +49,24 @@ fn each_gets_its_answer() {
     assert!(!cases.is_empty());
     assert_eq!(cases.iter().flat_map(|case| faults(case)).collect_vec(), [""; 0]);
 }
+
+/// The output for a changed copy of a case's cluster.
+fn changed(case: &str, change: impl Fn(String) -> String, arguments: &str) -> String {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/incidents").join(case);
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, change(fs::read_to_string(path.join("cluster.yaml")).unwrap())).unwrap();
+    Run::of(whynode().args(arguments.split(' ')).arg("--from").arg(file.path())).out
+}
+
+#[test]
+fn a_loop_of_rejections_is_over_once_the_pod_asks_for_less() {
+    let lower = |cluster: String| {
+        let lower = |item: &str| match item.contains("phase: Failed") {
+            true => item.to_owned(),
+            false => item.replace("cpu: '20'", "cpu: '8'"),
+        };
+        cluster.split("\n- ").map(lower).join("\n- ")
+    };
+    let answer = changed("numa-rejection-loop", lower, "explain -A");
+    assert!(answer.contains("Lands on radio-1") && !answer.contains("again"), "{answer}");
+}

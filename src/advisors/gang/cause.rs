@@ -107,14 +107,21 @@ impl Cause for GangCause {
             }
             GangState::Short(it) => {
                 let culprit = it.stop.as_ref().map_or("", |it| &it.culprit);
+                // The filter's sentence would name members as holders, which have no node yet.
+                let next = match it.stop.as_ref().and_then(|it| it.lacking.as_ref()) {
+                    Some((resource, _)) => {
+                        format!("No node has enough {resource} left for the next.")
+                    }
+                    None => format!("No node takes the next. {culprit}"),
+                };
                 match it.placed {
                     placed if minimum <= 1 || placed >= minimum => {
                         format!("No node takes the next pod of {kind} {key}. {culprit}")
                     }
                     0 => format!("None of its gang fits, and {rule}. {culprit}"),
-                    placed => format!(
-                        "Only {placed} of {minimum} fit together, and {rule}. No node takes the next. {culprit}"
-                    ),
+                    placed => {
+                        format!("Only {placed} of {minimum} fit together, and {rule}. {next}")
+                    }
                 }
             }
             GangState::Fits if self.reported.is_some() => format!(

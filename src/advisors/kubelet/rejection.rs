@@ -15,7 +15,7 @@ use crate::{
     },
     cluster::{Change, Cluster, Controller, NodeInfo},
     controlplane::{kubelet::KubeletRejection, workload::PodFactory},
-    framework::{Cycle, Harm, Outcome, RemedyKind, Scheduler, Unmodelled},
+    framework::{Cycle, Decisions, Harm, Outcome, RemedyKind, Scheduler, Unmodelled},
     model::{Footprint, Kind, NodeConditionKind, Pod, PodPhase, Resource, Text, Time},
     words,
 };
@@ -99,7 +99,14 @@ impl Rejection {
 
     /// `pod` has been rejected.
     fn past(cx: AdvisorContext<'_>, pod: &Pod, count: usize) -> Self {
-        let repeats = Self::looping(cx, pod, &[&pod.node_name]).is_some()
+        let returns = || {
+            let cycle =
+                cx.scheduler.run(cx.cluster, &Arc::new(pod.unplaced()), &Decisions::default());
+            cycle.outcome() == Outcome::Unknown
+                || cycle.best.iter().any(|&it| *cycle.node_name(it) == pod.node_name)
+        };
+        let repeats = Self::looping(cx, pod, &[&pod.node_name])
+            .is_some_and(|it| it.is_pinned || returns())
             && PodFactory::of(cx.cluster, &cx.cluster.workload_of(pod)).is_some_and(|factory| {
                 let admitted = factory.pods().filter(|it| it.is_placed() && !awaits_admission(it));
                 admitted.count() < factory.wanted(cx.cluster)
@@ -152,7 +159,11 @@ impl Rejection {
                     && created(it) > created(last)
             })
         };
-        (goes_on && !has_recovered()).then_some(Self { repeats: true, ..rejection })
+        // A pod that asks for less than the rejected one may well get in.
+        let [own, theirs] = [pod, last].map(|it| Footprint::of(it, cx.cluster.release()).request);
+        let asks_less = theirs.iter().any(|(resource, amount)| own.get(&resource) < amount);
+        let is_cured = asks_less && matches!(rejection.why, Why::Room { .. } | Why::Numa { .. });
+        (goes_on && !is_cured && !has_recovered()).then_some(Self { repeats: true, ..rejection })
     }
 
     fn like(cluster: &Cluster, rejected: &Pod, count: usize) -> Self {

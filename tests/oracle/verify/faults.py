@@ -25,7 +25,7 @@ from oracle.proxy import PREFIX, Mishap, Proxy
 SHORT = ["--skip", "slow_or_hanging", "restart"]
 DEPLOY = TESTS.parent / "deploy"
 RBAC = "/apis/rbac.authorization.k8s.io/v1"
-POD_LIST = "/api/v1/pods?&fieldSelector=status.phase"
+POD_LIST = "/api/v1/pods?fieldSelector=status.phase"
 LIVE = "● live"
 NAMESPACES = ["shop", "openshift-kube-scheduler"]
 
@@ -299,6 +299,11 @@ def limited_rights(rig: Rig) -> None:
 def least_privilege(rig: Rig) -> None:
     """Every feature runs with the shipped roles: nothing is refused, and every permission is used."""
 
+    groups = rig.plane.call("GET", "/apis")["groups"]
+    paths = [("", "/api/v1")]
+    paths += [(group["name"], f"/apis/{it['groupVersion']}") for group in groups for it in group["versions"]]
+    served = {(group, it["name"]) for group, path in paths for it in rig.plane.call("GET", path)["resources"]}
+
     def asked() -> list[Object]:
         entries = (entry for entry in rig.audited() if "objectRef" in entry)
         return [entry for entry in entries if entry.get("impersonatedUser", {}).get("username") == "operator"]
@@ -307,11 +312,10 @@ def least_privilege(rig: Rig) -> None:
         return {(it["objectRef"].get("apiGroup", ""), it["objectRef"]["resource"], it["verb"]) for it in asked()}
 
     def granted() -> set[tuple[str, str, str]]:
-        # What this server does not serve cannot be watched.
-        served = {entry["objectRef"]["resource"] for entry in asked() if entry["responseStatus"]["code"] == 200}
+        # What this server does not serve is neither listed nor watched.
         rules = [rule for role in shipped_roles() for rule in role["rules"]]
         every = (each for rule in rules for each in product(rule["apiGroups"], rule["resources"], rule["verbs"]))
-        return {(group, name, verb) for group, name, verb in every if verb != "watch" or name in served}
+        return {(group, name, verb) for group, name, verb in every if verb == "get" or (group, name) in served}
 
     for role in shipped_roles():
         rig.grant("operator", role)

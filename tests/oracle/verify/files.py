@@ -23,7 +23,7 @@ from oracle.objects import Object
 
 SHORT = ["--every", "15"]
 PUBLIC = re.compile(
-    r"system-(node|cluster)-critical|default-scheduler|true|false|\d*|"
+    r"system-(node|cluster)-critical|default-scheduler|spot|on-demand|reserved|true|false|\d*|"
     r"ebs\.csi\.aws\.com|pd\.csi\.storage\.gke\.io|disk\.csi\.azure\.com|"
     r"cinder\.csi\.openstack\.org|pxd\.portworx\.com"
 )
@@ -90,7 +90,8 @@ def verify_recording(harness: Harness, path: Path, case: Path | None) -> None:
 
     private = {text for field, text in strings(recording["objects"]) if field in NAME_FIELDS}
     lines = gzip.decompress(redacted.read_bytes()).splitlines()[1:]
-    left = {text for line in lines for field, text in strings(json.loads(line)) if field != "resource"}
+    texts = (pair for line in lines for pair in strings(json.loads(line)))
+    left = {text for field, text in texts if field not in ("resource", "apiVersion")}
     # The zones of a regional disk are joined by two underscores.
     listed = set(re.findall(r'"([^"]+)"', saved.err))
     leaked = [text for text in private & left if not PUBLIC.fullmatch(text) and not set(text.split("__")) <= listed]

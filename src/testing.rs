@@ -24,9 +24,9 @@ pub fn yaml<T: serde::de::DeserializeOwned>(text: &str) -> T {
 pub fn cluster(version: &str, objects: &str) -> Cluster {
     let mut cluster = Cluster::new(Release::new(version.parse().unwrap()));
     for value in yaml::<Vec<Value>>(objects) {
-        let kind =
-            Kind::of(value["apiVersion"].as_str().unwrap_or(""), value["kind"].as_str().unwrap())
-                .unwrap();
+        let text = |path| value.pointer(path).and_then(Value::as_str).unwrap_or("");
+        let kind = Kind::of_object(text("/apiVersion"), text("/kind"), text("/metadata/name"));
+        let kind = kind.unwrap();
         let mut object = Object::decode(kind, value).unwrap();
         if kind.is_namespaced() && object.meta().namespace.is_empty() {
             object.meta_mut().namespace = "default".into();

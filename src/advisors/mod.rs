@@ -3,6 +3,7 @@
 mod addons;
 mod advisor;
 mod cause;
+pub mod cluster_autoscaler;
 mod controllers;
 mod filters;
 mod gang;

@@ -95,6 +95,11 @@ impl NodeInfo {
         info
     }
 
+    /// A node that is in no cluster, and has no pods.
+    pub(crate) fn empty(node: &Arc<Node>) -> Self {
+        Self::new(node, [])
+    }
+
     /// `metadata.name`.
     pub fn name(&self) -> &str {
         &self.name

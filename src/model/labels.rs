@@ -28,6 +28,26 @@ pub const POOLS: [&str; 7] = [
     "node.kubernetes.io/instance-type",
 ];
 
+/// Keys that name the pool of a node that cluster-autoscaler may manage.
+pub const NODE_GROUPS: [&str; 16] = [
+    "eks.amazonaws.com/nodegroup",
+    "cloud.google.com/gke-nodepool",
+    "kubernetes.azure.com/agentpool",
+    "alpha.eksctl.io/nodegroup-name",
+    "kops.k8s.io/instancegroup",
+    "doks.digitalocean.com/node-pool-id",
+    "lke.linode.com/pool-id",
+    "k8s.scaleway.com/pool",
+    "hcloud/node-group",
+    "worker.gardener.cloud/pool",
+    "magnum.openstack.org/nodegroup",
+    "alibabacloud.com/nodepool-id",
+    "agentpool",
+    "nodepool",
+    "node-pool",
+    "pool",
+];
+
 /// Keys that name a pod's revision.
 pub const REVISIONS: [&str; 2] = ["pod-template-hash", "controller-revision-hash"];
 

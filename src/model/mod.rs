@@ -53,6 +53,8 @@ macro_rules! api_enums {
 
 pub mod admission;
 mod affinity;
+pub mod autoscaler_flags;
+pub mod autoscaler_status;
 pub mod catalogue;
 mod caveat;
 pub mod device;

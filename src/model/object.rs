@@ -170,6 +170,11 @@ kinds! {
         karpenter::NodeOverlay: Row::cluster("NodeOverlay", &["karpenter.sh/v1alpha1"], "nodeoverlays").optional(),
         karpenter::Ec2NodeClass: Row::cluster("EC2NodeClass", &["karpenter.k8s.aws/v1"], "ec2nodeclasses").optional(),
 
+        autoscaler_status::AutoscalerStatus: Row::namespaced("ConfigMap", &["v1"], "configmaps").inessential()
+            .only("kube-system", "cluster-autoscaler-status").in_any_namespace().public(super::autoscaler_status::PUBLIC_WORDS),
+        autoscaler_status::ExpanderPriorities: Row::namespaced("ConfigMap", &["v1"], "configmaps").inessential().dropped_by_redaction()
+            .only("kube-system", "cluster-autoscaler-priority-expander").in_any_namespace(),
+
         event::Event: Row::namespaced("Event", &["v1"], "events").inessential().undumped().dropped_by_redaction()
             .selected(TELLING_EVENTS),
         event::Lease: Row::namespaced("Lease", &["coordination.k8s.io/v1"], "leases").inessential().undumped().dropped_by_redaction()
@@ -186,14 +191,19 @@ kinds! {
 }
 
 impl Kind {
+    /// The kinds that a name stands for. A ConfigMap's row is told only by the object's own name.
+    pub(crate) fn general() -> impl Iterator<Item = Self> {
+        Self::ALL.iter().copied().filter(|kind| !kind.row().is_in_any_namespace)
+    }
+
     /// For text that gives no group. Of several kinds with the name, Kubernetes' own wins.
     pub(crate) fn named(name: &str) -> Option<Self> {
-        let namesakes = Self::ALL.iter().copied().filter(|kind| kind.name() == name);
+        let namesakes = Self::general().filter(|kind| kind.name() == name);
         namesakes.min_by_key(|kind| kind.is_custom())
     }
 
     pub(crate) fn in_group(group: &str, name: &str) -> Option<Self> {
-        Self::ALL.iter().copied().find(|kind| kind.name() == name && kind.group() == group)
+        Self::general().find(|kind| kind.name() == name && kind.group() == group)
     }
 
     /// The kind of an object or a reference. A hand-written one may have no `apiVersion`.
@@ -224,9 +234,14 @@ impl Kind {
         self.row().name
     }
 
-    /// A name that no other kind has: a custom resource's is followed by its group.
+    /// A name that no other kind has: a custom resource's is followed by its group, and a
+    /// ConfigMap's by its own name.
     pub(crate) fn unique_name(self) -> String {
-        if self.is_custom() { format!("{self}.{}", self.group()) } else { self.to_string() }
+        match self.row().only {
+            Some((_, name)) if self.row().is_in_any_namespace => format!("{self}/{name}"),
+            _ if self.is_custom() => format!("{self}.{}", self.group()),
+            _ => self.to_string(),
+        }
     }
 
     /// The preferred one.
@@ -266,7 +281,17 @@ impl Kind {
 
     /// Whether whynode reads the object of this kind that has this name.
     pub(crate) fn includes(self, namespace: &str, name: &str) -> bool {
-        self.row().only.is_none_or(|only| only == (namespace, name))
+        let row = self.row();
+        row.only
+            .is_none_or(|only| only.1 == name && (only.0 == namespace || row.is_in_any_namespace))
+    }
+
+    /// The kind of the object called `name`.
+    pub(crate) fn of_object(api_version: &str, kind: &str, name: &str) -> Option<Self> {
+        let is_own = |it: &Self| {
+            it.name() == kind && it.group() == group_of(api_version) && it.includes("", name)
+        };
+        Self::of(api_version, kind).or_else(|| Self::ALL.iter().copied().find(is_own))
     }
 }
 
@@ -326,7 +351,8 @@ mod tests {
         assert!(Kind::ALL.iter().map(|kind| kind.unique_name()).all_unique());
         for &kind in Kind::ALL {
             for api_version in kind.row().api_versions {
-                assert_eq!(Kind::of(api_version, kind.name()), Some(kind));
+                let name = kind.row().only.unwrap_or_default().1;
+                assert_eq!(Kind::of_object(api_version, kind.name(), name), Some(kind));
             }
             assert!(Kind::spelled(&kind.resource()).contains(&kind));
             assert!(kind.is_optional() || !kind.is_custom(), "{kind} may not be installed");

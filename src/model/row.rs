@@ -26,6 +26,7 @@ pub struct Row {
     pub field_selector: Option<&'static str>,
     /// The namespace and the name of the one object that is read.
     pub only: Option<(&'static str, &'static str)>,
+    pub is_in_any_namespace: bool,
     pub annotations: &'static [(&'static str, TextClass)],
     pub public_words: &'static [&'static str],
     pub is_target: bool,
@@ -50,6 +51,7 @@ impl Row {
             served: Served::Always,
             field_selector: None,
             only: None,
+            is_in_any_namespace: false,
             annotations: &[],
             public_words: &[],
             is_target: false,
@@ -101,6 +103,11 @@ impl Row {
     /// No other object of the kind is asked for or kept, whatever the source.
     pub const fn only(self, namespace: &'static str, name: &'static str) -> Self {
         Self { only: Some((namespace, name)), ..self }
+    }
+
+    /// The one object's namespace is only the usual one. It is looked for in all, where that is allowed.
+    pub const fn in_any_namespace(self) -> Self {
+        Self { is_in_any_namespace: true, ..self }
     }
 
     /// Objects in one namespace bear on the pods of others, so one namespace's never suffice.

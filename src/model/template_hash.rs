@@ -7,7 +7,7 @@ use itertools::Itertools;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Kind, Object, Quantity};
+use super::{Kind, Object, Quantity, autoscaler_flags::AutoscalerFlags};
 
 /// What the API server fills in, or does not store, as JSON. It counts as absent.
 const DEFAULTS: [(&str, &str); 29] = [
@@ -56,11 +56,12 @@ struct HasTemplate {
 }
 
 impl Object {
-    /// `json` is the whole object that this was decoded from.
+    /// Also reads cluster-autoscaler's flags. `json` is the whole object that this was decoded from.
     pub fn hash_template(&mut self, json: &str) {
         // Most ReplicaSets are old revisions without pods, which are not worth a second reading.
         let is_idle = self.kind() == Kind::ReplicaSet
             && self.workload().is_some_and(|set| set.spec.replicas == Some(0));
+        let is_deployment = self.kind() == Kind::Deployment;
         if let (
             Self::Deployment(it)
             | Self::ReplicaSet(it)
@@ -71,7 +72,11 @@ impl Object {
         ) = (self, is_idle)
         {
             let written = serde_json::from_str::<HasSpec>(json).ok();
-            Arc::make_mut(it).spec.template.hash = written.map(|it| hash(&it.spec.template));
+            let (workload, template) = (Arc::make_mut(it), written.map(|it| it.spec.template));
+            workload.spec.template.hash = template.as_ref().map(hash);
+            let template = template.as_ref().filter(|_| is_deployment);
+            workload.autoscaler_flags =
+                template.and_then(AutoscalerFlags::of_template).map(Box::new);
         }
     }
 }

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Condition, ConditionKind, LabelSelector, Map, Meta, PodSpec, Text, Time, Truth,
-    storage::PersistentVolumeClaim,
+    autoscaler_flags::AutoscalerFlags, storage::PersistentVolumeClaim,
 };
 
 /// A number of pods, or a share of them such as `25%`.
@@ -53,6 +53,8 @@ api_structs! {
         metadata: Meta,
         spec: WorkloadSpec,
         status: WorkloadStatus,
+        // Not of the API. Only cluster-autoscaler's Deployment has them.
+        autoscaler_flags: Option<Box<AutoscalerFlags>>,
     }
 
     pub struct WorkloadStatus {
@@ -135,7 +137,7 @@ api_structs! {
 
 impl Workload {
     pub fn new(metadata: Meta, spec: WorkloadSpec) -> Self {
-        Self { metadata, spec, status: WorkloadStatus::default() }
+        Self { metadata, spec, ..Self::default() }
     }
 }
 

@@ -18,7 +18,7 @@ pub struct Document {
     pub json: String,
     pub(super) has_items: bool,
     /// Whether it has the `data` of a Secret or a ConfigMap.
-    pub(super) has_data: bool,
+    has_data: bool,
     identity: Identity,
 }
 
@@ -71,7 +71,8 @@ impl Document {
 
     /// `None` for a kind that whynode does not read, or for its namesake in another API group.
     pub fn known_kind(&self) -> Option<Kind> {
-        Kind::of(&self.api_version, &self.kind)
+        let name = text(&self.identity.name).unwrap_or_default();
+        Kind::of_object(&self.api_version, &self.kind, name)
     }
 
     /// Whether it came from an API server, and so has been through defaulting and admission.
@@ -94,6 +95,12 @@ impl Document {
             object.meta_mut().name = format!("{prefix}{suffix:.5}").into();
         }
         Ok(Some(object))
+    }
+
+    /// Whether it has `data`, and not the name of a ConfigMap that is read.
+    pub(super) fn may_be_secret(&self) -> bool {
+        let name = text(&self.identity.name).unwrap_or_default();
+        self.has_data && Kind::of_object("v1", "ConfigMap", name).is_none()
     }
 
     pub(super) fn has_name(&self) -> bool {

@@ -24,8 +24,7 @@ pub fn kind_called(name: &str) -> Option<Kind> {
                 _ => false,
             }
     };
-    let mut kinds = Kind::ALL.iter().copied();
-    kinds.find(|&kind| is_called(kind) && group.is_none_or(|group| group == kind.group()))
+    Kind::general().find(|&kind| is_called(kind) && group.is_none_or(|group| group == kind.group()))
 }
 
 /// What the path of a file within its folder or archive says.

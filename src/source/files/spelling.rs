@@ -124,7 +124,11 @@ impl Document {
             strsim::osa_distance(&written, &kind.name().to_lowercase()) <= slips
                 && (!is_custom || strsim::osa_distance(group, kind.group()) <= 2)
         };
-        let kind = Kind::ALL.iter().find(is_near).filter(|&&kind| kind != Kind::Event)?;
+        let kind = Kind::ALL
+            .iter()
+            .filter(|it| !it.row().is_in_any_namespace)
+            .find(is_near)
+            .filter(|&&kind| kind != Kind::Event)?;
         Some(format!("did you mean kind {kind} of {}?", kind.api_version()))
     }
 }

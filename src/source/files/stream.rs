@@ -319,8 +319,8 @@ impl List {
     }
 
     fn hold(&mut self, document: &Document) -> std::io::Result<()> {
-        // No kind that is read has `data`, and a Secret must not reach the disk.
-        if document.has_data {
+        // A Secret must not reach the disk.
+        if document.may_be_secret() {
             return Ok(());
         }
         let spool = || BufWriter::new(SpooledTempFile::new(LARGEST_OBJECT));

@@ -61,6 +61,7 @@ pub(super) fn caveats(all: &Accesses) -> impl Iterator<Item = Caveat> {
         .iter()
         .filter(|(kind, access)| is_denied(**kind, access))
         .map(|(kind, _)| kind.resource())
+        .dedup()
         .collect_vec();
     let denied = (!denied.is_empty()).then(|| {
         format!(

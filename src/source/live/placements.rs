@@ -76,8 +76,8 @@ fn sways_scheduling(old: Option<&Object>, new: Option<&Object>) -> bool {
     match old.or(new) {
         Some(Object::Pod(_)) => occupation(old) != occupation(new),
         Some(object) => {
-            let is_bystander =
-                matches!(object.kind(), Kind::Event | Kind::Lease | Kind::PodDisruptionBudget);
+            let is_bystander = object.kind().row().only.is_some()
+                || matches!(object.kind(), Kind::Event | Kind::PodDisruptionBudget);
             !is_bystander && object.workload().is_none() && old != new
         }
         None => false,

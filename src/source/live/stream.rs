@@ -118,7 +118,11 @@ impl Stream {
 
     async fn list(&self, in_pages: bool) -> Result<Cursor, Fault> {
         let home = self.kind.row().only.map(|(namespace, _)| namespace);
-        let (cursor, reach) = match self.list_in(home, in_pages).await {
+        let first = home.filter(|_| !self.kind.row().is_in_any_namespace);
+        let (cursor, reach) = match self.list_in(first, in_pages).await {
+            Err(Fault::Forbidden(_)) if first != home => {
+                (self.list_in(home, in_pages).await?, Reach::Everywhere)
+            }
             Err(Fault::Forbidden(_)) if self.kind.is_namespaced() && home.is_none() => {
                 let namespace = self.api.namespace();
                 (

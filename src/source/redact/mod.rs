@@ -13,6 +13,7 @@ use serde_json::Value;
 use self::{classes::ByClass, pseudonyms::Pseudonyms};
 use super::{ClusterData, ConfigClue, Wanted};
 use crate::{
+    advisors::cluster_autoscaler::with_group_identities,
     cluster::Cluster,
     model::{Caveat, CaveatCode},
 };
@@ -27,7 +28,8 @@ pub struct Redacted {
 
 /// A config that was read must be one JSON document.
 pub fn redact(original: &ClusterData, wanted: &Wanted) -> serde_json::Result<Redacted> {
-    let objects = || original.cluster.objects().filter(|it| it.kind().row().survives_redaction);
+    let pinned = with_group_identities(&original.cluster);
+    let objects = || pinned.objects().filter(|it| it.kind().row().survives_redaction);
     let mut config = match &original.config {
         Some(ConfigClue::Read { text, .. }) => serde_json::from_str(text)?,
         _ => Value::Null,

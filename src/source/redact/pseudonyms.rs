@@ -127,7 +127,10 @@ impl Pseudonyms {
     fn path(&mut self, text: &str, is_key: bool) -> String {
         let prefix = text.split_inclusive('/').next().unwrap_or_default();
         if self.public.contains(text)
-            || is_key && (labels::POOLS.contains(&text) || self.public.contains(prefix))
+            || is_key
+                && (labels::POOLS.contains(&text)
+                    || labels::NODE_GROUPS.contains(&text)
+                    || self.public.contains(prefix))
         {
             return text.to_owned();
         }

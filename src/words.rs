@@ -3,6 +3,7 @@
 use std::{borrow::Cow, fmt::Display};
 
 use itertools::Itertools;
+use jiff::SignedDuration;
 
 /// `1 node`, `3 nodes`.
 pub fn count(number: usize, noun: &str) -> String {
@@ -101,6 +102,13 @@ pub fn damage_from_pasting(head: &str) -> Option<&'static str> {
     } else {
         None
     }
+}
+
+/// A Go duration such as `1m30s`. jiff reads more spellings than Go, so the units are checked first.
+pub fn parse_go_duration(text: &str) -> Option<SignedDuration> {
+    let mut units = text.split(|c: char| c.is_ascii_digit() || "+-.".contains(c));
+    let is_go = units.all(|unit| matches!(unit, "" | "ns" | "us" | "µs" | "ms" | "s" | "m" | "h"));
+    if text == "0" { Some(SignedDuration::ZERO) } else { text.parse().ok().filter(|_| is_go) }
 }
 
 /// A span of time as kubectl shows an age.

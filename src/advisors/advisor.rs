@@ -59,11 +59,9 @@ impl Advice {
         self.notes.push(Arc::new(note));
     }
 
-    /// Where two autoscalers run, the more hopeful answer stands.
     pub fn provision(&mut self, answer: Provisioning) {
-        if self.provisioning.as_ref().is_none_or(|other| answer.outcome < other.outcome) {
-            self.provisioning = Some(answer);
-        }
+        self.provisioning =
+            self.provisioning.take().into_iter().chain([answer]).reduce(Provisioning::or);
     }
 }
 

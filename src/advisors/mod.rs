@@ -2,6 +2,7 @@
 
 mod addons;
 mod advisor;
+mod autoscaling;
 mod cause;
 pub mod cluster_autoscaler;
 mod controllers;

@@ -34,6 +34,19 @@ pub struct Provisioning {
 pub enum Autoscaler {
     /// Also EKS Auto Mode and AKS node auto-provisioning.
     Karpenter,
+    /// Also as GKE and AKS run it.
+    #[strum(to_string = "cluster-autoscaler")]
+    ClusterAutoscaler,
+}
+
+impl Autoscaler {
+    pub fn is_reporter(self, event: &Event) -> bool {
+        let marks: &[&str] = match self {
+            Self::Karpenter => &["karpenter", "eks-auto-mode"],
+            Self::ClusterAutoscaler => &["cluster-autoscaler"],
+        };
+        marks.iter().any(|mark| event.reporter().contains(mark))
+    }
 }
 
 /// From the most hopeful to the least. More values may be added.
@@ -72,12 +85,48 @@ pub enum PoolVerdict {
 }
 
 impl Provisioning {
+    pub fn new(by: Autoscaler, outcome: ProvisioningOutcome, summary: String) -> Self {
+        Self { by, outcome, best: Vec::new(), pools: Vec::new(), summary, cause: None }
+    }
+
+    /// `why` is a clause.
+    pub fn unknown(by: Autoscaler, why: &str) -> Self {
+        let summary = format!("Cannot tell whether {by} adds a node: {why}.");
+        Self::new(by, ProvisioningOutcome::Unknown, summary)
+    }
+
+    pub fn caused(
+        by: Autoscaler,
+        outcome: ProvisioningOutcome,
+        cause: impl Cause + 'static,
+    ) -> Self {
+        let answer = Self::new(by, outcome, cause.summary());
+        Self { cause: Some(Arc::new(cause)), ..answer }
+    }
+
+    /// Of two autoscalers' answers, the more hopeful stands, or else the one with a root cause. It
+    /// lists the pools of both.
+    pub fn or(self, other: Self) -> Self {
+        let rank = |it: &Self| {
+            let cause = it.cause.as_ref();
+            (it.outcome, cause.and_then(|it| it.headline()).is_none(), cause.is_none())
+        };
+        let (mut first, second) =
+            if rank(&other) < rank(&self) { (other, self) } else { (self, other) };
+        first.pools.extend(second.pools);
+        if first.outcome == ProvisioningOutcome::Unknown
+            && first.cause.is_none()
+            && second.cause.is_some()
+        {
+            first.summary = format!("{} {}", second.summary, first.summary);
+            first.cause = second.cause;
+        }
+        first
+    }
+
     /// The autoscaler's own last word among a pod's `events`, which are oldest first.
     pub fn last_event<'a>(&self, events: &'a [Event]) -> Option<&'a Event> {
-        let marks: &[&str] = match self.by {
-            Autoscaler::Karpenter => &["karpenter", "eks-auto-mode"],
-        };
-        events.iter().rfind(|event| marks.iter().any(|mark| event.reporter().contains(mark)))
+        events.iter().rfind(|event| self.by.is_reporter(event))
     }
 }
 

@@ -2,6 +2,7 @@
 
 use super::{
     advisor::{Advice, Advisor, AdvisorContext},
+    cluster_autoscaler::ClusterAutoscaler,
     controllers::Controllers,
     gang::Gangs,
     karpenter::Karpenter,
@@ -29,6 +30,7 @@ const ADVISORS: &[&dyn Advisor] = &[
     &Kubelet,
     &Spread,
     &Karpenter,
+    &ClusterAutoscaler,
     &Controllers,
 ];
 

@@ -209,7 +209,7 @@ impl Cluster {
     }
 
     /// An index that is built on first use, and kept until an object of `kinds` changes. It must not
-    /// hold a `Cluster`, nor depend on gaps.
+    /// hold this very `Cluster`, nor depend on gaps.
     pub(crate) fn derived<T: Send + Sync + 'static>(
         &self,
         kinds: &'static [Kind],

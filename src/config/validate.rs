@@ -8,7 +8,7 @@ use super::{
     merge::Catalog,
 };
 use crate::{
-    framework::{ArgError, Point, parse_go_duration},
+    framework::{ArgError, Point},
     model::is_extended_resource,
     release::Behaviour,
     words,
@@ -50,7 +50,7 @@ impl Problems {
 
     fn duration(&mut self, path: &str, text: Option<&str>) -> Option<SignedDuration> {
         let text = text?;
-        let parsed = parse_go_duration(text);
+        let parsed = crate::words::parse_go_duration(text);
         self.require(parsed.is_some(), path, text, "not a duration such as 5s or 1m30s");
         parsed
     }

@@ -2,7 +2,6 @@
 
 use std::{fmt, ops::RangeInclusive};
 
-use k8s_openapi::jiff::SignedDuration;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
@@ -50,13 +49,6 @@ impl Args {
             }
         }
     }
-}
-
-/// A Go duration such as `1m30s`. jiff reads more spellings than Go, so the units are checked first.
-pub fn parse_go_duration(text: &str) -> Option<SignedDuration> {
-    let mut units = text.split(|c: char| c.is_ascii_digit() || "+-.".contains(c));
-    let is_go = units.all(|unit| matches!(unit, "" | "ns" | "us" | "µs" | "ms" | "s" | "m" | "h"));
-    if text == "0" { Some(SignedDuration::ZERO) } else { text.parse().ok().filter(|_| is_go) }
 }
 
 /// The args of a plugin that takes none.

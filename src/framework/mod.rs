@@ -21,6 +21,7 @@ mod parallel;
 mod plugin;
 mod point;
 mod post_filter;
+mod probe;
 mod profile;
 mod provider;
 mod reading;
@@ -37,7 +38,7 @@ mod trace;
 mod unmodelled;
 
 pub use self::{
-    args::{ArgError, ArgKind, ArgSpec, Args, NoArgs, parse_go_duration},
+    args::{ArgError, ArgKind, ArgSpec, Args, NoArgs},
     binding::{Binding, WaitAnswer},
     call::Call,
     context::Context,
@@ -52,6 +53,7 @@ pub use self::{
     plugin::{Permit, Plugin, PreScore, Reservation, Scorer},
     point::Point,
     post_filter::{Attempt, Candidate, Obstacle, PostFilter, Preemption, Victim},
+    probe::Probe,
     profile::{Profile, Slot},
     provider::Provider,
     reading::{HostPort, PlacedPods},

@@ -137,6 +137,7 @@ impl AutoscalerFlags {
             "0" | "f" | "F" | "false" | "False" | "FALSE" => Some(false),
             _ => None,
         };
+        let seconds = || crate::words::parse_go_duration(value).map(|it| it.as_secs());
         let text = || (!value.contains('$')).then_some(value);
         let range = |name: &str, min: &str, max: &str| {
             Some(NamedRange { name: name.into(), min: min.parse().ok()?, max: max.parse().ok()? })
@@ -164,8 +165,8 @@ impl AutoscalerFlags {
                 self.gpu_total.push(three().and_then(|[name, min, max]| range(name, min, max))?);
             }
             "expendable-pods-priority-cutoff" => self.expendable_cutoff = value.parse().ok()?,
-            "new-pod-scale-up-delay" => self.new_pod_delay = go_seconds(value)?,
-            "max-node-provision-time" => self.provision_time = go_seconds(value)?,
+            "new-pod-scale-up-delay" => self.new_pod_delay = seconds()?,
+            "max-node-provision-time" => self.provision_time = seconds()?,
             "force-ds" => self.forces_daemon_sets = switch()?,
             "scheduler-config-file" => self.has_scheduler_config = true,
             "enable-provisioning-requests" => self.serves_provisioning_requests = switch()?,
@@ -185,12 +186,12 @@ impl AutoscalerFlags {
             }
             "ignore-daemonsets-utilization" => down.ignores_daemon_sets = switch()?,
             "ignore-mirror-pods-utilization" => down.ignores_mirror_pods = switch()?,
-            "scale-down-unneeded-time" => down.unneeded_time = go_seconds(value)?,
-            "scale-down-unready-time" => down.unready_time = go_seconds(value)?,
-            "scale-down-delay-after-add" => down.delay_after_add = go_seconds(value)?,
+            "scale-down-unneeded-time" => down.unneeded_time = seconds()?,
+            "scale-down-unready-time" => down.unready_time = seconds()?,
+            "scale-down-delay-after-add" => down.delay_after_add = seconds()?,
             "skip-nodes-with-system-pods" => down.skips_system_pods = switch()?,
             "blocking-system-pod-distruption-timeout" => {
-                down.system_pod_timeout = Some(go_seconds(value)?);
+                down.system_pod_timeout = Some(seconds()?);
             }
             "skip-nodes-with-local-storage" => down.skips_local_storage = switch()?,
             "skip-nodes-with-custom-controller-pods" => down.skips_custom_controllers = switch()?,
@@ -199,12 +200,6 @@ impl AutoscalerFlags {
         }
         Some(())
     }
-}
-
-/// A duration as Go writes it, such as `1h30m`.
-pub fn go_seconds(text: &str) -> Option<i64> {
-    let span = text.parse::<jiff::SignedDuration>().ok();
-    span.map(|it| it.as_secs()).or((text == "0").then_some(0))
 }
 
 #[cfg(test)]

@@ -2,7 +2,19 @@
 
 use serde::{Deserialize, Deserializer, Serializer, de::Error};
 
-use super::{Meta, Text, Time};
+use super::{Meta, Text, TextClass, Time};
+
+pub const SCALE_UP_DELAY: &str = "cluster-autoscaler.kubernetes.io/pod-scale-up-delay";
+/// The annotation by which a pod names its ProvisioningRequest, and its older key.
+pub const PROVISIONING_REQUESTS: [&str; 2] = [
+    "autoscaling.x-k8s.io/consume-provisioning-request",
+    "cluster-autoscaler.kubernetes.io/consume-provisioning-request",
+];
+pub(super) const ANNOTATIONS: &[(&str, TextClass)] = &[
+    (SCALE_UP_DELAY, TextClass::Public),
+    (PROVISIONING_REQUESTS[0], TextClass::Name),
+    (PROVISIONING_REQUESTS[1], TextClass::Name),
+];
 
 /// The names, taints and labels that cluster-autoscaler knows.
 pub(super) const PUBLIC_WORDS: &[&str] = &[
@@ -126,7 +138,7 @@ api_structs! {
 }
 
 impl super::Redact for AutoscalerStatus {
-    fn redact(&mut self, class: Option<super::TextClass>, redactor: &mut dyn super::Redactor) {
+    fn redact(&mut self, class: Option<TextClass>, redactor: &mut dyn super::Redactor) {
         self.metadata.redact(class, redactor);
         self.data.status.redact(class, redactor);
     }

@@ -171,7 +171,8 @@ kinds! {
         karpenter::Ec2NodeClass: Row::cluster("EC2NodeClass", &["karpenter.k8s.aws/v1"], "ec2nodeclasses").optional(),
 
         autoscaler_status::AutoscalerStatus: Row::namespaced("ConfigMap", &["v1"], "configmaps").inessential()
-            .only("kube-system", "cluster-autoscaler-status").in_any_namespace().public(super::autoscaler_status::PUBLIC_WORDS),
+            .only("kube-system", "cluster-autoscaler-status").in_any_namespace()
+            .public(super::autoscaler_status::PUBLIC_WORDS).annotations(super::autoscaler_status::ANNOTATIONS),
         autoscaler_status::ExpanderPriorities: Row::namespaced("ConfigMap", &["v1"], "configmaps").inessential().dropped_by_redaction()
             .only("kube-system", "cluster-autoscaler-priority-expander").in_any_namespace(),
 

@@ -1,11 +1,20 @@
 //! cluster-autoscaler: its node groups, and whether it adds a node for a pod.
 
+mod advisor;
+mod causes;
+mod expander;
 mod groups;
 mod join;
 mod limits;
+mod repairs;
+mod standing;
 mod template;
+mod upcoming;
+mod verdict;
+mod view;
 
 pub use self::{
+    advisor::ClusterAutoscaler,
     groups::{NodeGroup, NodeGroups, with_group_identities},
     limits::Closed,
     template::Template,

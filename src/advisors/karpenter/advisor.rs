@@ -1,6 +1,6 @@
 //! Karpenter's decision for a pod, as the answer that is shown.
 
-use std::{cmp::Reverse, sync::Arc};
+use std::cmp::Reverse;
 
 use itertools::Itertools;
 
@@ -9,7 +9,7 @@ use super::{
     decision::{Choice, Decision},
     demand::{Demand, Ignored},
     existing::times_within,
-    incoming::{Objection, Progress},
+    incoming::{Progress, once_up},
     inventory::{Inventory, Pool, pools_in_order},
     keys,
     offer::Source,
@@ -19,6 +19,7 @@ use super::{
 use crate::{
     advisors::{
         advisor::{Advice, Advisor, AdvisorContext},
+        autoscaling::{Clock, Deadlock},
         cause::Cause,
         provisioning::{
             Autoscaler, PoolReport, PoolVerdict, Provisioning, ProvisioningOutcome as Outcome,
@@ -27,7 +28,7 @@ use crate::{
     },
     framework::Cycle,
     model::{
-        ConditionKind, Event, Kind, NodeRule, Text, Time, Truth,
+        Kind, NodeRule, Text, Truth,
         karpenter::{KarpenterConditionKind as Step, NodeClaim},
         labels,
     },
@@ -57,26 +58,15 @@ impl Advisor for Karpenter {
 }
 
 fn plain(outcome: Outcome, summary: String) -> Provisioning {
-    Provisioning {
-        by: Autoscaler::Karpenter,
-        outcome,
-        best: Vec::new(),
-        pools: Vec::new(),
-        summary,
-        cause: None,
-    }
+    Provisioning::new(Autoscaler::Karpenter, outcome, summary)
 }
 
 fn unknown(why: &str) -> Provisioning {
-    plain(Outcome::Unknown, format!("Cannot tell whether Karpenter adds a node: {why}."))
+    Provisioning::unknown(Autoscaler::Karpenter, why)
 }
 
-fn caused(outcome: Outcome, cause: NoNode) -> Provisioning {
-    Provisioning {
-        summary: cause.summary(),
-        cause: Some(Arc::new(cause)),
-        ..plain(outcome, String::new())
-    }
+fn caused(outcome: Outcome, cause: impl Cause + 'static) -> Provisioning {
+    Provisioning::caused(Autoscaler::Karpenter, outcome, cause)
 }
 
 /// Whether the pod selects nodes that exist, and none of them is Karpenter's. Karpenter's refusal is
@@ -112,11 +102,8 @@ fn answer(cx: AdvisorContext<'_>, cycle: &Cycle) -> Provisioning {
     let inventory = Inventory::of(cx.cluster);
     let Decision { choice, verdicts } = Decision::of(&inventory, &demand, cycle);
     let progress = |claim: &NodeClaim| {
-        Progress::of(
-            claim,
-            cx.now.or_else(|| last_sign_of_time(cx, cycle, claim)),
-            cx.now.is_some(),
-        )
+        let steps = claim.status.conditions.iter().map(|it| it.last_transition_time);
+        Progress::of(claim, Clock::new(cx.now, cycle, steps))
     };
     let unlaunched = inventory.incoming.iter().filter(|it| !it.is_launched());
     let failing = unlaunched.map(|it| progress(it.claim)).find(Progress::is_stuck);
@@ -125,8 +112,8 @@ fn answer(cx: AdvisorContext<'_>, cycle: &Cycle) -> Provisioning {
     let answer = match (choice, failing) {
         (Choice::Settled(node), _) => {
             let node = cycle.node_name(node).clone();
-            match Objection::to(cycle, &node) {
-                Some(objection) => caused(Outcome::Refused, NoNode::Deadlock { node, objection }),
+            match Deadlock::on("Karpenter", cycle, &node) {
+                Some(deadlock) => caused(Outcome::Refused, deadlock),
                 None => unknown(&format!("it adds none if the pod fits {node}, as it seems to")),
             }
         }
@@ -137,7 +124,7 @@ fn answer(cx: AdvisorContext<'_>, cycle: &Cycle) -> Provisioning {
         (Choice::Incoming(incoming, room), _) => {
             let progress = progress(incoming.claim);
             let objection =
-                incoming.is_launched().then(|| Objection::once_up(cx, cycle, &inventory, incoming));
+                incoming.is_launched().then(|| once_up(cx, cycle, &inventory, incoming));
             let answer = match objection {
                 _ if progress.is_stuck() => caused(Outcome::UnderWay, NoNode::StuckClaim(progress)),
                 Some(Some(objection)) => {
@@ -221,15 +208,6 @@ fn answer(cx: AdvisorContext<'_>, cycle: &Cycle) -> Provisioning {
         answer.summary.push_str(" NodeClaims were not read, so a node may be on its way.");
     }
     answer
-}
-
-/// Files have no clock, but they were written after everything that they tell of.
-fn last_sign_of_time(cx: AdvisorContext<'_>, cycle: &Cycle, claim: &NodeClaim) -> Option<Time> {
-    let pod = &cycle.pod;
-    let events = cx.cluster.in_namespace::<Event>(&pod.metadata.namespace).map(|it| it.last_seen());
-    let of_claim = claim.status.conditions.iter().map(|it| it.last_transition_time);
-    let of_pod = pod.condition(ConditionKind::PodScheduled).and_then(|it| it.last_transition_time);
-    events.chain(of_claim).chain([of_pod, pod.metadata.creation_timestamp]).max()?
 }
 
 fn report(pool: &Pool<'_>, verdict: &Verdict) -> PoolReport {

@@ -3,14 +3,11 @@
 use std::sync::Arc;
 
 use super::{
-    demand::Ignored,
-    incoming::{Objection, Progress},
-    inventory::Closed,
-    refusal::Refusal,
-    repairs::repair,
+    demand::Ignored, incoming::Progress, inventory::Closed, refusal::Refusal, repairs::repair,
 };
 use crate::{
     advisors::{
+        autoscaling::Objection,
         cause::{Basis, Cause, ObjectName, Stage},
         repair::Repair,
     },
@@ -32,11 +29,6 @@ pub enum NoNode {
         refusal: Refusal,
         others: Vec<(Text, Refusal)>,
         pod: Arc<Pod>,
-    },
-    /// Karpenter takes the pod to fit a node that the scheduler rejects.
-    Deadlock {
-        node: Text,
-        objection: Objection,
     },
     /// The scheduler will reject the node that Karpenter counts on.
     WrongNode {
@@ -68,7 +60,6 @@ impl Cause for NoNode {
         let (kind, name) = match self {
             Self::Ignored(_) => return None,
             Self::Refused { pool, .. } | Self::FailingPool { pool, .. } => (Kind::NodePool, pool),
-            Self::Deadlock { node, .. } => (Kind::Node, node),
             Self::WrongNode { progress, .. } | Self::StuckClaim(progress) => {
                 (Kind::NodeClaim, &progress.claim)
             }
@@ -132,12 +123,10 @@ impl Cause for NoNode {
                     "Karpenter adds none: none of its {pools} NodePools is for this pod. {pool} {refusal}."
                 )
             }
-            Self::Deadlock { node, objection: Objection { plugin, headline } } => format!(
-                "Deadlock: Karpenter adds none, since it takes the pod to fit {node}, which the scheduler's {plugin} rejects. {headline}"
-            ),
-            Self::WrongNode { progress, objection: Objection { plugin, headline } } => format!(
-                "Karpenter counts on a node that the scheduler's {plugin} will reject: {progress}. {headline}"
-            ),
+            Self::WrongNode { progress, objection } => {
+                let (clause, why) = objection.words("will reject");
+                format!("Karpenter counts on a node that {clause}: {progress}. {why}")
+            }
             Self::StuckClaim(progress) if progress.step == Step::Launched => {
                 format!("Karpenter is held up: {progress}. It adds no node for any pod meanwhile.")
             }
@@ -160,7 +149,7 @@ impl NoNode {
         match self {
             Self::Ignored(_) => ("autoscaler-ignores-pod", "ignored"),
             Self::Refused { refusal, .. } => refusal.names(),
-            Self::Deadlock { .. } | Self::WrongNode { .. } => ("autoscaler-deadlock", "deadlock"),
+            Self::WrongNode { .. } => ("autoscaler-deadlock", "deadlock"),
             Self::StuckClaim(progress) => match progress.step {
                 Step::Launched => ("node-not-launched", "launch fails"),
                 Step::Registered => ("node-not-registered", "node overdue"),

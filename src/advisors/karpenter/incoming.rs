@@ -7,14 +7,16 @@ use super::{
     launch::ready_node,
 };
 use crate::{
-    advisors::advisor::AdvisorContext,
-    framework::{Cycle, Decisions, Inspector},
+    advisors::{
+        advisor::AdvisorContext,
+        autoscaling::{Age, Clock, Objection},
+    },
+    framework::{Cycle, Decisions},
     model::{
-        Text, Time, Truth,
+        Text, Truth,
         karpenter::{KarpenterCondition, KarpenterConditionKind as Step, NodeClaim},
         labels,
     },
-    words,
 };
 
 /// A healthy node registers within two minutes, and Karpenter gives up after 15.
@@ -30,13 +32,11 @@ pub struct Progress {
     pub step: Step,
     /// What the claim says about that step, once it says anything.
     condition: Option<KarpenterCondition>,
-    age: Option<i64>,
-    /// False where the age is only what the data proves.
-    is_age_exact: bool,
+    age: Option<Age>,
 }
 
 impl Progress {
-    pub fn of(claim: &NodeClaim, now: Option<Time>, is_age_exact: bool) -> Self {
+    pub fn of(claim: &NodeClaim, clock: Clock) -> Self {
         let step = match claim.status.provider_id.is_empty() {
             true => Step::Launched,
             false if claim.has_reached(Step::Registered) => Step::Initialized,
@@ -50,16 +50,12 @@ impl Progress {
             instance_type: claim.metadata.labels.get(&labels::INSTANCE_TYPE).cloned(),
             step,
             condition: condition.cloned(),
-            is_age_exact,
-            age: now
-                .zip(claim.metadata.creation_timestamp)
-                .map(|(now, it)| now.as_second() - it.as_second())
-                .filter(|it| *it >= i64::from(!is_age_exact)),
+            age: clock.since(claim.metadata.creation_timestamp),
         }
     }
 
     pub fn is_stuck(&self) -> bool {
-        let is_older_than = |seconds| self.age.is_some_and(|it| it > seconds);
+        let is_older_than = |seconds| self.age.is_some_and(|it| it.seconds > seconds);
         match (self.step, &self.condition) {
             (Step::Launched, condition) => {
                 condition.is_some() || is_older_than(LATE_TO_REGISTER_SECONDS)
@@ -78,8 +74,7 @@ impl Progress {
 /// Such as `NodeClaim a (m5.large, 40s old) is launched and has not joined the cluster`.
 impl fmt::Display for Progress {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let least = if self.is_age_exact { "" } else { "at least " };
-        let age = self.age.map(|it| format!("{least}{} old", words::age(it)));
+        let age = self.age.map(|it| format!("{it} old"));
         let facts: Vec<_> = self.instance_type.iter().map(Text::to_string).chain(age).collect();
         write!(out, "NodeClaim {}", self.claim)?;
         if !facts.is_empty() {
@@ -97,34 +92,19 @@ impl fmt::Display for Progress {
     }
 }
 
-/// A filter's objection to a node.
-#[derive(Clone, Debug)]
-pub struct Objection {
-    pub plugin: String,
-    pub headline: String,
-}
-
-impl Objection {
-    pub fn to(cycle: &Cycle, node: &Text) -> Option<Self> {
-        let id = cycle.cluster.node_id(node)?;
-        let plugin = cycle.filtering.rejection(id)?.plugin.to_string();
-        Some(Self { headline: Inspector::new(cycle).filter(&plugin, id).headline, plugin })
-    }
-
-    /// Runs the scheduler's filters on the node as it will be once it is up.
-    pub fn once_up(
-        cx: AdvisorContext<'_>,
-        cycle: &Cycle,
-        inventory: &Inventory<'_>,
-        incoming: &Incoming<'_>,
-    ) -> Option<Self> {
-        let name = incoming.node.map_or(&incoming.claim.metadata.name, |it| &it.name);
-        let has_pods = incoming.node.is_some_and(|it| !it.residents().is_empty());
-        let daemons = if has_pods { &[][..] } else { &inventory.daemons };
-        let (mut cluster, room) = (cx.cluster.clone(), &incoming.allocatable);
-        let changes =
-            ready_node(name, (*incoming.labels).clone(), &incoming.taints, room, room, daemons);
-        changes.into_iter().for_each(|change| cluster.apply(change));
-        Self::to(&cx.scheduler.run(&cluster, &cycle.pod, &Decisions::default()), name)
-    }
+/// Runs the scheduler's filters on the node as it will be once it is up.
+pub fn once_up(
+    cx: AdvisorContext<'_>,
+    cycle: &Cycle,
+    inventory: &Inventory<'_>,
+    incoming: &Incoming<'_>,
+) -> Option<Objection> {
+    let name = incoming.node.map_or(&incoming.claim.metadata.name, |it| &it.name);
+    let has_pods = incoming.node.is_some_and(|it| !it.residents().is_empty());
+    let daemons = if has_pods { &[][..] } else { &inventory.daemons };
+    let (mut cluster, room) = (cx.cluster.clone(), &incoming.allocatable);
+    let changes =
+        ready_node(name, (*incoming.labels).clone(), &incoming.taints, room, room, daemons);
+    changes.into_iter().for_each(|change| cluster.apply(change));
+    Objection::to(&cx.scheduler.run(&cluster, &cycle.pod, &Decisions::default()), name)
 }

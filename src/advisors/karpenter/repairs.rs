@@ -13,12 +13,14 @@ use super::{
     refusal::{Overrun, Refusal, figure},
 };
 use crate::{
-    advisors::repair::{Repair, RepairStep},
+    advisors::{
+        autoscaling::{nodes_for_pods, tolerating, waiting_replicas},
+        repair::{Repair, RepairStep},
+    },
     cluster::{Change, Cluster, Controller},
     framework::{Harm, RemedyKind},
     model::{
-        Amounts, Kind, Pod, RequestRules, ResourceList, Shared, Text, Toleration,
-        TolerationOperator, edit,
+        Amounts, Kind, Pod, ResourceList, Shared, Text, edit,
         karpenter::{NodePool, PoolOperator},
     },
     words,
@@ -68,13 +70,7 @@ fn raise_limits(
     overrun: &Overrun,
 ) -> Option<Repair> {
     let name = &pool.metadata.name;
-    let is_replica = |other: &&Arc<Pod>| {
-        !other.is(pod)
-            && other.spec == pod.spec
-            && other.metadata.namespace == pod.metadata.namespace
-    };
-    let mut waiting =
-        std::iter::once(pod).chain(cluster.pending().filter(is_replica)).cloned().collect_vec();
+    let mut waiting = waiting_replicas(cluster, pod);
     let all = waiting.len();
     waiting.truncate(MOST_PODS);
     let mut unlimited = with(cluster, pool, |it| it.spec.limits = ResourceList::new());
@@ -118,20 +114,11 @@ fn raise_limits(
         raised.iter().map(|(resource, amount)| format!("{} {resource}", figure(resource, *amount))),
         4,
     );
-    let pods = match all {
-        1 => "the pod".to_owned(),
-        _ if placed == all => format!("all {all} waiting pods"),
-        _ => format!("{placed} of the {all} waiting pods"),
-    };
-    let summary = format!(
-        "Raise the limit of NodePool {name} to {amounts}, for {} that {} {pods}",
-        words::count(nodes, "new node"),
-        if nodes == 1 { "holds" } else { "hold" }
-    );
+    let purpose = nodes_for_pods(nodes, placed, all);
+    let summary = format!("Raise the limit of NodePool {name} to {amounts}, for {purpose}");
     Some(patching(summary, changed, json!({"spec": {"limits": quantities}})))
 }
 
-/// Only where the pod shows that it means this pool, by a label of the pool's own or by a device.
 fn tolerate(cluster: &Cluster, pod: &Pod, pool: &NodePool) -> Option<Repair> {
     let (spec, template) = (&*pod.spec, &pool.spec.template);
     let terms = node_terms(&spec.node_selector, spec.affinity.required_nodes());
@@ -140,36 +127,8 @@ fn tolerate(cluster: &Cluster, pod: &Pod, pool: &NodePool) -> Option<Repair> {
         .iter()
         .flat_map(|it| it.iter())
         .any(|(key, set)| !set.allows_absence() && !Provider::of(class).sets(class, key));
-    let request = RequestRules::incoming(cluster.release()).amounts(pod);
-    let taints = template.spec.taints.iter().filter(|it| {
-        it.blocks_scheduling() && !it.is_tolerated(&spec.tolerations, cluster.release())
-    });
-    let taints = taints.collect_vec();
-    let is_meant = selects_pool || request.scalars.keys().any(|name| name.contains('/'));
-    let tolerations = taints.iter().map(|taint| Toleration {
-        key: taint.key.clone(),
-        operator: if taint.value.is_empty() {
-            TolerationOperator::Exists
-        } else {
-            TolerationOperator::Equal
-        },
-        value: taint.value.clone(),
-        effect: taint.effect,
-        toleration_seconds: None,
-    });
-    let changed = pod.with_spec(|spec| edit(&mut spec.tolerations, |own| own.extend(tolerations)));
-    (is_meant && !taints.is_empty()).then(|| Repair {
-        summary: format!(
-            "Tolerate {}, so that NodePool {} adds a node",
-            words::list(&taints, 3),
-            pool.metadata.name
-        ),
-        kind: RemedyKind::Pod,
-        harm: Harm::None,
-        risk: None,
-        steps: vec![RepairStep::SetSpec(changed.spec)],
-        changes: Vec::new(),
-    })
+    let name = format!("NodePool {}", pool.metadata.name);
+    tolerating(cluster, pod, &name, template.spec.taints.iter(), selects_pool)
 }
 
 /// Lets one requirement also allow the node that the pool would launch without it.

@@ -56,7 +56,7 @@ impl DeviceArgs {
 }
 
 fn at_least(least: Duration, field: &str, text: &str, rule: &str) -> Result<Duration, ArgError> {
-    let signed = crate::framework::parse_go_duration(text)
+    let signed = crate::words::parse_go_duration(text)
         .ok_or_else(|| ArgError::invalid(field, text, "must be a duration such as 10s"))?;
     let duration = Duration::try_from(signed).ok();
     duration.filter(|it| *it >= least).ok_or_else(|| ArgError::invalid(field, text, rule))

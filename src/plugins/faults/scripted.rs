@@ -9,7 +9,7 @@ use crate::{
     cluster::NodeInfo,
     framework::{
         ArgError, ArgKind, ArgSpec, Context, Permit, Plugin, Point, PreFilter, Registration,
-        Reservation, Status, parse_go_duration,
+        Reservation, Status,
     },
 };
 
@@ -85,7 +85,7 @@ struct FakePermit {
 
 impl FakePermit {
     fn new(PermitArgs { status, timeout }: PermitArgs) -> Result<Self, ArgError> {
-        let length = parse_go_duration(&timeout).and_then(|it| it.try_into().ok());
+        let length = crate::words::parse_go_duration(&timeout).and_then(|it| it.try_into().ok());
         let refused = || ArgError::invalid("timeout", &timeout, "must be a duration such as 10s");
         Ok(Self { status, timeout: length.ok_or_else(refused)? })
     }

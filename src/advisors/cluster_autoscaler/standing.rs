@@ -1,0 +1,120 @@
+//! What settles or weakens cluster-autoscaler's answer before any group is judged.
+
+use super::{causes::NoNode, groups::NodeGroups};
+use crate::{
+    advisors::{
+        autoscaling::{Age, Clock},
+        provisioning::{Autoscaler, PoolReport, PoolVerdict, Provisioning, ProvisioningOutcome},
+    },
+    cluster::Cluster,
+    model::{
+        Kind, Pod,
+        autoscaler_status::{
+            AutoscalerState, GroupHost, HealthState, PROVISIONING_REQUESTS, SCALE_UP_DELAY,
+        },
+    },
+    words,
+};
+
+const BY: Autoscaler = Autoscaler::ClusterAutoscaler;
+
+/// The status is rewritten every ten seconds, but GKE's and AKS's can rest for hours.
+fn stale_age(all: &NodeGroups, clock: Clock) -> Option<Age> {
+    const STALE_SECONDS: i64 = 3600;
+    clock.since(all.report()?.written()).filter(|it| it.seconds > STALE_SECONDS)
+}
+
+/// The answer where the autoscaler does not run, or may not.
+pub fn absence(all: &NodeGroups, cluster: &Cluster, clock: Clock) -> Option<Provisioning> {
+    let Some(key) = &all.deployment else {
+        let mut hosts = all.groups.iter().map(|it| it.identity.host);
+        let is_hosted = hosts.any(|it| matches!(it, GroupHost::Gke | GroupHost::Aks));
+        let age = stale_age(all, clock).filter(|_| !is_hosted)?;
+        return Some(Provisioning::unknown(
+            BY,
+            &format!("its status is {age} old, so it may be gone"),
+        ));
+    };
+    let deployment = cluster.object(Kind::Deployment, key)?.workload()?;
+    let labels = &deployment.spec.template.metadata.labels;
+    let mut pods = cluster
+        .pod_groups(&key.namespace)
+        .filter(|it| labels.is_subset_of(&it.sample().metadata.labels));
+    let lacks_pod = deployment.status.is_written()
+        && cluster.gap(Kind::Pod).is_none()
+        && pods.all(|it| it.per_node().count() == 1 && it.sample().is_down());
+    (deployment.spec.replicas == Some(0) || lacks_pod)
+        .then(|| refusal(all, NoNode::Down(key.clone())))
+}
+
+/// The answer where the autoscaler never gets as far as its groups.
+pub fn without_looking(all: &NodeGroups, pod: &Pod) -> Option<Provisioning> {
+    let (flags, report) = (&all.flags, all.report());
+    let request = PROVISIONING_REQUESTS.iter().find_map(|key| pod.annotation(key));
+    if let Some(name) = request.filter(|_| flags.serves_provisioning_requests) {
+        let why = format!(
+            "it leaves the pod to the ProvisioningRequest {name}, which whynode does not read"
+        );
+        return Some(Provisioning::unknown(BY, &why));
+    }
+    let (priority, cutoff) = (pod.priority(), flags.expendable_cutoff);
+    let (allowed, scheduler) = (&flags.allowed_schedulers, pod.spec.scheduler());
+    let cause = if pod.spec.priority.is_some() && priority < cutoff {
+        NoNode::Expendable { priority, cutoff }
+    } else if !allowed.is_empty() && allowed.iter().all(|it| it != scheduler) {
+        NoNode::OtherScheduler(scheduler.into())
+    } else if report?.autoscaler_status == AutoscalerState::Initializing {
+        return Some(Provisioning::unknown(BY, "it is starting, and lists no node group yet"));
+    } else if report?.cluster_wide.health.status == HealthState::Unhealthy {
+        let counts = &report?.cluster_wide.health.node_counts.registered;
+        NoNode::Halted { unready: counts.unready.total, nodes: counts.total }
+    } else if report?.node_groups.is_empty() {
+        NoNode::NoGroups
+    } else {
+        return None;
+    };
+    Some(refusal(all, cause))
+}
+
+fn refusal(all: &NodeGroups, cause: NoNode) -> Provisioning {
+    let pools = all.groups.iter().map(|group| PoolReport {
+        name: group.name.to_string(),
+        verdict: PoolVerdict::Refuses,
+        summary: "It is not tried for this pod.".into(),
+    });
+    Provisioning {
+        pools: pools.collect(),
+        ..Provisioning::caused(BY, ProvisioningOutcome::Refused, cause)
+    }
+}
+
+/// In seconds, the age that the pod has yet to reach before the autoscaler looks at it.
+pub fn delay(all: &NodeGroups, pod: &Pod, clock: Clock) -> Option<i64> {
+    let own = pod.annotation(SCALE_UP_DELAY).and_then(words::parse_go_duration);
+    let delay = own.map_or(0, |it| it.as_secs()).max(all.flags.new_pod_delay);
+    let age = clock.since(pod.metadata.creation_timestamp).map_or(0, |it| it.seconds);
+    (age < delay).then_some(delay)
+}
+
+/// Why there may be groups beside those that were judged, as a clause.
+pub fn other_groups(all: &NodeGroups, cluster: &Cluster) -> Option<String> {
+    if all.status.is_none() {
+        let gap = cluster.gap(Kind::AutoscalerStatus).unwrap_or("it is not in the data");
+        return Some(format!(
+            "only the ConfigMap cluster-autoscaler-status lists all its node groups, and {gap}"
+        ));
+    }
+    let makes_groups = all.groups.iter().any(|it| it.identity.is_auto_provisioned);
+    makes_groups.then(|| "no node group will do, but GKE may create one".into())
+}
+
+/// What the answer cannot vouch for, as a sentence.
+pub fn doubt(all: &NodeGroups, clock: Clock) -> Option<String> {
+    let unread = all.flags.unread.iter().filter(|it| !it.contains("scale-down"));
+    let unread: Vec<_> = unread.map(|it| format!("--{it}")).collect();
+    match stale_age(all, clock) {
+        Some(age) => Some(format!("Its status is {age} old.")),
+        None if unread.is_empty() => None,
+        None => Some(format!("Its {} could not be read.", words::list(unread, 3))),
+    }
+}

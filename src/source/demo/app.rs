@@ -8,7 +8,7 @@ use serde::Deserialize;
 use super::{
     basics::{DAY, add, named},
     disk,
-    pool::{POOL_LABEL, Pool},
+    pool::Pool,
     state::{
         Waiting, {self},
     },
@@ -192,7 +192,7 @@ impl App {
         };
         let mut spec = PodSpec { containers: Shared::new(vec![container]), ..self.spec.clone() };
         if let Some(pool) = pool {
-            spec.node_selector.insert(POOL_LABEL.into(), pool.name.clone());
+            spec.node_selector.insert(pool.label().into(), pool.name.clone());
         }
         let toleration = match pool.and_then(|pool| pool.taint.clone()) {
             _ if self.kind == Kind::DaemonSet => {

@@ -5,6 +5,7 @@ zones: [eu-west-1a, eu-west-1b, eu-west-1c]
 pools:
   - {name: general, size: 12, type: m6i.2xlarge, allocatable: {cpu: 7910m, memory: 30Gi}}
   - name: payments
+    karpenter: true
     size: 6
     type: c6i.xlarge
     allocatable: {cpu: 3920m, memory: 7Gi}
@@ -28,6 +29,7 @@ pools:
     allocatable: {cpu: 3920m, memory: 7Gi}
     taint: {key: dedicated, value: edge, effect: NoSchedule}
   - name: gpu
+    karpenter: true
     size: 3
     type: g5.12xlarge
     allocatable: {cpu: 47810m, memory: 182Gi, nvidia.com/gpu: 4}
@@ -87,7 +89,7 @@ apps:
     spec: {priorityClassName: training}
     waiting: {age: 2}
 
-  # A scale-up that the pool has no CPU for.
+  # A scale-up that the pool has no CPU for, and its limit allows no more nodes.
   - kind: Deployment
     name: shop/checkout
     pool: payments
@@ -102,7 +104,7 @@ apps:
       pods: 12
       age: 380
       scheduler: "0/38 nodes are available: 1 node(s) were unschedulable, 12 node(s) didn't match Pod's node affinity/selector, 19 node(s) had untolerated taint(s), 6 Insufficient cpu. no new claims to deallocate, preemption: 0/38 nodes are available: 32 Preemption is not helpful for scheduling, 6 No preemption victims found for incoming pod."
-      autoscaler: "pod didn't trigger scale-up: 1 max node group size reached, 7 node(s) didn't match Pod's node affinity/selector"
+      karpenter: [FailedScheduling, "Failed to schedule pod, all available instance types exceed limits for nodepool (NodePool=payments); did not tolerate taint (taint=nvidia.com/gpu=present:NoSchedule)"]
 
   # Its disk is in the zone of a cordoned node.
   - kind: StatefulSet
@@ -117,7 +119,7 @@ apps:
       age: 7900
       home: data-3
       scheduler: "0/38 nodes are available: 1 node(s) were unschedulable, 12 node(s) didn't match Pod's node affinity/selector, 2 node(s) didn't match PersistentVolume's node affinity, 23 node(s) had untolerated taint(s). no new claims to deallocate, preemption: 0/38 nodes are available: 38 Preemption is not helpful for scheduling."
-      autoscaler: "pod didn't trigger scale-up: 1 max node group size reached, 7 node(s) didn't match Pod's node affinity/selector"
+      autoscaler: "pod didn't trigger scale-up: 1 max node group size reached, 5 node(s) didn't match Pod's node affinity/selector"
 
   # The same cordoned node keeps its zone's count at zero.
   - kind: Deployment
@@ -187,7 +189,7 @@ apps:
       home: general-7
       scheduler: "0/38 nodes are available: 1 Insufficient memory, 37 node(s) didn't satisfy plugin(s) [NodeAffinity]. no new claims to deallocate, preemption: 0/38 nodes are available: 1 No preemption victims found for incoming pod, 37 Preemption is not helpful for scheduling."
 
-  # Seven GPUs are free, and no four on one node.
+  # Seven GPUs are free, and no four on one node. A node is on its way.
   - kind: Deployment
     name: ml/llm
     pool: gpu
@@ -195,7 +197,7 @@ apps:
     waiting:
       age: 1100
       scheduler: "0/38 nodes are available: 1 node(s) were unschedulable, 14 node(s) didn't match Pod's node affinity/selector, 20 node(s) had untolerated taint(s), 3 Insufficient nvidia.com/gpu. no new claims to deallocate, preemption: 0/38 nodes are available: 3 No preemption victims found for incoming pod, 35 Preemption is not helpful for scheduling."
-      autoscaler: "pod didn't trigger scale-up: 1 in backoff after failed scale-up, 7 node(s) didn't match Pod's node affinity/selector"
+      karpenter: [Nominated, "Pod should schedule on: nodeclaim/gpu-x7k2p"]
 
   # Its claim asks for a larger GPU than the pool has.
   - kind: Deployment

@@ -42,3 +42,55 @@ items:
               deviceClassName: gpu.nvidia.com
               selectors:
                 - cel: {expression: "device.capacity['gpu.nvidia.com'].memory.compareTo(quantity('40Gi')) >= 0"}
+---
+apiVersion: karpenter.k8s.aws/v1
+kind: EC2NodeClass
+metadata: {name: default}
+status:
+  subnets: [{zone: eu-west-1a}, {zone: eu-west-1b}, {zone: eu-west-1c}]
+---
+apiVersion: karpenter.sh/v1
+kind: NodePool
+metadata: {name: payments}
+spec:
+  limits: {cpu: 24}
+  template:
+    spec:
+      nodeClassRef: {group: karpenter.k8s.aws, kind: EC2NodeClass, name: default}
+      requirements:
+        - {key: kubernetes.io/arch, operator: In, values: [amd64]}
+        - {key: karpenter.k8s.aws/instance-family, operator: In, values: [c6i]}
+        - {key: karpenter.k8s.aws/instance-cpu, operator: Lt, values: ["17"]}
+      taints: [{key: dedicated, value: payments, effect: NoSchedule}]
+---
+apiVersion: karpenter.sh/v1
+kind: NodePool
+metadata: {name: gpu}
+spec:
+  template:
+    spec:
+      nodeClassRef: {group: karpenter.k8s.aws, kind: EC2NodeClass, name: default}
+      requirements:
+        - {key: kubernetes.io/arch, operator: In, values: [amd64]}
+        - {key: karpenter.k8s.aws/instance-family, operator: In, values: [g5]}
+      taints: [{key: nvidia.com/gpu, value: present, effect: NoSchedule}]
+---
+apiVersion: karpenter.sh/v1
+kind: NodeClaim
+metadata:
+  name: gpu-x7k2p
+  creationTimestamp: "2026-03-12T09:29:10Z"
+  labels:
+    karpenter.sh/nodepool: gpu
+    kubernetes.io/arch: amd64
+    node.kubernetes.io/instance-type: g5.12xlarge
+    topology.kubernetes.io/zone: eu-west-1b
+spec:
+  taints: [{key: nvidia.com/gpu, value: present, effect: NoSchedule}]
+status:
+  providerID: aws:///eu-west-1b/i-0a1b2c3d4e5f60718
+  capacity: {cpu: 48, memory: 185Gi, nvidia.com/gpu: 4, pods: 58}
+  allocatable: {cpu: 47810m, memory: 182Gi, nvidia.com/gpu: 4, pods: 58}
+  conditions:
+    - {type: Launched, status: "True"}
+    - {type: Registered, status: Unknown, reason: NodeNotFound}

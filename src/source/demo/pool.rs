@@ -13,7 +13,6 @@ use crate::{
     },
 };
 
-pub const POOL_LABEL: &str = "eks.amazonaws.com/nodegroup";
 pub const DISK_DRIVER: &str = "ebs.csi.aws.com";
 
 #[derive(Deserialize)]
@@ -29,9 +28,17 @@ pub struct Pool {
     pub taint: Option<Taint>,
     #[serde(default)]
     cordoned: Vec<usize>,
+    /// Whether it is a NodePool of `objects.yaml`, and not a node group.
+    #[serde(default)]
+    karpenter: bool,
 }
 
 impl Pool {
+    /// The key of the label that names it.
+    pub fn label(&self) -> &'static str {
+        if self.karpenter { "karpenter.sh/nodepool" } else { "eks.amazonaws.com/nodegroup" }
+    }
+
     pub fn add_to(&self, cluster: &mut Cluster, zones: &[Text]) {
         for (number, zone) in (1..=self.size).zip(zones.iter().cycle()) {
             let node = self.node(number, zone);
@@ -51,8 +58,11 @@ impl Pool {
             (HOSTNAME.as_str(), name.as_str()),
             (&ZONE, zone),
             (&REGION, zone.trim_end_matches(char::is_alphabetic)),
-            (POOL_LABEL, &self.name),
-            ("eks.amazonaws.com/capacityType", "ON_DEMAND"),
+            (self.label(), &self.name),
+            match self.karpenter {
+                true => ("karpenter.sh/capacity-type", "on-demand"),
+                false => ("eks.amazonaws.com/capacityType", "ON_DEMAND"),
+            },
             ("node.kubernetes.io/instance-type", &self.instance_type),
             ("kubernetes.io/arch", "amd64"),
             ("kubernetes.io/os", "linux"),
@@ -69,6 +79,9 @@ impl Pool {
         let mut allocatable = self.allocatable.clone();
         allocatable.insert("pods".into(), Quantity::from_units(58));
         allocatable.insert("ephemeral-storage".into(), Quantity::from_units(76 << 30));
+        let mut capacity = allocatable.clone();
+        let cpu = capacity.entry(&"cpu".into());
+        *cpu = Quantity::from_units(cpu.units());
         let allocatable = Shared::new(allocatable);
         Node {
             metadata: Meta {
@@ -81,7 +94,7 @@ impl Pool {
                 ..NodeSpec::default()
             },
             status: NodeStatus {
-                capacity: allocatable.clone(),
+                capacity: Shared::new(capacity),
                 allocatable,
                 node_info: SystemInfo { kubelet_version: format!("v{VERSION}").into() },
                 ..NodeStatus::default()

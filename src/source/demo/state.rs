@@ -23,11 +23,21 @@ pub struct Waiting {
     /// Its failure message, if it has tried them.
     scheduler: Option<Text>,
     autoscaler: Option<Text>,
+    /// The reason and the message of its last event.
+    karpenter: Option<(Text, Text)>,
 }
 
 impl Default for Waiting {
     fn default() -> Self {
-        Self { pods: 1, age: 0, rollout: false, home: None, scheduler: None, autoscaler: None }
+        Self {
+            pods: 1,
+            age: 0,
+            rollout: false,
+            home: None,
+            scheduler: None,
+            autoscaler: None,
+            karpenter: None,
+        }
     }
 }
 
@@ -55,13 +65,16 @@ impl Waiting {
         if let Some(message) = &self.autoscaler {
             add(cluster, self.event(&pod, "cluster-autoscaler", "NotTriggerScaleUp", message, 70));
         }
+        if let Some((reason, message)) = &self.karpenter {
+            add(cluster, self.event(&pod, "karpenter", reason, message, 120));
+        }
         cluster.put(pod);
     }
 
     /// One that has been repeated every `period` seconds since the pod was created.
     fn event(&self, pod: &Pod, reporter: &str, reason: &str, message: &Text, period: i64) -> Event {
         let Meta { namespace, name, uid, .. } = pod.metadata.clone();
-        let own_name = format!("{name}.{}", reason.to_lowercase());
+        let own_name = format!("{name}.{reporter}");
         Event {
             metadata: Meta { creation_timestamp: ago(self.age), ..named(&namespace, own_name) },
             involved_object: Subject { kind: Kind::Pod.name().into(), namespace, name, uid },

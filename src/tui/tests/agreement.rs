@@ -17,7 +17,7 @@ apiVersion: v1
 kind: Pod
 metadata: {name: new, namespace: shop}
 spec:
-  nodeSelector: {eks.amazonaws.com/nodegroup: paymnets}
+  nodeSelector: {karpenter.sh/nodepool: paymnets}
   containers: [{name: main, image: app}]
 ";
 

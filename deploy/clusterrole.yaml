@@ -89,6 +89,16 @@ rules:
       - storageclasses
       - volumeattachments
     verbs: [list, watch]
+  - apiGroups: [""]
+    resources:
+      - configmaps
+    resourceNames: [cluster-autoscaler-priority-expander]
+    verbs: [list, watch]
+  - apiGroups: [""]
+    resources:
+      - configmaps
+    resourceNames: [cluster-autoscaler-status]
+    verbs: [list, watch]
   - apiGroups: ["coordination.k8s.io"]
     resources:
       - leases

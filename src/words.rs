@@ -10,6 +10,15 @@ pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
+/// `18,506`.
+pub fn thousands(number: i64) -> String {
+    let mut text = number.to_string();
+    for place in (1..number.unsigned_abs().to_string().len()).rev().skip(2).step_by(3) {
+        text.insert(place + usize::from(number < 0), ',');
+    }
+    text
+}
+
 /// `a`, `a and b`, `a, b and c`, `a, b, c and 4 more`.
 pub fn list<T: Display>(items: impl IntoIterator<Item = T>, most: usize) -> String {
     let mut items = items.into_iter();

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use super::{
-    cause::Cause, provisioning::Provisioning, queue_decision::QueueDecision, shortfall::Shortfall,
+    cause::Cause, provisioning::Provisioning, queue_decision::QueueDecision,
+    scale_down::answer::ScaleDownRules, shortfall::Shortfall,
 };
 use crate::{
     cluster::{Cluster, Controller, NodeInfo},
@@ -90,4 +91,9 @@ pub trait Advisor: Sync {
 
     /// A node's side. A cause is a fault of the node, and a note is any other fact about it.
     fn node(&self, _: AdvisorContext<'_>, _: &NodeInfo, _: &mut Advice) {}
+
+    /// The rules by which it removes nodes.
+    fn scale_down<'a>(&self, _: AdvisorContext<'a>) -> Option<Box<dyn ScaleDownRules + 'a>> {
+        None
+    }
 }

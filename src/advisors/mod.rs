@@ -16,6 +16,7 @@ mod provisioning;
 mod queue_decision;
 mod registry;
 mod repair;
+mod scale_down;
 mod scheduler_lease;
 mod shortfall;
 mod spread;
@@ -24,10 +25,19 @@ mod volumes;
 pub use self::{
     advisor::{Advice, AdvisorContext},
     cause::{Basis, Cause, ObjectName, Stage},
-    provisioning::{PoolVerdict, Provisioning, ProvisioningOutcome},
+    provisioning::{Autoscaler, PoolReport, PoolVerdict, Provisioning, ProvisioningOutcome},
     queue_decision::QueueDecision,
-    registry::{advise_node, advise_pod, advise_target, advise_workload, annotations, shortfalls},
+    registry::{
+        advise_node, advise_pod, advise_target, advise_workload, annotations, scale_down_rules,
+        shortfalls,
+    },
     repair::{Repair, RepairStep},
+    scale_down::{
+        answer::{Removal, ScaleDown, ScaleDownOutcome, ScaleDownRules},
+        keeper::{Keeper, PodKeeper, ReplacementObstacle},
+        moves::{Homeless, fullness, most_moves},
+        packing::{PoolPacking, movable},
+    },
     scheduler_lease::SchedulerDown,
     shortfall::Shortfall,
 };

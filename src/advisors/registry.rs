@@ -9,6 +9,7 @@ use super::{
     kubelet::Kubelet,
     kueue::Kueue,
     nodes::Nodes,
+    scale_down::answer::ScaleDownRules,
     scheduler_lease::SchedulerLease,
     shortfall::Shortfall,
     spread::Spread,
@@ -69,6 +70,11 @@ pub fn advise_target(cx: AdvisorContext<'_>, workload: &Controller) -> Advice {
     let mut advice = Advice::default();
     ADVISORS.iter().for_each(|advisor| advisor.target(cx, workload, &mut advice));
     advice
+}
+
+/// One for each autoscaler that the cluster has.
+pub fn scale_down_rules(cx: AdvisorContext<'_>) -> Vec<Box<dyn ScaleDownRules + '_>> {
+    ADVISORS.iter().filter_map(|advisor| advisor.scale_down(cx)).collect()
 }
 
 pub fn advise_node(cx: AdvisorContext<'_>, node: &NodeInfo) -> Advice {

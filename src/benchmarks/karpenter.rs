@@ -10,6 +10,7 @@ use crate::{
     advisors::{AdvisorContext, advise_pod},
     cluster::Cluster,
     framework::Decisions,
+    insight::{PoolSize, ScaleDownReport},
     model::{
         Kind, Node, Object, Pod,
         catalogue::{Catalogue, CatalogueFile},
@@ -87,4 +88,17 @@ fn verdict(bencher: Bencher, shape: &str) {
     let cycle = WORLD.scheduler.run(&CLUSTER, &pod, &Decisions::default());
     let cx = AdvisorContext { cluster: &CLUSTER, ..WORLD.context() };
     bencher.bench(|| advise_pod(cx, &pod, Some(&cycle)).provisioning.unwrap());
+}
+
+/// Why one node stays, why each does, and how few nodes would hold one pool's pods.
+#[divan::bench(args = ["node", "survey", "pool"], sample_count = 5)]
+fn scale_down(question: &str) {
+    let cx = AdvisorContext { cluster: &CLUSTER, ..WORLD.context() };
+    let pool = CLUSTER.nodes().filter(|it| it.node.pool().is_some_and(|it| it == "pool-1"));
+    let pool = Vec::from_iter(pool);
+    match question {
+        "node" => _ = divan::black_box(ScaleDownReport::of(cx, pool[0])),
+        "survey" => _ = divan::black_box(ScaleDownReport::survey(cx, CLUSTER.nodes(), &|| true)),
+        _ => _ = divan::black_box(PoolSize::of(cx, "pool-1", &pool)),
+    }
 }

@@ -37,7 +37,7 @@ pub struct Cli {
 pub enum Command {
     /// Judge each pod alone against the cluster as it is
     Explain {
-        /// NAME, TYPE/NAME, NAMESPACE/NAME, NAMESPACE/TYPE/NAME or node/NAME [default: every pending pod in scope]
+        /// NAME, TYPE/NAME, NAMESPACE/NAME, NAMESPACE/TYPE/NAME, node/NAME or pool/NAME [default: every pending pod in scope]
         targets: Vec<Target>,
     },
     /// Place the pods one after another in queue order, each using up room

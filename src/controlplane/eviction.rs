@@ -101,7 +101,7 @@ impl Health {
 
 /// Whether budgets may exist that the cluster does not hold. A dump that does not even list its
 /// namespaces was hardly asked for budgets.
-pub(super) fn lacks_budgets(cluster: &Cluster) -> bool {
+pub fn lacks_budgets(cluster: &Cluster) -> bool {
     cluster.gap(Kind::PodDisruptionBudget).is_some()
         || cluster.may_lack(Kind::PodDisruptionBudget) && cluster.may_lack(Kind::Namespace)
 }

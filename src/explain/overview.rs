@@ -2,10 +2,13 @@
 
 use std::{iter::once, sync::Arc};
 
+use itertools::Itertools;
+
 use crate::{
-    advisors::{Advice, Basis, Cause, ObjectName, advise_node, advise_target},
+    advisors::{Advice, AdvisorContext, Basis, Cause, ObjectName, advise_node, advise_target},
     cluster::{Controller, NodeInfo},
-    insight::Verdict,
+    framework::Decisions,
+    insight::{Assessment, Diagnosis, ScaleDownReport, Verdict},
     model::{Kind, NodeConditionKind},
     scenario::{NodeChoice, Scenario, WhatIf, WhatIfResult},
     words,
@@ -16,10 +19,12 @@ pub struct Overview {
     pub verdict: Verdict,
     pub summary: String,
     pub details: Vec<String>,
+    /// For a node, in a cluster that has an autoscaler.
+    pub scale_down: Option<ScaleDownReport>,
 }
 
 impl Overview {
-    /// Whether it can be drained is told, and does not bear on the verdict.
+    /// Whether it can be drained and why it stays are told, and do not bear on the verdict.
     pub fn of_node(scenario: &Scenario, node: &NodeInfo) -> Self {
         let advice = advise_node(scenario.context(), node);
         let mut lines = sentences(&advice.causes);
@@ -30,11 +35,18 @@ impl Overview {
             None => format!("{state}. It has {}.", words::count(node.pods().len(), "pod")),
         });
         let is_known = has_status && scenario.cluster.gap(Kind::Pod).is_none();
+        let (of_pods, not_running) = not_running(scenario.context(), node, &advice);
+        let details = lines.chain(not_running).chain(sentences(&advice.notes));
         Self {
             object: ObjectName::node(&node.name),
-            verdict: verdict(&advice).min(if is_known { Verdict::Ok } else { Verdict::Unknown }),
+            verdict: verdict(&advice).min(of_pods).min(if is_known {
+                Verdict::Ok
+            } else {
+                Verdict::Unknown
+            }),
             summary,
-            details: lines.chain(sentences(&advice.notes)).chain(drain(scenario, node)).collect(),
+            details: details.chain(drain(scenario, node)).collect(),
+            scale_down: ScaleDownReport::of(scenario.context(), node),
         }
     }
 
@@ -44,7 +56,13 @@ impl Overview {
         let mut lines = sentences(&advice.causes).chain(sentences(&advice.notes));
         let summary = lines.next()?;
         let details = lines.collect();
-        Some(Self { object: ObjectName::of(workload), verdict: verdict(&advice), summary, details })
+        Some(Self {
+            object: ObjectName::of(workload),
+            verdict: verdict(&advice),
+            summary,
+            details,
+            scale_down: None,
+        })
     }
 }
 
@@ -58,6 +76,30 @@ fn sentences(causes: &[Arc<dyn Cause>]) -> impl Iterator<Item = String> {
 
 fn verdict(advice: &Advice) -> Verdict {
     Verdict::worst(advice.causes.iter().map(|it| Verdict::from(it.basis())).chain([Verdict::Ok]))
+}
+
+/// The pods that are bound to the node and have not started, and the DaemonSets' that wait for it.
+fn not_running(cx: AdvisorContext<'_>, node: &NodeInfo, own: &Advice) -> (Verdict, Vec<String>) {
+    let starting = cx.cluster.starting().filter(|it| it.node_name == node.name).map(|pod| {
+        let assessment = Assessment::of(cx, pod, None, None);
+        let cause = assessment.cause.as_ref().or(assessment.advice.notes.first());
+        let is_told = |it: &&Arc<dyn Cause>| own.causes.iter().any(|own| own.code() == it.code());
+        let why = cause.filter(|it| !is_told(it)).map(|it| format!(" {}", it.summary()));
+        (assessment.verdict, pod.key(), format!("has not started.{}", why.unwrap_or_default()))
+    });
+    let daemons =
+        cx.cluster.pending().filter(|it| it.daemon_node() == Some(&node.name)).map(|pod| {
+            let cycle = cx.scheduler.run(cx.cluster, pod, &Decisions::default());
+            let why = format!("waits for this node. {}", Diagnosis::of(&cycle).summary);
+            (Assessment::of(cx, pod, Some(&cycle), None).verdict, pod.key(), why)
+        });
+    let all = starting.chain(daemons).collect_vec();
+    let lines = all.iter().unique_by(|it| &it.2).map(|(_, pod, why)| {
+        let alike = all.iter().filter(|it| it.2 == *why).count() - 1;
+        let more = if alike > 0 { format!(" (and {alike} like it)") } else { String::new() };
+        format!("{pod}{more} {why}")
+    });
+    (all.iter().map(|it| it.0).min().unwrap_or(Verdict::Ok), lines.collect())
 }
 
 fn drain(scenario: &Scenario, node: &NodeInfo) -> Vec<String> {

@@ -11,7 +11,7 @@ use super::{
 use crate::{
     advisors::Shortfall,
     cluster::Cluster,
-    insight::Verdict,
+    insight::{PoolSize, Verdict},
     model::{Caveat, CaveatCode, Kind, Pod, Text, workload::Namespace},
     scenario::{Scenario, Scope},
     words,
@@ -24,6 +24,7 @@ pub struct Subjects {
     /// The owners that lack pods.
     pub workloads: Vec<Arc<Shortfall>>,
     pub nodes: Vec<Overview>,
+    pub pools: Vec<PoolSize>,
     /// What is said once for a workload that was named.
     pub overviews: Vec<Overview>,
     /// Set where nothing was named, so that whatever does not run in it is meant.
@@ -52,10 +53,13 @@ impl Subjects {
                     || targets.iter().any(|target| names(target, it))
             };
             let (workloads, mut pods) = (lacking(None).filter(is_asked).collect_vec(), Vec::new());
-            let (mut nodes, mut overviews) = (Vec::new(), Vec::new());
+            let (mut nodes, mut pools, mut overviews) = (Vec::new(), Vec::new(), Vec::new());
             for target in targets {
                 if let Some(name) = target.node() {
                     nodes.push(Overview::of_node(scenario, cluster.find_node(name)?));
+                    continue;
+                } else if let Some((name, nodes)) = target.pool(cluster).transpose()? {
+                    pools.push(PoolSize::of(scenario.context(), name, &nodes));
                     continue;
                 }
                 let owner = target.loaded_workload(cluster, scope);
@@ -80,6 +84,7 @@ impl Subjects {
                 pods: pods.into_iter().unique_by(|pod| pod.key()).collect(),
                 workloads,
                 nodes,
+                pools,
                 overviews,
                 ..Self::default()
             });
@@ -113,7 +118,7 @@ impl Subjects {
 
     /// For the commands that have nothing to say about a node.
     pub fn refuse_nodes(&self) -> Result<(), TargetError> {
-        if self.nodes.is_empty() { Ok(()) } else { Err(TargetError::Node) }
+        if self.nodes.is_empty() && self.pools.is_empty() { Ok(()) } else { Err(TargetError::Node) }
     }
 
     /// The worst of the what-ifs and of the `judged` pods. A scope or a what-if is fine only if
@@ -130,6 +135,7 @@ impl Subjects {
         let what_if = scenario.what_if.outcome().map(Verdict::from);
         let unseen = what_if.filter(|_| !is_whole).map(|_| Verdict::Unknown);
         let whole = self.nodes.iter().chain(&self.overviews).map(|it| it.verdict);
+        let whole = whole.chain(self.pools.iter().map(|it| it.verdict));
         Verdict::worst(judged.into_iter().chain(whole).chain(scope).chain(what_if).chain(unseen))
     }
 }

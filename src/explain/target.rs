@@ -5,7 +5,8 @@ use std::{str::FromStr, sync::Arc};
 use itertools::Itertools;
 
 use crate::{
-    cluster::{Cluster, Controller, UnknownNode},
+    advisors::cluster_autoscaler::NodeGroups,
+    cluster::{Cluster, Controller, NodeInfo, UnknownNode},
     model::{Key, Kind, Pod, Text},
     scenario::Scope,
     words,
@@ -14,6 +15,9 @@ use crate::{
 /// Built-in resources that own no pods, beside the kinds that whynode reads.
 const OTHER_RESOURCES: [&str; 6] =
     ["cm", "configmap", "configmaps", "secret", "secrets", "ingress"];
+
+/// Any autoscaler's pool goes by these, and by the names of Karpenter's kind.
+const POOL_WORDS: [&str; 2] = ["pool", "nodegroup"];
 
 const FILE_HINT: &str = "For a file, use -f to try a manifest or --from to open a cluster";
 
@@ -31,7 +35,7 @@ pub enum TargetError {
     #[error(transparent)]
     UnknownNode(#[from] UnknownNode),
     #[error(
-        "only `whynode explain` takes a node as its target. To ask why a pod is not on it, use --node"
+        "only `whynode explain` takes a node or a pool as its target. To ask why a pod is not on a node, use --node"
     )]
     Node,
     #[error("{target} could be {names}")]
@@ -48,7 +52,8 @@ fn kind_of(word: &str) -> Result<Option<Kind>, String> {
         Kind::spelled(&word).filter(|it| it.row().is_target).min_by_key(|it| it.is_custom());
     // A custom resource's name, such as `queue`, may well be a namespace's.
     let is_built_in = Kind::spelled(resource).any(|kind| !kind.is_optional());
-    let node = Kind::spelled(&word).find(|&it| it == Kind::Node);
+    let node = Kind::spelled(&word).find(|it| matches!(it, Kind::Node | Kind::NodePool));
+    let node = node.or(POOL_WORDS.contains(&word.as_str()).then_some(Kind::NodePool));
     match target.or(node) {
         Some(kind) => Ok(Some(kind)),
         None if is_built_in || OTHER_RESOURCES.contains(&resource) => Err(format!(
@@ -94,6 +99,34 @@ impl Target {
         (self.kind == Kind::Node).then_some(&self.name)
     }
 
+    /// The pool's name and nodes, if this is a pool.
+    pub fn pool<'a>(
+        &self,
+        cluster: &'a Cluster,
+    ) -> Option<Result<(&str, Vec<&'a NodeInfo>), TargetError>> {
+        (self.kind == Kind::NodePool).then_some(())?;
+        let all = NodeGroups::of(cluster);
+        let groups = all.iter().flat_map(|it| it.named(&self.name)).collect_vec();
+        let is_member = |node: &&NodeInfo| {
+            node.node.pool() == Some(&self.name)
+                || groups.iter().any(|it| it.identity.nodes.binary_search(&node.name).is_ok())
+        };
+        let nodes = cluster.nodes().filter(is_member).collect_vec();
+        let is_declared =
+            !groups.is_empty() || cluster.object(self.kind, &Key::global(&self.name)).is_some();
+        if !nodes.is_empty() || is_declared {
+            return Some(Ok((&self.name, nodes)));
+        }
+        let declared = cluster.objects_of(self.kind).map(|it| &it.meta().name);
+        let declared = declared.chain(all.iter().flat_map(|it| &it.groups).map(|it| &it.name));
+        let names = cluster.nodes().filter_map(|it| it.node.pool()).chain(declared);
+        let hint = match words::list(names.unique().sorted(), 8) {
+            names if names.is_empty() => "No node has a label that names one".to_owned(),
+            names => format!("The cluster has {names}"),
+        };
+        Some(Err(TargetError::NotFound(format!("there is no pool {}. {hint}", self.name))))
+    }
+
     /// The workload, if it is loaded and its name was typed in full.
     pub fn loaded_workload(&self, cluster: &Cluster, scope: &Scope) -> Option<Controller> {
         let objects = cluster.objects_of(self.kind).take_while(|it| it.workload().is_some());
@@ -131,7 +164,7 @@ impl Target {
 
     /// A workload's pending pods or, if it has none, its placed ones. Never empty.
     pub fn pods(&self, cluster: &Cluster, scope: &Scope) -> Result<Vec<Arc<Pod>>, TargetError> {
-        if self.kind == Kind::Node {
+        if matches!(self.kind, Kind::Node | Kind::NodePool) {
             return Err(TargetError::Node);
         }
         match self.pods_among(cluster.all::<Pod>(), cluster, scope) {
@@ -184,7 +217,11 @@ impl Target {
         let keys = cluster.objects_of(self.kind).map(|object| object.key());
         let named = keys
             .filter(|key| key.name == self.name && namespace.is_none_or(|it| *it == key.namespace));
-        match named.exactly_one().ok().filter(|_| !matches!(self.kind, Kind::Pod | Kind::Node)) {
+        match named
+            .exactly_one()
+            .ok()
+            .filter(|_| !matches!(self.kind, Kind::Pod | Kind::Node | Kind::NodePool))
+        {
             Some(key) => Ok(Controller::new(self.kind, key)),
             None => Ok(cluster.workload_of(&self.pods(cluster, scope)?[0])),
         }
@@ -256,6 +293,8 @@ mod tests {
             ("po/web-3", None, "pod/web-3"),
             ("shop/web-3", Some("shop"), "pod/web-3"),
             ("no/a", None, "node/a"),
+            ("pool/a", None, "nodepool/a"),
+            ("nodepools.karpenter.sh/a", None, "nodepool/a"),
             ("deploy/web", None, "deployment/web"),
             ("statefulset.apps/db", None, "statefulset/db"),
             ("jobs/CronJobs.v1.batch/nightly", Some("jobs"), "cronjob/nightly"),

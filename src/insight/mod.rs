@@ -7,7 +7,10 @@ mod diagnosis;
 mod diff;
 mod events;
 mod funnel;
+mod keepers;
 mod margin;
+mod pool_size;
+mod scale_down;
 mod scheduler_cause;
 mod sensitivity;
 mod triage;
@@ -20,6 +23,8 @@ pub use self::{
     diff::{CycleDiff, Fate, QueueDiff},
     events::timeline,
     margin::{Margin, why_not},
+    pool_size::PoolSize,
+    scale_down::ScaleDownReport,
     sensitivity::sensitivity,
     triage::{Group, Triage},
     verdict::Verdict,

@@ -5,6 +5,12 @@ use serde::{Deserialize, Deserializer, Serializer, de::Error};
 use super::{Meta, Text, TextClass, Time};
 
 pub const SCALE_UP_DELAY: &str = "cluster-autoscaler.kubernetes.io/pod-scale-up-delay";
+/// On a node.
+pub const SCALE_DOWN_DISABLED: &str = "cluster-autoscaler.kubernetes.io/scale-down-disabled";
+/// On a pod: `true`, `false` or `on-completion`.
+pub const SAFE_TO_EVICT: &str = "cluster-autoscaler.kubernetes.io/safe-to-evict";
+/// On a pod, the names of the volumes whose data may be lost.
+pub const SAFE_VOLUMES: &str = "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes";
 /// The annotation by which a pod names its ProvisioningRequest, and its older key.
 pub const PROVISIONING_REQUESTS: [&str; 2] = [
     "autoscaling.x-k8s.io/consume-provisioning-request",
@@ -12,9 +18,16 @@ pub const PROVISIONING_REQUESTS: [&str; 2] = [
 ];
 pub(super) const ANNOTATIONS: &[(&str, TextClass)] = &[
     (SCALE_UP_DELAY, TextClass::Public),
+    (SCALE_DOWN_DISABLED, TextClass::Public),
+    (SAFE_TO_EVICT, TextClass::Public),
+    (SAFE_VOLUMES, TextClass::Parts(each_name)),
     (PROVISIONING_REQUESTS[0], TextClass::Name),
     (PROVISIONING_REQUESTS[1], TextClass::Name),
 ];
+
+fn each_name(list: &str, redactor: &mut dyn super::Redactor) -> String {
+    list.split(',').map(|it| redactor.text(TextClass::Name, it)).collect::<Vec<_>>().join(",")
+}
 
 /// The names, taints and labels that cluster-autoscaler knows.
 pub(super) const PUBLIC_WORDS: &[&str] = &[

@@ -39,6 +39,8 @@ pub struct Catalogue {
     pub labels: Map<Column<LabelValues>>,
     /// The available ones.
     pub offerings: Column<Vec<Offering>>,
+    /// For each type, the prices that the user has given. Empty without `--instance-types`.
+    pub prices: Vec<Vec<(Offering, f64)>>,
 }
 
 /// A value for each type. It is `None` where it is not known.
@@ -133,6 +135,7 @@ struct ListedOffering {
     zone: Text,
     capacity_type: Text,
     available: Option<bool>,
+    price: Option<f64>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -155,6 +158,11 @@ impl TryFrom<CatalogueFile> for Catalogue {
                 return Err(CatalogueError::NoCapacity(name, lacking));
             }
             catalogue.label(id, &labels::INSTANCE_TYPE, [name.clone()]);
+            let prices = listed.offerings.iter().flatten().filter_map(|it| {
+                let (zone, capacity_type) = (it.zone.clone(), it.capacity_type.clone());
+                Some((Offering { zone, capacity_type }, it.price?))
+            });
+            catalogue.prices.push(prices.collect());
             if let Some(offerings) = listed.offerings {
                 let zones: IndexSet<_> = offerings.iter().map(|it| it.zone.clone()).collect();
                 catalogue.label(id, &labels::ZONE, zones);

@@ -31,9 +31,13 @@ pub(super) const PUBLIC_WORDS: &[&str] = &[
     "reserved",
 ];
 
+/// On a node or a pod. A pod's may also be a duration, counted from its start.
+pub const DO_NOT_DISRUPT: &str = "karpenter.sh/do-not-disrupt";
+
 api_enums! {
+    pub enum DisruptionReason { Underutilized, Empty, Drifted }
     pub enum PoolOperator { #[serde(rename = "")] Unset, In, NotIn, Exists, DoesNotExist, Gt, Lt, Gte, Lte }
-    pub enum KarpenterConditionKind { Ready, NodeClassReady, ValidationSucceeded, NodeRegistrationHealthy, Launched, Registered, Initialized }
+    pub enum KarpenterConditionKind { Ready, NodeClassReady, ValidationSucceeded, NodeRegistrationHealthy, Launched, Registered, Initialized, Consolidatable, Drifted }
 }
 
 api_structs! {
@@ -49,6 +53,21 @@ api_structs! {
         // Set on a static pool, which never grows for a pod.
         replicas: Option<i64>,
         template: NodeClaimTemplate,
+        disruption: DisruptionPolicy,
+    }
+
+    pub struct DisruptionPolicy {
+        consolidation_policy: Text as Public,
+        consolidate_after: Text as Public,
+        // Absent means one budget of 10%, and empty means none.
+        budgets: Option<Vec<DisruptionBudget>>,
+    }
+
+    pub struct DisruptionBudget {
+        nodes: Option<CountOrShare> as Public,
+        reasons: Vec<DisruptionReason>,
+        schedule: Text as Public,
+        duration: Text as Public,
     }
 
     pub struct NodeClaimTemplate {
@@ -72,6 +91,8 @@ api_structs! {
         startup_taints: Vec<Taint>,
         node_class_ref: NodeClassRef,
         resources: Requirements,
+        expire_after: Text as Public,
+        termination_grace_period: Text as Public,
     }
 
     pub struct PoolRequirement {
@@ -94,6 +115,7 @@ api_structs! {
         node_name: Text,
         capacity: Shared<ResourceList>,
         allocatable: Shared<ResourceList>,
+        last_pod_event_time: Option<Time>,
         conditions: Vec<KarpenterCondition>,
     }
 

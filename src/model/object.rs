@@ -110,9 +110,11 @@ struct Tagged<T> {
 
 const KUEUE: &[&str] = &["kueue.x-k8s.io/v1beta2", "kueue.x-k8s.io/v1beta1"];
 /// A field selector has no "or", so it names the frequent events that explain nothing.
-const TELLING_EVENTS: &str = "involvedObject.kind!=Node,reason!=Pulling,reason!=Pulled,reason!=Created,\
+const TELLING_EVENTS: &str = "reason!=Pulling,reason!=Pulled,reason!=Created,\
     reason!=Started,reason!=Killing,reason!=BackOff,reason!=Unhealthy,reason!=SuccessfulCreate,\
-    reason!=SuccessfulDelete,reason!=ScalingReplicaSet,reason!=Completed,reason!=SawCompletedJob";
+    reason!=SuccessfulDelete,reason!=ScalingReplicaSet,reason!=Completed,reason!=SawCompletedJob,\
+    reason!=Starting,reason!=RegisteredNode,reason!=NodeReady,reason!=NodeAllocatableEnforced,\
+    reason!=NodeHasSufficientMemory,reason!=NodeHasSufficientPID,reason!=NodeHasNoDiskPressure";
 
 const DEVICES: &[&str] = &["resource.k8s.io/v1", "resource.k8s.io/v1beta2"];
 
@@ -165,7 +167,8 @@ kinds! {
             .annotations(&[(VOLCANO_GROUP, TextClass::Name)]),
         gang::VolcanoQueue: Row::cluster("Queue", &["scheduling.volcano.sh/v1beta1"], "queues").optional(),
 
-        karpenter::NodePool: Row::cluster("NodePool", &["karpenter.sh/v1"], "nodepools").optional().public(super::karpenter::PUBLIC_WORDS),
+        karpenter::NodePool: Row::cluster("NodePool", &["karpenter.sh/v1"], "nodepools").optional().public(super::karpenter::PUBLIC_WORDS)
+            .annotations(&[(super::karpenter::DO_NOT_DISRUPT, TextClass::Public)]),
         karpenter::NodeClaim: Row::cluster("NodeClaim", &["karpenter.sh/v1"], "nodeclaims").optional(),
         karpenter::NodeOverlay: Row::cluster("NodeOverlay", &["karpenter.sh/v1alpha1"], "nodeoverlays").optional(),
         karpenter::Ec2NodeClass: Row::cluster("EC2NodeClass", &["karpenter.k8s.aws/v1"], "ec2nodeclasses").optional(),

@@ -1,5 +1,6 @@
 //! A pod: its identity, its shared spec and the little status that matters.
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -73,6 +74,8 @@ pub struct Pod {
     pub(crate) ready: Option<bool>,
     /// The names of its emptyDir volumes. They are not in the spec, since no plugin reads them.
     pub(crate) empty_dirs: Shared<Vec<Text>>,
+    /// Its hostPath volumes, and its emptyDir volumes that are not in memory.
+    pub(crate) disk_volumes: Shared<Vec<Volume>>,
 }
 
 impl Pod {
@@ -218,6 +221,10 @@ impl From<WirePod> for Pod {
         let node_name = std::mem::take(&mut spec.node_name);
         let empty_dirs = spec.volumes.iter().filter(|volume| volume.empty_dir.is_some());
         let empty_dirs = Shared::new(empty_dirs.map(|volume| volume.name.clone()).collect());
+        let disk_volumes = spec.volumes.iter().filter(|volume| volume.is_on_node_disk());
+        // In the order in which they are written back, so that a saved pod equals itself.
+        let disk_volumes = disk_volumes.sorted_by_key(|volume| volume.host_path.is_none());
+        let disk_volumes = Shared::new(disk_volumes.cloned().collect());
         let ready = status.conditions.iter().find(|it| it.kind == Some(ConditionKind::Ready));
         let ready = ready.map(|condition| condition.status == Truth::True);
         // Token volumes have a random name each, and would keep replicas from sharing a spec.
@@ -230,7 +237,15 @@ impl From<WirePod> for Pod {
         status.conditions.shrink_to_fit();
         drop_private_messages(&mut status.init_container_statuses);
         drop_private_messages(&mut status.container_statuses);
-        Self { metadata, node_name, spec: Shared::new(spec), status, ready, empty_dirs }
+        Self {
+            metadata,
+            node_name,
+            spec: Shared::new(spec),
+            status,
+            ready,
+            empty_dirs,
+            disk_volumes,
+        }
     }
 }
 
@@ -245,10 +260,15 @@ impl super::Redact for Pod {
 impl From<Pod> for WirePod {
     fn from(mut pod: Pod) -> Self {
         let mut spec = PodSpec { node_name: pod.node_name, ..PodSpec::clone(&pod.spec) };
-        spec.volumes.extend(pod.empty_dirs.iter().map(|name| Volume {
-            name: name.clone(),
-            empty_dir: Some(EmptyDirSource::default()),
-            ..Volume::default()
+        spec.volumes.extend(pod.disk_volumes.iter().filter(|it| it.host_path.is_some()).cloned());
+        spec.volumes.extend(pod.empty_dirs.iter().map(|name| {
+            let is_on_disk = pod.disk_volumes.iter().any(|it| it.name == *name);
+            let medium = if is_on_disk { Text::EMPTY } else { "Memory".into() };
+            Volume {
+                name: name.clone(),
+                empty_dir: Some(EmptyDirSource { medium }),
+                ..Volume::default()
+            }
         }));
         pod.status.conditions.extend(pod.ready.map(|is_ready| Condition {
             kind: Some(ConditionKind::Ready),

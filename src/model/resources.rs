@@ -83,6 +83,22 @@ impl Resource {
             .unwrap_or(("Ki", 10));
         format!("{:.2}{suffix}", amount as f64 / (1u64 << shift) as f64)
     }
+
+    /// A sum over many nodes as people say it: `18,506` cpu, `94.9` cpu, `1.4Ti`.
+    pub fn show_sum(&self, amount: i64) -> String {
+        let (unit, suffix): (i64, _) = match self {
+            Self::Cpu => (1000, ""),
+            _ if !self.is_bytes() => (1, ""),
+            _ if amount.unsigned_abs() >> 40 > 0 => (1 << 40, "Ti"),
+            _ => (1 << 30, "Gi"),
+        };
+        let tenths = (amount as f64 * 10.0 / unit as f64).round() as i64;
+        match amount.unsigned_abs() / unit.unsigned_abs() {
+            0 if tenths == 0 || self.is_bytes() => self.show(amount),
+            ..100 if tenths % 10 != 0 => format!("{:.1}{suffix}", tenths as f64 / 10.0),
+            _ => crate::words::thousands((amount as f64 / unit as f64).round() as i64) + suffix,
+        }
+    }
 }
 
 impl fmt::Display for Resource {
@@ -151,5 +167,21 @@ impl From<&ResourceList> for Amounts {
             }
         }
         amounts
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sums_read_as_people_say_them() {
+        let cpu = [9420, 94_920, 24_000, 18_505_900].map(|it| Resource::Cpu.show_sum(it));
+        assert_eq!(cpu, ["9.4", "94.9", "24", "18,506"]);
+        let memory = [512 << 20, 19_865 << 20, 360 << 30, 1434 << 30];
+        assert_eq!(
+            memory.map(|it| Resource::Memory.show_sum(it)),
+            ["512Mi", "19.4Gi", "360Gi", "1.4Ti"]
+        );
     }
 }

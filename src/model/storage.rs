@@ -31,6 +31,7 @@ api_structs! {
         ephemeral: Option<Box<EphemeralSource>>,
         image: Option<ImageSource>,
         empty_dir: Option<EmptyDirSource>,
+        host_path: Option<HostPathSource>,
         aws_elastic_block_store: Option<Box<Disk>>,
         gce_persistent_disk: Option<Box<Disk>>,
         azure_disk: Option<Box<Disk>>,
@@ -51,7 +52,11 @@ api_structs! {
     }
 
     pub struct EmptyDirSource {
-        medium: Text,
+        medium: Text as Public,
+    }
+
+    pub struct HostPathSource {
+        path: Text,
     }
 
     pub struct ImageSource {
@@ -205,7 +210,14 @@ api_structs! {
 
 impl Volume {
     pub fn affects_scheduling(&self) -> bool {
-        self.empty_dir.is_none() && *self != Self { name: self.name.clone(), ..Self::default() }
+        self.empty_dir.is_none()
+            && self.host_path.is_none()
+            && *self != Self { name: self.name.clone(), ..Self::default() }
+    }
+
+    /// Whether its data is on the node's disk.
+    pub fn is_on_node_disk(&self) -> bool {
+        self.host_path.is_some() || self.empty_dir.as_ref().is_some_and(|it| it.medium != "Memory")
     }
 }
 

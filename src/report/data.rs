@@ -49,6 +49,9 @@ pub struct Report {
     /// The nodes that were asked about.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     nodes: Vec<NodeOverview>,
+    /// The pools that were asked about.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pools: Vec<insight::PoolSize>,
     /// What holds for a named workload as a whole, such as why its replicas are uneven.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     notes: Vec<WorkloadOverview>,
@@ -67,6 +70,7 @@ impl Report {
             pods,
             workloads: Vec::new(),
             nodes: Vec::new(),
+            pools: Vec::new(),
             notes: Vec::new(),
         }
     }
@@ -103,6 +107,7 @@ impl Report {
             .map(|(it, shared)| PodReport::sharing(scenario, it.pod(), shared));
         let mut report = Self { workloads, ..Self::new(scenario, verdict, pods.collect()) };
         report.nodes = subjects.nodes.iter().map(NodeOverview::from).collect();
+        report.pools.clone_from(&subjects.pools);
         report.notes = subjects.overviews.iter().map(WorkloadOverview::from).collect();
         report.add_fixes(scenarios, &questions);
         report

@@ -38,6 +38,12 @@ impl Page {
         for node in &subjects.nodes {
             self.overview(verdict_mark(node.verdict), node);
         }
+        for pool in &subjects.pools {
+            let subject = Tone::Strong.on(format_args!("Pool {}: ", pool.pool));
+            self.sentence(0, [verdict_mark(pool.verdict), subject, Tone::Plain.on(&pool.summary)]);
+            pool.details.iter().for_each(|detail| self.sentence(2, [Tone::Plain.on(detail)]));
+            self.gap();
+        }
         for workload in &subjects.overviews {
             let is_note = workload.verdict == Verdict::Ok;
             let mark =
@@ -62,6 +68,11 @@ impl Page {
         self.sentence(0, [mark, subject, Tone::Plain.on(&overview.summary)]);
         overview.details.iter().for_each(|detail| self.sentence(2, [Tone::Plain.on(detail)]));
         self.gap();
+        if let Some(report) = &overview.scale_down {
+            self.sentence(2, [Tone::Strong.on(&report.summary)]);
+            report.sentences().iter().for_each(|it| self.sentence(2, [Tone::Plain.on(it)]));
+            self.gap();
+        }
     }
 
     fn nothing_waits(&mut self, scenario: &Scenario, subjects: &Subjects) {

@@ -3,16 +3,22 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::{explain::Overview, insight::Verdict};
+use crate::{
+    explain::Overview,
+    insight::{ScaleDownReport, Verdict},
+};
 
 #[derive(Serialize, JsonSchema)]
 pub(super) struct NodeOverview {
     node: String,
-    /// `stuck` where it is not ready, is under pressure or keeps rejecting pods.
+    /// `stuck` where it is not ready, is under pressure, keeps rejecting pods or has one that is stuck.
     verdict: Verdict,
     /// For people; it may be reworded.
     summary: String,
     details: Vec<String>,
+    /// Null in a cluster without an autoscaler.
+    #[serde(rename = "scaleDown")]
+    scale_down: Option<ScaleDownReport>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -25,9 +31,15 @@ pub(super) struct WorkloadOverview {
 }
 
 impl From<&Overview> for NodeOverview {
-    fn from(Overview { object, verdict, summary, details }: &Overview) -> Self {
+    fn from(Overview { object, verdict, summary, details, scale_down }: &Overview) -> Self {
         let node = object.key.name.to_string();
-        Self { node, verdict: *verdict, summary: summary.clone(), details: details.clone() }
+        Self {
+            node,
+            verdict: *verdict,
+            summary: summary.clone(),
+            details: details.clone(),
+            scale_down: scale_down.clone(),
+        }
     }
 }
 

@@ -45,7 +45,7 @@ actions! {
         Preempt: "4", "Preempt", "Who would be evicted";
         Fixes: "5", "Fixes", "Fixes that have been tried";
         Plugins: "6", "Plugins", "Plugins, weights and args";
-        Nodes: "7", "Nodes", "Requests by pool and zone";
+        Nodes: "7", "Nodes", "Nodes, and why they stay";
         Details: "i", "events", "The pod's events and caveats";
         Trust: "a", "trust", "Agreement, config and data";
         Yaml: "y", "yaml", "The pod's scheduling fields";

@@ -79,8 +79,12 @@ impl Headless {
 
     /// Paints a frame, and returns the screen once the changed cells have been sent to it.
     pub fn draw(&mut self) -> &Buffer {
-        let Ok(_) =
-            self.terminal.draw(|frame| self.app.geometry = self.app.draw(frame.buffer_mut()));
+        let mut is_outdated = false;
+        let Ok(_) = self.terminal.draw(|frame| is_outdated = self.app.draw(frame.buffer_mut()));
+        if is_outdated {
+            self.settle();
+            return self.draw();
+        }
         self.terminal.backend().buffer()
     }
 }

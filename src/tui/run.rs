@@ -182,7 +182,11 @@ impl EventLoop {
             let now = Instant::now();
             let is_complete = done.is_some() && done == self.app.worker.urgent_tasks_done();
             if is_complete || *draw_by.get_or_insert(now + FRAME_WAIT) <= now {
-                terminal.draw(|buffer| self.app.geometry = self.app.draw(buffer))?;
+                terminal.draw(|buffer| {
+                    if self.app.draw(buffer) {
+                        self.app.alarm = Some(now);
+                    }
+                })?;
                 self.app.worker.release();
                 draw_by = None;
             }

@@ -25,8 +25,14 @@ const SMALLEST: (u16, u16) = (60, 16);
 const WIDE: u16 = 110;
 
 impl App {
-    /// Draws a frame, and returns what it put where.
-    pub fn draw(&self, buffer: &mut Buffer) -> Geometry {
+    /// Draws a frame, and notes what it put where. Returns whether the open view's room has changed,
+    /// so that its rows must be folded anew.
+    pub fn draw(&mut self, buffer: &mut Buffer) -> bool {
+        let geometry = self.paint(buffer);
+        std::mem::replace(&mut self.geometry, geometry).room != self.geometry.room
+    }
+
+    fn paint(&self, buffer: &mut Buffer) -> Geometry {
         let (screen, theme, keys) = (buffer.area, &self.appearance.theme, &self.state.keys);
         buffer.set_style(screen, theme.text);
         let (place, mut geometry) = ((Panel::Pods, self.tab), self.geometry.clone());
@@ -129,6 +135,7 @@ impl App {
         let below =
             if page.is_some() { (rest.height * 2 / 5).max(rest.height - wanted) } else { 0 };
         let [middle, bottom] = rest.layout(&Layout::vertical([Fill(1), Length(below)]));
+        canvas.geometry.room = (rest.height - rest.height * 2 / 5).saturating_sub(3).into();
         self.draw_view(canvas, middle);
 
         let Some(page) = page else { return };

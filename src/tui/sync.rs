@@ -7,27 +7,23 @@ use super::{
     app::App,
     command::{Command, Effect},
     derived::{
-        comparison,
-        fixes::FixRows,
-        listing::Listing,
-        matrix::Matrix,
-        plugin_rows::PluginRows,
-        pod_rows::PodRows,
-        preemption::Preemption,
-        ranking::Ranking,
-        usage::{Usage, UsageRows},
+        comparison, fixes::FixRows, listing::Listing, matrix::Matrix, plugin_rows::PluginRows,
+        pod_rows::PodRows, preemption::Preemption, ranking::Ranking, table::Table, usage::Usage,
+        usage_rows::UsageRows,
     },
     overlay::{self, Overlay},
     panel::{Panel, Tab},
+    state::State,
     theme::Tone,
     views::View,
+    widgets::Page,
     worker::{ByAddress, Lane},
 };
 use crate::{
     advisors::Shortfall,
     explain::{Explanation, Question, Scenarios},
     framework::Outcome,
-    model::{Pod, Text},
+    model::{Pod, Text, Time},
     scenario::{Traced, WhatIf},
     source::{Origin, snapshot},
     words,
@@ -39,6 +35,12 @@ fn is_scored(at_step: &AnswerAtStep) -> bool {
 
 fn preempts(at_step: &AnswerAtStep) -> bool {
     Preemption::why_none(at_step).is_none()
+}
+
+/// The time, while the screen follows a cluster that keeps changing.
+fn live_time(state: &State) -> Option<Time> {
+    let is_live = matches!(state.data.as_ref()?.origin, Origin::Live { .. });
+    (is_live && state.stepper().is_none()).then_some(state.now)
 }
 
 impl App {
@@ -242,6 +244,7 @@ impl App {
         results.preemption.set_subject((tab, at_step.as_ref().is_some_and(preempts)));
         results.usage.set_subject(tab);
         results.usage_rows.set_subject(tab);
+        results.scale_down.set_subject((tab, hypothetical.clone()));
         results.queue_diff.set_subject((tab, hypothetical.clone()));
         results.packings.set_subject((tab, hypothetical));
         if results.page.set_subject(tab) {
@@ -267,7 +270,7 @@ impl App {
         let (view, state) = (self.views.get_mut(Panel::View, self.tab), &mut self.state);
         let key = (ByAddress(view.table(state)?), *view.cursor());
         let (answer, choices) = (state.answer().map(ByAddress::of), state.history.current());
-        let results = &mut state.results;
+        let (live_time, results) = (live_time(state), &mut state.results);
         match self.tab {
             // These pages cost nothing, and what is copied from them must match the cursor.
             Tab::Fixes => results.page.compute(key, |(table, cursor)| table.page(*cursor)),
@@ -279,6 +282,18 @@ impl App {
                     comparison::add_to(table.page(*cursor), cycle, queue, &choices.edits)
                 })
             }
+            // These try a node's or a pool's pods elsewhere, which must not hold up a key.
+            Tab::Nodes => {
+                let (rows, cursor) = (results.usage_rows.latest()?.clone(), key.1);
+                let (key, slow) = ((ByAddress::of(&rows), cursor), &mut results.tried_page);
+                slow.set_subject((rows.subject(cursor), choices.clone()));
+                let version = rows.usage.version(live_time);
+                slow.request(&self.worker, Lane::Pod, version, move |_| rows.tried_page(cursor));
+                let key = (key, slow.latest().map(ByAddress::of));
+                results.page.request(&self.worker, Lane::Urgent, key, |((it, at), tried)| {
+                    tried.map_or_else(|| it.page(at), |it| Page::clone(&it))
+                });
+            }
             _ => _ = results.page.request(&self.worker, Lane::Urgent, key, |(it, at)| it.page(at)),
         }
         Some(())
@@ -288,11 +303,13 @@ impl App {
     fn request_table(&mut self) -> Option<bool> {
         let (state, views, worker) = (&mut self.state, &mut self.views, &self.worker);
         let (at_step, stepper) = (state.at_step(), state.stepper().cloned());
-        let results = &mut state.results;
+        let (live_time, results, room) = (live_time(state), &mut state.results, self.geometry.room);
         match self.tab {
             Tab::Filters => {
-                let key = (at_step?, views.filters.arrangement(state.node.is_some()));
-                results.matrix.request(worker, Lane::Urgent, key, |(at, it)| Matrix::of(at, &it));
+                let key = (at_step?, views.filters.arrangement(state.node.is_some()), room);
+                results
+                    .matrix
+                    .request(worker, Lane::Urgent, key, |(at, it, room)| Matrix::of(at, &it, room));
                 Some(results.matrix.fresh().is_some())
             }
             Tab::Scores => {
@@ -344,12 +361,18 @@ impl App {
                 results.usage.request(worker, Lane::Pod, key, |(scenario, _, by)| {
                     let cluster =
                         stepper.map_or_else(|| scenario.cluster.clone(), |it| it.cluster());
-                    Usage::of(cluster, by)
+                    Usage::of(scenario.0, cluster, by)
                 });
-                let key = (ByAddress::of(results.usage.latest()?), views.nodes.toggled.clone());
+                let usage = ByAddress::of(results.usage.latest()?);
+                let is_wanted = results.scale_down.is_wanted();
+                let (version, own) = (usage.0.version(live_time), usage.0.clone());
                 results
-                    .usage_rows
-                    .compute(key, |(it, toggled)| UsageRows::of(it.0.clone(), toggled));
+                    .scale_down
+                    .request(worker, Lane::Cluster, version, move |_| own.scale_down(&is_wanted));
+                let key = (usage, views.nodes.is_open.clone(), room);
+                results.usage_rows.compute(key, |(it, is_open, room)| {
+                    UsageRows::of(it.0.clone(), is_open, *room)
+                });
                 Some(true)
             }
         }

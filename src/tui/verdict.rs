@@ -17,11 +17,11 @@ use super::{
     widgets::{Canvas, hang, inset, plain, span, wrap},
 };
 use crate::{
-    advisors::{PoolVerdict, Stage},
+    advisors::{ProvisioningOutcome, Stage},
     explain::Explanation,
     framework::Outcome,
     insight::{self, PodState, agreement::Agreement},
-    model::{CaveatCode, ConditionKind},
+    model::{CaveatCode, ConditionKind, Event},
     source::live::Health,
     words,
 };
@@ -49,6 +49,7 @@ impl VerdictPanel {
         let mut lines = Vec::from_iter(stage_strip(answer, theme));
         lines.extend(summary(answer, width, theme));
         lines.truncate((area.height / 3).into());
+        lines.extend(autoscaler(answer, width).into_iter().take((area.height / 6).max(1).into()));
         lines.extend(outlook(answer, width, theme));
         let most = lines.len().max(most.into());
         lines.extend(remarks(answer, width, theme));
@@ -158,10 +159,17 @@ fn summary(answer: &Explanation, width: u16, theme: &Theme) -> Vec<Line<'static>
         let (lead, rest) = rest.content.split_at(end.map_or(rest.content.len(), |end| end + 1));
         first.spans.extend([span(lead, style), plain(rest)]);
     }
-    if let Some(provisioning) = &assessment.advice.provisioning {
-        lines.extend(remark(" ", &provisioning.summary, width, Style::new()));
-    }
     lines
+}
+
+/// Whether a node will come.
+fn autoscaler(answer: &Explanation, width: u16) -> Vec<Line<'static>> {
+    let provisioning = answer.assessment.advice.provisioning.iter();
+    let lines = provisioning.flat_map(|it| {
+        let is_refused = it.outcome == ProvisioningOutcome::Refused;
+        remark(" ", &it.summary, width, if is_refused { Style::new().bold() } else { Style::new() })
+    });
+    lines.collect()
 }
 
 /// The funnel, and what the edits have changed.
@@ -223,16 +231,15 @@ fn remarks(answer: &Explanation, width: u16, theme: &Theme) -> Vec<Line<'static>
             if caveat.code == CaveatCode::AlreadyPlaced { theme.muted } else { theme.warning },
         );
     }
-    if let Some(event) = answer.events.iter().rfind(|it| !it.is_from_scheduler()) {
+    // The last word of an autoscaler whose pools are listed is in their evidence.
+    let is_shown_below = |event: &&Event| {
+        answer.autoscaler_event() == Some(event)
+            && answer.assessment.advice.provisioning.iter().any(|it| !it.pools.is_empty())
+    };
+    if let Some(event) =
+        answer.events.iter().rfind(|it| !it.is_from_scheduler()).filter(|it| !is_shown_below(it))
+    {
         add("▸", &format!("{}: {}", event.reporter(), event.message), Style::new());
-    }
-    for pool in answer.assessment.advice.provisioning.iter().flat_map(|it| &it.pools) {
-        let mark = match pool.verdict {
-            PoolVerdict::Fits => "+",
-            PoolVerdict::Refuses => "✗",
-            PoolVerdict::Unknown => "?",
-        };
-        add(mark, &format!("{}: {}", pool.name, pool.summary), theme.muted);
     }
     late.iter().for_each(|detail| add("·", detail, theme.muted));
     lines

@@ -17,6 +17,7 @@ mod manual;
 mod old_files;
 mod queues;
 mod recordings;
+mod scale_down;
 mod simulate;
 mod snapshots;
 mod start;

@@ -10,6 +10,7 @@ use super::{
     groups::NodeGroups,
     join::MACHINES,
     limits::Closed,
+    scale_down::Shrinking,
     standing,
     upcoming::{Progress, once_up},
     verdict::{Fit, Judge, Judged, Rule},
@@ -24,6 +25,7 @@ use crate::{
         provisioning::{
             Autoscaler, PoolVerdict, Provisioning, ProvisioningOutcome as Outcome, needs_node,
         },
+        scale_down::answer::ScaleDownRules,
     },
     cluster::NodeInfo,
     framework::{Context, Cycle, Probe},
@@ -39,6 +41,10 @@ pub struct ClusterAutoscaler;
 impl Advisor for ClusterAutoscaler {
     fn annotations(&self) -> &'static [&'static str] {
         &MACHINES
+    }
+
+    fn scale_down<'a>(&self, cx: AdvisorContext<'a>) -> Option<Box<dyn ScaleDownRules + 'a>> {
+        Some(Box::new(Shrinking::of(cx)?))
     }
 
     fn pending_pod(&self, cx: AdvisorContext<'_>, cycle: &Cycle, advice: &mut Advice) {

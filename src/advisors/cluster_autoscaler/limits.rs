@@ -16,7 +16,7 @@ use crate::{
 };
 
 /// The labels by which the clouds name a node's type of GPU.
-const GPU_LABELS: [&str; 4] = [
+pub const GPU_LABELS: [&str; 4] = [
     "k8s.amazonaws.com/accelerator",
     "cloud.google.com/gke-accelerator",
     "cluster-api/accelerator",

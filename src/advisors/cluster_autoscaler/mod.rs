@@ -2,14 +2,17 @@
 
 mod advisor;
 mod causes;
+mod drainability;
 mod expander;
 mod groups;
 mod join;
 mod limits;
 mod repairs;
+mod scale_down;
 mod standing;
 mod template;
 mod upcoming;
+mod utilization;
 mod verdict;
 mod view;
 

@@ -8,7 +8,7 @@ use crate::{
     },
     cluster::Cluster,
     model::{
-        Kind, Pod,
+        Key, Kind, Pod,
         autoscaler_status::{
             AutoscalerState, GroupHost, HealthState, PROVISIONING_REQUESTS, SCALE_UP_DELAY,
         },
@@ -35,7 +35,15 @@ pub fn absence(all: &NodeGroups, cluster: &Cluster, clock: Clock) -> Option<Prov
             &format!("its status is {age} old, so it may be gone"),
         ));
     };
-    let deployment = cluster.object(Kind::Deployment, key)?.workload()?;
+    is_down(cluster, key).then(|| refusal(all, NoNode::Down(key.clone())))
+}
+
+/// Whether the autoscaler's Deployment runs no pod.
+pub fn is_down(cluster: &Cluster, key: &Key) -> bool {
+    let Some(deployment) = cluster.object(Kind::Deployment, key).and_then(|it| it.workload())
+    else {
+        return false;
+    };
     let labels = &deployment.spec.template.metadata.labels;
     let mut pods = cluster
         .pod_groups(&key.namespace)
@@ -43,8 +51,7 @@ pub fn absence(all: &NodeGroups, cluster: &Cluster, clock: Clock) -> Option<Prov
     let lacks_pod = deployment.status.is_written()
         && cluster.gap(Kind::Pod).is_none()
         && pods.all(|it| it.per_node().count() == 1 && it.sample().is_down());
-    (deployment.spec.replicas == Some(0) || lacks_pod)
-        .then(|| refusal(all, NoNode::Down(key.clone())))
+    deployment.spec.replicas == Some(0) || lacks_pod
 }
 
 /// The answer where the autoscaler never gets as far as its groups.

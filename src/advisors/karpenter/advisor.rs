@@ -8,6 +8,7 @@ use super::{
     causes::{NoNode, ignored},
     decision::{Choice, Decision},
     demand::{Demand, Ignored},
+    disruption::Disruption,
     existing::times_within,
     incoming::{Progress, once_up},
     inventory::{Inventory, Pool, pools_in_order},
@@ -25,6 +26,7 @@ use crate::{
             Autoscaler, PoolReport, PoolVerdict, Provisioning, ProvisioningOutcome as Outcome,
             needs_node,
         },
+        scale_down::answer::ScaleDownRules,
     },
     framework::Cycle,
     model::{
@@ -38,6 +40,12 @@ use crate::{
 pub struct Karpenter;
 
 impl Advisor for Karpenter {
+    fn scale_down<'a>(&self, cx: AdvisorContext<'a>) -> Option<Box<dyn ScaleDownRules + 'a>> {
+        let is_there = cx.cluster.count(Kind::NodePool) > 0
+            || cx.cluster.nodes().any(|node| node.labels.contains(&keys::NODE_POOL));
+        is_there.then(|| Box::new(Disruption::of(cx)) as Box<_>)
+    }
+
     fn pending_pod(&self, cx: AdvisorContext<'_>, cycle: &Cycle, advice: &mut Advice) {
         if !needs_node(cycle) {
             return;

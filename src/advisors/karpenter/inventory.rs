@@ -258,7 +258,7 @@ pub fn pools_in_order(cluster: &Cluster) -> impl Iterator<Item = &NodePool> {
     pools.sorted_by_key(|it: &&NodePool| Reverse((it.spec.weight, it.metadata.name.clone())))
 }
 
-fn is_starting(claim: &NodeClaim) -> bool {
+pub fn is_starting(claim: &NodeClaim) -> bool {
     match claim.condition(Step::Initialized) {
         Some(condition) => condition.status != Truth::True,
         None => {

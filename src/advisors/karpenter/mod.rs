@@ -3,9 +3,12 @@
 mod advisor;
 mod aws;
 mod causes;
+mod consolidation;
+mod cron;
 mod daemons;
 mod decision;
 mod demand;
+mod disruption;
 mod existing;
 mod incoming;
 mod inventory;

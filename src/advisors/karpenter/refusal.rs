@@ -121,11 +121,7 @@ pub fn figure(resource: &Resource, amount: i64) -> String {
         Resource::Scalar(_) if !resource.is_bytes() => amount,
         _ => return resource.show(amount),
     };
-    let mut text = whole.to_string();
-    for place in (1..whole.unsigned_abs().to_string().len()).rev().skip(2).step_by(3) {
-        text.insert(place + usize::from(whole < 0), ',');
-    }
-    text
+    crate::words::thousands(whole)
 }
 
 fn as_of(source: Source) -> String {

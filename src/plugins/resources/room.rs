@@ -221,7 +221,11 @@ impl Filter for Room<'_> {
         let free =
             nodes.iter().fold(0, |sum: i64, node| sum.saturating_add(node.free(resource).max(0)));
         let state = if free >= need.amount {
-            format!(", although together they have {}", need.show(free))
+            let exact = Some(need.show(free)).filter(|it| it.len() <= "9999Mi".len());
+            format!(
+                ", although together they have {}",
+                exact.unwrap_or_else(|| resource.show_sum(free))
+            )
         } else {
             String::new()
         };

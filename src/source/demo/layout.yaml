@@ -119,7 +119,6 @@ apps:
       age: 7900
       home: data-3
       scheduler: "0/38 nodes are available: 1 node(s) were unschedulable, 12 node(s) didn't match Pod's node affinity/selector, 2 node(s) didn't match PersistentVolume's node affinity, 23 node(s) had untolerated taint(s). no new claims to deallocate, preemption: 0/38 nodes are available: 38 Preemption is not helpful for scheduling."
-      autoscaler: "pod didn't trigger scale-up: 1 max node group size reached, 5 node(s) didn't match Pod's node affinity/selector"
 
   # The same cordoned node keeps its zone's count at zero.
   - kind: Deployment

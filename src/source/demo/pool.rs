@@ -6,8 +6,8 @@ use super::basics::{VERSION, add, named};
 use crate::{
     cluster::Cluster,
     model::{
-        Effect, Map, Meta, Node, NodeSpec, NodeStatus, Quantity, ResourceList, Shared, SystemInfo,
-        Taint, Text,
+        Effect, Map, Meta, Node, NodeCondition, NodeConditionKind, NodeSpec, NodeStatus, Quantity,
+        ResourceList, Shared, SystemInfo, Taint, Text, Truth,
         labels::{HOSTNAME, REGION, ZONE},
         storage::{AttachLimit, CsiNode, CsiNodeSpec, NodeDriver},
     },
@@ -97,6 +97,11 @@ impl Pool {
                 capacity: Shared::new(capacity),
                 allocatable,
                 node_info: SystemInfo { kubelet_version: format!("v{VERSION}").into() },
+                conditions: vec![NodeCondition {
+                    kind: Some(NodeConditionKind::Ready),
+                    status: Truth::True,
+                    ..NodeCondition::default()
+                }],
                 ..NodeStatus::default()
             },
         }

@@ -22,22 +22,13 @@ pub struct Waiting {
     pub home: Option<Text>,
     /// Its failure message, if it has tried them.
     scheduler: Option<Text>,
-    autoscaler: Option<Text>,
-    /// The reason and the message of its last event.
+    /// The reason and the message of Karpenter's last event.
     karpenter: Option<(Text, Text)>,
 }
 
 impl Default for Waiting {
     fn default() -> Self {
-        Self {
-            pods: 1,
-            age: 0,
-            rollout: false,
-            home: None,
-            scheduler: None,
-            autoscaler: None,
-            karpenter: None,
-        }
+        Self { pods: 1, age: 0, rollout: false, home: None, scheduler: None, karpenter: None }
     }
 }
 
@@ -61,9 +52,6 @@ impl Waiting {
                 cluster,
                 self.event(&pod, PodSpec::DEFAULT_SCHEDULER, "FailedScheduling", message, 300),
             );
-        }
-        if let Some(message) = &self.autoscaler {
-            add(cluster, self.event(&pod, "cluster-autoscaler", "NotTriggerScaleUp", message, 70));
         }
         if let Some((reason, message)) = &self.karpenter {
             add(cluster, self.event(&pod, "karpenter", reason, message, 120));

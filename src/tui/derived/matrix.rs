@@ -1,28 +1,38 @@
 //! The rows and columns of the filter matrix, with what is alike folded.
 
+use std::collections::VecDeque;
+
 use indexmap::IndexMap;
 use itertools::Itertools;
 
 use crate::{
+    advisors::Provisioning,
     cluster::NodeId,
     framework::{Code, Evidence, FilterColumn, Inspector, Status},
     insight::why_not,
     model::{Key, Text},
     tui::{
         answer::AnswerAtStep,
-        derived::table::{Arrangement, NodeTable, Sort, Table},
+        derived::{
+            new_nodes::NewNodeRow,
+            places::{PlaceColumns, place},
+            table::{Arrangement, NodeTable, Sort, Table},
+        },
         theme::Tone,
         widgets::{Cursor, Page, widest_host},
     },
     words,
 };
 
-/// This many of the nodes that the pod asks for get a row each. The rest are folded.
-const LISTED: usize = 8;
+/// This many nodes get a row each, however little room there is.
+const FEWEST_LISTED: usize = 2;
 
 pub struct Matrix {
     pub at_step: AnswerAtStep,
-    pub rows: Vec<Row>,
+    rows: Vec<Row>,
+    /// They come before the row with this index, after the nodes that the pod asks for.
+    new_nodes: (usize, Vec<NewNodeRow>),
+    pub places: PlaceColumns,
     /// Indexes into the cycle's filter columns.
     pub shown: Vec<usize>,
     /// The columns that reject no node.
@@ -38,6 +48,11 @@ pub struct Row {
     pub tallies: Vec<(Option<Code>, usize)>,
 }
 
+pub enum AnyRow<'a> {
+    Nodes(&'a Row),
+    New(&'a NewNodeRow, &'a Provisioning),
+}
+
 fn severity(code: Option<Code>) -> u8 {
     match code {
         None | Some(Code::Skip) => 0,
@@ -48,7 +63,8 @@ fn severity(code: Option<Code>) -> u8 {
 }
 
 impl Matrix {
-    pub fn of(at_step: AnswerAtStep, arrangement: &Arrangement) -> Self {
+    /// Rows are folded only as far as it takes to fit `room` of them.
+    pub fn of(at_step: AnswerAtStep, arrangement: &Arrangement, room: usize) -> Self {
         let cycle = at_step.answer.cycle.clone();
         let nodes = cycle.cluster.nodes().len();
         let is_quiet = |column: &FilterColumn| {
@@ -67,15 +83,46 @@ impl Matrix {
             .partition(|&index| is_quiet(&cycle.filtering.columns[index]));
         let longest_name = widest_host(cycle.cluster.nodes().map(|node| node.name()));
         let (rows, row_by_node) = (Vec::new(), vec![0; nodes]);
-        let mut matrix = Self { at_step, rows, shown, quiet, longest_name, row_by_node };
+        let (new_nodes, places) = Default::default();
+        let mut matrix =
+            Self { at_step, rows, new_nodes, places, shown, quiet, longest_name, row_by_node };
+        let for_pools = match arrangement.is_unfolded {
+            true => usize::MAX,
+            false => room.saturating_sub(nodes).max(room / 3),
+        };
+        let new =
+            matrix.provisioning().map(|it| NewNodeRow::all(it, for_pools)).unwrap_or_default();
         matrix.rows = match &arrangement.sort {
             Some(sort) => matrix.sorted(sort),
-            None => matrix.folded(arrangement),
+            None => matrix.folded(arrangement, room.saturating_sub(new.len())),
         };
+        let single = matrix.rows.iter().filter(|it| it.nodes.len() == 1);
+        let pools = new.iter().filter(|it| !it.is_fold()).map(|it| [it.id(), "", "", ""]);
+        let places = pools.chain(single.map(|it| place(cycle.cluster.node(it.nodes[0]))));
+        matrix.places = PlaceColumns::of(&cycle.cluster, places);
+        // Where the nodes take more than the room, the pools stay in sight.
+        let wanted = matrix.rows.iter().take_while(|it| !it.is_unwanted).count();
+        matrix.new_nodes = (wanted.min(room.saturating_sub(new.len()).max(1)), new);
         for (index, row) in matrix.rows.iter().enumerate() {
             row.nodes.iter().for_each(|&node| matrix.row_by_node[node] = index);
         }
         matrix
+    }
+
+    fn provisioning(&self) -> Option<&Provisioning> {
+        let at_step = &self.at_step;
+        at_step.answer.assessment.advice.provisioning.as_ref().filter(|_| at_step.stepper.is_none())
+    }
+
+    pub fn get(&self, row: usize) -> Option<AnyRow<'_>> {
+        let (start, new) = &self.new_nodes;
+        match row.checked_sub(*start) {
+            None => self.rows.get(row).map(AnyRow::Nodes),
+            Some(index) if index < new.len() => {
+                Some(AnyRow::New(&new[index], self.provisioning()?))
+            }
+            Some(_) => self.rows.get(row - new.len()).map(AnyRow::Nodes),
+        }
     }
 
     pub fn column(&self, index: usize) -> &FilterColumn {
@@ -115,33 +162,40 @@ impl Matrix {
         nodes.into_iter().map(|node| self.row(vec![node], false)).collect()
     }
 
-    fn folded(&self, arrangement: &Arrangement) -> Vec<Row> {
-        #[derive(PartialEq, Eq, Hash)]
-        enum Group {
-            Alone(NodeId),
-            Alike(Vec<Code>),
-            Unwanted,
-        }
+    fn folded(&self, arrangement: &Arrangement, room: usize) -> Vec<Row> {
+        /// The verdicts that a fold's nodes share, or `None` for the nodes that the pod does not ask for.
+        type Fold = Option<Vec<Code>>;
         let (cycle, diagnosis) = (self.at_step.cycle(), &self.at_step.answer.diagnosis);
         let kept = [arrangement.node.as_ref(), self.at_step.answer.node.as_ref()]
             .map(|name| cycle.cluster.node_id(name?));
-        let mut groups: IndexMap<Group, Vec<NodeId>> = IndexMap::new();
+        let mut folds: IndexMap<Fold, VecDeque<(usize, NodeId)>> = IndexMap::new();
+        let (mut alone, mut fold_by_rank) = (Vec::new(), Vec::new());
         for (rank, &node) in diagnosis.ranking.iter().enumerate() {
-            let is_wanted = rank < diagnosis.wanted;
-            let group = if arrangement.is_unfolded
-                || kept.contains(&Some(node))
-                || rank < LISTED && (is_wanted || diagnosis.wanted == 0)
-            {
-                Group::Alone(node)
-            } else if is_wanted {
-                let code = |&column: &usize| self.column(column).status(node).code();
-                Group::Alike(self.shown.iter().map(code).collect())
-            } else {
-                Group::Unwanted
-            };
-            groups.entry(group).or_default().push(node);
+            if arrangement.is_unfolded || kept.contains(&Some(node)) {
+                alone.push((rank, node));
+                continue;
+            }
+            let code = |&column: &usize| self.column(column).status(node).code();
+            let entry = folds
+                .entry((rank < diagnosis.wanted).then(|| self.shown.iter().map(code).collect()));
+            fold_by_rank.push((rank, entry.index()));
+            entry.or_default().push_back((rank, node));
         }
-        groups.into_iter().map(|(group, nodes)| self.row(nodes, group == Group::Unwanted)).collect()
+        // The nodes leave their folds in the order of their chances, for as long as there is room.
+        let mut count = alone.len() + folds.len();
+        for (rank, fold) in fold_by_rank {
+            count += usize::from(folds[fold].len() > 1);
+            if count > room && rank >= FEWEST_LISTED.min(diagnosis.wanted) {
+                break;
+            }
+            alone.extend(folds[fold].pop_front());
+        }
+        let groups = alone.into_iter().map(|it| VecDeque::from([it])).chain(folds.into_values());
+        let groups = groups.filter(|it| !it.is_empty()).sorted_by_key(|it| it[0]);
+        let row = |group: VecDeque<(usize, NodeId)>| {
+            self.row(group.iter().map(|it| it.1).collect(), group[0].0 >= diagnosis.wanted)
+        };
+        groups.map(row).collect()
     }
 
     fn quiet_page(&self) -> Page {
@@ -181,12 +235,21 @@ impl Matrix {
 
 impl Table for Matrix {
     fn size(&self) -> (usize, usize) {
-        (self.rows.len(), 1 + self.shown.len() + usize::from(!self.quiet.is_empty()))
+        (
+            self.rows.len() + self.new_nodes.1.len(),
+            1 + self.shown.len() + usize::from(!self.quiet.is_empty()),
+        )
     }
 
     fn page(&self, Cursor { row, column }: Cursor) -> Page {
         let cycle = self.at_step.cycle();
-        let Some(row) = self.rows.get(row) else { return Page::default() };
+        let row = match self.get(row) {
+            Some(AnyRow::Nodes(row)) => row,
+            Some(AnyRow::New(row, provisioning)) => {
+                return row.page(&self.at_step.answer, provisioning);
+            }
+            None => return Page::default(),
+        };
         let (node, index) =
             (row.nodes[0], column.checked_sub(1).and_then(|column| self.shown.get(column)));
         let name = cycle.node_name(node);
@@ -221,15 +284,26 @@ impl NodeTable for Matrix {
     }
 
     fn node(&self, row: usize) -> Option<&Text> {
-        self.rows.get(row).map(|row| self.at_step.cycle().node_name(row.nodes[0]))
+        let AnyRow::Nodes(row) = self.get(row)? else { return None };
+        Some(self.at_step.cycle().node_name(row.nodes[0]))
     }
 
     fn row_of(&self, node: &Text) -> Option<usize> {
-        self.at_step.cycle().cluster.node_id(node).map(|node| self.row_by_node[node])
+        let (row, (start, new)) =
+            (self.row_by_node[self.at_step.cycle().cluster.node_id(node)?], &self.new_nodes);
+        Some(if row < *start { row } else { row + new.len() })
     }
 
     fn is_fold(&self, row: usize) -> bool {
-        self.rows.get(row).is_some_and(|row| row.nodes.len() > 1)
+        self.get(row).is_some_and(|row| match row {
+            AnyRow::Nodes(row) => row.nodes.len() > 1,
+            AnyRow::New(row, _) => row.is_fold(),
+        })
+    }
+
+    fn other_row(&self, row: usize) -> Option<&str> {
+        let AnyRow::New(row, _) = self.get(row)? else { return None };
+        Some(row.id())
     }
 
     fn plugin(&self, column: usize) -> Option<&str> {

@@ -11,7 +11,10 @@ use crate::{
     model::{Key, Text},
     tui::{
         answer::AnswerAtStep,
-        derived::table::{Arrangement, NodeTable, Table},
+        derived::{
+            places::{PlaceColumns, place},
+            table::{Arrangement, NodeTable, Table},
+        },
         theme::Tone,
         widgets::{Cursor, Page, host, widest_host},
     },
@@ -25,6 +28,7 @@ pub struct Ranking {
     /// Indexes of the score columns that are the same on every node, or skipped.
     pub same: Vec<usize>,
     pub longest_name: u16,
+    pub places: PlaceColumns,
     pub highest: i64,
 }
 
@@ -118,7 +122,9 @@ impl Ranking {
         let longest_name =
             widest_host(scores.nodes.iter().map(|&node| cycle.node_name(node).as_str()));
         let highest = scores.totals.iter().copied().max().unwrap_or(0);
-        Self { at_step, rows, shown, same, longest_name, highest }
+        let places = rows.iter().map(|it| place(cycle.cluster.node(it.node)));
+        let places = PlaceColumns::of(&cycle.cluster, places);
+        Self { at_step, rows, shown, same, longest_name, places, highest }
     }
 
     pub fn column(&self, index: usize) -> &ScoreColumn {

@@ -10,7 +10,8 @@ use super::{
     pod_rows::PodRows,
     preemption::Preemption,
     ranking::Ranking,
-    usage::{Usage, UsageRows},
+    usage::{ScaleDownTopics, Usage},
+    usage_rows::UsageRows,
 };
 use crate::{
     explain::{Explanation, Scenarios},
@@ -39,6 +40,9 @@ pub struct Results {
     pub packings: Memo<Option<(Packing, Packing)>>,
     pub usage: Memo<Usage>,
     pub usage_rows: Memo<UsageRows>,
+    pub scale_down: Memo<ScaleDownTopics>,
+    /// The Nodes view's evidence, with what takes a while.
+    pub tried_page: Memo<Page>,
     /// The evidence for the open view's cursor.
     pub page: Memo<Page>,
     /// Indexes of the open menu's items that match what was typed, best first.

@@ -35,6 +35,11 @@ pub trait NodeTable: Table {
         None
     }
 
+    /// What tells a row that stands for no node from the others.
+    fn other_row(&self, _row: usize) -> Option<&str> {
+        None
+    }
+
     /// Where the cursor starts for a new pod.
     fn first_column(&self) -> usize {
         0

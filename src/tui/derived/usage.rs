@@ -1,23 +1,26 @@
-//! Requested against allocatable, by pool and zone.
+//! Requested against allocatable, by pool.
 
-use std::{cmp::Reverse, collections::BTreeSet, sync::Arc};
+use std::{cmp::Reverse, sync::Arc};
 
+use foldhash::HashMap;
 use itertools::Itertools;
 
+use super::places::{PlaceColumns, place};
 use crate::{
+    advisors::{AdvisorContext, ScaleDownOutcome},
     cluster::{Cluster, NodeId, NodeInfo, Resident},
     framework::Evidence,
-    model::{Amounts, Resource, Text},
+    insight::{PoolSize, ScaleDownReport},
+    model::{Amounts, Resource, Text, Time},
+    scenario::Scenario,
     tui::{
-        derived::table::Table,
         theme::Tone,
-        widgets::{Cursor, Page, host, width_of},
+        widgets::{Page, host, width_of},
+        worker::ByAddress,
     },
     words,
 };
 
-/// A cluster of more nodes starts with its groups folded.
-const FEW: usize = 60;
 /// Extended resources that get a column.
 const EXTENDED: usize = 2;
 
@@ -69,36 +72,49 @@ pub struct Group {
     pub sums: Sums,
 }
 
+/// What the autoscaler makes of each node, by its name.
+pub type ScaleDownTopics = HashMap<Text, (ScaleDownOutcome, String)>;
+
+#[derive(Clone, PartialEq)]
+pub enum Version {
+    Exact(ByAddress<Usage>),
+    /// A span of time, the number of kinds that are not read, and what is hypothetical.
+    Period(i64, usize, Vec<String>),
+}
+
 pub struct Usage {
+    scenario: Arc<Scenario>,
     pub cluster: Cluster,
     pub resources: Vec<Resource>,
     pub groups: Vec<Group>,
     pub longest_name: u16,
+    pub places: PlaceColumns,
 }
 
 impl Usage {
     /// `fullest_by` is an index into [`Usage::measures`].
-    pub fn of(cluster: Cluster, fullest_by: Option<usize>) -> Self {
+    pub fn of(scenario: Arc<Scenario>, cluster: Cluster, fullest_by: Option<usize>) -> Self {
         let scalars =
             cluster.nodes().flat_map(|node| node.allocatable.iter()).map(|(resource, _)| resource);
         let extended =
             scalars.filter(|it| it.name().contains('/')).unique().sorted().take(EXTENDED);
         let resources = [Resource::Cpu, Resource::Memory].into_iter().chain(extended).collect();
-        let by_place = (0..cluster.nodes().len())
-            .into_group_map_by(|&id| (cluster.node(id).node.pool(), cluster.node(id).node.zone()));
-        let groups = by_place.into_iter().sorted().map(|((pool, zone), mut nodes)| {
-            nodes.sort_by_key(|&id| &cluster.node(id).name);
-            let title = [pool.map_or("no pool", Text::as_str)]
-                .into_iter()
-                .chain(zone.map(Text::as_str))
-                .join(" · ");
+        let by_pool =
+            (0..cluster.nodes().len()).into_group_map_by(|&id| cluster.node(id).node.pool());
+        let groups = by_pool.into_iter().sorted().map(|(pool, mut nodes)| {
+            nodes.sort_by_cached_key(|&id| (cluster.node(id).node.zone(), cluster.name_order(id)));
+            let title = pool.map_or("no pool", Text::as_str).to_owned();
             Group { title, sums: Sums::of(nodes.iter().map(|&id| cluster.node(id))), nodes }
         });
         let mut groups = groups.collect_vec();
         let names = cluster.nodes().map(|node| width_of(host(&node.name)));
         let titles = groups.iter().map(|it| width_of(&it.title).saturating_add(5));
         let longest_name = names.chain(titles).max().unwrap_or(0);
-        let usage = Self { cluster, resources, groups: Vec::new(), longest_name };
+        let firsts = groups.iter().map(|it| &it.nodes[0]);
+        let samples = firsts.chain(groups.iter().flat_map(|it| &it.nodes));
+        let places =
+            PlaceColumns::of(&cluster, samples.map(|&id| place(cluster.node(id)))).without_pool();
+        let usage = Self { scenario, cluster, resources, groups: Vec::new(), longest_name, places };
         if let Some(measure) = fullest_by.and_then(|index| usage.measures().nth(index)) {
             groups.sort_by_key(|group| Reverse(group.sums.percent(measure)));
             for group in &mut groups {
@@ -114,22 +130,68 @@ impl Usage {
         self.resources.iter().map(Measure::Resource).chain([Measure::Pods])
     }
 
-    fn group_page(&self, group: &Group) -> Page {
-        let mut facts = gauges(&group.sums);
-        let nodes = group.nodes.iter().map(|&id| self.cluster.node(id));
+    /// What is found by trying pods on other nodes is found again when this changes. In a large
+    /// live cluster that is not at every update, which would keep a core busy.
+    pub fn version(self: &Arc<Self>, live_time: Option<Time>) -> Version {
+        const LARGE: usize = 100;
+        const SECONDS: i64 = 20;
+        match live_time.filter(|_| self.cluster.nodes().len() > LARGE) {
+            Some(now) => Version::Period(
+                now.as_second() / SECONDS,
+                self.cluster.gaps().count(),
+                self.scenario.hypothetical.clone(),
+            ),
+            None => Version::Exact(ByAddress::of(self)),
+        }
+    }
+
+    fn context(&self) -> AdvisorContext<'_> {
+        AdvisorContext { cluster: &self.cluster, ..self.scenario.context() }
+    }
+
+    pub fn scale_down(&self, is_wanted: &dyn Fn() -> bool) -> ScaleDownTopics {
+        let reports = ScaleDownReport::survey(self.context(), self.cluster.nodes(), is_wanted);
+        reports.into_iter().map(|(node, it)| (node, (it.outcome, it.topic()))).collect()
+    }
+
+    /// `is_tried` adds how few nodes would do, which takes a cycle for each pod that is moved.
+    pub fn group_page(&self, group: &Group, is_tried: bool) -> Page {
+        let mut facts = gauges(&group.sums, Resource::show_sum);
+        let nodes = group.nodes.iter().map(|&id| self.cluster.node(id)).collect_vec();
         for resource in self.resources.iter().filter(|it| group.sums.allocatable.get(it) > 0) {
-            if let Some(node) = nodes.clone().max_by_key(|node| node.free(resource)) {
+            if let Some(node) = nodes.iter().max_by_key(|node| node.free(resource)) {
                 let free = format!("{} free, on {}", resource.show(node.free(resource)), node.name);
                 facts.fact(format!("Most {resource}"), free);
             }
         }
-        Page::new(format!("{}: {}", group.title, words::count(group.nodes.len(), "node")))
-            .evidence(facts)
+        let by_zone = nodes.iter().filter_map(|&it| Some((it.node.zone()?, it))).into_group_map();
+        for (zone, nodes) in by_zone.into_iter().sorted_by_key(|(zone, _)| *zone) {
+            let count = words::count(nodes.len(), "node");
+            facts.fact(zone.as_str(), format!("{count} · {}", self.totals(&Sums::of(nodes))));
+        }
+        let page = Page::new(format!("{}: {}", group.title, words::count(nodes.len(), "node")));
+        if !is_tried {
+            return page.evidence(facts);
+        }
+        let size = PoolSize::of(self.context(), &group.title, &nodes);
+        let page = page.evidence(Evidence::new(size.summary)).evidence(facts);
+        page.heading("What keeps it at its size").text(Tone::Plain, size.details.join("\n"))
     }
 
-    fn node_page(&self, node: NodeId) -> Page {
+    /// Such as `61.2/94.9 cpu · 200Gi/360Gi memory`.
+    pub fn totals(&self, sums: &Sums) -> String {
+        let offered = self.resources.iter().filter(|it| sums.allocatable.get(it) > 0);
+        let mut totals = offered.map(|it| {
+            let (used, total) = sums.get(Measure::Resource(it));
+            format!("{}/{} {it}", it.show_sum(used), it.show_sum(total))
+        });
+        totals.join(" · ")
+    }
+
+    /// `is_tried` adds why the node stays, which takes a cycle for each of its pods.
+    pub fn node_page(&self, node: NodeId, is_tried: bool) -> Page {
         let node = self.cluster.node(node);
-        let mut facts = gauges(&Sums::of([node]));
+        let mut facts = gauges(&Sums::of([node]), Resource::show);
         if node.node.spec.unschedulable {
             facts.rule(false, "Cordoned", "it takes no new pods");
         }
@@ -141,46 +203,15 @@ impl Usage {
             pods.fact(resident.pod.key().to_string(), requests(resident));
         }
         let labels = node.labels.iter().map(|(key, value)| format!("{key}={value}")).join("\n");
-        let page = Page::new(node.name.as_str())
-            .evidence(facts)
-            .heading(words::count(node.residents().len(), "pod"));
-        page.evidence(pods).heading("Labels").text(Tone::Muted, labels)
-    }
-}
-
-/// The rows of the Nodes view: each group by its index, and then its nodes if it is open.
-pub struct UsageRows {
-    pub usage: Arc<Usage>,
-    pub rows: Vec<(usize, Option<NodeId>)>,
-    pub is_open: Vec<bool>,
-}
-
-impl UsageRows {
-    /// `toggled` holds the titles of the groups that the user has folded or unfolded.
-    pub fn of(usage: Arc<Usage>, toggled: &BTreeSet<String>) -> Self {
-        let is_small = usage.cluster.nodes().len() <= FEW;
-        let is_open =
-            usage.groups.iter().map(|it| is_small != toggled.contains(&it.title)).collect_vec();
-        let rows = usage.groups.iter().enumerate().flat_map(|(index, group)| {
-            let shown = if is_open[index] { group.nodes.as_slice() } else { &[] };
-            std::iter::once(None).chain(shown.iter().copied().map(Some)).map(move |it| (index, it))
-        });
-        let rows = rows.collect();
-        Self { usage, rows, is_open }
-    }
-}
-
-impl Table for UsageRows {
-    fn size(&self) -> (usize, usize) {
-        (self.rows.len(), 1 + self.usage.measures().count())
-    }
-
-    fn page(&self, cursor: Cursor) -> Page {
-        match self.rows.get(cursor.row) {
-            Some(&(_, Some(node))) => self.usage.node_page(node),
-            Some(&(group, None)) => self.usage.group_page(&self.usage.groups[group]),
-            None => Page::default(),
+        let report = is_tried.then(|| ScaleDownReport::of(self.context(), node)).flatten();
+        let mut page = Page::new(node.name.as_str());
+        if let Some(report) = report.filter(|it| it.outcome != ScaleDownOutcome::Unmanaged) {
+            let mut why = Evidence::new(&report.summary);
+            report.sentences().into_iter().for_each(|it| _ = why.note(it));
+            page = page.evidence(why);
         }
+        let page = page.evidence(facts).heading(words::count(node.residents().len(), "pod"));
+        page.evidence(pods).heading("Labels").text(Tone::Muted, labels)
     }
 }
 
@@ -194,16 +225,21 @@ pub fn requests(resident: &Resident) -> String {
     amounts.chain([format!("priority {}", resident.pod.priority())]).join(" · ")
 }
 
-fn gauges(sums: &Sums) -> Evidence {
+/// One node's numbers are exact, and those of several are rounded.
+fn gauges(sums: &Sums, show: fn(&Resource, i64) -> String) -> Evidence {
     let mut facts = Evidence::default();
     for (resource, total) in sums.allocatable.iter() {
         let used = sums.requested.get(&resource);
         let [used_text, total_text, free] =
-            [used, total, total.saturating_sub(used)].map(|it| resource.show(it));
+            [used, total, total.saturating_sub(used)].map(|it| show(&resource, it));
         let text = format!("{used_text} of {total_text} requested, {free} free");
         facts.gauge(resource.name(), [used, 0, total], text);
     }
     let Sums { pods, slots, .. } = *sums;
-    facts.gauge("pods", [pods, 0, slots], format!("{pods} of {slots} slots"));
+    facts.gauge(
+        "pods",
+        [pods, 0, slots],
+        format!("{} of {} slots", words::thousands(pods), words::thousands(slots)),
+    );
     facts
 }

@@ -6,6 +6,7 @@ mod agreement;
 mod keys;
 mod live;
 mod manual;
+mod pools;
 mod random;
 mod screens;
 mod text;

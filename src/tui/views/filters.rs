@@ -8,19 +8,25 @@ use ratatui::{
 };
 
 use crate::{
+    advisors::Provisioning,
     cluster::NodeId,
     framework::{Code, Standing, Status},
     tui::{
         derived::{
-            matrix::{Matrix, Row},
-            table::Arrangement,
+            matrix::{AnyRow, Matrix, Row},
+            new_nodes::NewNodeRow,
+            places::{PlaceColumns, place},
+            table::{Arrangement, Table},
         },
         glyphs,
         state::State,
         theme::Theme,
-        widgets::{Canvas, Column, Cursor, host, name_width, plain, shorten, span},
+        widgets::{Canvas, Column, Cursor, host, inset, name_width, padded, plain, shorten, span},
     },
 };
+
+/// The room that a node's pool, zone and type leave for the reason.
+const REASON: u16 = 17;
 
 pub fn draw(
     canvas: &mut Canvas<'_>,
@@ -30,12 +36,12 @@ pub fn draw(
     arrangement: &Arrangement,
 ) {
     let Some(matrix) = state.results.matrix.latest() else { return };
-    if matrix.rows.is_empty() {
+    if matrix.size().0 == 0 {
         return canvas.placeholder(area, "No node is known.");
     }
     let mark = |plugin| arrangement.sort_mark(plugin);
     let width = name_width(matrix.longest_name.max(14), area.width);
-    let mut columns = vec![Column::left(&format!("NODE{}", mark(None)), width)];
+    let mut columns = Vec::new();
     columns.extend(matrix.shown.iter().map(|&index| {
         let slot = &matrix.column(index).slot;
         let heading = shorten(&slot.registration().heading, 14);
@@ -44,24 +50,59 @@ pub fn draw(
     if !matrix.quiet.is_empty() {
         columns.push(Column::centered(&format!("{} more", matrix.quiet.len()), 7));
     }
+    let taken = columns.iter().fold(width, |sum, it| sum.saturating_add(it.width.unwrap_or(0) + 1));
+    let places =
+        matrix.places.within(inset(area).width.saturating_sub(taken).saturating_sub(REASON + 1));
+    let heading = padded(&format!("NODE{}", mark(None)), width) + &places.heading();
+    columns.insert(0, Column::left(&heading, width + places.width()));
     columns.push(Column::rest(""));
-    let cells = Cells { matrix, theme: canvas.theme, width };
-    canvas.table(area, cursor, &columns, matrix.rows.len(), |row| cells.row(&matrix.rows[row]));
+    let cells = Cells { matrix, theme: canvas.theme, width, places };
+    canvas.table(area, cursor, &columns, matrix.size().0, |row| match matrix.get(row) {
+        Some(AnyRow::Nodes(row)) => cells.row(row),
+        Some(AnyRow::New(row, provisioning)) => vec![cells.new_node(row, provisioning)],
+        None => Vec::new(),
+    });
+
+    // A pool's verdict is the autoscaler's, so it takes the place of the filters' cells.
+    let (top, body) = (canvas.viewport().top, inset(canvas.viewport().body));
+    let skipped = (width + places.width() + 1).min(body.width);
+    for (row, strip) in (top..).zip(body.rows()) {
+        if let Some(AnyRow::New(row, provisioning)) = matrix.get(row) {
+            let (((mark, tone), text), theme) = (row.verdict(provisioning), canvas.theme);
+            let line = vec![span(format!("{mark} "), theme.tone(tone)), span(text, theme.muted)];
+            canvas.line(Rect { x: strip.x + skipped, width: strip.width - skipped, ..strip }, line);
+        }
+    }
 }
 
 struct Cells<'a> {
     matrix: &'a Matrix,
     theme: &'a Theme,
     width: u16,
+    places: PlaceColumns,
 }
 
 impl Cells<'_> {
+    fn new_node(&self, row: &NewNodeRow, provisioning: &Provisioning) -> Line<'static> {
+        let (label, pool) = match row {
+            NewNodeRow::Coming => {
+                ("+ on its way".to_owned(), provisioning.best.first().map_or("", String::as_str))
+            }
+            NewNodeRow::Pools(pools) if row.is_fold() => (format!("▸ {} pools", pools.len()), ""),
+            _ if self.places.has_pool() => ("+ new".to_owned(), row.id()),
+            _ => (format!("+ new {}", row.id()), ""),
+        };
+        let place = self.places.cells([pool, "", "", ""]);
+        vec![span(padded(&label, self.width), self.theme.accent), plain(place)].into()
+    }
+
     fn row(&self, row: &Row) -> Vec<Line<'static>> {
         let (matrix, node, count) = (self.matrix, row.nodes[0], row.nodes.len());
         let mut cells = Vec::new();
         if count == 1 {
-            let name = host(matrix.at_step.cycle().node_name(node));
-            cells.push(plain(shorten(name, self.width)).into());
+            let info = matrix.at_step.cycle().cluster.node(node);
+            let place = span(self.places.cells(place(info)), self.theme.muted);
+            cells.push(vec![plain(padded(host(&info.name), self.width)), place].into());
             cells.extend(matrix.shown.iter().map(|&column| self.cell(column, node)));
         } else {
             let label = if row.is_unwanted { "excluded" } else { "more" };

@@ -38,6 +38,8 @@ pub struct NodeTableView {
     plugin: Option<String>,
     /// The first node of the fold that the user has moved onto.
     fold: Option<Text>,
+    /// The row under the cursor if it is no node's, and the node that was selected when the cursor got there.
+    other_row: Option<(String, Option<Text>)>,
 }
 
 impl NodeTableView {
@@ -74,7 +76,11 @@ impl View for NodeTableView {
     fn moved(&mut self, _: Cursor, state: &State) -> Command {
         let Some(table) = self.node_table(state) else { return Command::None };
         let node = table.node(self.cursor.row).cloned();
-        self.plugin = table.plugin(self.cursor.column).map(str::to_owned);
+        let other = table.other_row(self.cursor.row).map(|it| (it.to_owned(), state.node.clone()));
+        // Such a row has one cell, so the cursor returns to its column when it leaves.
+        if std::mem::replace(&mut self.other_row, other).is_none() {
+            self.plugin = table.plugin(self.cursor.column).map(str::to_owned);
+        }
         self.fold = node.clone().filter(|_| table.is_fold(self.cursor.row));
         node.map_or(Command::None, Command::SelectNode)
     }
@@ -82,7 +88,16 @@ impl View for NodeTableView {
     fn follow(&mut self, state: &State) -> Command {
         let Some(table) = self.node_table(state) else { return Command::None };
         let (cursor, (rows, columns)) = (&mut self.cursor, table.size());
-        if self.pod.replace(table.pod()) != self.pod || state.node.is_none() {
+        let is_new_pod = self.pod.replace(table.pod()) != self.pod;
+        self.other_row.take_if(|(_, node)| is_new_pod || *node != state.node);
+        if let Some((id, _)) = &self.other_row
+            && let Some(row) = (0..rows).find(|&it| table.other_row(it) == Some(id))
+        {
+            *cursor = Cursor { row, column: 0 };
+            return Command::None;
+        }
+        self.other_row = None;
+        if is_new_pod || state.node.is_none() {
             let column = if state.node.is_none() { table.first_column() } else { 0 };
             *cursor = Cursor { row: 0, column };
             self.plugin = table.plugin(column).map(str::to_owned);
@@ -107,10 +122,11 @@ impl View for NodeTableView {
     }
 
     fn act(&mut self, action: Action, state: &State) -> Option<Command> {
-        self.node_table(state)?;
+        let table = self.node_table(state)?;
+        let is_on_pools = self.other_row.is_some() && table.is_fold(self.cursor.row);
         match action {
             Action::Fold => self.arrangement.is_unfolded ^= true,
-            Action::Open if self.fold.is_some() && self.fold == state.node => {
+            Action::Open if is_on_pools || self.fold.is_some() && self.fold == state.node => {
                 self.arrangement.is_unfolded = true
             }
             Action::Sort => self.arrangement.sort_by(self.plugin.clone()),
@@ -155,6 +171,6 @@ impl View for NodeTableView {
     }
 
     fn select_whole_node(&mut self) {
-        (self.fold, self.plugin, self.cursor.column) = (None, None, 0);
+        (self.fold, self.other_row, self.plugin, self.cursor.column) = (None, None, None, 0);
     }
 }

@@ -1,34 +1,42 @@
-//! The Nodes view: how full the nodes are, and with which pods.
+//! The Nodes view: how full the nodes are, with which pods, and why each stays.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{collections::BTreeMap, sync::Arc};
 
+use itertools::Itertools;
 use ratatui::{layout::Rect, style::Style, text::Line};
 
 use super::view::{Hint, View};
 use crate::{
+    advisors::ScaleDownOutcome,
     cluster::{NodeId, NodeInfo},
     model::{Kind, Text},
     tui::{
         action::Action,
         command::{Command, MenuItem},
         derived::{
+            places::{PlaceColumns, place},
             table::Table,
-            usage::{self, Measure, Sums, Usage, UsageRows},
+            usage::{self, Measure, ScaleDownTopics, Sums, Usage},
+            usage_rows::UsageRows,
         },
         state::State,
         theme::Theme,
-        widgets::{Canvas, Column, Cursor, cells, host, name_width, plain, shorten, span},
+        widgets::{
+            Canvas, Column, Cursor, cells, host, inset, name_width, padded, plain, shorten, span,
+        },
     },
 };
 
 const WIDEST_BAR: u16 = 14;
+/// The room that a node's zone and type leave for why it stays.
+const REMARK: u16 = 16;
 
 #[derive(Default)]
 pub struct NodesView {
     cursor: Cursor,
     pub fullest_by: Option<usize>,
-    /// The groups that the user has folded or unfolded, by title.
-    pub toggled: BTreeSet<String>,
+    /// The groups that the user has opened or folded, by title.
+    pub is_open: BTreeMap<String, bool>,
     /// The group under the cursor, and the node that was selected when the cursor got there.
     on_group: Option<(String, Option<Text>)>,
 }
@@ -39,12 +47,6 @@ impl NodesView {
         let UsageRows { usage, rows, .. } = &**state.results.usage_rows.latest()?;
         let &(group, node) = rows.get(self.cursor.row)?;
         Some((usage, &usage.groups[group].title, node))
-    }
-
-    fn toggle(&mut self, title: &str) {
-        if !self.toggled.remove(title) {
-            self.toggled.insert(title.to_owned());
-        }
     }
 }
 
@@ -74,7 +76,7 @@ impl View for NodesView {
         });
         match group {
             Some(it) if node.is_some() && !table.is_open[it] => {
-                self.toggle(&usage.groups[it].title)
+                self.is_open.insert(usage.groups[it].title.clone(), true);
             }
             Some(group) => _ = self.cursor.find(&table.rows, |row| *row == (group, node)),
             None => self.cursor.row = self.cursor.row.min(table.rows.len().saturating_sub(1)),
@@ -92,7 +94,8 @@ impl View for NodesView {
                 return Some(Command::menu(format!("Explain a pod on {}", node.name), pods));
             }
             (Action::Open | Action::Fold, (_, title, _)) => {
-                self.toggle(title);
+                let table = state.results.usage_rows.latest()?;
+                self.is_open.insert(title.clone(), !table.is_open[table.rows[self.cursor.row].0]);
                 self.on_group = Some((title.clone(), state.node.clone()));
             }
             (Action::Sort, _) => {
@@ -115,7 +118,7 @@ impl View for NodesView {
             name_width(usage.longest_name.saturating_add(2), area.width),
             (area.width.saturating_sub(30) / 8).clamp(5, WIDEST_BAR),
         ];
-        let mut columns = vec![Column::left("POOL · ZONE", widths[0])];
+        let mut columns = Vec::new();
         columns.extend(usage.measures().enumerate().map(|(index, measure)| {
             let name = match measure {
                 Measure::Resource(resource) => {
@@ -129,8 +132,15 @@ impl View for NodesView {
             let widest = totals.map(|it| it.to_string().len() as u16).max().unwrap_or(0);
             Column::right(&heading, if has_bar(measure) { widths[1] + 6 } else { widest * 2 + 2 })
         }));
+        let taken =
+            columns.iter().fold(widths[0], |sum, it| sum.saturating_add(it.width.unwrap_or(0) + 1));
+        let places =
+            usage.places.within(inset(area).width.saturating_sub(taken).saturating_sub(REMARK + 1));
+        let heading = padded("POOL, NODE", widths[0]) + &places.heading();
+        columns.insert(0, Column::left(&heading, widths[0] + places.width()));
         columns.push(Column::rest(""));
-        let cells = |row| row_cells(table, row, widths, theme);
+        let topics = state.results.scale_down.latest().map(Arc::as_ref);
+        let cells = |row| row_cells(table, row, widths, places, topics, theme);
         canvas.table(area, self.cursor, &columns, table.rows.len(), cells);
     }
 
@@ -148,13 +158,16 @@ fn row_cells(
     table: &UsageRows,
     row: usize,
     [name, bar]: [u16; 2],
+    places: PlaceColumns,
+    topics: Option<&ScaleDownTopics>,
     theme: &Theme,
 ) -> Vec<Line<'static>> {
     let (usage, (group, node)) = (&table.usage, table.rows[row]);
     let (own, node) = (&usage.groups[group], node.map(|node| usage.cluster.node(node)));
     let label = match node {
         Some(node) => {
-            plain(format!("  {}", shorten(host(&node.name), name.saturating_sub(2)))).into()
+            let name = plain(format!("  {}", padded(host(&node.name), name.saturating_sub(2))));
+            vec![name, span(places.cells(place(node)), theme.muted)].into()
         }
         None => {
             let arrow = if table.is_open[group] { "▾" } else { "▸" };
@@ -180,19 +193,43 @@ fn row_cells(
             span(format!("{used}/{total}"), style).into()
         }
     });
-    let marks = node.map(|node| marks(node, bar == WIDEST_BAR, theme));
-    std::iter::once(label).chain(measures).chain(marks).collect()
+    let remark = match node {
+        Some(node) => {
+            marks(node, topics.and_then(|it| it.get(&node.name)), bar == WIDEST_BAR, theme)
+        }
+        None => span(format!(" {}", usage.totals(sums)), theme.muted).into(),
+    };
+    std::iter::once(label).chain(measures).chain([remark]).collect()
 }
 
 fn has_bar(measure: Measure<'_>) -> bool {
     matches!(measure, Measure::Resource(resource) if !resource.name().contains('/'))
 }
 
-fn marks(node: &NodeInfo, is_roomy: bool, theme: &Theme) -> Line<'static> {
-    let cordon = node.node.spec.unschedulable.then(|| span(" cordoned", theme.bad));
-    let taints = node.node.spec.taints.iter().map(|taint| match is_roomy {
-        true => format!(" {taint}"),
-        false => format!(" {}", taint.key.rsplit('/').next().unwrap_or_default()),
+fn marks(
+    node: &NodeInfo,
+    scale_down: Option<&(ScaleDownOutcome, String)>,
+    is_roomy: bool,
+    theme: &Theme,
+) -> Line<'static> {
+    let scale_down = scale_down.map(|(outcome, topic)| {
+        let style = match outcome {
+            ScaleDownOutcome::Removable => theme.accent,
+            ScaleDownOutcome::Leaving => theme.warning,
+            _ => Style::new(),
+        };
+        span(topic, style)
     });
-    cordon.into_iter().chain(taints.map(|taint| span(taint, theme.muted))).collect()
+    let cordon = node.node.spec.unschedulable.then(|| span("cordoned", theme.bad));
+    let taints = node.node.spec.taints.iter().map(|taint| match is_roomy {
+        true => taint.to_string(),
+        false => taint.key.rsplit('/').next().unwrap_or_default().to_owned(),
+    });
+    // Where room is short, why the node stays matters more than its taints.
+    let taints =
+        taints.filter(|_| is_roomy || scale_down.is_none()).map(|it| span(it, theme.muted));
+    let marks = cordon.into_iter().chain(scale_down.clone()).chain(taints);
+    std::iter::once(plain(" "))
+        .chain(Itertools::intersperse(marks, span(" · ", theme.muted)))
+        .collect()
 }

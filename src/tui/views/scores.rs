@@ -9,6 +9,7 @@ use ratatui::{
 use crate::tui::{
     action::Action,
     derived::{
+        places::{PlaceColumns, place},
         ranking::{Ranking, Row, Shown},
         table::Arrangement,
     },
@@ -22,6 +23,8 @@ use crate::tui::{
 };
 
 const SAME_WIDTH: u16 = 7;
+/// The room that a node's pool, zone and type leave for the bar.
+const SHORT_BAR: u16 = 10;
 
 pub fn draw(
     canvas: &mut Canvas<'_>,
@@ -45,6 +48,7 @@ struct Cells<'a> {
     theme: &'a Theme,
     rank_digits: usize,
     name: u16,
+    places: PlaceColumns,
     /// The room for how far a node has moved against the baseline.
     rise: usize,
     total_digits: usize,
@@ -63,6 +67,7 @@ impl<'a> Cells<'a> {
             theme,
             rank_digits,
             name: name_width(ranking.longest_name.max(4), room * 7 / 8),
+            places: PlaceColumns::default(),
             rise: if has_moves { rank_digits + 2 } else { 0 },
             total_digits: ranking.highest.to_string().len().max(5),
             bar: 0,
@@ -79,6 +84,8 @@ impl<'a> Cells<'a> {
             widest = needed(&cells).saturating_add(4);
             cells.only_detailed = Some(selected);
         }
+        cells.places = ranking.places.within(room.saturating_sub(widest).saturating_sub(SHORT_BAR));
+        widest = widest.saturating_add(cells.places.width());
         cells.bar = Some(room.saturating_sub(widest).min(30)).filter(|&bar| bar >= 5).unwrap_or(0);
         cells
     }
@@ -88,10 +95,13 @@ impl<'a> Cells<'a> {
     }
 
     fn columns(&self, arrangement: &Arrangement) -> Vec<Column> {
-        let name = padded(&format!("NODE{}", arrangement.sort_mark(None)), self.name + 1);
+        let name = padded(&format!("NODE{}", arrangement.sort_mark(None)), self.name)
+            + &self.places.heading()
+            + " ";
         let (rank, rise, total) = (self.rank_digits + 2, self.rise, self.total_digits);
         let heading = format!("\n{:rank$}{name}{:rise$}{:>total$}", "", "", "TOTAL");
-        let head = Column::left(&heading, (rank + rise + total) as u16 + self.name + 2 + self.bar);
+        let named = self.name + self.places.width();
+        let head = Column::left(&heading, (rank + rise + total) as u16 + named + 2 + self.bar);
         let mut columns = vec![Column { picture: self.bar, ..head }];
         for (position, shown) in self.ranking.shown.iter().enumerate() {
             let slot = &self.ranking.column(shown.index).slot;
@@ -131,7 +141,7 @@ impl<'a> Cells<'a> {
         let name = answer.cycle.node_name(row.node);
         let style =
             if row.rank == 1 && row.total.is_some() { theme.good.bold() } else { Style::new() };
-        let place = match row.total {
+        let position = match row.total {
             Some(_) => format!("{:>rank$}{}", row.rank, if row.is_tied { "=" } else { " " }),
             None => " ".repeat(rank + 1),
         };
@@ -143,9 +153,10 @@ impl<'a> Cells<'a> {
         };
         let points = row.total.map_or(glyphs::NOT_REACHED.0.to_owned(), |it| it.to_string());
         let mut spans = vec![
-            span(place, theme.muted),
+            span(position, theme.muted),
             span(if answer.node.as_ref() == Some(name) { "●" } else { " " }, theme.accent),
-            span(padded(host(name), self.name) + " ", style),
+            span(padded(host(name), self.name), style),
+            span(self.places.cells(place(answer.cycle.cluster.node(row.node))) + " ", theme.muted),
             rise,
             span(format!("{points:>total$} "), style.bold()),
         ];

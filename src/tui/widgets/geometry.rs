@@ -20,6 +20,8 @@ pub enum Target {
 pub struct Geometry {
     /// Later ones lie on top.
     pub targets: Vec<(Rect, Target)>,
+    /// How many rows the open view has room for, under a heading.
+    pub room: usize,
     viewports: HashMap<(Panel, Option<Tab>), Viewport>,
 }
 

@@ -1,0 +1,6 @@
+//! Why a node stays, in terms that every autoscaler shares.
+
+pub mod answer;
+pub mod keeper;
+pub mod moves;
+pub mod packing;

@@ -8,7 +8,7 @@ pub mod cluster_autoscaler;
 mod controllers;
 mod filters;
 mod gang;
-mod karpenter;
+pub mod karpenter;
 mod kubelet;
 mod kueue;
 mod nodes;

@@ -16,7 +16,7 @@ use crate::{
     model::Text,
     release::ReleaseChoice,
     report::Extent,
-    scenario::{Choices, Replicas, Scenario, Scope, WhatIf},
+    scenario::{Choices, PendingPods, Replicas, Scenario, Scope, WhatIf},
     source::{ClusterData, demo, files, live::Connection},
     tui::Settings,
 };
@@ -141,8 +141,12 @@ impl Inputs {
         source: &Source,
         scope: Scope,
     ) -> Result<Self, Failure> {
-        let choices =
-            Choices { what_ifs: flags.what_ifs(source)?, ..source.with_saved_config(choices)? };
+        let pending = PendingPods::InScope(scope.clone());
+        let choices = Choices {
+            what_ifs: flags.what_ifs(source)?,
+            pending,
+            ..source.with_saved_config(choices)?
+        };
         let data = source.load(&choices)?;
         let scenario = choices.scenario(&data)?;
         Ok(Self {
@@ -175,6 +179,10 @@ impl Inputs {
             })?;
             let workload = target.workload(&self.scenario.cluster, &self.scope)?;
             self.choices.what_ifs.push(WhatIf::Scale { workload, replicas });
+            self.scenario = self.choices.scenario(&self.data)?;
+        } else if !targets.is_empty() && self.choices.what_ifs.iter().any(WhatIf::grows) {
+            let pods = targets.iter().flat_map(|it| it.pods(&self.data.cluster, &self.scope));
+            self.choices.pending = PendingPods::Named(pods.flatten().map(|it| it.key()).collect());
             self.scenario = self.choices.scenario(&self.data)?;
         }
         let mut subjects = Subjects::of(&self.scenario, &self.scope, &targets)?;

@@ -22,11 +22,11 @@ pub struct WhatIfFlags {
     #[arg(long, global = true, value_name = "N|max")]
     replicas: Option<Replicas>,
 
-    /// Cordon nodes, by name or by label selector
+    /// Cordon nodes, by name, label selector or pool/NAME
     #[arg(long, global = true, value_name = "NODE")]
     cordon: Vec<NodeChoice>,
 
-    /// Drain nodes, by name or by label selector, and place their pods elsewhere
+    /// Drain nodes, by name, label selector or pool/NAME, and place their pods elsewhere
     #[arg(long, global = true, value_name = "NODE")]
     drain: Vec<NodeChoice>,
 
@@ -38,9 +38,18 @@ pub struct WhatIfFlags {
     #[arg(long, global = true)]
     delete_emptydir_data: bool,
 
-    /// Add nodes like this one, or over the zones of a label selector, with their DaemonSets' pods
-    #[arg(long, global = true, value_name = "LIKE[:COUNT]")]
+    /// Add nodes like this one, or over the zones of a label selector or of pool/NAME, with their
+    /// DaemonSets' pods. auto finds the fewest that place every pod
+    #[arg(long, global = true, value_name = "LIKE[:COUNT|auto]")]
     add_node: Vec<NewNodes>,
+
+    /// Lose nodes at once, with no eviction and no budget, and place their pods elsewhere
+    #[arg(long, global = true, value_name = "NODE")]
+    remove_node: Vec<NodeChoice>,
+
+    /// Add the nodes that the cluster's autoscaler would, within its limits
+    #[arg(long, global = true)]
+    autoscale: bool,
 }
 
 impl WhatIfFlags {
@@ -54,6 +63,8 @@ impl WhatIfFlags {
             force,
             delete_emptydir_data,
             add_node,
+            remove_node,
+            autoscale,
         } = self;
         if manifests.iter().chain(from).filter(|path| path.as_os_str() == "-").count() > 1 {
             return Err(Failure::Usage(
@@ -72,8 +83,10 @@ impl WhatIfFlags {
         let options = (options != DrainOptions::default()).then_some(WhatIf::DrainOptions(options));
         let what_ifs = (add_node.iter().cloned().map(WhatIf::AddNode))
             .chain(cordon.iter().cloned().map(WhatIf::Cordon))
-            .chain(drain.iter().cloned().map(WhatIf::Drain));
-        Ok(what_ifs.chain(options).chain(apply).collect())
+            .chain(drain.iter().cloned().map(WhatIf::Drain))
+            .chain(remove_node.iter().cloned().map(WhatIf::RemoveNode));
+        let autoscale = autoscale.then_some(WhatIf::Autoscale);
+        Ok(what_ifs.chain(options).chain(apply).chain(autoscale).collect())
     }
 
     /// Without a manifest, `--replicas` is for the target.

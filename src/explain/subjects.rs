@@ -45,7 +45,8 @@ impl Subjects {
             let mut owners = cluster.controllers(&it.pod).chain([it.owner.clone()]);
             owners.any(|owner| target.is(cluster, &owner, scope))
         };
-        if !targets.is_empty() || scenario.what_if.outcome().is_some() {
+        let is_open = |pod: &Arc<Pod>| !scenario.what_if.pending.contains(&pod.key());
+        if !targets.is_empty() || scenario.what_if.has_pods {
             let applied = &scenario.fixer().reality.unapplied;
             let is_asked = |it: &Arc<Shortfall>| {
                 applied.contains(&it.owner)
@@ -81,7 +82,7 @@ impl Subjects {
                 }
             }
             return Ok(Self {
-                pods: pods.into_iter().unique_by(|pod| pod.key()).collect(),
+                pods: pods.into_iter().filter(is_open).unique_by(|pod| pod.key()).collect(),
                 workloads,
                 nodes,
                 pools,
@@ -92,8 +93,9 @@ impl Subjects {
         let workloads =
             lacking(scope.namespace.as_ref()).filter(|it| scope.has(&it.pod)).collect_vec();
         let waiting = cluster.pending().chain(cluster.starting());
-        let pods = waiting.filter(|pod| scope.has(pod)).cloned().collect_vec();
-        let is_empty = pods.is_empty() && workloads.is_empty();
+        let pods = waiting.filter(|pod| scope.has(pod) && is_open(pod)).cloned().collect_vec();
+        let is_empty =
+            pods.is_empty() && workloads.is_empty() && scenario.what_if.pending.is_empty();
         let void = is_empty.then(|| why_void(cluster, scope)).flatten();
         let elsewhere = (is_empty && cluster.pending().len() > 0).then(|| {
             let count = words::count(cluster.pending().len(), "pending pod");

@@ -291,7 +291,7 @@ pub(super) fn pre_enqueue(profile: &Profile, cx: Context<'_>) -> Vec<Call> {
 }
 
 /// Runs the PostFilter plugins. Returns the calls, the suffix of the message and the last finding.
-fn post_filter(
+pub(super) fn post_filter(
     attempt: &Attempt<'_>,
     profile: &Profile,
 ) -> (Vec<Call>, String, Option<Preemption>) {

@@ -29,6 +29,7 @@ mod registration;
 mod registry;
 mod remedy;
 mod requeue;
+mod sampling;
 mod scheduler;
 mod scoring;
 mod status;
@@ -61,6 +62,7 @@ pub use self::{
     registry::{Registry, RegistryError},
     remedy::{Action, Harm, Remedy, RemedyKind},
     requeue::Wake,
+    sampling::{Filters, Sampled, Sampler},
     scheduler::Scheduler,
     scoring::{MAX_SCORE, ScoreColumn, Scores, normalize_to_highest},
     status::{Code, Status},

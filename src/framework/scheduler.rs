@@ -113,7 +113,7 @@ impl Scheduler {
         by_plugin.then_with(|| created(a).cmp(&created(b))).then_with(|| a.key().cmp(&b.key()))
     }
 
-    fn nominees(&self, cluster: &Cluster, pod: &Pod) -> Nominees {
+    pub(super) fn nominees(&self, cluster: &Cluster, pod: &Pod) -> Nominees {
         let is_queued = |other: &Pod| {
             let calls = self
                 .profile(other)

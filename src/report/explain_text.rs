@@ -76,7 +76,8 @@ impl Page {
     }
 
     fn nothing_waits(&mut self, scenario: &Scenario, subjects: &Subjects) {
-        let Some(scope) = &subjects.scope else { return };
+        let scope = subjects.scope.as_ref().filter(|_| scenario.what_if.pending.is_empty());
+        let Some(scope) = scope else { return };
         let place = scope
             .namespace
             .as_ref()

@@ -4,7 +4,7 @@ use super::{
     page::{Page, Tone},
     pod_text::outcome_mark,
 };
-use crate::{fixes::Fix, scenario::Findings, words};
+use crate::{fixes::Fix, scenario::Findings};
 
 impl Page {
     pub fn fixes(&mut self, fixes: &[Fix]) {
@@ -51,18 +51,25 @@ impl Page {
     pub fn findings(&mut self, findings: &Findings) {
         for batch in &findings.batches {
             self.sentence(0, [outcome_mark(batch.outcome), Tone::Strong.on(&batch.summary)]);
-            for (label, text) in batch.details() {
-                self.sentence(2, [Tone::Faint.on(format_args!("{label}: ")), Tone::Plain.on(text)]);
-            }
+            self.labelled(batch.details());
         }
         for objection in &findings.objections {
             let tone = if objection.blocks { Tone::Bad } else { Tone::Warning };
             self.sentence(0, [tone.on("! "), Tone::Plain.on(&objection.summary)]);
         }
-        if !findings.new_nodes.is_empty() {
-            let names = words::list(&findings.new_nodes, 4);
-            self.sentence(0, [Tone::Faint.on(format_args!("With {names} added."))]);
+        if let Some(growth) = findings.growth.as_ref().filter(|it| !it.summary.is_empty()) {
+            self.sentence(0, [Tone::Faint.on("+ "), Tone::Strong.on(&growth.summary)]);
+            self.labelled(growth.details());
+        }
+        if let Some(forecast) = &findings.with_autoscale {
+            self.sentence(0, [Tone::Faint.on("+ "), Tone::Strong.on(&forecast.summary)]);
         }
         self.gap();
+    }
+
+    fn labelled(&mut self, lines: Vec<(&str, String)>) {
+        for (label, text) in lines {
+            self.sentence(2, [Tone::Faint.on(format_args!("{label}: ")), Tone::Plain.on(text)]);
+        }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{WhatIf, WhatIfError, WhatIfResult};
+use super::{PendingPods, WhatIf, WhatIfError, WhatIfResult};
 use crate::{
     advisors::{AdvisorContext, Cause, SchedulerDown, Shortfall, shortfalls},
     cluster::Cluster,
@@ -26,6 +26,7 @@ pub struct Choices {
     pub instance_types: Option<Arc<Catalogue>>,
     pub edits: Vec<Edit>,
     pub what_ifs: Vec<WhatIf>,
+    pub pending: PendingPods,
     /// What aims a suggested command at the cluster, but for its context.
     pub kubectl_flags: Vec<String>,
 }
@@ -87,6 +88,7 @@ impl Choices {
             instance_types: None,
             edits: Vec::new(),
             what_ifs: Vec::new(),
+            pending: PendingPods::default(),
             kubectl_flags: Vec::new(),
         }
     }
@@ -129,7 +131,13 @@ impl Choices {
                 .map(|down| Caveat::new(CaveatCode::SchedulerSilent, down.summary())),
         );
         let cluster = data.cluster.clone().with_instance_types(self.instance_types.as_ref());
-        let what_if = WhatIfResult::new(&built.scheduler, &cluster, &self.what_ifs)?;
+        let what_if = WhatIfResult::asked(
+            &built.scheduler,
+            &cluster,
+            &self.what_ifs,
+            &self.pending,
+            data.taken,
+        )?;
         caveats.extend(what_if.caveats.iter().cloned());
         let what_ifs = self.what_ifs.iter().map(WhatIf::to_string);
         let hypothetical = self.edits.iter().map(Edit::to_string).chain(what_ifs).collect();

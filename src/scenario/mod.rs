@@ -15,7 +15,7 @@ pub use self::{
     scope::Scope,
     stepper::{Goal, Search, Stepper, Stride},
     what_if::{
-        Batch, Findings, NewNodes, NodeChoice, Objection, Replicas, WhatIf, WhatIfError,
-        WhatIfResult,
+        Batch, Findings, Growth, NewNodes, NodeChoice, Objection, PendingPods, Replicas, WhatIf,
+        WhatIfError, WhatIfResult, has_autoscaler,
     },
 };

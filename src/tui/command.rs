@@ -173,5 +173,6 @@ pub enum Purpose {
     NodesToDrain,
     NodesToCordon,
     NodesToAdd,
+    NodesToRemove,
     EditedPod(Arc<Pod>),
 }

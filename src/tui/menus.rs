@@ -18,7 +18,7 @@ use crate::{
     fixes::Fix,
     framework::{Cycle, Point, WaitAnswer},
     model::{Node, Pod, Text},
-    scenario::{Goal, Scenario, WhatIf},
+    scenario::{Goal, Scenario, WhatIf, has_autoscaler},
     words,
 };
 
@@ -92,11 +92,15 @@ pub fn what_if(state: &State, selected: Option<&Arc<Fix>>) -> Command {
         answer.node.as_ref().or(nearest)
     });
     let node = state.node.as_ref().or(own).map_or("", Text::as_str);
-    let help = "A node's name, or a label selector such as topology.kubernetes.io/zone=a.";
+    let help =
+        "A node's name, pool/NAME, or a label selector such as topology.kubernetes.io/zone=a.";
     let drain = Command::prompt(Purpose::NodesToDrain, "Drain", help, node);
     let cordon = Command::prompt(Purpose::NodesToCordon, "Cordon", help, node);
-    let help = "A node's name or a label selector, and after a colon how many.";
-    let add = Command::prompt(Purpose::NodesToAdd, "Add nodes like", help, format!("{node}:1"));
+    let lose = Command::prompt(Purpose::NodesToRemove, "Lose", help, node);
+    let help_to_add =
+        "A node's name, pool/NAME or a label selector, and after a colon how many, or auto.";
+    let add =
+        Command::prompt(Purpose::NodesToAdd, "Add nodes like", help_to_add, format!("{node}:1"));
     let help = "A file or a folder. Nothing is applied.";
     let apply = Command::prompt(Purpose::ManifestPath, "Apply a manifest", help, "");
     let always = [
@@ -104,8 +108,22 @@ pub fn what_if(state: &State, selected: Option<&Arc<Fix>>) -> Command {
         MenuItem::new("Cordon nodes", "keep new pods off them", cordon),
         MenuItem::new("Add nodes", "like one that exists", add),
         MenuItem::new("Apply a manifest", "does it fit?", apply),
+        MenuItem::new("Lose nodes", "at once, with no eviction", lose),
     ];
-    Command::menu("What if", fix.into_iter().chain(scale).chain(always))
+    let cluster = cluster(state);
+    let pool = cluster.node_named(&node.into()).and_then(|it| it.node.pool());
+    let fewest = pool.map(|pool| {
+        let prompt =
+            Command::prompt(Purpose::NodesToAdd, "Grow", help_to_add, format!("pool/{pool}:auto"));
+        MenuItem::new("Grow a pool", "how few nodes place every pod?", prompt)
+    });
+    let is_off = !state.choices().what_ifs.contains(&WhatIf::Autoscale);
+    let autoscale = (is_off && has_autoscaler(&cluster)).then(|| {
+        let command = Command::ShowTab(Tab::Fixes).then(Command::what_if(WhatIf::Autoscale));
+        MenuItem::new("Autoscale", "add the nodes that the autoscaler would", command)
+    });
+    let items = fix.into_iter().chain(scale).chain(always).chain(fewest).chain(autoscale);
+    Command::menu("What if", items)
 }
 
 /// Offers the edits as a KubeSchedulerConfiguration, or as flags.

@@ -58,8 +58,10 @@ pub fn submit(state: &State, purpose: &Purpose, text: &str) -> Result<Command, S
         Purpose::NodesToAdd => {
             let nodes: NewNodes = parse(text)?;
             existing(nodes.like.clone())?;
-            Command::what_if(WhatIf::AddNode(nodes))
+            let what_if = WhatIf::AddNode(nodes);
+            if what_if.grows() { with_result(what_if) } else { Command::what_if(what_if) }
         }
+        Purpose::NodesToRemove => with_result(WhatIf::RemoveNode(existing(parse(text)?)?)),
         Purpose::EditedPod(pod) => edited_pod(state, pod, text),
     })
 }

@@ -412,7 +412,7 @@ impl App {
         let what_ifs = &self.state.choices().what_ifs;
         if let Some(scenario) = self.state.scenario().filter(|_| self.state.is_current())
             && std::mem::replace(&mut self.last_what_if_count, what_ifs.len()) < what_ifs.len()
-            && matches!(what_ifs.last(), Some(WhatIf::AddNode(_)))
+            && matches!(what_ifs.last(), Some(last @ WhatIf::AddNode(_)) if !last.grows())
         {
             let nodes = words::list(&scenario.what_if.findings.new_nodes, 3);
             self.say(Tone::Hypothetical, format!("Added {nodes}."));

@@ -31,17 +31,17 @@ pub struct NewNode {
 }
 
 /// The smallest node of the pool that holds as many of the `pods` as one can, in their order and within
-/// the pool's limits. `None` if the pool is not known to take any. How the pods spread among themselves
-/// is left to the scheduler's filters.
+/// the pool's limits. `None` if the pool is not known to take any. Of replicas that spread, it is sized
+/// for its zone's or its own share.
 pub fn new_node(cluster: &Cluster, pool: &Text, pods: &[Arc<Pod>], name: &Text) -> Option<NewNode> {
     let inventory = Inventory::of(cluster);
     let pool = inventory.pools.iter().find(|it| it.name() == pool)?;
     let (mut claim, mut request) = (None::<Plan>, Amounts::default());
     let (mut taken, mut ports, mut refused) = (Vec::new(), Vec::new(), None::<&Pod>);
     for (index, pod) in pods.iter().enumerate() {
-        if refused
-            .is_some_and(|it| it.spec == pod.spec && it.metadata.labels == pod.metadata.labels)
-        {
+        let is_replica =
+            |it: &Pod| it.spec == pod.spec && it.metadata.labels == pod.metadata.labels;
+        if refused.is_some_and(is_replica) {
             continue;
         }
         let Ok(demand) = Demand::of(cluster, pod) else { continue };
@@ -55,6 +55,17 @@ pub fn new_node(cluster: &Cluster, pool: &Text, pods: &[Arc<Pod>], name: &Text) 
             let attempt = Attempt { inventory: &inventory, pool, demand: &demand, rules, topology };
             let Verdict::Fits(own) = attempt.judge() else { return None };
             let Some(claim) = &claim else { return Some(own) };
+            let has_its_share = rules.spreads.iter().zip(topology).any(|(spread, rule)| {
+                let counts = |it: &&Arc<Pod>| topology::spread_selects(spread, pod, it);
+                let share = match own.requirements.get(rule.key).and_then(ValueSet::finite) {
+                    _ if rule.is_by_host() => usize::try_from(spread.max_skew).unwrap_or(1),
+                    Some([domain]) => rule.share(domain, pods.iter().filter(counts).count()),
+                    _ => usize::MAX,
+                };
+                counts(&pod)
+                    && taken.iter().map(|&it: &usize| &pods[it]).filter(counts).count() >= share
+            });
+            (!has_its_share).then_some(())?;
             claim.requirements.conflict(&own.requirements, |_| true).is_none().then_some(())?;
             let requirements = claim.requirements.intersection(&own.requirements);
             let types = attempt.types(&requirements, &sum, Reading::Strict).ok()?;

@@ -10,6 +10,7 @@ mod decision;
 mod demand;
 mod disruption;
 mod existing;
+pub mod growth;
 mod incoming;
 mod inventory;
 mod keys;

@@ -72,6 +72,14 @@ impl<'a> TopologyRule<'a> {
         self.fewest > 0
     }
 
+    /// How many of `waiting` replicas go to `domain`, if each goes to the emptiest.
+    pub fn share(&self, domain: &Text, waiting: usize) -> usize {
+        let lacking = |level: i64, count: &i64| usize::try_from(level - count).unwrap_or(0);
+        let Some(own) = self.counts.get(domain) else { return waiting };
+        let room = |level| self.counts.values().map(|it| lacking(level, it)).sum::<usize>();
+        (*own..).find(|&level| room(level) >= waiting).map_or(waiting, |it| lacking(it, own))
+    }
+
     /// What Karpenter may pin a new node to, out of the domains `within`. It draws lots among several.
     pub fn choices(&self, within: &ValueSet) -> Vec<ValueSet> {
         if let Some([host]) = within.finite().filter(|_| self.is_by_host()) {
@@ -158,7 +166,7 @@ pub fn rules<'a>(
     attempts.iter().map(of_attempt).collect()
 }
 
-fn spread_selects(spread: &SpreadConstraint, owner: &Pod, other: &Pod) -> bool {
+pub fn spread_selects(spread: &SpreadConstraint, owner: &Pod, other: &Pod) -> bool {
     let (own, theirs) = (&owner.metadata.labels, &other.metadata.labels);
     spread.label_selector.as_ref().is_some_and(|it| it.matches(theirs))
         && spread

@@ -17,7 +17,7 @@ use crate::{
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Batch {
-    /// `shop/deployment/web`, or `drain node-1`.
+    /// `shop/deployment/web`, `drain node-1`, `lose node-1` or `pending`.
     pub source: String,
     /// For people; it may be reworded.
     pub summary: String,

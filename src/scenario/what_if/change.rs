@@ -1,15 +1,18 @@
 //! The changes that a user can try, as they are typed and shown.
 
-use std::{fmt, str::FromStr, sync::Arc};
+use std::{collections::BTreeSet, fmt, str::FromStr, sync::Arc};
 
 use itertools::Itertools;
 
 use crate::{
+    advisors::cluster_autoscaler::NodeGroups,
     cluster::{Cluster, Controller, UnknownNode},
     controlplane::drain::DrainOptions,
     fixes::Fix,
-    model::{LabelSelector, Pod, SelectorError, Text},
+    model::{Key, LabelSelector, Pod, SelectorError, Text, karpenter::NodePool, labels},
+    scenario::scope::Scope,
     source::manifest::Manifest,
+    words,
 };
 
 /// One hypothetical change. It displays as its flag, where it has one.
@@ -29,6 +32,10 @@ pub enum WhatIf {
     /// Holds for every drain.
     DrainOptions(DrainOptions),
     AddNode(NewNodes),
+    /// The nodes are lost at once, with no eviction and no budget.
+    RemoveNode(NodeChoice),
+    /// Pods that find no node get those that the cluster's autoscaler would add.
+    Autoscale,
     Fix(Arc<Fix>),
     /// Takes the place of the pod of its name, as a pending one.
     Edit(Arc<Pod>),
@@ -45,21 +52,58 @@ pub enum Replicas {
 pub enum NodeChoice {
     Name(Text),
     Selector(LabelSelector),
+    /// A NodePool, a node group, or the value of a label that names pools.
+    Pool(Text),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct NewNodes {
     pub like: NodeChoice,
-    pub count: usize,
+    pub count: NodeCount,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum NodeCount {
+    Exactly(usize),
+    /// The fewest that place every pod in question.
+    Auto,
+}
+
+/// The pending pods that `:auto` and `--autoscale` find nodes for.
+#[derive(Clone, Debug, PartialEq)]
+pub enum PendingPods {
+    /// Unless a what-if brings or displaces pods, which then take the scope's place.
+    InScope(Scope),
+    Named(BTreeSet<Key>),
+}
+
+impl Default for PendingPods {
+    fn default() -> Self {
+        Self::InScope(Scope::default())
+    }
+}
+
+impl WhatIf {
+    /// Whether it leaves the number of new nodes open.
+    pub fn grows(&self) -> bool {
+        matches!(self, Self::Autoscale | Self::AddNode(NewNodes { count: NodeCount::Auto, .. }))
+    }
+
+    pub(super) fn has_pods(&self) -> bool {
+        matches!(
+            self,
+            Self::Apply { .. } | Self::Scale { .. } | Self::Drain(_) | Self::RemoveNode(_)
+        )
+    }
 }
 
 #[derive(Debug, thiserror::Error)]
 pub enum WhatIfError {
     #[error("expected a number of replicas or max, not {0:?}")]
     Replicas(String),
-    #[error("expected from 1 to {MOST_NEW_NODES} nodes after the colon, not {0:?}")]
+    #[error("expected from 1 to {MOST_NEW_NODES} nodes or auto after the colon, not {0:?}")]
     NodeCount(String),
-    #[error("expected a node's name, or a selector such as pool=spot")]
+    #[error("expected a node's name, pool/NAME, or a selector such as tier=spot")]
     NoNodeGiven,
     #[error(transparent)]
     Selector(#[from] SelectorError),
@@ -67,6 +111,10 @@ pub enum WhatIfError {
     Node(#[from] UnknownNode),
     #[error("no node matches the selector {0}")]
     NoNodeMatches(LabelSelector),
+    #[error("there is no pool {name:?}; {}", if .known.is_empty() { "no node shows one, so name a node or give a selector".into() } else { format!("the cluster has {}", .known) })]
+    NoSuchPool { name: String, known: String },
+    #[error("--replicas max has no end with :auto, which adds nodes for every pod; give a number")]
+    Endless,
     #[error("{0} is not in the cluster")]
     NoSuchWorkload(Controller),
     #[error("{0} runs a pod on each node, so it takes no number of replicas")]
@@ -75,10 +123,10 @@ pub enum WhatIfError {
     NotOneWorkload { manifest: String, found: String },
 }
 
-const MOST_NEW_NODES: usize = 5000;
+pub(super) const MOST_NEW_NODES: usize = 5000;
 
 impl NodeChoice {
-    /// In name order, and never none.
+    /// In name order. Only a pool can have none.
     pub fn resolve(&self, cluster: &Cluster) -> Result<Vec<Text>, WhatIfError> {
         match self {
             Self::Name(name) => Ok(vec![cluster.find_node(name)?.name.clone()]),
@@ -90,8 +138,56 @@ impl NodeChoice {
                 }
                 Ok(names)
             }
+            Self::Pool(name) => pool_nodes(name, cluster),
         }
     }
+
+    /// The zones that it stands for as a whole: those of a selector of nothing but places.
+    pub(super) fn zones(&self, cluster: &Cluster) -> Vec<Text> {
+        let places = [&labels::ZONE, &labels::BETA_ZONE, &labels::REGION, &labels::BETA_REGION];
+        let is_place = |key: &Text| {
+            places.iter().any(|it| ***it == *key)
+                || key.ends_with("/zone")
+                || key.ends_with("/zone-id")
+        };
+        match self {
+            Self::Selector(selector) if selector.requirements().all(|it| is_place(&it.key)) => {
+                let nodes = cluster.nodes().filter(|node| selector.matches(&node.labels));
+                nodes.filter_map(|it| it.node.zone()).unique().sorted().cloned().collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+}
+
+fn pool_nodes(name: &Text, cluster: &Cluster) -> Result<Vec<Text>, WhatIfError> {
+    let groups = NodeGroups::of(cluster);
+    let is_karpenters = cluster.named::<NodePool>(name).is_some();
+    let own = groups.iter().filter(|_| !is_karpenters).flat_map(|it| it.named(name)).collect_vec();
+    if !own.is_empty() {
+        return Ok(own.iter().flat_map(|it| &it.identity.nodes).sorted().cloned().collect());
+    }
+    // A NodePool's nodes have the first key, and a node group of the same name is another pool.
+    let keys = labels::POOLS.iter().chain(&labels::NODE_GROUPS);
+    for key in keys.take(if is_karpenters { 1 } else { usize::MAX }) {
+        let nodes = cluster.nodes().filter(|node| node.label(key) == Some(name));
+        let names = nodes.map(|node| node.name.clone()).sorted().collect_vec();
+        if is_karpenters || !names.is_empty() {
+            return Ok(names);
+        }
+    }
+    let mut known = pool_names(cluster);
+    let nearest = words::nearest(name, known.iter().map(Text::as_str)).map(Text::from);
+    known.sort_by_key(|it| Some(it) != nearest.as_ref());
+    Err(WhatIfError::NoSuchPool { name: name.to_string(), known: words::list(known, 8) })
+}
+
+fn pool_names(cluster: &Cluster) -> Vec<Text> {
+    let groups = NodeGroups::of(cluster);
+    let of_groups = groups.iter().flat_map(|it| &it.groups).map(|it| &it.name);
+    let of_karpenter = cluster.all::<NodePool>().map(|it| &it.metadata.name);
+    let of_nodes = cluster.nodes().filter_map(|it| it.node.pool());
+    of_groups.chain(of_karpenter).chain(of_nodes).unique().sorted().cloned().collect()
 }
 
 impl FromStr for NodeChoice {
@@ -102,6 +198,14 @@ impl FromStr for NodeChoice {
             return Ok(Self::Selector(text.parse()?));
         }
         let text = text.trim();
+        let pool = ["pool/", "nodepool/", "nodegroup/"].iter().find_map(|it| text.strip_prefix(it));
+        if let Some(pool) = pool {
+            return Text::from(pool)
+                .if_set()
+                .cloned()
+                .map(Self::Pool)
+                .ok_or(WhatIfError::NoNodeGiven);
+        }
         let name = ["node/", "nodes/", "no/"].iter().find_map(|kind| text.strip_prefix(kind));
         match name.unwrap_or(text) {
             "" => Err(WhatIfError::NoNodeGiven),
@@ -116,6 +220,8 @@ impl FromStr for NewNodes {
     fn from_str(text: &str) -> Result<Self, WhatIfError> {
         let (like, count) = text.rsplit_once(':').unwrap_or((text, "1"));
         let parsed = count.trim().parse().ok().filter(|it| (1..=MOST_NEW_NODES).contains(it));
+        let auto = count.trim().eq_ignore_ascii_case("auto").then_some(NodeCount::Auto);
+        let parsed = parsed.map(NodeCount::Exactly).or(auto);
         let count = parsed.ok_or_else(|| WhatIfError::NodeCount(count.to_owned()))?;
         Ok(Self { like: like.parse()?, count })
     }
@@ -146,6 +252,7 @@ impl fmt::Display for NodeChoice {
         match self {
             Self::Name(name) => name.fmt(out),
             Self::Selector(selector) => selector.fmt(out),
+            Self::Pool(name) => write!(out, "pool/{name}"),
         }
     }
 }
@@ -164,8 +271,13 @@ impl fmt::Display for WhatIf {
                 let flags = [("--force", force), ("--delete-emptydir-data", delete_emptydir_data)];
                 flags.iter().filter(|(_, is_on)| **is_on).map(|(flag, _)| flag).format(" ").fmt(out)
             }
-            Self::AddNode(NewNodes { like, count: 1 }) => write!(out, "--add-node {like}"),
-            Self::AddNode(NewNodes { like, count }) => write!(out, "--add-node {like}:{count}"),
+            Self::AddNode(NewNodes { like, count }) => match count {
+                NodeCount::Exactly(1) => write!(out, "--add-node {like}"),
+                NodeCount::Exactly(count) => write!(out, "--add-node {like}:{count}"),
+                NodeCount::Auto => write!(out, "--add-node {like}:auto"),
+            },
+            Self::RemoveNode(nodes) => write!(out, "--remove-node {nodes}"),
+            Self::Autoscale => out.write_str("--autoscale"),
             Self::Fix(fix) => write!(out, "fix: {}", fix.summary),
             Self::Edit(pod) => write!(out, "edited {} (never applied)", pod.key()),
         }

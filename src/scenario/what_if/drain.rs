@@ -9,15 +9,12 @@ use serde::Serialize;
 
 use super::{
     batch::{Batch, DrainOutcome},
+    displaced::Displaced,
     dry_run::DryRun,
 };
 use crate::{
     cluster::Cluster,
-    controlplane::{
-        admission::quota,
-        drain::{BudgetDemand, DrainOptions, DrainPlan, DrainRefusal, NoReplacement, replacement},
-        renew_claims,
-    },
+    controlplane::drain::{BudgetDemand, DrainOptions, DrainPlan, DrainRefusal, NoReplacement},
     framework::Outcome,
     model::{Key, Kind, Pod, Text},
     words,
@@ -43,10 +40,7 @@ pub(super) type SpentDisruptions = BTreeMap<Key, usize>;
 
 pub(super) struct Drain {
     plan: DrainPlan,
-    /// The replacements that have no node yet, under the names of the evicted pods.
-    waiting: Vec<Arc<Pod>>,
-    unreplaced: Vec<(Key, NoReplacement)>,
-    batch: Batch,
+    pub pods: Displaced,
 }
 
 impl Drain {
@@ -71,42 +65,8 @@ impl Drain {
         plan.evicted.sort_by(|a, b| {
             is_held(a).cmp(&is_held(b)).then_with(|| run.scheduler.queue_order(a, b))
         });
-        for pod in &plan.evicted {
-            quota::release(&mut run.cluster, pod);
-            run.cluster.evict(&pod.key());
-        }
-        let (mut waiting, mut unreplaced) = (Vec::new(), Vec::new());
-        for old in plan.evicted.iter().filter(|pod| !pod.metadata.is_terminating()) {
-            match replacement(before, &mut run.cluster, old) {
-                Ok(mut pod) => {
-                    renew_claims(&mut run.cluster, &mut pod, &mut run.claims);
-                    waiting.push(Arc::new(pod));
-                }
-                Err(cause) => unreplaced.push((old.key(), cause)),
-            }
-        }
         // Whoever gives --force accepts the loss of the pods that have no controller.
-        let lost = unreplaced.iter().filter(|(_, it)| *it != NoReplacement::NoController).count();
-        let mut batch = Batch::new(source, Some(waiting.len() + lost));
-        if lost > 0 {
-            batch.record(Outcome::Unschedulable);
-        }
-        Self { plan, waiting, unreplaced, batch }
-    }
-
-    /// Tries each pod that has no node yet, and says whether any found one.
-    pub fn advance(&mut self, run: &mut DryRun<'_>) -> bool {
-        let (before, scheduler) = (self.waiting.len(), run.scheduler);
-        let mut failed_shapes = HashSet::default();
-        self.waiting.retain(|pod| {
-            let shape = scheduler.filter_shape(pod);
-            let is_placed = !run.is_at_limit()
-                && !failed_shapes.contains(&shape)
-                && run.place(pod, &mut self.batch);
-            failed_shapes.extend((!is_placed).then_some(shape));
-            !is_placed
-        });
-        self.waiting.len() < before
+        Self { pods: Displaced::replacing(source, &plan.evicted, true, before, run), plan }
     }
 
     pub fn finish(
@@ -114,36 +74,25 @@ impl Drain {
         spent: &mut SpentDisruptions,
         run: &mut DryRun<'_>,
     ) -> (Batch, Vec<Objection>) {
-        self.batch.cut_short = run.is_at_limit() && !self.waiting.is_empty();
-        if self.batch.cut_short {
-            self.batch.record(Outcome::Unknown);
-        } else {
-            run.leave_pending(&self.waiting, &mut self.batch);
-        }
+        run.leave_pending(&self.pods.waiting, &mut self.pods.batch);
         let objections = self.objections(spent);
         let (outcome, headline) = self.outcome(&objections);
-        self.batch.drain = Some(outcome);
-        self.batch.record(match outcome {
+        self.pods.batch.drain = Some(outcome);
+        self.pods.batch.record(match outcome {
             DrainOutcome::Finishes => Outcome::Schedulable,
             DrainOutcome::Unknown => Outcome::Unknown,
             DrainOutcome::Hangs | DrainOutcome::Refuses => Outcome::Unschedulable,
         });
-        let stranded = (!self.batch.stranded.is_empty()).then(|| {
-            let fate = if self.batch.outcome == Outcome::Unknown {
-                "could not be judged"
-            } else {
-                "would be stranded"
-            };
-            format!("{} {fate}.", self.batch.stranded.len())
-        });
-        let mut remarks =
-            stranded.into_iter().chain(self.unreplaced_remarks(outcome)).collect_vec();
+        let is_bare_refused = self.plan.refused.contains_key(&DrainRefusal::NoController);
+        let of_named = "would start on the drained node again, which nodeName names";
+        let mut remarks = self.pods.remarks(!is_bare_refused, of_named);
         let is_unopposed = outcome == DrainOutcome::Finishes && !self.plan.evicted.is_empty();
         if is_unopposed && run.cluster.may_lack(Kind::PodDisruptionBudget) {
             remarks.push("The dump has no poddisruptionbudgets, so none is counted.".to_owned());
         }
-        self.batch.summarize(headline, " elsewhere", remarks);
-        (self.batch, objections)
+        let place = run.place_of(&self.pods.batch, " elsewhere");
+        self.pods.batch.summarize(headline, &place, remarks);
+        (self.pods.batch, objections)
     }
 
     /// How it ends, and unless it finishes a sentence that says why.
@@ -170,8 +119,8 @@ impl Drain {
         let blockers = objections.iter().filter(|it| it.blocks).collect_vec();
         let budgets = words::list(blockers.iter().map(|it| &it.budget), 3);
         let plural = if blockers.len() > 1 { "s" } else { "" };
-        let is_certain =
-            self.batch.outcome != Outcome::Unknown || blockers.iter().any(|it| it.allowed == 0);
+        let is_certain = self.pods.batch.outcome != Outcome::Unknown
+            || blockers.iter().any(|it| it.allowed == 0);
         let (outcome, sentence) = if !refusals.is_empty() {
             (DrainOutcome::Refuses, refusals)
         } else if !blockers.is_empty() && is_certain {
@@ -196,45 +145,10 @@ impl Drain {
         (outcome, Some(sentence))
     }
 
-    fn unreplaced_remarks(&self, outcome: DrainOutcome) -> Vec<String> {
-        const MOST: usize = 3;
-        let mut by_cause = Vec::<(&NoReplacement, Vec<&Key>)>::new();
-        for (pod, cause) in &self.unreplaced {
-            match by_cause.iter().position(|(known, _)| *known == cause) {
-                Some(index) => by_cause[index].1.push(pod),
-                None if by_cause.len() < MOST => by_cause.push((cause, vec![pod])),
-                None => {}
-            }
-        }
-        let remarks = by_cause.into_iter().filter_map(|(cause, pods)| {
-            let pods = words::list(pods, MOST);
-            Some(match cause {
-                // The refusal has named them.
-                NoReplacement::NoController
-                    if outcome == DrainOutcome::Refuses
-                        && self.plan.refused.contains_key(&DrainRefusal::NoController) =>
-                {
-                    return None;
-                }
-                NoReplacement::NoController => format!("No controller would re-create {pods}."),
-                NoReplacement::ReturnsToNode => {
-                    format!("{pods} would start on the drained node again, which nodeName names.")
-                }
-                NoReplacement::WaitsFor(earlier) => {
-                    format!("{pods} would not be re-created until {earlier} is ready.")
-                }
-                NoReplacement::Refused(refusal) => {
-                    format!("The API server would refuse to re-create {pods}: {refusal}.")
-                }
-            })
-        });
-        remarks.collect()
-    }
-
     fn objections(&self, spent: &mut SpentDisruptions) -> Vec<Objection> {
         let unreplaced =
-            self.unreplaced.iter().filter(|(_, it)| *it != NoReplacement::ReturnsToNode);
-        let lost: HashSet<_> = (self.waiting.iter().map(|pod| pod.key()))
+            self.pods.unreplaced.iter().filter(|(_, it)| *it != NoReplacement::ReturnsToNode);
+        let lost: HashSet<_> = (self.pods.waiting.iter().map(|pod| pod.key()))
             .chain(unreplaced.map(|(pod, _)| pod.clone()))
             .collect();
         let objections = self.plan.demands.values().filter_map(|demand| {

@@ -2,11 +2,16 @@
 
 use std::sync::Arc;
 
-use super::batch::Batch;
+use indexmap::IndexMap;
+
+use super::{
+    batch::Batch,
+    growth::{grower::Grower, report::count_by_pool, request::NoNode, template::Origin},
+};
 use crate::{
     cluster::Cluster,
     controlplane::{Claims, kubelet::KubeletRejection},
-    framework::{Decisions, Inspector, Outcome, Scheduler, fit_error},
+    framework::{Decisions, Filters, Inspector, Outcome, Sampled, Sampler, Scheduler, fit_error},
     insight::Diagnosis,
     model::{Pod, PreemptionPolicy, Text},
     simulation::Simulation,
@@ -29,6 +34,18 @@ pub(super) struct DryRun<'a> {
     pub pods: Vec<WhatIfPod>,
     /// How many pods were placed and are not among `pods`.
     pub unlisted: usize,
+    pub grower: Grower,
+    /// The pods that found no node and got no new one, by cause.
+    pub left_out: IndexMap<NoNode, Vec<String>>,
+    /// Every pod that the scheduler placed.
+    pub placed: Vec<Arc<Pod>>,
+    pub may_preempt: bool,
+    /// In checks of a node, roughly.
+    pub work: usize,
+    sampler: Sampler,
+    /// No pod on a node has a lower one. It is looked up when first needed.
+    lowest_priority: Option<i32>,
+    cycles_left: usize,
     turns_left: usize,
     most_listed: usize,
 }
@@ -37,24 +54,42 @@ impl<'a> DryRun<'a> {
     pub fn new(scheduler: &'a Scheduler, cluster: Cluster) -> Self {
         // The time of a turn and the memory of a listed pod's fork grow with the nodes.
         let nodes = cluster.nodes().len().max(1);
+        let most_listed = (500_000 / nodes).clamp(100, 2_000);
         Self {
             scheduler,
             cluster,
             claims: Claims::default(),
             pods: Vec::new(),
             unlisted: 0,
+            grower: Grower::default(),
+            left_out: IndexMap::new(),
+            placed: Vec::new(),
+            may_preempt: true,
+            work: 0,
+            sampler: Sampler::default(),
+            lowest_priority: None,
+            cycles_left: 2 * most_listed,
             turns_left: (25_000_000 / nodes).clamp(5_000, 50_000),
-            most_listed: (500_000 / nodes).clamp(100, 2_000),
+            most_listed,
         }
+    }
+
+    /// Has ties fall by lot, as in the real scheduler.
+    pub fn draw_lots(&mut self, seed: u64) {
+        (self.sampler.lots, self.cycles_left) = (Some(fastrand::Rng::with_seed(seed)), 0);
+    }
+
+    /// For a workload's new pods, of which there may be no end.
+    pub fn spend_turn(&mut self) {
+        self.turns_left = self.turns_left.saturating_sub(1);
     }
 
     pub fn is_at_limit(&self) -> bool {
         self.turns_left == 0
     }
 
-    /// Whether the pod found a node. If not, nothing has changed.
+    /// Whether the pod found a node, which may be a new one.
     pub fn place(&mut self, pod: &Arc<Pod>, batch: &mut Batch) -> bool {
-        self.turns_left = self.turns_left.saturating_sub(1);
         if pod.is_placed() {
             let is_admitted = KubeletRejection::of(&self.cluster, pod).is_none();
             if is_admitted {
@@ -63,9 +98,40 @@ impl<'a> DryRun<'a> {
             }
             return is_admitted;
         }
+        let mut is_placed = self.schedule(pod, batch);
+        let nodes = self.grower.added.len();
+        // A node that was on its way may not do. Once one was added for the pod, no other would.
+        while !is_placed
+            && self.grower.added.len() == nodes
+            && self.grower.grow(self.scheduler, &mut self.cluster, pod)
+        {
+            self.work += self.cluster.nodes().len();
+            self.sampler.start = self.cluster.nodes().len().saturating_sub(1);
+            is_placed = self.schedule(pod, batch);
+        }
+        if is_placed {
+            self.grower.note_placed(pod);
+            self.placed.push(pod.clone());
+            self.lowest_priority = self.lowest_priority.map(|it| it.min(pod.priority()));
+        }
+        is_placed
+    }
+
+    /// By a whole cycle while pods are listed, and then on a sample of the nodes.
+    fn schedule(&mut self, pod: &Arc<Pod>, batch: &mut Batch) -> bool {
+        /// What a pod costs beside its nodes.
+        const OVERHEAD: usize = 60;
+        let is_listed = self.cycles_left > 0 && self.pods.len() < self.most_listed;
+        let nodes = self.cluster.nodes().len();
+        self.work += OVERHEAD + if is_listed { nodes } else { nodes.min(2 * Sampler::FEW_NODES) };
+        if !is_listed && let Some(is_placed) = self.schedule_on_sample(pod, batch) {
+            return is_placed;
+        }
+        self.cycles_left = self.cycles_left.saturating_sub(1);
         let mut simulation =
             Simulation::in_order(self.scheduler.clone(), self.cluster.clone(), [pod.clone()]);
-        let Some(turn) = simulation.next_turn() else { return false };
+        let turn = simulation.next_turn().filter(|it| self.may_preempt || it.retries.is_empty());
+        let Some(turn) = turn else { return false };
         let Some(node) = turn.node() else { return false };
         batch.count(&self.cluster, node, 1);
         batch.record(turn.first.sure_outcome());
@@ -74,12 +140,52 @@ impl<'a> DryRun<'a> {
         batch.preempted.extend(victims.map(|victim| victim.pod.key().to_string()));
 
         let before = std::mem::replace(&mut self.cluster, simulation.cluster().clone());
-        if self.pods.len() < self.most_listed {
+        if is_listed {
             self.pods.push(WhatIfPod { pod: pod.clone(), before, node: Some(node.clone()) });
         } else {
             self.unlisted += 1;
         }
         true
+    }
+
+    /// Changes the cluster in place. `None` where it takes a whole cycle.
+    fn schedule_on_sample(&mut self, pod: &Pod, batch: &mut Batch) -> Option<bool> {
+        let cluster = &mut self.cluster;
+        let lowest = *self.lowest_priority.get_or_insert_with(|| {
+            let least = cluster.nodes().filter_map(|node| node.residents().last());
+            least.map(|it| it.importance.priority()).min().unwrap_or(i32::MAX)
+        });
+        let may_preempt = self.may_preempt && lowest < pod.priority();
+        loop {
+            let sampled =
+                Filters::new(self.scheduler, cluster, pod)?.sample(&mut self.sampler, may_preempt);
+            match sampled {
+                Sampled::Placed { node, changes } => {
+                    changes.into_iter().for_each(|change| cluster.apply(change));
+                    batch.count(cluster, &node, 1);
+                    self.unlisted += 1;
+                    return Some(true);
+                }
+                Sampled::Preempts(victims) if !victims.is_empty() => {
+                    victims.iter().for_each(|victim| cluster.evict(victim));
+                    batch.record(Outcome::Preempts);
+                    batch.preempted.extend(victims.iter().map(ToString::to_string));
+                }
+                Sampled::NoNode => return Some(false),
+                Sampled::Preempts(_) | Sampled::Undecided => return None,
+            }
+        }
+    }
+
+    /// `place`, and then the nodes of `:auto` and of autoscalers that the batch's pods are on.
+    pub fn place_of(&self, batch: &Batch, place: &str) -> String {
+        let used = self.grower.added.iter().filter(|node| {
+            node.origin != Origin::Count && batch.nodes.contains_key(node.name.as_str())
+        });
+        match count_by_pool(used) {
+            none if none.is_empty() => place.to_owned(),
+            nodes => format!("{place}, with {nodes}"),
+        }
     }
 
     /// Whether pods are placed that nobody will see one by one.
@@ -129,7 +235,25 @@ impl<'a> DryRun<'a> {
                 continue;
             }
             self.cluster.put(Pod::clone(pod));
-            if index >= self.most_listed {
+            let refusal = self.grower.refusal(pod).filter(|it| !it.sentence.is_empty()).cloned();
+            let may_get_node = refusal.as_ref().is_some_and(|it| !it.is_certain);
+            if let Some(refusal) = refusal {
+                self.left_out.entry(refusal).or_default().push(pod.key().to_string());
+            }
+            // Until a pod is known to be stuck, each shape may be the first that is.
+            let is_listed = index < self.most_listed;
+            let is_open = batch.outcome >= Outcome::Unknown && !may_get_node;
+            if (is_listed || is_open) && shapes.insert(self.scheduler.filter_shape(pod)) {
+                let cycle = self.scheduler.run(&self.cluster, pod, &Decisions::default());
+                self.work += self.cluster.nodes().len();
+                // A pod that was given up on at the limit of work may well fit.
+                batch.record(match cycle.outcome() {
+                    Outcome::Unschedulable if may_get_node => Outcome::Unknown,
+                    outcome => outcome.min(Outcome::Unknown),
+                });
+                batch.stopped_by.get_or_insert_with(|| Diagnosis::of(&cycle).summary);
+            }
+            if !is_listed {
                 self.unlisted += 1;
                 continue;
             }
@@ -138,13 +262,6 @@ impl<'a> DryRun<'a> {
                 before: self.cluster.clone(),
                 node: None,
             });
-            if shapes.insert(self.scheduler.filter_shape(pod)) {
-                let cycle = self.scheduler.run(&self.cluster, pod, &Decisions::default());
-                // A pod that was given up on at the limit of work may well fit.
-                let outcome = cycle.outcome().min(Outcome::Unknown);
-                batch.record(outcome);
-                batch.stopped_by.get_or_insert_with(|| Diagnosis::of(&cycle).summary);
-            }
         }
     }
 

@@ -24,6 +24,8 @@ use crate::{
 
 /// Of a workload's pods that find no node, how many are made.
 const MOST_WAITING: usize = 100;
+/// Of those that are yet to be made, how many ask for new nodes in one round.
+const MOST_EXPECTED: usize = 10_000;
 
 /// A pod that has been made and has no node.
 struct Waiting {
@@ -182,7 +184,20 @@ impl Rollout {
         }
     }
 
+    /// The pods that wait, with how many more like each its controller would make by now.
+    pub fn backlog(&self, cluster: &Cluster) -> Vec<(Arc<Pod>, usize)> {
+        let mut pods = self.waiting.iter().map(|it| (it.pod.clone(), 1)).collect_vec();
+        if let Some((pod, count)) = pods.last_mut().filter(|_| self.factory.kind().has_alike_pods())
+        {
+            let unmade = self.wanted().saturating_sub(self.batch.placed + self.waiting.len());
+            let allowed = quota::room(cluster, pod).map_or(usize::MAX, |(_, more)| more);
+            *count += unmade.min(self.headroom()).min(allowed).min(MOST_EXPECTED);
+        }
+        pods
+    }
+
     fn place(&mut self, new: Waiting, run: &mut DryRun<'_>) {
+        run.spend_turn();
         if !run.place(&new.pod, &mut self.batch) {
             self.waiting.push(new);
         } else if let Some(old) = new.replaces {
@@ -261,7 +276,10 @@ impl Rollout {
 
         let Self { mut batch, plan, factory, .. } = self;
         match batch.wanted {
-            None if batch.placed > 0 => batch.outcome = Outcome::Schedulable,
+            None if batch.placed > 0 => {
+                batch.cut_short |= batch.outcome == Outcome::Unknown && run.grower.can_grow();
+                batch.outcome = Outcome::Schedulable;
+            }
             _ if batch.cut_short => batch.record(Outcome::Unknown),
             _ => {}
         }
@@ -309,7 +327,7 @@ impl Rollout {
         } else if batch.outcome == Outcome::Unknown && !batch.stranded.is_empty() {
             headline = headline.or(Some("Cannot tell. For certain:".into()));
         }
-        batch.summarize(headline, "", remarks);
+        batch.summarize(headline, &run.place_of(&batch, ""), remarks);
         (batch, shortfall)
     }
 }

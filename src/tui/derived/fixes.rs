@@ -7,7 +7,7 @@ use crate::{
     explain::Explanation,
     fixes::Fix,
     framework::Evidence,
-    scenario::{Batch, Objection},
+    scenario::{Batch, Growth, Objection},
     tui::{
         theme::Tone,
         widgets::{Cursor, Page},
@@ -40,7 +40,12 @@ impl FixRows {
         let findings = &scenario.what_if.findings;
         let fixes = answer.fixes().iter().cloned().map(fix_row);
         let batches = findings.batches.iter().map(batch_row);
-        Self(batches.chain(findings.objections.iter().map(objection_row)).chain(fixes).collect())
+        let objections = findings.objections.iter().map(objection_row);
+        let growth = findings.growth.iter().filter(|it| !it.summary.is_empty()).map(growth_row);
+        let forecast = findings.with_autoscale.iter();
+        let forecast =
+            forecast.map(|it| what_if_row("nodes", "--autoscale", &it.summary, Vec::new()));
+        Self(batches.chain(objections).chain(growth).chain(forecast).chain(fixes).collect())
     }
 }
 
@@ -76,13 +81,20 @@ fn fix_row(fix: Fix) -> Row {
 }
 
 fn batch_row(batch: &Batch) -> Row {
-    let mut evidence = Evidence::new(&batch.summary);
-    for (label, text) in batch.details() {
+    what_if_row("what-if", &batch.source, &batch.summary, batch.details())
+}
+
+fn growth_row(growth: &Growth) -> Row {
+    what_if_row("nodes", "New nodes", &growth.summary, growth.details())
+}
+
+fn what_if_row(kind: &str, title: &str, summary: &str, details: Vec<(&str, String)>) -> Row {
+    let mut evidence = Evidence::new(summary);
+    for (label, text) in details {
         evidence.fact(label, text);
     }
-    let page = Page::new(&batch.source).evidence(evidence);
-    let (kind, summary) = ("what-if".to_owned(), batch.summary.clone());
-    Row { kind, tone: Tone::Hypothetical, summary, page, fix: None }
+    let page = Page::new(title).evidence(evidence);
+    Row { kind: kind.into(), tone: Tone::Hypothetical, summary: summary.into(), page, fix: None }
 }
 
 fn objection_row(objection: &Objection) -> Row {

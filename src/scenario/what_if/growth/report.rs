@@ -1,0 +1,198 @@
+//! The nodes that a what-if added, counted and put in words.
+
+use indexmap::IndexMap;
+use itertools::Itertools;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::{
+    fewest::Fewest,
+    grower::Grower,
+    pool::passed_limits,
+    request::NoNode,
+    template::{NewNode, Origin},
+};
+use crate::{cluster::Cluster, framework::Outcome, model::Text, words};
+
+/// The nodes that `--add-node` and `--autoscale` added.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Growth {
+    /// For people; it may be reworded.
+    pub summary: String,
+    /// By pool, zone and kind.
+    pub nodes: Vec<NodeTally>,
+    /// With `:auto`, whether it is proved that no fewer will do. Otherwise null.
+    pub fewest: Option<bool>,
+    /// With `:auto`, the count below which it is proved that none will do. Otherwise null.
+    pub at_least: Option<usize>,
+    /// The pods for which no node could be added.
+    pub left_out: Vec<LeftOut>,
+    /// The maximums and limits that the new nodes pass. For people; they may be reworded.
+    pub over_limit: Vec<String>,
+}
+
+/// New nodes of one kind.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct NodeTally {
+    /// Null for copies of a node that was named or selected.
+    pub pool: Option<String>,
+    pub zone: Option<String>,
+    pub instance_type: Option<String>,
+    /// The node that they are copies of. Null for those that Karpenter sizes.
+    pub like: Option<String>,
+    pub count: usize,
+    pub names: Vec<String>,
+}
+
+/// Pods that get no new node, for one reason.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+pub struct LeftOut {
+    pub pods: Vec<String>,
+    /// For people; it may be reworded.
+    pub why: String,
+    /// False where whynode cannot tell whether a node would take them.
+    pub certain: bool,
+}
+
+/// What the same what-ifs would come to with `--autoscale`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+pub struct Forecast {
+    /// The worst outcome of its batches.
+    pub outcome: Outcome,
+    /// For people; it may be reworded.
+    pub summary: String,
+    pub nodes: Vec<NodeTally>,
+}
+
+/// `3 new nodes in general`, or `2 new nodes in general and 1 in gpu`.
+pub fn count_by_pool<'a>(nodes: impl IntoIterator<Item = &'a NewNode>) -> String {
+    let titles = nodes.into_iter().map(|it| it.template.title()).sorted().dedup_with_count();
+    let parts = titles.enumerate().map(|(index, (count, title))| match index {
+        0 => format!("{} {title}", words::count(count, "new node")),
+        _ => format!("{count} {title}"),
+    });
+    words::list(parts, 4)
+}
+
+impl Growth {
+    pub(in super::super) fn new(
+        grower: &Grower,
+        fewest: Option<&Fewest>,
+        left_out: &IndexMap<NoNode, Vec<String>>,
+        cluster: &Cluster,
+    ) -> Self {
+        let of = |origin| grower.added.iter().filter(move |it| it.origin == origin);
+        let named = grower.added.iter().filter(|it| it.origin != Origin::Autoscaler);
+        let pools = named.filter_map(|it| it.template.pool.as_ref()).unique();
+        let (auto, autoscaled) = (of(Origin::Auto).count(), of(Origin::Autoscaler).count());
+        let is_sure = left_out.keys().all(|it| it.is_certain);
+        let is_fewest = fewest.map(|it| it.at_least >= auto && !it.is_fragile && is_sure);
+        let mut sentences = Vec::new();
+        if of(Origin::Count).next().is_some() {
+            sentences.push(format!("With {}.", count_by_pool(of(Origin::Count))));
+        }
+        if let Some(fewest) = fewest.filter(|_| auto > 0) {
+            let nodes = count_by_pool(of(Origin::Auto));
+            let aim = if left_out.is_empty() { "" } else { " for the pods that they can take" };
+            sentences.push(match is_fewest {
+                Some(true) => format!("The fewest{aim}: {nodes}."),
+                _ if fewest.at_least >= auto => format!("Enough{aim}: {nodes}."),
+                _ => format!(
+                    "Enough{aim}: {nodes}. That is not proved to be the fewest, which is {} or more.",
+                    fewest.at_least
+                ),
+            });
+            sentences.extend((fewest.tightest < auto).then(|| {
+                format!(
+                    "Packed tightly, {} would do, but the scheduler may not pack them so.",
+                    fewest.tightest
+                )
+            }));
+        }
+        if fewest.is_some_and(|it| it.is_fragile) {
+            sentences.push("How the scheduler's ties fall decides whether every pod fits.".into());
+        }
+        if autoscaled > 0 {
+            sentences.push(format!(
+                "Autoscaling would bring {}.",
+                count_by_pool(of(Origin::Autoscaler))
+            ));
+        } else if auto == 0 && grower.can_grow() {
+            let fate = if left_out.is_empty() { "needed" } else { "added" };
+            sentences.push(format!("No new node is {fate}."));
+        }
+        let left_out = left_out.iter().map(|(why, pods)| LeftOut {
+            pods: pods.clone(),
+            why: why.sentence.clone(),
+            certain: why.is_certain,
+        });
+        Self {
+            summary: sentences.join(" "),
+            nodes: tally(&grower.added),
+            fewest: is_fewest,
+            at_least: fewest.map(|it| it.at_least),
+            left_out: left_out.collect(),
+            over_limit: pools.flat_map(|pool| passed_limits(cluster, pool)).collect(),
+        }
+    }
+
+    /// What there is to say beneath the summary, each under a label.
+    pub fn details(&self) -> Vec<(&'static str, String)> {
+        const MOST: usize = 8;
+        let kinds = self.nodes.iter().map(|it| {
+            let kind = it.instance_type.as_ref().or(it.pool.as_ref()).or(it.like.as_ref());
+            let zone = it.zone.as_ref().map(|zone| format!(" in {zone}")).unwrap_or_default();
+            format!("{} × {}{zone}", it.count, kind.map_or("node", String::as_str))
+        });
+        let names = self.nodes.iter().flat_map(|it| &it.names);
+        let left_out = self
+            .left_out
+            .iter()
+            .take(MOST / 2)
+            .map(|it| ("No new node", format!("for {}. {}", words::list(&it.pods, 3), it.why)));
+        let lines = [("Kinds", words::list(kinds, MOST)), ("Names", words::list(names, MOST / 2))];
+        let over_limit = self.over_limit.iter().map(|it| ("Over the limit", it.clone()));
+        lines.into_iter().filter(|it| !it.1.is_empty()).chain(over_limit).chain(left_out).collect()
+    }
+}
+
+impl Forecast {
+    pub(in super::super) fn new(
+        outcome: Outcome,
+        added: &[NewNode],
+        left_out: &IndexMap<NoNode, Vec<String>>,
+    ) -> Self {
+        let added =
+            added.iter().filter(|it| it.origin == Origin::Autoscaler).cloned().collect_vec();
+        let with = if added.is_empty() {
+            String::new()
+        } else {
+            format!(", with {}", count_by_pool(&added))
+        };
+        let why = left_out.keys().min_by_key(|it| it.is_certain == (outcome == Outcome::Unknown));
+        let summary = match (outcome, why) {
+            (Outcome::Schedulable, _) => format!("With --autoscale it fits{with}."),
+            (Outcome::Unknown, None) => format!("With --autoscale it may fit{with}."),
+            (Outcome::Unknown, Some(left)) => {
+                format!("With --autoscale it may fit. {}", left.sentence)
+            }
+            (_, None) => format!("With --autoscale it still fails{with}."),
+            (_, Some(left)) => format!("With --autoscale it still fails{with}. {}", left.sentence),
+        };
+        Self { outcome, summary, nodes: tally(&added) }
+    }
+}
+
+fn tally(nodes: &[NewNode]) -> Vec<NodeTally> {
+    let kinds = nodes.iter().into_group_map_by(|NewNode { template: it, .. }| {
+        [it.pool.as_ref(), it.zone(), it.instance_type(), it.like.as_ref()]
+    });
+    let tallies = kinds.into_iter().sorted_by_key(|(kind, _)| *kind).map(|(kind, nodes)| {
+        let [pool, zone, instance_type, like] = kind.map(|it| it.map(Text::to_string));
+        let names = nodes.iter().map(|it| it.name.to_string()).collect();
+        NodeTally { pool, zone, instance_type, like, count: nodes.len(), names }
+    });
+    tallies.collect()
+}

@@ -24,6 +24,7 @@ mod volumes;
 
 pub use self::{
     advisor::{Advice, AdvisorContext},
+    autoscaling::Clock,
     cause::{Basis, Cause, ObjectName, Stage},
     provisioning::{Autoscaler, PoolReport, PoolVerdict, Provisioning, ProvisioningOutcome},
     queue_decision::QueueDecision,

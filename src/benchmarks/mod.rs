@@ -4,6 +4,7 @@
 
 mod karpenter;
 mod large_cluster;
+mod what_if;
 
 use std::sync::{Arc, LazyLock};
 

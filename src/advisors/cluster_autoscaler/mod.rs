@@ -19,6 +19,5 @@ mod view;
 pub use self::{
     advisor::ClusterAutoscaler,
     groups::{NodeGroup, NodeGroups, with_group_identities},
-    limits::Closed,
-    template::Template,
+    standing::{absence, other_groups, without_looking},
 };

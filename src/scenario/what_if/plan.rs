@@ -140,8 +140,9 @@ impl<'a> Plan<'a> {
         let Steps { run, batches, .. } =
             self.steps(pools, setup).take(self.what_ifs, self.pending)?;
         let missing = batches.iter().map(|it| it.wanted.unwrap_or(0).saturating_sub(it.placed));
+        let work = OVERHEAD + run.work + run.cluster.nodes().len();
         Ok(Trial {
-            work: OVERHEAD + run.work + run.cluster.nodes().len(),
+            work,
             missing: missing.sum(),
             cluster: run.cluster,
             placed: run.placed,

@@ -1,6 +1,6 @@
 //! The node that the cluster's own autoscalers add for a pod, within their limits.
 
-use std::{cmp::Reverse, sync::Arc};
+use std::{cell::OnceCell, cmp::Reverse, sync::Arc};
 
 use itertools::Itertools;
 
@@ -11,8 +11,8 @@ use super::{
 };
 use crate::{
     advisors::{
-        AdvisorContext,
-        cluster_autoscaler::{NodeGroup, NodeGroups},
+        AdvisorContext, Clock, Provisioning, ProvisioningOutcome,
+        cluster_autoscaler::{self, NodeGroup, NodeGroups},
         karpenter::growth as karpenter,
     },
     cluster::Cluster,
@@ -28,6 +28,8 @@ pub struct Autoscalers {
     /// Why one may run that the cluster does not show.
     unseen: Option<String>,
     now: Option<Time>,
+    /// Set where cluster-autoscaler does not run, or may not.
+    absence: OnceCell<Option<Provisioning>>,
     /// Why the nodes that were added may not come.
     pub doubts: Vec<String>,
     /// Whether more than one group could have won.
@@ -63,6 +65,7 @@ impl Autoscalers {
             groups,
             all_groups,
             now,
+            absence: OnceCell::new(),
             doubts: Vec::new(),
             had_choice: false,
         }
@@ -99,8 +102,16 @@ impl Autoscalers {
         let (cluster, pod, flags) = (request.cluster, request.pod, &all.flags);
         let refused =
             |why: String| NoNode::certain(format!("cluster-autoscaler adds none: {why}."));
-        if pod.spec.priority.is_some_and(|it| it < flags.expendable_cutoff) {
-            return Err(refused(format!("its priority is below {}", flags.expendable_cutoff)));
+        let absence = self.absence.get_or_init(|| {
+            let cycle = request.scheduler.run(cluster, pod, &Decisions::default());
+            let written = all.report().map(|it| it.written()).into_iter();
+            cluster_autoscaler::absence(all, cluster, Clock::new(self.now, &cycle, written))
+        });
+        if let Some(answer) =
+            absence.clone().or_else(|| cluster_autoscaler::without_looking(all, pod))
+        {
+            let is_certain = answer.outcome == ProvisioningOutcome::Refused;
+            return Err(NoNode { sentence: answer.summary, is_certain });
         } else if pod.nominated_node().is_some() {
             return Err(refused("it waits for a preemption".into()));
         }
@@ -150,9 +161,8 @@ impl Autoscalers {
         }
         let mut unseen = self.groups.iter().filter(|(_, templates)| templates.is_empty());
         let unseen = unseen.find(|(group, _)| all.closed(cluster, group).is_none());
-        let unlisted = all.status.is_none().then(|| {
-            NoNode::doubtful("Cannot tell: no status lists cluster-autoscaler's groups.".into())
-        });
+        let unlisted = cluster_autoscaler::other_groups(all, cluster);
+        let unlisted = unlisted.map(|why| NoNode::doubtful(format!("Cannot tell: {why}.")));
         Err(doubt
             .or(unseen.map(|(group, _)| NoNode::unknown_size(&group.name)))
             .or(unlisted)

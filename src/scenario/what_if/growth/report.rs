@@ -26,6 +26,9 @@ pub struct Growth {
     pub fewest: Option<bool>,
     /// With `:auto`, the count below which it is proved that none will do. Otherwise null.
     pub at_least: Option<usize>,
+    /// With `:auto`, the fewest that were seen to hold the pods, packed tightly or by a lucky tie.
+    /// Otherwise null.
+    pub tightest: Option<usize>,
     /// The pods for which no node could be added.
     pub left_out: Vec<LeftOut>,
     /// The maximums and limits that the new nodes pass. For people; they may be reworded.
@@ -133,6 +136,7 @@ impl Growth {
             nodes: tally(&grower.added),
             fewest: is_fewest,
             at_least: fewest.map(|it| it.at_least),
+            tightest: fewest.map(|it| it.tightest),
             left_out: left_out.collect(),
             over_limit: pools.flat_map(|pool| passed_limits(cluster, pool)).collect(),
         }

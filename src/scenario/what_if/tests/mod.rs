@@ -1,5 +1,8 @@
 mod drain;
+mod growth;
+mod loss;
 mod manifests;
+mod search;
 
 use std::sync::Arc;
 

@@ -1,0 +1,249 @@
+use super::{
+    loss::{cpu, lose, running},
+    *,
+};
+use crate::scenario::Scope;
+
+const ZONE: &str = "topology.kubernetes.io/zone";
+
+/// A node of the pool `general`, with 4 cpu, of which a DaemonSet takes 1 and a pod `used`.
+pub fn member(name: &str, zone: &str, used: &str) -> String {
+    let node = format!(
+        "- {{kind: Node, metadata: {{name: {name}, labels: {{pool: general, kubernetes.io/hostname: {name}, {ZONE}: {zone}}}}}, \
+         spec: {{providerID: {name}}}, status: {{capacity: {{cpu: 4}}, allocatable: {{cpu: 4, pods: 10}}}}}}\n"
+    );
+    let filler = running(&format!("filler-{name}"), name, "ReplicaSet", &cpu(used));
+    node + &running(&format!("agent-{name}"), name, "DaemonSet", &cpu("1")).replace("app: web", "")
+        + &filler.replace("app: web", "")
+}
+
+fn full(more: &str) -> Cluster {
+    cluster("1.34", &(member("a", "east", "3") + &member("b", "west", "3") + more))
+}
+
+fn pending(name: &str, count: usize, spec: &str) -> String {
+    (0..count).map(|it| running(&format!("{name}-{it}"), "", "ReplicaSet", spec)).collect()
+}
+
+pub fn add(nodes: &str) -> WhatIf {
+    WhatIf::AddNode(nodes.parse().unwrap())
+}
+
+fn asked(cluster: &Cluster, what_ifs: &[WhatIf], pending: &PendingPods) -> WhatIfResult {
+    let built = Config::assumed().build(&Registry::builtin(), cluster.release(), &[]).unwrap();
+    WhatIfResult::asked(&built.scheduler, cluster, what_ifs, pending, None).unwrap()
+}
+
+fn growth(cluster: &Cluster, what_ifs: &[WhatIf]) -> (Growth, Outcome) {
+    let result = try_out(cluster, what_ifs).unwrap();
+    (result.findings.growth.clone().unwrap(), result.outcome().unwrap_or(Outcome::Schedulable))
+}
+
+fn by_zone(growth: &Growth) -> String {
+    growth.nodes.iter().map(|it| format!("{} {}", it.count, it.zone.as_deref().unwrap())).join(", ")
+}
+
+fn web(replicas: usize, spec: &str) -> WhatIf {
+    apply(&workload("Deployment", "web", &format!("replicas: {replicas}"), spec), None)
+}
+
+fn spread() -> String {
+    format!(
+        "topologySpreadConstraints: [{{maxSkew: 1, topologyKey: {ZONE}, whenUnsatisfiable: DoNotSchedule, \
+         labelSelector: {{matchLabels: {{app: web}}}}}}]"
+    )
+}
+
+#[test]
+fn auto_counts_what_the_daemon_sets_leave() {
+    // A new node has 3 cpu to give, so 7 pods of 1 cpu need 3.
+    let result =
+        try_out(&full(&pending("web", 7, &cpu("1"))), &[add("pool/general:auto")]).unwrap();
+    assert_eq!(summary(&result), "pending: 7 of 7 pods fit, with 3 new nodes in general.");
+    let growth = result.findings.growth.unwrap();
+    assert_eq!(growth.summary, "The fewest: 3 new nodes in general.");
+    assert_eq!((by_zone(&growth), growth.fewest), ("2 east, 1 west".into(), Some(true)));
+}
+
+#[test]
+fn auto_honours_spread_anti_affinity_and_volume_zones() {
+    let auto = |pods: &str| by_zone(&growth(&full(pods), &[add("pool/general:auto")]).0);
+    assert_eq!(auto(&pending("web", 2, &cpu("1"))), "1 east");
+    assert_eq!(auto(&pending("web", 2, &format!("{}, {}", spread(), cpu("1")))), "1 east, 1 west");
+    let apart = format!("{}, {}", term("podAntiAffinity", "web"), cpu("1"));
+    assert_eq!(auto(&pending("web", 4, &apart)), "2 east, 2 west");
+    let disk = format!(
+        "- {{kind: PersistentVolume, metadata: {{name: disk}}, spec: {{nodeAffinity: {{required: {{nodeSelectorTerms: \
+         [{{matchExpressions: [{{key: {ZONE}, operator: In, values: [west]}}]}}]}}}}}}}}
+- {{kind: PersistentVolumeClaim, metadata: {{name: data, annotations: {{pv.kubernetes.io/bind-completed: 'yes'}}}}, \
+         spec: {{volumeName: disk}}, status: {{phase: Bound}}}}\n"
+    );
+    let mounts = format!(
+        "volumes: [{{name: data, persistentVolumeClaim: {{claimName: data}}}}], {}",
+        cpu("1")
+    );
+    // The first pod would open a node in the east, which the search then does without.
+    assert_eq!(
+        auto(&(disk + &pending("api", 1, &cpu("1")) + &pending("db", 1, &mounts))),
+        "1 west"
+    );
+}
+
+#[test]
+fn auto_allows_for_the_scheduler_spreading_small_pods_first() {
+    // Two nodes hold 3 × 1 and 3 cpu. But the small pods each take an empty node, if there is one.
+    let pods = pending("a-small", 3, &cpu("1")) + &pending("b-large", 1, &cpu("3"));
+    let (growth, outcome) = growth(&full(&pods), &[add("a:auto")]);
+    assert_eq!(
+        growth.summary,
+        "The fewest: 4 new nodes like a. Packed tightly, 2 would do, but the scheduler may not pack them so."
+    );
+    assert_eq!(outcome, Outcome::Schedulable);
+}
+
+#[test]
+fn auto_names_the_pods_that_no_node_of_the_pool_takes() {
+    let pods = pending("huge", 1, &cpu("3500m")) + &pending("web", 1, &cpu("1"));
+    let (growth, outcome) = growth(&full(&pods), &[add("pool/general:auto")]);
+    assert_eq!((by_zone(&growth), outcome), ("1 east".into(), Outcome::Unschedulable));
+    assert_eq!(growth.left_out[0].pods, ["default/huge-0"]);
+    assert_eq!(
+        growth.left_out[0].why,
+        "NodeResourcesFit rejects a new node in general: Insufficient cpu."
+    );
+}
+
+#[test]
+fn auto_adds_a_node_sooner_than_preempt_and_minds_only_the_pods_in_question() {
+    let cluster = full(
+        &(pending("vip", 1, &format!("priority: 9, {}", cpu("3"))) + &pending("web", 3, &cpu("3"))),
+    );
+    let vip = PendingPods::Named([pod(&cluster, "vip-0").key()].into());
+    let result = asked(&cluster, &[add("a:auto")], &vip);
+    assert_eq!(summary(&result), "pending: 1 of 1 pod fits, with 1 new node like a.");
+    assert!(result.caveats[0].text.contains("3 other pending pods"));
+    let elsewhere = Scope { namespace: Some("other".into()), selector: None };
+    let result = asked(&cluster, &[add("a:auto")], &PendingPods::InScope(elsewhere));
+    assert_eq!(result.findings.growth.unwrap().summary, "No new node is needed.");
+}
+
+#[test]
+fn one_pool_replaces_another_and_no_node_comes_in_a_lost_zone() {
+    let large = member("c", "east", "0").replace("general", "large").replace("cpu: 4", "cpu: 7");
+    let cluster = full(&(large + &pending("web", 1, &cpu("1"))));
+    let (replaced, outcome) = growth(&cluster, &[lose("pool/general"), add("pool/large:auto")]);
+    assert_eq!(
+        (replaced.summary.as_str(), outcome),
+        ("No new node is needed.", Outcome::Schedulable)
+    );
+    let (moved, _) = growth(&cluster, &[lose(&format!("{ZONE}=east")), add("pool/general:auto")]);
+    assert_eq!(by_zone(&moved), "1 west");
+}
+
+#[test]
+fn mistakes_about_pools_are_named() {
+    let error = |what_ifs: &[WhatIf]| try_out(&full(""), what_ifs).unwrap_err().to_string();
+    assert_eq!(
+        error(&[add("pool/genral")]),
+        "there is no pool \"genral\"; the cluster has general"
+    );
+    let endless = apply(&workload("Deployment", "web", "", &asking("1")), Some(Replicas::Max));
+    assert!(error(&[add("pool/general:auto"), endless]).starts_with("--replicas max has no end"));
+    assert!("pool/:auto".parse::<NewNodes>().is_err());
+    assert_eq!(add("nodepool/general: AUTO").to_string(), "--add-node pool/general:auto");
+}
+
+/// cluster-autoscaler's status, with the group `general` at 2 nodes, and `more` groups.
+fn status(max: usize, more: &str) -> String {
+    format!(
+        "- {{kind: ConfigMap, metadata: {{name: cluster-autoscaler-status, namespace: kube-system}}, data: {{status: \"nodeGroups: [\
+         {{name: general, health: {{status: Healthy, cloudProviderTarget: 2, maxSize: {max}, nodeCounts: {{registered: {{total: 2, ready: 2}}}}}}}}, {more}]\"}}}}\n"
+    )
+}
+
+#[test]
+fn a_node_group_grows_to_its_maximum_and_a_lost_node_makes_room() {
+    let scaled = |max, what_if| growth(&full(&status(max, "")), &[what_if, WhatIf::Autoscale]);
+    let (within, outcome) = scaled(5, web(9, &asking("1")));
+    assert_eq!((by_zone(&within), outcome), ("2 east, 1 west".into(), Outcome::Schedulable));
+    let (beyond, outcome) = scaled(4, web(9, &asking("1")));
+    assert_eq!((by_zone(&beyond), outcome), ("1 east, 1 west".into(), Outcome::Unschedulable));
+    assert!(beyond.left_out[0].why.contains("general is at its maximum of 4 nodes"), "{beyond:?}");
+    let (replaced, outcome) = scaled(2, lose(&format!("{ZONE}=east")));
+    assert_eq!((by_zone(&replaced), outcome), ("1 west".into(), Outcome::Schedulable));
+
+    let (auto, _) =
+        growth(&full(&status(4, "")), &[web(9, &asking("1")), add("pool/general:auto")]);
+    assert_eq!(auto.over_limit, ["general would have 5 nodes, and its maximum is 4."]);
+}
+
+#[test]
+fn a_group_whose_nodes_nobody_has_seen_is_cannot_tell() {
+    let cluster = full(&status(2, "{name: spare, health: {status: Healthy, maxSize: 3}}"));
+    for what_if in [WhatIf::Autoscale, add("pool/spare:auto"), add("pool/spare:2")] {
+        let (growth, outcome) = growth(&cluster, &[web(1, &asking("1")), what_if]);
+        assert_eq!((outcome, growth.left_out[0].certain), (Outcome::Unknown, false));
+    }
+}
+
+#[test]
+fn a_what_if_that_fails_says_what_autoscale_would_give() {
+    let forecast = |more: &str| {
+        let result = asked(&full(more), &[web(4, &asking("1"))], &PendingPods::default());
+        assert_eq!(result.outcome(), Some(Outcome::Unschedulable));
+        result.findings.with_autoscale.map(|it| it.summary)
+    };
+    assert_eq!(
+        forecast(&status(9, "")).unwrap(),
+        "With --autoscale it fits, with 2 new nodes in general."
+    );
+    assert!(forecast(&status(3, "")).unwrap().contains("still fails, with 1 new node in general."));
+    assert_eq!(forecast(""), None);
+}
+
+/// A NodePool of m6i types in two zones, with no node, and a DaemonSet of 1 cpu.
+fn karpenter(limit: usize) -> Cluster {
+    full(&format!(
+        "- {{kind: NodePool, metadata: {{name: main}}, spec: {{limits: {{cpu: {limit}}}, template: {{spec: {{\
+         nodeClassRef: {{group: karpenter.k8s.aws, kind: EC2NodeClass, name: default}}, \
+         requirements: [{{key: karpenter.k8s.aws/instance-family, operator: In, values: [m6i]}}]}}}}}}}}
+- {{kind: EC2NodeClass, metadata: {{name: default}}, status: {{subnets: [{{zone: east}}, {{zone: west}}]}}}}
+- {{kind: DaemonSet, metadata: {{name: web}}, spec: {{template: {{spec: {{{}}}}}}}}}\n",
+        cpu("1")
+    ))
+}
+
+fn types(growth: &Growth) -> String {
+    let kind = |it: &Option<String>| it.clone().unwrap();
+    let nodes = growth.nodes.iter();
+    nodes
+        .map(|it| format!("{} {} {}", it.count, kind(&it.instance_type), kind(&it.zone)))
+        .join(", ")
+}
+
+#[test]
+fn karpenter_sizes_its_nodes_for_all_replicas_within_its_limit() {
+    let scaled = |limit, what_if| growth(&karpenter(limit), &[what_if, WhatIf::Autoscale]);
+    // 12 cpu and the DaemonSet's 1 fit in 16.
+    assert_eq!(types(&scaled(100, web(12, &asking("1"))).0), "1 m6i.4xlarge east");
+    // Each zone gets 6 and 1, which fit in 8.
+    let spread = web(12, &format!("{}, {}", spread(), asking("1")));
+    assert_eq!(types(&scaled(100, spread).0), "1 m6i.2xlarge east, 1 m6i.2xlarge west");
+    let (limited, outcome) = scaled(8, web(12, &asking("1")));
+    assert_eq!((types(&limited), outcome), ("1 m6i.2xlarge east".into(), Outcome::Unschedulable));
+    assert_eq!(limited.left_out[0].pods.len(), 6);
+    assert_eq!(types(&scaled(100, lose(&format!("{ZONE}=east"))).0), "1 m6i.2xlarge west");
+}
+
+#[test]
+fn a_node_pool_without_nodes_gets_those_that_its_pods_need() {
+    let (auto, outcome) = growth(&karpenter(8), &[web(12, &asking("1")), add("pool/main:auto")]);
+    assert_eq!(
+        (types(&auto), auto.fewest, outcome),
+        ("1 m6i.4xlarge east".into(), Some(true), Outcome::Schedulable)
+    );
+    assert_eq!(auto.over_limit, ["NodePool main would have 16 cpu, and its limit is 8."]);
+    let counted = |what_ifs: &[WhatIf]| types(&growth(&karpenter(100), what_ifs).0);
+    assert_eq!(counted(&[web(12, &asking("1")), add("pool/main:2")]), "2 m6i.4xlarge east");
+    assert_eq!(counted(&[add("pool/main")]), "1 m6i.large east");
+}

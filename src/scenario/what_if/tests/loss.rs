@@ -6,8 +6,9 @@ pub fn running(name: &str, node: &str, owner: &str, spec: &str) -> String {
         "" => String::new(),
         kind => format!("ownerReferences: [{{kind: {kind}, name: web, controller: true}}]"),
     };
+    let phase = if node.is_empty() { "Pending" } else { "Running" };
     format!(
-        "- {{kind: Pod, metadata: {{name: {name}, labels: {{app: web}}, {owner}}}, spec: {{nodeName: '{node}', {spec}}}}}\n"
+        "- {{kind: Pod, status: {{phase: {phase}}}, metadata: {{name: {name}, labels: {{app: web}}, {owner}}}, spec: {{nodeName: '{node}', {spec}}}}}\n"
     )
 }
 

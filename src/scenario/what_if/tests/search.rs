@@ -13,7 +13,9 @@ use crate::{
 const ZONES: [&str; 2] = ["east", "west"];
 
 fn random_cluster(dice: &mut fastrand::Rng) -> Cluster {
-    let mut text = ZONES.map(|zone| member(zone, zone, ["1", "2", "3"][dice.usize(..3)])).concat();
+    let mut text = ZONES
+        .map(|zone| member(&format!("{zone}-1"), zone, ["1", "2", "3"][dice.usize(..3)]))
+        .concat();
     for app in 0..dice.usize(1..=3) {
         let selector = format!("labelSelector: {{matchLabels: {{app: app-{app}}}}}");
         let rule = match dice.usize(..5) {
@@ -38,7 +40,7 @@ fn random_cluster(dice: &mut fastrand::Rng) -> Cluster {
 /// The cluster with so many copies of each zone's node.
 fn with_copies(cluster: &Cluster, counts: [usize; 2]) -> Cluster {
     let zones = ZONES.iter().zip(counts).filter(|(_, count)| *count > 0);
-    let what_ifs = zones.map(|(zone, count)| add(&format!("{zone}:{count}"))).collect_vec();
+    let what_ifs = zones.map(|(zone, count)| add(&format!("{zone}-1:{count}"))).collect_vec();
     try_out(cluster, &what_ifs).unwrap().cluster
 }
 

@@ -9,11 +9,11 @@ use super::{
     repair::{Repair, RepairStep},
 };
 use crate::{
-    cluster::Cluster,
+    cluster::{Cluster, NodeInfo},
     framework::{Cycle, Harm, Inspector, RemedyKind},
     model::{
-        ConditionKind, Event, Kind, Pod, RequestRules, Taint, Text, Time, Toleration,
-        TolerationOperator, edit,
+        ConditionKind, Event, Key, Kind, Pod, RequestRules, Taint, Text, Time, Toleration,
+        TolerationOperator, autoscaler_status::AutoscalerStatus, edit,
     },
     words,
 };
@@ -125,6 +125,66 @@ impl Cause for Deadlock {
     }
 }
 
+/// An autoscaler whose Deployment has no pod that is ready.
+#[derive(Clone, Debug)]
+pub struct Down {
+    autoscaler: &'static str,
+    deployment: Key,
+}
+
+impl Down {
+    pub fn of(autoscaler: &'static str, cluster: &Cluster, key: &Key) -> Option<Self> {
+        let deployment = cluster.object(Kind::Deployment, key)?.workload()?;
+        let labels = &deployment.spec.template.metadata.labels;
+        let groups = cluster.pod_groups(&key.namespace);
+        let mut own = groups.filter(|it| labels.is_subset_of(&it.sample().metadata.labels));
+        let is_ready_on = |node: &Text| {
+            let mut pods = cluster.node_named(node).into_iter().flat_map(NodeInfo::pods);
+            pods.any(|it| labels.is_subset_of(&it.metadata.labels) && !it.is_down())
+        };
+        let lacks_pod = deployment.status.is_written()
+            && [Kind::Pod, Kind::Node].iter().all(|&it| cluster.gap(it).is_none())
+            && own.all(|it| !it.per_node().any(|(node, _)| is_ready_on(node)));
+        (deployment.spec.replicas == Some(0) || lacks_pod)
+            .then(|| Self { autoscaler, deployment: key.clone() })
+    }
+}
+
+impl Cause for Down {
+    fn stage(&self) -> Stage {
+        Stage::Provision
+    }
+
+    fn code(&self) -> String {
+        "autoscaler-down".into()
+    }
+
+    fn topic(&self) -> String {
+        "no autoscaler".into()
+    }
+
+    fn object(&self) -> Option<ObjectName> {
+        Some(ObjectName::new(Kind::Deployment, self.deployment.clone()))
+    }
+
+    fn basis(&self) -> Basis {
+        Basis::Reported
+    }
+
+    fn headline(&self) -> Option<String> {
+        Some(format!("{} is not running", self.autoscaler))
+    }
+
+    fn keeps_scheduler_fixes(&self) -> bool {
+        true
+    }
+
+    fn summary(&self) -> String {
+        let Self { autoscaler, deployment } = self;
+        format!("{autoscaler} adds none: its Deployment {deployment} has no pod that is ready.")
+    }
+}
+
 /// How long ago something began. It shows as `40s` or `at least 40s`.
 #[derive(Clone, Copy, Debug)]
 pub struct Age {
@@ -145,7 +205,7 @@ impl Clock {
     pub fn new(
         now: Option<Time>,
         cycle: &Cycle,
-        signs: impl Iterator<Item = Option<Time>>,
+        signs: impl IntoIterator<Item = Option<Time>>,
     ) -> Self {
         let last_sign = || {
             let pod = &cycle.pod;
@@ -153,7 +213,9 @@ impl Clock {
             let tried =
                 pod.condition(ConditionKind::PodScheduled).and_then(|it| it.last_transition_time);
             let of_pod = [tried, pod.metadata.creation_timestamp];
-            events.map(|it| it.last_seen()).chain(signs).chain(of_pod).max()?
+            let statuses =
+                cycle.cluster.all::<AutoscalerStatus>().map(|it| it.data.status.written());
+            events.map(|it| it.last_seen()).chain(statuses).chain(signs).chain(of_pod).max()?
         };
         Self { now: now.or_else(last_sign), is_exact: now.is_some() }
     }

@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::cause::Cause;
 use crate::{
     framework::{Cycle, Outcome},
-    model::{ConditionKind, Event},
+    model::{ConditionKind, Event, Kind},
 };
 
 /// Whether a node will come for a pod.
@@ -40,7 +40,23 @@ pub enum Autoscaler {
 }
 
 impl Autoscaler {
-    pub fn is_reporter(self, event: &Event) -> bool {
+    /// Its last event on the pod.
+    pub fn last_word(self, cycle: &Cycle) -> Option<&Event> {
+        let events = cycle.cluster.events_about(Kind::Pod, &cycle.pod.metadata);
+        events.into_iter().rfind(|it| self.is_reporter(it))
+    }
+
+    /// The end of a sentence which says that it would add a node. Its events are of the real cluster.
+    pub fn dissent(self, is_real: bool, cycle: &Cycle) -> &'static str {
+        match self.last_word(cycle).filter(|_| is_real).map(|it| it.reason.as_str()) {
+            Some("FailedScheduling" | "NotTriggerScaleUp") => {
+                ", but its last event says that it will not."
+            }
+            _ => ".",
+        }
+    }
+
+    fn is_reporter(self, event: &Event) -> bool {
         let marks: &[&str] = match self {
             Self::Karpenter => &["karpenter", "eks-auto-mode"],
             Self::ClusterAutoscaler => &["cluster-autoscaler"],

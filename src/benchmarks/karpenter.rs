@@ -40,6 +40,17 @@ fn instance_type(index: usize) -> Value {
     })
 }
 
+pub fn add_daemon_sets(cluster: &mut Cluster) {
+    for set in 0..DAEMON_SETS {
+        let container = json!({"name": "main", "resources": {"requests": {"cpu": "10m"}}});
+        let spec =
+            json!({"nodeSelector": {"kubernetes.io/os": "linux"}, "containers": [container]});
+        let metadata = json!({"name": format!("agent-{set}"), "namespace": "kube-system"});
+        let set = json!({"metadata": metadata, "spec": {"template": {"spec": spec}}});
+        cluster.put(Object::decode(Kind::DaemonSet, set).unwrap());
+    }
+}
+
 /// No pool is tainted, so each is judged down to its types. Every other one is at its limit.
 static CLUSTER: LazyLock<Cluster> = LazyLock::new(|| {
     let file = json!({"instanceTypes": Vec::from_iter((0..TYPES).map(instance_type))});
@@ -55,13 +66,7 @@ static CLUSTER: LazyLock<Cluster> = LazyLock::new(|| {
         let spec = json!({"limits": {"cpu": 1600 << (pool % 2)}, "template": template});
         put(Kind::NodePool, json!({"metadata": {"name": format!("pool-{pool}")}, "spec": spec}));
     }
-    for set in 0..DAEMON_SETS {
-        let container = json!({"name": "main", "resources": {"requests": {"cpu": "10m"}}});
-        let spec =
-            json!({"nodeSelector": {"kubernetes.io/os": "linux"}, "containers": [container]});
-        let metadata = json!({"name": format!("agent-{set}"), "namespace": "kube-system"});
-        put(Kind::DaemonSet, json!({"metadata": metadata, "spec": {"template": {"spec": spec}}}));
-    }
+    add_daemon_sets(&mut cluster);
     for (index, node) in WORLD.cluster.all::<Node>().enumerate() {
         let (mut node, pool) = (Node::clone(node), format!("pool-{}", index % POOLS));
         let steps = ["Launched", "Registered", "Initialized", "Ready"];

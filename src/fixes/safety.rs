@@ -7,6 +7,7 @@ use itertools::Itertools;
 
 use super::fixer::Fixer;
 use crate::{
+    advisors::cluster_autoscaler::NodeGroups,
     cluster::{Cluster, NodeInfo},
     controlplane::eviction::Eviction,
     framework::{Action, Cycle, Outcome, Remedy},
@@ -41,11 +42,15 @@ pub(super) fn allows(fixer: &Fixer<'_>, cluster: &Cluster, action: &Action) -> b
                 && Remedy::may_evict(cluster, pod)
         }),
         Action::AddNode { like } => {
-            real.named::<Node>(like).is_some_and(|it| {
-                // Karpenter's pools have no size to raise.
-                it.is_ordinary_worker()
-                    && it.metadata.labels.find("karpenter.sh/nodepool").is_none()
-            })
+            let is_closed = |all: Arc<NodeGroups>| {
+                all.group_of(like).is_some_and(|group| all.closed(cluster, group).is_some())
+            };
+            !NodeGroups::of(cluster).is_some_and(is_closed)
+                && real.named::<Node>(like).is_some_and(|it| {
+                    // Karpenter's pools have no size to raise.
+                    it.is_ordinary_worker()
+                        && it.metadata.labels.find("karpenter.sh/nodepool").is_none()
+                })
         }
     }
 }

@@ -10,7 +10,12 @@ use crate::support::{Run, run, run_on, whynode};
 
 #[test]
 fn the_real_controllers_answers_are_reproduced() {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/karpenter");
+    replay("tests/karpenter");
+}
+
+/// Holds whynode to each recorded decision in a folder.
+pub fn replay(folder: &str) {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join(folder);
     let scratch = tempfile::tempdir().unwrap();
     let files = std::fs::read_dir(folder).unwrap().map(|it| it.unwrap().path()).collect_vec();
     assert!(!files.is_empty());
@@ -36,7 +41,11 @@ fn the_real_controllers_answers_are_reproduced() {
         )
         .json();
         let (ours, theirs) = (&report["pods"][0]["provisioning"], &recording["answers"][0]);
-        assert_eq!(ours["outcome"], theirs["outcome"], "{path:?}");
+        assert_eq!(
+            (&ours["by"], &ours["outcome"]),
+            (&recording["by"], &theirs["outcome"]),
+            "{path:?}"
+        );
         if theirs["outcome"] != "refused" {
             assert_eq!(ours["best"], json!([theirs["pool"]]), "{path:?}");
         }
@@ -90,7 +99,7 @@ fn claim(created: &str, status: &str) -> String {
 const LAUNCHED: &str = "providerID: 'aws:///i-1', capacity: {cpu: 8}, allocatable: {cpu: 7910m, memory: 30Gi, pods: 58}";
 
 /// The outcome, the cause's code and the text. The pod is always stuck at the scheduler.
-fn answer(items: &str) -> (String, String, String) {
+pub fn answer(items: &str) -> (String, String, String) {
     let (pod, text) = (
         run_on(items, "explain web -o json").json()["pods"][0].take(),
         run_on(items, "explain web"),
@@ -101,7 +110,7 @@ fn answer(items: &str) -> (String, String, String) {
 }
 
 #[track_caller]
-fn check(items: &str, outcome: &str, code: &str, says: &str) {
+pub fn check(items: &str, outcome: &str, code: &str, says: &str) {
     let found = answer(items);
     assert_eq!((found.0.as_str(), found.1.as_str()), (outcome, code), "{}", found.2);
     assert!(found.2.contains(says), "{}", found.2);
@@ -267,4 +276,61 @@ fn a_toleration_is_offered_only_for_a_pool_that_the_pod_selects() {
         pool_fixes(&cluster(AWS, 100, tainted, "2", "nodeSelector: {karpenter.sh/nodepool: main}"));
     assert!(fixes.contains("Tolerate team=ml:NoSchedule"), "{fixes}");
     assert_eq!(pool_fixes(&cluster(AWS, 100, tainted, "2", "")), "");
+}
+
+#[test]
+fn a_launch_that_the_cloud_refused_is_told_until_one_succeeds() {
+    let event = "
+- apiVersion: v1
+  kind: Event
+  metadata: {name: e}
+  involvedObject: {kind: NodeClaim, name: main-abcde}
+  reason: InsufficientCapacityError
+  message: 'NodeClaim main-abcde event: VcpuLimitExceeded'
+  lastTimestamp: '2026-01-01T09:58:00Z'
+";
+    let items = cluster(AWS, 100, M6I, "9", "") + event;
+    check(&items, "launches", "node-not-launched", "at least 2m ago: VcpuLimitExceeded");
+    let later = items.clone() + &claim("09:59:00", LAUNCHED);
+    check(&later, "launches", "insufficient-cpu", "would try to add a node from main.");
+    check(&items.replace("09:58", "09:40"), "launches", "insufficient-cpu", "would try");
+}
+
+#[test]
+fn a_controller_without_a_ready_pod_adds_nothing() {
+    let deployment = "
+- apiVersion: apps/v1
+  kind: Deployment
+  metadata: {name: karpenter, namespace: kube-system}
+  spec: {template: {metadata: {labels: {app: karpenter}}}}
+  status: {observedGeneration: 1}
+";
+    let items = cluster(AWS, 100, M6I, "2", "") + deployment;
+    check(&items, "refused", "autoscaler-down", "kube-system/karpenter has no pod that is ready");
+    let pod = "- {apiVersion: v1, kind: Pod, metadata: {name: k, namespace: kube-system, labels: {app: karpenter}}, spec: {nodeName: one, containers: [{name: c}]}}";
+    check(&(items + pod), "launches", "insufficient-cpu", "would try");
+}
+
+#[test]
+fn auto_mode_is_judged_by_its_own_labels() {
+    let class = "{group: eks.amazonaws.com, kind: NodeClass, name: default}";
+    let rules = "requirements: [{key: eks.amazonaws.com/instance-category, operator: In, values: [c, m, r]}]";
+    let wanting = |it| {
+        cluster(
+            class,
+            100,
+            rules,
+            "9",
+            &format!("nodeSelector: {{eks.amazonaws.com/instance-family: {it}}}"),
+        )
+    };
+    check(&wanting("c6i"), "launches", "selector", "c6i.4xlarge");
+    assert_eq!(answer(&wanting("g5")).0, "refused");
+}
+
+#[test]
+fn a_node_that_only_another_scheduler_rejects_is_a_deadlock() {
+    let status = "  status: {conditions: [{type: PodScheduled, status: 'False', reason: Unschedulable, message: queue is full}]}";
+    let items = cluster(AWS, 100, M6I, "100m", "schedulerName: other") + status;
+    check(&items, "refused", "autoscaler-deadlock", "It says: queue is full");
 }

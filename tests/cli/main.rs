@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, reason = "a failed unwrap is a failed test")]
 
 mod cases;
+mod cluster_autoscaler;
 mod config;
 mod creation;
 mod dumps;

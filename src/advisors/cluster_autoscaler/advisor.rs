@@ -13,7 +13,7 @@ use super::{
     scale_down::Shrinking,
     standing,
     upcoming::{Progress, once_up},
-    verdict::{Fit, Judge, Judged, Rule},
+    verdict::{Fit, Judge, Judged, Rule, required_labels},
     view::{self, View},
 };
 use crate::{
@@ -29,7 +29,7 @@ use crate::{
     },
     cluster::NodeInfo,
     framework::{Context, Cycle, Probe},
-    model::{Event, Kind, NodeRule},
+    model::{Event, NodeRule, RequestRules},
     words,
 };
 
@@ -52,14 +52,13 @@ impl Advisor for ClusterAutoscaler {
             return;
         }
         let cluster = &cycle.cluster;
-        let events = cluster.events_about(Kind::Pod, &cycle.pod.metadata);
-        let said = events.into_iter().rfind(|it| BY.is_reporter(it));
+        let said = BY.last_word(cycle);
         let Some(all) =
             NodeGroups::of(cluster).or_else(|| said.map(|_| NodeGroups::assumed(cluster)))
         else {
             return;
         };
-        let clock = Clock::new(cx.now, cycle, all.report().map(|it| it.written()).into_iter());
+        let clock = Clock::new(cx.now, cycle, []);
         // What it said of the real cluster does not hold for a changed one.
         let round = Round { all: &all, cycle, clock, said: said.filter(|_| cx.is_real) };
         let mut answer = match standing::absence(&all, cluster, clock) {
@@ -69,7 +68,9 @@ impl Advisor for ClusterAutoscaler {
             None => round.answer(),
         };
         // What rules out every node, such as a missing claim, would rule out a new one too.
-        answer.cause.take_if(|_| cycle.filtering.barred.is_some());
+        if cycle.filtering.barred.is_some() && answer.cause.take().is_some() {
+            answer.summary = format!("{NAME} adds none: no new node would help.");
+        }
         advice.provision(answer);
     }
 }
@@ -200,8 +201,7 @@ impl Round<'_> {
             };
             let remark = match standing::delay(self.all, pod, self.clock) {
                 Some(delay) => format!(", once the pod is {} old.", words::age(delay)),
-                None if self.has_said_no() => ", but its last event says that it will not.".into(),
-                None => ".".into(),
+                None => BY.dissent(self.said.is_some(), self.cycle).into(),
             };
             let summary = format!("{NAME} would try to add a node to {groups}{remark}");
             Provisioning::new(BY, Outcome::Launches, summary)
@@ -258,11 +258,17 @@ impl Round<'_> {
             _ => None,
         });
         let misses = misses.sorted_by_key(|it| Reverse(it.1.rule)).collect_vec();
-        let is_for_none_known = misses.first().is_none_or(|it| it.1.rule == Rule::Labels);
-        // A group without a node counts where it failed to grow, or where no other is selected.
+        let request = RequestRules::incoming(self.cycle.cluster.release()).amounts(&pod);
+        let is_absent =
+            |name| self.cycle.cluster.nodes().all(|it| it.allocatable.scalars.get(name).is_none());
+        let is_for_none_known = misses.first().is_none_or(|it| it.1.rule == Rule::Labels)
+            || request.scalars.keys().any(is_absent);
+        // A group without a node counts where it failed to grow, or where the pod can mean no other.
         let is_wanted = |it: &&Judged<'_>| {
-            it.may_fit()
-                || !matches!(it.fit, Fit::Fails(_)) && (is_failing(it) || is_for_none_known)
+            let is_named = required_labels(&pod).any(|(_, values)| values.contains(&it.group.name));
+            let is_in_use = it.group.size.is_none_or(|it| it.max > 0);
+            let may_be_meant = is_named || is_failing(it) || is_for_none_known && is_in_use;
+            it.may_fit() || may_be_meant && !matches!(it.fit, Fit::Fails(_))
         };
         let closed = judged.iter().filter(|it| it.closed.is_some()).filter(is_wanted);
         let closed = closed.sorted_by_key(|it| (!it.may_fit(), !is_failing(it))).collect_vec();

@@ -19,14 +19,12 @@ use crate::{
     },
     cluster::Cluster,
     framework::Scheduler,
-    model::{Key, Kind, Pod, Text},
+    model::{Key, Pod, Text},
     words,
 };
 
 #[derive(Clone, Debug)]
 pub enum NoNode {
-    /// Its Deployment has no pod that is ready.
-    Down(Key),
     /// So many of the cluster's nodes are not ready that it does nothing.
     Halted {
         unready: usize,
@@ -71,7 +69,6 @@ pub enum NoNode {
 impl NoNode {
     fn names(&self) -> (&'static str, &'static str) {
         match self {
-            Self::Down(_) => ("autoscaler-down", "no autoscaler"),
             Self::Halted { .. } => ("autoscaler-halted", "nodes unready"),
             Self::NoGroups => ("autoscaler-has-no-pool", "no pool"),
             Self::Expendable { .. } | Self::OtherScheduler(_) => {
@@ -120,10 +117,7 @@ impl Cause for NoNode {
     }
 
     fn object(&self) -> Option<ObjectName> {
-        match self {
-            Self::Down(key) => Some(ObjectName::new(Kind::Deployment, key.clone())),
-            _ => Some(ObjectName { kind: "NodeGroup".into(), key: Key::global(self.group()?) }),
-        }
+        Some(ObjectName { kind: "NodeGroup".into(), key: Key::global(self.group()?) })
     }
 
     fn basis(&self) -> Basis {
@@ -142,7 +136,6 @@ impl Cause for NoNode {
 
     fn headline(&self) -> Option<String> {
         Some(match self {
-            Self::Down(_) => "cluster-autoscaler is not running".into(),
             Self::Halted { .. } => "cluster-autoscaler has halted".into(),
             Self::NoGroups => "cluster-autoscaler has no node group".into(),
             Self::Closed { groups, .. } => match &groups[0] {
@@ -164,7 +157,6 @@ impl Cause for NoNode {
     fn summary(&self) -> String {
         const NONE: &str = "cluster-autoscaler adds none";
         match self {
-            Self::Down(key) => format!("{NONE}: its Deployment {key} has no pod that is ready."),
             Self::Halted { unready, nodes } => format!(
                 "{NONE}: it does nothing while the cluster is unhealthy, with {unready} of {nodes} nodes not ready."
             ),

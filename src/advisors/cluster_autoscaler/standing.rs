@@ -3,12 +3,13 @@
 use super::{causes::NoNode, groups::NodeGroups};
 use crate::{
     advisors::{
-        autoscaling::{Age, Clock},
+        autoscaling::{Age, Clock, Down},
+        cause::Cause,
         provisioning::{Autoscaler, PoolReport, PoolVerdict, Provisioning, ProvisioningOutcome},
     },
     cluster::Cluster,
     model::{
-        Key, Kind, Pod,
+        Kind, Pod,
         autoscaler_status::{
             AutoscalerState, GroupHost, HealthState, PROVISIONING_REQUESTS, SCALE_UP_DELAY,
         },
@@ -35,23 +36,7 @@ pub fn absence(all: &NodeGroups, cluster: &Cluster, clock: Clock) -> Option<Prov
             &format!("its status is {age} old, so it may be gone"),
         ));
     };
-    is_down(cluster, key).then(|| refusal(all, NoNode::Down(key.clone())))
-}
-
-/// Whether the autoscaler's Deployment runs no pod.
-pub fn is_down(cluster: &Cluster, key: &Key) -> bool {
-    let Some(deployment) = cluster.object(Kind::Deployment, key).and_then(|it| it.workload())
-    else {
-        return false;
-    };
-    let labels = &deployment.spec.template.metadata.labels;
-    let mut pods = cluster
-        .pod_groups(&key.namespace)
-        .filter(|it| labels.is_subset_of(&it.sample().metadata.labels));
-    let lacks_pod = deployment.status.is_written()
-        && cluster.gap(Kind::Pod).is_none()
-        && pods.all(|it| it.per_node().count() == 1 && it.sample().is_down());
-    deployment.spec.replicas == Some(0) || lacks_pod
+    Down::of("cluster-autoscaler", cluster, key).map(|it| refusal(all, it))
 }
 
 /// The answer where the autoscaler never gets as far as its groups.
@@ -83,7 +68,7 @@ pub fn without_looking(all: &NodeGroups, pod: &Pod) -> Option<Provisioning> {
     Some(refusal(all, cause))
 }
 
-fn refusal(all: &NodeGroups, cause: NoNode) -> Provisioning {
+fn refusal(all: &NodeGroups, cause: impl Cause + 'static) -> Provisioning {
     let pools = all.groups.iter().map(|group| PoolReport {
         name: group.name.to_string(),
         verdict: PoolVerdict::Refuses,

@@ -69,13 +69,16 @@ pub fn is_leaving(node: &NodeInfo) -> bool {
     node.taints.iter().any(|it| it.key == TO_BE_DELETED)
 }
 
+fn is_in_good_order(node: &NodeInfo, flags: &AutoscalerFlags) -> bool {
+    is_ready(node, flags) && !node.is_cordoned && !is_leaving(node)
+}
+
 /// One sample for each kind among a group's `nodes`. The autoscaler copies any one that is in good
 /// order, and another only if there is none.
 pub fn samples(nodes: &[&NodeInfo], flags: &AutoscalerFlags) -> Vec<Template> {
     /// More kinds than this come of labels that tell single nodes apart.
     const MOST_KINDS: usize = 12;
-    let is_good = |it: &NodeInfo| is_ready(it, flags) && !it.is_cordoned && !is_leaving(it);
-    let good = nodes.iter().copied().max_set_by_key(|it| is_good(it));
+    let good = nodes.iter().copied().max_set_by_key(|it| is_in_good_order(it, flags));
     // A label whose value differs on every node names the machine.
     let is_identity = |key: &Text| {
         *key == *labels::HOSTNAME
@@ -154,7 +157,7 @@ impl<'a> NodeMaker<'a> {
         let takes_all = daemons == Daemons::All
             || flags.forces_daemon_sets
             || template.moved_to.is_some()
-            || !is_ready(like, flags);
+            || !is_in_good_order(like, flags);
         let info = NodeInfo::empty(node);
         let absent = self.daemon_sets.0.iter().filter(|set| {
             let key = &set.workload().key;

@@ -213,7 +213,7 @@ impl Judged<'_> {
             .map(|it| format!("{} of at most {}", it.target, words::count(it.max, "node")));
         let size = size.unwrap_or_default();
         let mut summary = match (&self.fit, &self.closed) {
-            (Fit::Fails(miss), Some(closed)) => format!("{} It also {closed}.", miss.headline),
+            (Fit::Fails(miss), Some(closed)) => format!("{} Besides, it {closed}.", miss.headline),
             (Fit::Fails(miss), None) => miss.headline.clone(),
             _ if self.is_under_way() => {
                 format!("It is growing to {size}, and a new one takes the pod.")

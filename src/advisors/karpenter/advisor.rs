@@ -11,16 +11,17 @@ use super::{
     disruption::Disruption,
     existing::times_within,
     incoming::{Progress, once_up},
-    inventory::{Inventory, Pool, pools_in_order},
+    inventory::{Inventory, Pool, controller, pools_in_order},
     keys,
     offer::Source,
     pool::{Plan, Verdict},
     refusal::Refusal,
+    shortage::Shortage,
 };
 use crate::{
     advisors::{
         advisor::{Advice, Advisor, AdvisorContext},
-        autoscaling::{Clock, Deadlock},
+        autoscaling::{Clock, Deadlock, Down},
         cause::Cause,
         provisioning::{
             Autoscaler, PoolReport, PoolVerdict, Provisioning, ProvisioningOutcome as Outcome,
@@ -37,6 +38,8 @@ use crate::{
     words,
 };
 
+const BY: Autoscaler = Autoscaler::Karpenter;
+
 pub struct Karpenter;
 
 impl Advisor for Karpenter {
@@ -51,7 +54,13 @@ impl Advisor for Karpenter {
             return;
         }
         if cx.cluster.count(Kind::NodePool) > 0 {
+            let down =
+                controller(cx.cluster).and_then(|it| Down::of("Karpenter", cx.cluster, &it.key()));
             let mut answer = answer(cx, cycle);
+            // A node that is launched joins the cluster, but only Karpenter takes its first taint off.
+            if let Some(down) = down {
+                answer = Provisioning { pools: answer.pools, ..caused(Outcome::Refused, down) };
+            }
             // What rules out every node, such as a missing claim, would rule out a new one too.
             answer.cause.take_if(|_| cycle.filtering.barred.is_some());
             advice.provision(answer);
@@ -66,15 +75,15 @@ impl Advisor for Karpenter {
 }
 
 fn plain(outcome: Outcome, summary: String) -> Provisioning {
-    Provisioning::new(Autoscaler::Karpenter, outcome, summary)
+    Provisioning::new(BY, outcome, summary)
 }
 
 fn unknown(why: &str) -> Provisioning {
-    Provisioning::unknown(Autoscaler::Karpenter, why)
+    Provisioning::unknown(BY, why)
 }
 
 fn caused(outcome: Outcome, cause: impl Cause + 'static) -> Provisioning {
-    Provisioning::caused(Autoscaler::Karpenter, outcome, cause)
+    Provisioning::caused(BY, outcome, cause)
 }
 
 /// Whether the pod selects nodes that exist, and none of them is Karpenter's. Karpenter's refusal is
@@ -115,6 +124,9 @@ fn answer(cx: AdvisorContext<'_>, cycle: &Cycle) -> Provisioning {
     };
     let unlaunched = inventory.incoming.iter().filter(|it| !it.is_launched());
     let failing = unlaunched.map(|it| progress(it.claim)).find(Progress::is_stuck);
+    let shortage = |pool: &Text| {
+        Shortage::of(cx.cluster, pool, || Clock::new(cx.now, cycle, [])).map(NoNode::Shortage)
+    };
     let judged = || inventory.pools.iter().zip(&verdicts);
 
     let answer = match (choice, failing) {
@@ -130,7 +142,8 @@ fn answer(cx: AdvisorContext<'_>, cycle: &Cycle) -> Provisioning {
             caused(Outcome::Refused, NoNode::StuckClaim(failing))
         }
         (Choice::Incoming(incoming, room), _) => {
-            let progress = progress(incoming.claim);
+            let (progress, pool) =
+                (progress(incoming.claim), incoming.labels.get(&keys::NODE_POOL));
             let objection =
                 incoming.is_launched().then(|| once_up(cx, cycle, &inventory, incoming));
             let answer = match objection {
@@ -148,12 +161,14 @@ fn answer(cx: AdvisorContext<'_>, cycle: &Cycle) -> Provisioning {
                         ),
                     )
                 }
-                None => plain(
-                    Outcome::UnderWay,
-                    format!("Karpenter has a node on its way: {progress}."),
-                ),
+                None => match pool.and_then(shortage) {
+                    Some(cause) => caused(Outcome::UnderWay, cause),
+                    None => plain(
+                        Outcome::UnderWay,
+                        format!("Karpenter has a node on its way: {progress}."),
+                    ),
+                },
             };
-            let pool = incoming.labels.get(&keys::NODE_POOL);
             Provisioning { best: pool.map(Text::to_string).into_iter().collect(), ..answer }
         }
         (Choice::Launch(best), None) => {
@@ -168,12 +183,17 @@ fn answer(cx: AdvisorContext<'_>, cycle: &Cycle) -> Provisioning {
                     condition: condition.clone(),
                 })
             });
+            let failing = best.first().and_then(|it| shortage(it.name())).or(failing);
             let best = best.iter().map(|it| it.name().to_string()).collect_vec();
             let answer = match failing {
                 Some(cause) => caused(Outcome::Launches, cause),
                 None => plain(
                     Outcome::Launches,
-                    format!("Karpenter would try to add a node from {}.", best.join(" or ")),
+                    format!(
+                        "Karpenter would try to add a node from {}{}",
+                        best.join(" or "),
+                        BY.dissent(cx.is_real, cycle)
+                    ),
                 ),
             };
             Provisioning { best, ..answer }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::{
     demand::Ignored, incoming::Progress, inventory::Closed, refusal::Refusal, repairs::repair,
+    shortage::Shortage,
 };
 use crate::{
     advisors::{
@@ -36,6 +37,7 @@ pub enum NoNode {
         objection: Objection,
     },
     StuckClaim(Progress),
+    Shortage(Shortage),
     /// The pool would launch a node, and its last ones did not come up.
     FailingPool {
         pool: Text,
@@ -59,7 +61,9 @@ impl Cause for NoNode {
     fn object(&self) -> Option<ObjectName> {
         let (kind, name) = match self {
             Self::Ignored(_) => return None,
-            Self::Refused { pool, .. } | Self::FailingPool { pool, .. } => (Kind::NodePool, pool),
+            Self::Refused { pool, .. }
+            | Self::FailingPool { pool, .. }
+            | Self::Shortage(Shortage { pool, .. }) => (Kind::NodePool, pool),
             Self::WrongNode { progress, .. } | Self::StuckClaim(progress) => {
                 (Kind::NodeClaim, &progress.claim)
             }
@@ -69,7 +73,7 @@ impl Cause for NoNode {
 
     fn basis(&self) -> Basis {
         match self {
-            Self::StuckClaim(_) | Self::FailingPool { .. } => Basis::Reported,
+            Self::StuckClaim(_) | Self::FailingPool { .. } | Self::Shortage(_) => Basis::Reported,
             _ => Basis::Computed,
         }
     }
@@ -89,6 +93,7 @@ impl Cause for NoNode {
             Self::FailingPool { pool, .. } => {
                 format!("The nodes of NodePool {pool} do not come up")
             }
+            Self::Shortage(it) => format!("The cloud has no capacity for NodePool {}", it.pool),
             _ => return None,
         })
     }
@@ -135,6 +140,12 @@ impl Cause for NoNode {
                     "Karpenter waits for a node that is overdue: {progress}. It adds no other meanwhile."
                 )
             }
+            Self::Shortage(Shortage { pool, age, error }) => {
+                let when = age.map(|it| format!(" {it} ago")).unwrap_or_default();
+                format!(
+                    "Karpenter tries to add a node from {pool}, but the cloud refused its last launch{when}: {error}"
+                )
+            }
             Self::FailingPool { pool, condition } => {
                 format!(
                     "Karpenter would add a node from {pool}, but that pool's last nodes did not come up ({condition})."
@@ -155,6 +166,7 @@ impl NoNode {
                 Step::Registered => ("node-not-registered", "node overdue"),
                 _ => ("node-not-initialized", "node overdue"),
             },
+            Self::Shortage(_) => ("node-not-launched", "no capacity"),
             Self::FailingPool { .. } => ("pool-nodes-fail", "nodes fail"),
         }
     }

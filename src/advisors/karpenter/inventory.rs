@@ -14,7 +14,7 @@ use super::{
 use crate::{
     cluster::{Cluster, NodeId, NodeInfo},
     model::{
-        Amounts, Effect, Kind, Labels, ResourceList, Shared, Taint, Text, Truth,
+        Amounts, Effect, Kind, Labels, Meta, ResourceList, Shared, Taint, Text, Truth,
         karpenter::{KarpenterCondition, KarpenterConditionKind as Step, NodeClaim, NodePool},
         labels,
     },
@@ -290,13 +290,20 @@ fn pool_requirements(pool: &NodePool, is_recent: bool) -> Requirements {
     all
 }
 
+/// Its Deployment, which EKS Auto Mode and AKS do not show.
+pub fn controller(cluster: &Cluster) -> Option<Meta> {
+    struct Controller(Option<Meta>);
+    let found = cluster.derived(&[Kind::Deployment], || {
+        let mut all = cluster.objects_of(Kind::Deployment).map(|it| it.meta());
+        Controller(all.find(|it| it.name == "karpenter").cloned())
+    });
+    found.0.clone()
+}
+
 /// From the labels that its chart puts on its Deployment.
 fn controller_release(cluster: &Cluster) -> Option<(u32, u32)> {
-    let own = cluster
-        .objects_of(Kind::Deployment)
-        .map(|it| it.meta())
-        .filter(|it| it.name == "karpenter");
-    let version = own.filter_map(|it| it.labels.find("app.kubernetes.io/version")).next()?;
+    let labels = controller(cluster)?.labels;
+    let version = labels.find("app.kubernetes.io/version")?;
     let (major, minor) = version.trim_start_matches('v').split('.').next_tuple()?;
     Some((major.parse().ok()?, minor.parse().ok()?))
 }

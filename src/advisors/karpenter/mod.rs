@@ -20,6 +20,7 @@ mod pool;
 mod refusal;
 mod repairs;
 mod requirements;
+mod shortage;
 #[cfg(test)]
 mod tests;
 mod topology;

@@ -1,11 +1,14 @@
 //! A node that is not ready or is under pressure, and the network plugin behind that.
 
+use std::cell::LazyCell;
+
 use itertools::Itertools;
 
 use crate::{
     advisors::{
         addons::Addon,
         advisor::AdvisorContext,
+        autoscaling::Clock,
         cause::{Basis, Cause, ObjectName, Quote, Stage},
         filters::{TAINTS, is_only_obstacle},
         repair::Repair,
@@ -13,7 +16,7 @@ use crate::{
     cluster::{Cluster, NodeInfo},
     framework::{Cycle, Scheduler},
     model::{
-        Node, NodeCondition, NodeConditionKind, Pod, PodPhase, Text, Truth,
+        Kind, Node, NodeCondition, NodeConditionKind, Pod, PodPhase, Text, Time, Truth,
         well_known::TaintPurpose,
     },
     words,
@@ -87,6 +90,14 @@ impl Unhealthy {
     /// The nodes that would take the pod but for the taints of their conditions. A new one is given time.
     pub fn in_the_way(cx: AdvisorContext<'_>, cycle: &Cycle) -> Option<Self> {
         let (cluster, tolerations) = (&cycle.cluster, &cycle.pod.spec.tolerations);
+        // cluster-autoscaler's status gives files a clock.
+        let has_clock = cx.now.is_some() || cluster.count(Kind::AutoscalerStatus) > 0;
+        let clock = LazyCell::new(|| Clock::new(cx.now, cycle, []));
+        let is_new = |born: Option<Time>| {
+            let is_young =
+                || clock.since(born).is_none_or(|it| it.seconds < AdvisorContext::PATIENCE);
+            has_clock && born.is_some() && is_young()
+        };
         let is_in_the_way = |&(id, node): &(usize, &NodeInfo)| {
             let mut taints = node.taints.iter().filter(|it| it.blocks_scheduling());
             !node.taints.is_empty()
@@ -95,7 +106,7 @@ impl Unhealthy {
                     it.purpose() == TaintPurpose::Condition
                         || it.is_tolerated(tolerations, cluster.release())
                 })
-                && !cx.is_recent(node.node.metadata.creation_timestamp)
+                && !is_new(node.node.metadata.creation_timestamp)
         };
         Self::of(
             cx,

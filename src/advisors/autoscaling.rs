@@ -137,14 +137,20 @@ impl Down {
         let deployment = cluster.object(Kind::Deployment, key)?.workload()?;
         let labels = &deployment.spec.template.metadata.labels;
         let groups = cluster.pod_groups(&key.namespace);
-        let mut own = groups.filter(|it| labels.is_subset_of(&it.sample().metadata.labels));
+        let own =
+            groups.filter(|it| labels.is_subset_of(&it.sample().metadata.labels)).collect_vec();
+        let is_own = |it: &Arc<Pod>| labels.is_subset_of(&it.metadata.labels);
+        // Files may leave out the pods that its status counts.
+        let shows_pods =
+            || deployment.status.replicas == 0 || !own.is_empty() || cluster.pending().any(is_own);
         let is_ready_on = |node: &Text| {
             let mut pods = cluster.node_named(node).into_iter().flat_map(NodeInfo::pods);
             pods.any(|it| labels.is_subset_of(&it.metadata.labels) && !it.is_down())
         };
         let lacks_pod = deployment.status.is_written()
             && [Kind::Pod, Kind::Node].iter().all(|&it| cluster.gap(it).is_none())
-            && own.all(|it| !it.per_node().any(|(node, _)| is_ready_on(node)));
+            && own.iter().all(|it| !it.per_node().any(|(node, _)| is_ready_on(node)))
+            && shows_pods();
         (deployment.spec.replicas == Some(0) || lacks_pod)
             .then(|| Self { autoscaler, deployment: key.clone() })
     }

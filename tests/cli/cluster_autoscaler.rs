@@ -111,6 +111,11 @@ fn a_group_that_fails_is_the_root_cause() {
     let backed_off =
         apps(1, 5, |it| it["scaleUp"] = json!({"status": "Backoff", "backoffInfo": info}));
     check(&(backed_off + &web(3)), "refused", "pool-backed-off", "(QUOTA_EXCEEDED: no CPUS left)");
+    let message = format!("Nodes added to group eks-apps-{UUID} failed to register within 15m");
+    let timed_out = json!({"apiVersion": "v1", "kind": "Event", "metadata": {"name": "e", "namespace": "scaling"},
+        "involvedObject": {"kind": "ConfigMap", "name": "cluster-autoscaler-status"}, "reason": "ScaleUpTimedOut", "message": message});
+    let silent = apps(1, 5, |it| it["scaleUp"] = json!({"status": "Backoff"})) + &item(timed_out);
+    check(&(silent + &web(3)), "refused", "node-not-registered", "did not register");
     let unhealthy = apps(6, 9, |it| it["health"]["status"] = json!("Unhealthy"));
     check(&(unhealthy + &web(3)), "refused", "pool-not-ready", "1 of 6 nodes ready");
     let lost = apps(3, 3, |it| it["health"]["nodeCounts"]["longUnregistered"] = json!(2));
@@ -175,6 +180,14 @@ fn a_rule_of_the_schedulers_config_is_a_deadlock() {
         ),
         "{text}"
     );
+}
+
+#[test]
+fn a_label_with_the_samples_name_is_copied_and_will_not_be_on_the_real_node() {
+    let items = node("one", 8, json!({EKS: "apps", "disks.example/node": "one"}), json!({}))
+        + &status(&[group("apps", 1, 1, 5)])
+        + &pod("web", 3, json!({"nodeSelector": {"disks.example/node": "one"}}));
+    check(&items, "launches", "autoscaler-deadlock", "NodeAffinity will reject");
 }
 
 #[test]

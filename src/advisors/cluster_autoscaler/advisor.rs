@@ -231,7 +231,15 @@ impl Round<'_> {
                 format!("{NAME} adds none: none of its node groups can grow."),
             ),
             (Some(cause), Some(_)) if is_root && self.has_said_no() => {
-                Provisioning::caused(BY, Outcome::Unknown, cause)
+                let is_told = matches!(cause, NoNode::EmptyGroups { .. } | NoNode::SaidFull(_));
+                let mut answer = Provisioning::caused(BY, Outcome::Unknown, cause);
+                if !is_told && !unsure.is_empty() {
+                    let names = words::list(unsure.iter().map(|it| &it.group.name), 3);
+                    answer.summary += &format!(
+                        " Its last event also rules out {names}, which whynode cannot judge."
+                    );
+                }
+                answer
             }
             // A group that would take the pod and cannot grow is worth mending in any case.
             (Some(cause @ (NoNode::Closed { .. } | NoNode::Unregistered { .. })), Some(doubt))
@@ -240,6 +248,12 @@ impl Round<'_> {
                 let fact = cause.headline().unwrap_or_default();
                 let summary = format!("{fact}. Cannot tell whether {NAME} grows another: {doubt}.");
                 Provisioning { summary, ..Provisioning::caused(BY, Outcome::Unknown, cause) }
+            }
+            (_, Some(doubt)) if self.has_said_no() => {
+                let summary = format!(
+                    "{NAME} reports that it adds none, which whynode cannot check: {doubt}."
+                );
+                Provisioning::new(BY, Outcome::Unknown, summary)
             }
             (_, Some(doubt)) => Provisioning::unknown(BY, &doubt),
         };

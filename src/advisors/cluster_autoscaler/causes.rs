@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::{
     groups::NodeGroup,
-    limits::Closed,
+    limits::{Closed, TIMEOUT},
     repairs,
     upcoming::Progress,
     verdict::{Miss, Rule, description, required_labels},
@@ -76,6 +76,9 @@ impl NoNode {
             }
             Self::Closed { groups, .. } => match groups[0].1 {
                 Closed::Unhealthy { .. } => ("pool-not-ready", "pool not ready"),
+                Closed::BackedOff(ref it) if it.error_code == TIMEOUT => {
+                    ("node-not-registered", "node overdue")
+                }
                 Closed::BackedOff(_) => ("pool-backed-off", "scale-up fails"),
                 Closed::AtMaximum { .. } => ("pool-at-limit", "pool limit"),
                 Closed::Total(_) => ("cluster-at-limit", "cluster limit"),

@@ -15,6 +15,8 @@ use crate::{
     words,
 };
 
+/// The code of a back-off for nodes that did not come up in time.
+pub const TIMEOUT: &str = "timeout";
 /// The labels by which the clouds name a node's type of GPU.
 pub const GPU_LABELS: [&str; 4] = [
     "k8s.amazonaws.com/accelerator",
@@ -101,7 +103,10 @@ impl NodeGroups {
             return Some(Closed::Unhealthy { ready: counts.ready, target });
         }
         if scale_up.status == ScaleUpState::Backoff {
-            return Some(Closed::BackedOff(scale_up.backoff_info.clone()));
+            let own =
+                Some(scale_up.backoff_info.clone()).filter(|it| *it != BackoffInfo::default());
+            let info = own.or_else(|| self.last_failure(cluster, group));
+            return Some(Closed::BackedOff(info.unwrap_or_default()));
         }
         match group.size {
             Some(GroupSize { max, target, .. }) if target >= max => Some(Closed::AtMaximum {
@@ -110,6 +115,18 @@ impl NodeGroups {
             }),
             _ => self.overruns(cluster, group, 1).into_iter().next().map(Closed::Total),
         }
+    }
+
+    /// Before 1.30 only an event on the status says why a scale-up failed.
+    fn last_failure(&self, cluster: &Cluster, group: &NodeGroup) -> Option<BackoffInfo> {
+        const REASONS: [&str; 3] = ["ScaleUpTimedOut", "ScaleUpFailed", "FailedToScaleUpGroup"];
+        let events = cluster.events_about(Kind::AutoscalerStatus, &self.status.as_ref()?.metadata);
+        let event = events.into_iter().rfind(|it| {
+            REASONS.contains(&it.reason.as_str())
+                && it.message.split(' ').any(|word| group.id == word.trim_end_matches(':'))
+        })?;
+        let error_code = if event.reason == REASONS[0] { TIMEOUT.into() } else { Text::EMPTY };
+        Some(BackoffInfo { error_code, error_message: event.message.clone() })
     }
 
     /// The limits on the whole cluster that so many more nodes of the group would pass.
@@ -161,6 +178,9 @@ impl fmt::Display for Closed {
         match self {
             Self::Unhealthy { ready, target } => {
                 write!(out, "is unhealthy, with {ready} of {} ready", words::count(*target, "node"))
+            }
+            Self::BackedOff(it) if it.error_code == TIMEOUT => {
+                out.write_str("is backed off, since its new nodes timed out and did not register with the cluster")
             }
             Self::BackedOff(BackoffInfo { error_code, error_message }) => {
                 out.write_str("is backed off after a failed scale-up")?;

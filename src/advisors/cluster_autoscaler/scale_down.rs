@@ -7,12 +7,12 @@ use itertools::Itertools;
 use super::{
     drainability::pod_keeper,
     groups::{NodeGroup, NodeGroups},
-    standing::is_down,
     template::{TO_BE_DELETED, is_leaving},
     utilization::Utilization,
     view::expendable,
 };
 use crate::{
+    advisors::autoscaling::Down,
     advisors::{
         advisor::AdvisorContext,
         provisioning::Autoscaler,
@@ -61,7 +61,10 @@ impl<'a> Shrinking<'a> {
         let totals = staying
             .fold([0; 2], |[a, b]: [i64; 2], [c, d]| [a.saturating_add(c), b.saturating_add(d)]);
         let utilization = Utilization::new(cx, all.flags.clone());
-        let down = all.deployment.clone().filter(|it| is_down(cluster, it));
+        let down = all
+            .deployment
+            .clone()
+            .filter(|it| Down::of("cluster-autoscaler", cluster, it).is_some());
         Some(Self { cx, all, down, utilization, totals, simulated: OnceCell::new() })
     }
 

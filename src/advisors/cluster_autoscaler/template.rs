@@ -76,8 +76,8 @@ fn is_in_good_order(node: &NodeInfo, flags: &AutoscalerFlags) -> bool {
 /// One sample for each kind among a group's `nodes`. The autoscaler copies any one that is in good
 /// order, and another only if there is none.
 pub fn samples(nodes: &[&NodeInfo], flags: &AutoscalerFlags) -> Vec<Template> {
-    /// More kinds than this come of labels that tell single nodes apart.
-    const MOST_KINDS: usize = 12;
+    /// Of more kinds than this, those that differ in zone, size or taints are kept.
+    const MOST_KINDS: usize = 24;
     let good = nodes.iter().copied().max_set_by_key(|it| is_in_good_order(it, flags));
     // A label whose value differs on every node names the machine.
     let is_identity = |key: &Text| {
@@ -100,7 +100,10 @@ pub fn samples(nodes: &[&NodeInfo], flags: &AutoscalerFlags) -> Vec<Template> {
             node.allocatable.scalars.iter().collect_vec(),
         )
     });
-    kinds.take(MOST_KINDS).map(|it| Template { like: it.name.clone(), moved_to: None }).collect()
+    let kinds = kinds.collect_vec();
+    let main = kinds.iter().unique_by(|it| (it.node.zone(), it.allocatable.cpu, &it.taints));
+    let names = main.chain(&kinds).map(|it| &it.name).unique().take(MOST_KINDS);
+    names.map(|it| Template { like: it.clone(), moved_to: None }).collect()
 }
 
 /// Makes the nodes of templates in one cluster.
@@ -145,6 +148,11 @@ impl<'a> NodeMaker<'a> {
         let Some(Change::Put(Object::Node(node))) = changes.first_mut() else { return changes };
         let own = Arc::make_mut(node);
         own.status.conditions.clear();
+        // The autoscaler keeps even a label that holds the sample's name, as a local disk's driver sets.
+        if daemons == Daemons::Expected {
+            own.metadata.labels = like.labels.clone();
+            edit(&mut own.metadata.labels, |it| it.insert(labels::HOSTNAME.clone(), name.clone()));
+        }
         edit(&mut own.spec.taints, |taints| taints.retain(|it| !is_passing(it, flags)));
         if let Some((from, to)) = like.node.zone().zip(template.moved_to.as_ref()) {
             let moved = own.metadata.labels.iter();

@@ -190,8 +190,9 @@ impl Judged<'_> {
         let registered = self.group.status.health.node_counts.registered.total;
         match &self.fit {
             Fit::Depends { good, bad, miss } => format!(
-                "has nodes that differ, and the autoscaler copies any one: a copy of {good} takes the pod, and one of {bad} does not. {}",
-                miss.headline.trim_end_matches('.')
+                "has nodes that differ, and the autoscaler copies any one: a copy of {good} takes the pod, and one of {bad} does not. {}{}",
+                miss.headline.trim_end_matches('.'),
+                if miss.rule == Rule::Volume { ". A group for each zone avoids that" } else { "" }
             ),
             Fit::Doubtful(why) => format!("cannot be judged: {why}"),
             Fit::NoTemplate if registered > 0 => format!(

@@ -240,8 +240,11 @@ mod tests {
         );
         for row in Kind::ALL.iter().map(|kind| kind.row()).filter(|row| row.is_dumped) {
             commands.extend(row.only.map(|(namespace, name)| {
-                let get = format!("kubectl get {} {name} -n {namespace}", row.resource);
-                format!("{get} --ignore-not-found -o json >> cluster.json\n")
+                let which = match row.is_in_any_namespace {
+                    true => format!("-A --field-selector metadata.name={name}"),
+                    false => format!("{name} -n {namespace} --ignore-not-found"),
+                };
+                format!("kubectl get {} {which} -o json >> cluster.json\n", row.resource)
             }));
         }
         let (start, end) = ("```sh\n", "whynode --from cluster.json");

@@ -56,7 +56,7 @@ impl Autoscaler {
         }
     }
 
-    fn is_reporter(self, event: &Event) -> bool {
+    pub fn is_reporter(self, event: &Event) -> bool {
         let marks: &[&str] = match self {
             Self::Karpenter => &["karpenter", "eks-auto-mode"],
             Self::ClusterAutoscaler => &["cluster-autoscaler"],

@@ -1,6 +1,7 @@
 //! Small clusters for unit tests, written as YAML.
 
 mod consistency;
+pub mod script;
 
 use std::sync::Arc;
 
@@ -23,7 +24,12 @@ pub fn yaml<T: serde::de::DeserializeOwned>(text: &str) -> T {
 /// `apiVersion`, and the namespace defaults to `default`.
 pub fn cluster(version: &str, objects: &str) -> Cluster {
     let mut cluster = Cluster::new(Release::new(version.parse().unwrap()));
-    for value in yaml::<Vec<Value>>(objects) {
+    self::objects(objects).for_each(|object| cluster.put(object));
+    cluster
+}
+
+pub fn objects(list: &str) -> impl Iterator<Item = Object> + use<> {
+    yaml::<Vec<Value>>(list).into_iter().map(|value| {
         let text = |path| value.pointer(path).and_then(Value::as_str).unwrap_or("");
         let kind = Kind::of_object(text("/apiVersion"), text("/kind"), text("/metadata/name"));
         let kind = kind.unwrap();
@@ -31,9 +37,8 @@ pub fn cluster(version: &str, objects: &str) -> Cluster {
         if kind.is_namespaced() && object.meta().namespace.is_empty() {
             object.meta_mut().namespace = "default".into();
         }
-        cluster.put(object);
-    }
-    cluster
+        object
+    })
 }
 
 /// Holds the part of a file between `start` and `end` to `text`. `INSTA_UPDATE=always` rewrites it.

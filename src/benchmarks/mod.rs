@@ -5,6 +5,7 @@
 mod cluster_autoscaler;
 mod karpenter;
 mod large_cluster;
+mod recording;
 mod what_if;
 
 use std::sync::{Arc, LazyLock};

@@ -8,7 +8,7 @@ use crate::{
     insight::Verdict,
     release::GateError,
     scenario::ScenarioError,
-    source::{files::FileError, live::LiveError},
+    source::{files::FileError, live::LiveError, timeline::TimeError},
     tui,
 };
 
@@ -53,6 +53,8 @@ pub enum Failure {
     #[error(transparent)]
     Live(#[from] LiveError),
     #[error(transparent)]
+    Time(#[from] TimeError),
+    #[error(transparent)]
     Ui(#[from] tui::Failure),
     #[error("cannot write the output: {0}")]
     Output(#[from] io::Error),
@@ -63,6 +65,7 @@ impl Failure {
         match self {
             Self::Live(error) if !error.is_usage() => Exit::Unreachable,
             Self::Ui(tui::Failure::Cluster(_)) => Exit::Unreachable,
+            Self::Time(TimeError::InGap { .. }) => Exit::Judged(Verdict::Unknown),
             Self::Output(_) | Self::Ui(tui::Failure::Terminal(_)) => Exit::Internal,
             _ => Exit::Usage,
         }

@@ -10,7 +10,8 @@ use crate::{
     report::{Format, Report},
 };
 
-pub fn run(inputs: Inputs, targets: &[Target], output: &OutputFlags) -> Result<Exit, Failure> {
+pub fn run(mut inputs: Inputs, targets: &[Target], output: &OutputFlags) -> Result<Exit, Failure> {
+    inputs.past.iter_mut().for_each(|past| past.tells_histories = true);
     let extent = inputs.extent(output)?;
     let (scenarios, subjects) = inputs.ask(targets)?;
     let verdict = if output.output == Format::Text {

@@ -3,6 +3,7 @@
 use std::{path::PathBuf, str::FromStr};
 
 use clap::{Args, ColorChoice, Parser, Subcommand};
+use jiff::SignedDuration;
 
 use super::{cluster_flags::ClusterFlags, scheduler_flags::SchedulerFlags};
 use crate::{
@@ -10,6 +11,10 @@ use crate::{
     model::{LabelSelector, Text},
     release::{GateSetting, Version},
     report::Format,
+    source::{
+        recording,
+        timeline::{self, When},
+    },
 };
 
 /// Shows why a Kubernetes pod is Pending, or why it lands where it does.
@@ -54,6 +59,8 @@ pub enum Command {
         #[arg(long)]
         redact: bool,
     },
+    /// Follow the cluster into a file until Ctrl-C, for --from and --at
+    Record(RecordArgs),
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
     /// Complete the last of these words, for `kubectl whynode <TAB>`
@@ -89,9 +96,13 @@ pub struct Flags {
 
 #[derive(Args)]
 pub struct SourceFlags {
-    /// Read the cluster from `kubectl get -o yaml|json` output, manifests or a snapshot (repeatable)
+    /// Read the cluster from `kubectl get -o yaml|json` output, manifests, a snapshot or a recording (repeatable)
     #[arg(long, global = true, value_name = "FILE|DIR|-")]
     pub from: Vec<PathBuf>,
+    /// The moment of a recording: 03:10 (local time), an RFC 3339 time, -10m (before its end),
+    /// +10m (after its start), start or end [default: end]
+    #[arg(long, global = true, value_name = "TIME", allow_hyphen_values = true)]
+    pub at: Option<When>,
     /// Use a built-in cluster
     #[arg(long, global = true, conflicts_with = "from")]
     pub demo: bool,
@@ -166,6 +177,21 @@ pub struct ProfilesFlags {
     pub with_extras: bool,
 }
 
+#[derive(Args)]
+pub struct RecordArgs {
+    /// Such as night.rec.gz. It must not exist yet
+    pub file: PathBuf,
+    /// Replace names, labels and images, each by the same word throughout
+    #[arg(long)]
+    pub redact: bool,
+    /// Drop what is older than this, such as 6h or 2d
+    #[arg(long, value_name = "DURATION", value_parser = parse_age)]
+    pub keep: Option<SignedDuration>,
+    /// Drop the oldest part to stay within this size, such as 500MB
+    #[arg(long, value_name = "SIZE", value_parser = recording::size)]
+    pub max_size: Option<u64>,
+}
+
 #[derive(Debug, Args)]
 pub struct SimulateArgs {
     /// NAME, TYPE/NAME, NAMESPACE/NAME or NAMESPACE/TYPE/NAME [default: every pending pod in scope]
@@ -192,6 +218,11 @@ impl FromStr for Wish {
         let (pod, node) = parts.ok_or("expected a pod and a node, such as shop/web-3=node-1")?;
         Ok(Self { pod: pod.trim().parse()?, node: node.trim().into() })
     }
+}
+
+fn parse_age(text: &str) -> Result<SignedDuration, &'static str> {
+    let age = timeline::duration(text).filter(|it| it.as_secs() > 0);
+    age.ok_or("expected a duration such as 90m, 6h or 2d. For a size, use --max-size")
 }
 
 fn parse_top(text: &str) -> Result<usize, &'static str> {

@@ -8,16 +8,17 @@ use super::{
     exit::Failure,
     flags::{Flags, OutputFlags},
     output::show_progress,
+    past::Past,
     scheduler_flags::choose_config,
 };
 use crate::{
-    explain::{Scenarios, Subjects, Target},
+    explain::{Scenarios, Subjects, Target, TargetError},
     framework::Registry,
     model::Text,
     release::ReleaseChoice,
     report::Extent,
     scenario::{Choices, PendingPods, Replicas, Scenario, Scope, WhatIf},
-    source::{ClusterData, demo, files, live::Connection},
+    source::{ClusterData, demo, files, live::Connection, recording},
     tui::Settings,
 };
 
@@ -25,6 +26,7 @@ use crate::{
 pub enum Source {
     Demo,
     Files(Vec<PathBuf>),
+    Recording(Past),
     Live(Box<Connection>),
 }
 
@@ -49,6 +51,7 @@ impl Source {
         Ok(match self {
             Self::Demo => demo::load(&wanted, release)?,
             Self::Files(paths) => files::load(paths, &wanted, release)?,
+            Self::Recording(past) => past.data()?,
             Self::Live(connection) => {
                 let data = connection.load(&wanted, release, |progress| show_progress(progress));
                 show_progress("");
@@ -76,11 +79,24 @@ impl Flags {
     }
 
     /// `is_bare` is true for a plain `whynode`, which opens the demo where there is no cluster to reach.
-    pub fn source(&self, is_bare: bool) -> Result<Source, Failure> {
+    pub fn source(&self, is_bare: bool, choices: &Choices) -> Result<Source, Failure> {
         let options = self.cluster.options(self.scope.namespace.as_deref());
         let is_offline = self.source.demo || !self.source.from.is_empty();
         if is_offline && self.cluster.any() {
             return Err(Failure::Usage("--from and --demo read no cluster, so kubeconfig flags such as --context do not apply".to_owned()));
+        }
+        if let [path] = &self.source.from[..]
+            && recording::is_recording(path)
+        {
+            let timeline = recording::open(path, &choices.wanted(), &choices.release)?;
+            let at = self.source.at.as_ref().map(|when| timeline.resolve(when)).transpose()?;
+            return Ok(Source::Recording(Past { timeline, at, tells_histories: false }));
+        }
+        if self.source.at.is_some() {
+            return Err(Failure::Usage(
+                "--at needs a recording as the only --from. `whynode record FILE` makes one"
+                    .to_owned(),
+            ));
         }
         Ok(if !self.source.from.is_empty() {
             Source::Files(self.source.from.clone())
@@ -119,6 +135,8 @@ pub struct Inputs {
     pub data: ClusterData,
     pub scenario: Scenario,
     pub scope: Scope,
+    /// Set where the data is a moment of a recording.
+    pub past: Option<Past>,
     /// What `--replicas` asks of the target.
     replicas: Option<Replicas>,
 }
@@ -126,7 +144,8 @@ pub struct Inputs {
 impl Inputs {
     /// For a command, whose scope on a live cluster is the context's namespace.
     pub fn load(flags: &Flags, registry: &Arc<Registry>) -> Result<Self, Failure> {
-        let (choices, source) = (flags.choices(registry)?, flags.source(false)?);
+        let choices = flags.choices(registry)?;
+        let source = flags.source(false, &choices)?;
         let namespace = if let Source::Live(connection) = &source {
             Some(connection.namespace())
         } else {
@@ -154,6 +173,7 @@ impl Inputs {
             data,
             scenario,
             scope,
+            past: if let Source::Recording(past) = source { Some(past.clone()) } else { None },
             replicas: flags.scheduler.what_if.target_replicas(),
         })
     }
@@ -185,7 +205,17 @@ impl Inputs {
             self.choices.pending = PendingPods::Named(pods.flatten().map(|it| it.key()).collect());
             self.scenario = self.choices.scenario(&self.data)?;
         }
-        let mut subjects = Subjects::of(&self.scenario, &self.scope, &targets)?;
+        let mut subjects = match (Subjects::of(&self.scenario, &self.scope, &targets), &self.past) {
+            (Err(TargetError::NotFound(error)), Some(past)) => {
+                self.data = past.look_for(&targets, &self.data, &self.scope, error)?;
+                self.scenario = self.choices.scenario(&self.data)?;
+                Subjects::of(&self.scenario, &self.scope, &targets)?
+            }
+            (subjects, _) => subjects?,
+        };
+        if let Some(past) = &self.past {
+            past.add_histories(&mut subjects, &self.choices, &self.data)?;
+        }
         self.scenario.caveats.append(&mut subjects.caveats);
         Ok((Arc::new(Scenarios::alone(self.scenario)), subjects))
     }

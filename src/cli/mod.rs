@@ -8,8 +8,11 @@ mod explain;
 mod flags;
 mod inputs;
 mod output;
+mod past;
 mod plugins;
 mod profiles;
+mod record;
+mod replay;
 mod scheduler_flags;
 mod simulate;
 mod snapshot;
@@ -58,7 +61,8 @@ fn dispatch(
     flags.ui.start_log()?;
     match command {
         None => {
-            let (choices, source) = (flags.choices(registry)?, flags.source(target.is_none())?);
+            let choices = flags.choices(registry)?;
+            let source = flags.source(target.is_none(), &choices)?;
             if ui::is_wanted(&flags) {
                 return ui::run(&flags, choices, source, target);
             }
@@ -86,6 +90,7 @@ fn dispatch(
         Some(Command::Snapshot { file, redact }) => {
             snapshot::run(&Inputs::load(&flags, registry)?, &file, redact)
         }
+        Some(Command::Record(args)) => record::run(&args, &flags, registry),
         Some(Command::Completions { shell }) => about::completions(shell),
         Some(Command::Complete { words }) => complete::run(&words),
         Some(Command::Man) => about::man(),

@@ -51,7 +51,7 @@ fn in_effect(flags: &Flags, choices: &Choices) -> Result<(Config, Release, Vec<C
         let config = choices.config.clone().unwrap_or_else(Config::assumed);
         return Ok((config, choices.release.resolve(None)?, Vec::new()));
     }
-    let source = flags.source(false)?;
+    let source = flags.source(false, choices)?;
     let choices = source.with_saved_config(choices.clone())?;
     let mut scenario = choices.scenario(&source.load(&choices)?)?;
     scenario.caveats.retain(|caveat| {

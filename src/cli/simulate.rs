@@ -9,6 +9,7 @@ use super::{
     exit::{Exit, Failure},
     flags::{OutputFlags, SimulateArgs, Wish},
     inputs::Inputs,
+    replay,
 };
 use crate::{
     advisors::AdvisorContext,
@@ -23,6 +24,9 @@ use crate::{
 };
 
 pub fn run(inputs: Inputs, args: &SimulateArgs, output: &OutputFlags) -> Result<Exit, Failure> {
+    if let Some(timeline) = replay::timeline_of(&inputs, args) {
+        return replay::run(&inputs, timeline, output);
+    }
     let (extent, scope) = (inputs.extent(output)?, inputs.scope.clone());
     let (scenarios, subjects) = inputs.ask(&args.targets)?;
     subjects.refuse_nodes()?;

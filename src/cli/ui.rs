@@ -6,6 +6,8 @@ use std::{
     io::{
         IsTerminal, {self},
     },
+    path::PathBuf,
+    slice,
     sync::Arc,
 };
 
@@ -19,7 +21,7 @@ use super::{
     inputs::Source,
 };
 use crate::{
-    explain::{Question, Subjects, Target},
+    explain::{Question, Subjects, Target, TargetError},
     model::{Key, Pod},
     report::Format,
     scenario::{Choices, Scenario, Scope},
@@ -83,13 +85,14 @@ pub fn run(
         },
     };
     let choices = Choices { what_ifs: flags.what_ifs(&source)?, ..choices };
-    let session = session(source, choices, flags.scope(None), target)?;
+    let session = session(source, &flags.source.from, choices, flags.scope(None), target)?;
     tui::run(session, Arc::new(kubeconfig), &settings, &theme, has_color)?;
     Ok(Exit::Done)
 }
 
 fn session(
     source: Source,
+    files: &[PathBuf],
     choices: Choices,
     scope: Scope,
     target: Option<Target>,
@@ -97,6 +100,9 @@ fn session(
     let choices = source.with_saved_config(choices)?;
     let (is_demo, has_target, own_scope) =
         (matches!(source, Source::Demo), target.is_some(), scope.clone());
+    let sought = target.clone().map(|target| (target, scope.clone()));
+    let timeline =
+        if let Source::Recording(past) = &source { Some(past.timeline.clone()) } else { None };
     let start = move |scenario: &Scenario| {
         let Some(target) = target else {
             let first = scenario
@@ -116,21 +122,25 @@ fn session(
     let source = match source {
         Source::Live(connection) => tui::Source::Live(connection),
         still => {
-            let name = match &still {
-                Source::Files(paths) => words::list(
-                    paths.iter().map(|it| it.file_name().unwrap_or(it.as_os_str()).display()),
-                    2,
-                ),
-                _ => "the demo".to_owned(),
-            };
+            let names = files.iter().map(|it| it.file_name().unwrap_or(it.as_os_str()).display());
+            let name = if is_demo { "the demo".to_owned() } else { words::list(names, 2) };
             let choices = choices.clone();
-            tui::Source::Still(
-                name,
-                Box::new(move || still.load(&choices).map_err(|it| it.to_string())),
-            )
+            let load = move || match (still.load(&choices)?, &still, sought) {
+                (data, Source::Recording(past), Some((target, scope))) => {
+                    match Subjects::of(&choices.scenario(&data)?, &scope, slice::from_ref(&target))
+                    {
+                        Err(TargetError::NotFound(error)) => {
+                            past.look_for(&[target], &data, &scope, error)
+                        }
+                        _ => Ok(data),
+                    }
+                }
+                (data, ..) => Ok(data),
+            };
+            tui::Source::Still(name, Box::new(move || load().map_err(|it: Failure| it.to_string())))
         }
     };
-    Ok(Session { source, choices, scope, start: Box::new(start), has_target })
+    Ok(Session { source, timeline, choices, scope, start: Box::new(start), has_target })
 }
 
 struct Kubeconfig {
@@ -146,7 +156,7 @@ impl Contexts for Kubeconfig {
     fn open(&self, name: &str) -> Result<Session, String> {
         let connection =
             Connection::open_context(&self.options, name).map_err(|error| error.to_string())?;
-        session(Source::Live(connection.into()), self.choices.clone(), Scope::default(), None)
+        session(Source::Live(connection.into()), &[], self.choices.clone(), Scope::default(), None)
             .map_err(|error| error.to_string())
     }
 }

@@ -2,6 +2,7 @@
 
 mod explanation;
 mod overview;
+mod pod_history;
 mod scenarios;
 mod subjects;
 mod target;
@@ -9,6 +10,7 @@ mod target;
 pub use self::{
     explanation::{Explanation, Question},
     overview::Overview,
+    pod_history::{Entry, Happening, PodHistory, View, gone_pods, last_moments},
     scenarios::Scenarios,
     subjects::Subjects,
     target::{Target, TargetError},

@@ -5,7 +5,9 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use super::{
+    explanation::Question,
     overview::Overview,
+    pod_history::PodHistory,
     target::{Target, TargetError},
 };
 use crate::{
@@ -30,6 +32,8 @@ pub struct Subjects {
     /// Set where nothing was named, so that whatever does not run in it is meant.
     pub scope: Option<Scope>,
     pub caveats: Vec<Caveat>,
+    /// Of the named pods, where the cluster comes from a recording.
+    pub histories: Vec<Arc<PodHistory>>,
     /// Whether the scope holds no pod at all, as a misspelt one would.
     is_scope_void: bool,
 }
@@ -116,6 +120,21 @@ impl Subjects {
                 .collect(),
             ..Self::default()
         })
+    }
+
+    pub fn history_of(&self, pod: &Pod) -> Option<&PodHistory> {
+        self.histories.iter().map(Arc::as_ref).find(|it| it.pod == pod.key())
+    }
+
+    /// A pod that was seen being placed is judged as it was then.
+    pub fn at_its_bind(&self, question: Question) -> Question {
+        let bind = match &question {
+            Question::Pod(pod) if pod.is_placed() => {
+                self.history_of(pod).and_then(PodHistory::placement)
+            }
+            _ => None,
+        };
+        bind.cloned().map_or(question, Question::Bind)
     }
 
     /// For the commands that have nothing to say about a node.

@@ -94,6 +94,11 @@ impl Target {
         (self.namespace.is_none() && self.kind == Kind::Pod).then_some(&self.name)
     }
 
+    /// The namespace is `None` where any will do.
+    pub fn namespace_and_name<'a>(&'a self, scope: &'a Scope) -> (Option<&'a Text>, &'a str) {
+        (self.namespace.as_ref().or(scope.namespace.as_ref()), &self.name)
+    }
+
     /// The name as it was typed, if this is a node.
     pub fn node(&self) -> Option<&str> {
         (self.kind == Kind::Node).then_some(&self.name)

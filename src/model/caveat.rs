@@ -17,6 +17,7 @@ pub struct Caveat {
 pub enum CaveatCode {
     // The data
     Demo,
+    Recording,
     PartialDump,
     UnreadableKind,
     UndecodableObject,

@@ -97,7 +97,7 @@ pub struct GateSetting {
     pub on: bool,
 }
 
-#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum GateError {
     #[error("expected Name=true or Name=false, not {0:?}")]
     Syntax(String),

@@ -9,7 +9,9 @@ use serde::Serialize;
 
 use super::{
     extent::Extent,
+    history::EntryReport,
     overview_data::{NodeOverview, WorkloadOverview},
+    replay::ReplayReport,
     simulate::Placement,
     workload_data::WorkloadReport,
 };
@@ -37,12 +39,18 @@ pub struct Report {
     kubernetes: String,
     /// Whether the scheduler's config was `read`, `inferred` or `assumed`.
     config: String,
+    /// The moment of the recording that this is about.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    at: Option<String>,
     /// The flags that make this answer differ from the real cluster's.
     hypothetical: Vec<String>,
     caveats: Vec<Caveat>,
     /// What the what-ifs came to, if any brings or displaces pods or adds nodes.
     #[serde(rename = "whatIf", skip_serializing_if = "crate::model::is_default")]
     what_if: Findings,
+    /// Only from `simulate` over a whole recording.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub replay: Option<ReplayReport>,
     pods: Vec<PodReport>,
     /// The owners that lack pods, and what a queue holds.
     workloads: Vec<WorkloadReport>,
@@ -64,9 +72,11 @@ impl Report {
             verdict,
             kubernetes: scenario.cluster.release().version().to_string(),
             config: scenario.config.provenance().to_string(),
+            at: scenario.taken.filter(|_| scenario.is_of_recording()).map(|it| it.to_string()),
             hypothetical: scenario.hypothetical.clone(),
             caveats: scenario.caveats.clone(),
             what_if: scenario.what_if.findings.clone(),
+            replay: None,
             pods,
             workloads: Vec::new(),
             nodes: Vec::new(),
@@ -79,9 +89,10 @@ impl Report {
     pub fn explain(scenarios: &Arc<Scenarios>, subjects: &Subjects, extent: &Extent) -> Self {
         let (scenario, turns) = (&scenarios.edited, &scenarios.edited.what_if.pods);
         let others = subjects.pods.iter().filter(|pod| turns.iter().all(|it| !it.pod.is(pod)));
+        let others = others.map(|pod| subjects.at_its_bind(Question::Pod(pod.clone())));
         let questions =
             turns.iter().enumerate().map(|(index, it)| Question::WhatIfPod(index, it.pod.clone()));
-        let questions = questions.chain(others.cloned().map(Question::Pod)).collect_vec();
+        let questions = questions.chain(others).collect_vec();
         let judge = |question: &Question| {
             Arc::new(SharedReport::new(&Explanation::of(scenarios.clone(), question), extent))
         };
@@ -90,7 +101,8 @@ impl Report {
             let turn =
                 if let Question::WhatIfPod(index, _) = question { Some(*index) } else { None };
             let reported = pod.condition(ConditionKind::PodScheduled).map(|it| it.message.clone());
-            (scenario.scheduler.shape(pod), reported, turn)
+            let bound = matches!(question, Question::Bind(_)).then(|| pod.key());
+            (scenario.scheduler.shape(pod), reported, turn, bound)
         };
         let shared = match extent.timings {
             true => questions.iter().map(judge).collect(),
@@ -101,10 +113,12 @@ impl Report {
         let verdicts = shared.iter().skip(turns.len()).map(|it| it.verdict);
         let verdict =
             subjects.verdict(scenario, verdicts.chain(workloads.iter().map(|it| it.verdict)));
-        let pods = questions
-            .iter()
-            .zip(shared)
-            .map(|(it, shared)| PodReport::sharing(scenario, it.pod(), shared));
+        let pods = questions.iter().zip(shared).map(|(it, shared)| PodReport {
+            history: subjects
+                .history_of(it.pod())
+                .map(|it| it.entries.iter().map(EntryReport::new).collect()),
+            ..PodReport::sharing(scenario, it.pod(), shared)
+        });
         let mut report = Self { workloads, ..Self::new(scenario, verdict, pods.collect()) };
         report.nodes = subjects.nodes.iter().map(NodeOverview::from).collect();
         report.pools.clone_from(&subjects.pools);
@@ -163,6 +177,9 @@ pub struct PodReport {
     /// What the scheduler and the autoscalers have said about the pod, oldest first.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     events: Vec<EventReport>,
+    /// Of a pod that was named, over the whole of a recording. Oldest first.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    history: Option<Vec<EntryReport>>,
 }
 
 impl PodReport {
@@ -189,6 +206,7 @@ impl PodReport {
             shared,
             fixes: Vec::new(),
             events: events.collect(),
+            history: None,
         }
     }
 }

@@ -134,10 +134,18 @@ impl Page {
             let workloads = subjects.workloads.iter().map(|it| (Question::Workload(it.clone()), 0));
             workloads.chain(fold_stuck_replicas(&triage, pods)).collect_vec()
         };
+        let at_bind = |(question, replicas)| (subjects.at_its_bind(question), replicas);
+        let samples = samples.into_iter().map(at_bind).collect_vec();
         let is_brief = is_many && samples.len() > FEW_GROUPS && extent.node.is_none();
         let mut verdicts =
             self.samples(scenarios, &samples, if is_brief { 0 } else { usize::MAX }, extent);
-        if is_brief {
+        let histories = samples.iter().filter_map(|it| subjects.history_of(it.0.pod()));
+        for (history, now) in histories.filter(|_| !is_brief).cartesian_product(scenario.taken) {
+            self.history(history, now);
+        }
+        if is_scope && scenario.is_of_recording() {
+            self.hint("Name a pod to see its history: what held it, and what let it in.");
+        } else if is_brief {
             self.hint("Name a pod or a workload to see its nodes and fixes.");
         }
         verdicts.extend(triage.groups.iter().map(|group| group.verdict));

@@ -3,10 +3,12 @@
 mod data;
 mod explain_text;
 mod extent;
+mod history;
 mod overview_data;
 mod page;
 mod pod_text;
 mod provisioning_text;
+mod replay;
 mod simulate;
 mod tables;
 mod what_if_text;
@@ -22,6 +24,7 @@ pub use self::{
     data::{PodReport, Report},
     extent::Extent,
     page::{Page, Tone},
+    replay::ReplayReport,
     simulate::Ledger,
 };
 

@@ -69,7 +69,11 @@ impl Page {
 
     pub fn caveats<'a>(&mut self, indent: usize, caveats: impl IntoIterator<Item = &'a Caveat>) {
         for caveat in caveats {
-            let label = if caveat.code == CaveatCode::Demo { "DEMO " } else { "Caveat: " };
+            let label = match caveat.code {
+                CaveatCode::Demo => "DEMO ",
+                CaveatCode::Recording => "PAST ",
+                _ => "Caveat: ",
+            };
             self.sentence(indent, [Tone::Warning.on(label), Tone::Plain.on(&caveat.text)]);
         }
     }
@@ -241,5 +245,5 @@ impl Page {
 }
 
 fn heads_the_page(caveat: &Caveat) -> bool {
-    matches!(caveat.code, CaveatCode::Demo | CaveatCode::SchedulerSilent)
+    matches!(caveat.code, CaveatCode::Demo | CaveatCode::Recording | CaveatCode::SchedulerSilent)
 }

@@ -66,6 +66,10 @@ impl Scenario {
         refused.iter().cloned().chain(others).map(Arc::new).collect()
     }
 
+    pub fn is_of_recording(&self) -> bool {
+        self.caveats.iter().any(|it| it.code == CaveatCode::Recording)
+    }
+
     pub fn fixer(&self) -> Fixer<'_> {
         Fixer { scheduler: &self.scheduler, reality: &self.reality }
     }

@@ -3,6 +3,7 @@
 mod choices;
 mod history;
 mod partial_cycle;
+mod replay;
 mod scope;
 mod snapshot;
 mod stepper;
@@ -12,6 +13,7 @@ pub use self::{
     choices::{Choices, Scenario, ScenarioError},
     history::History,
     partial_cycle::{AsOf, Traced},
+    replay::{Replay, ReplayedPod},
     scope::Scope,
     stepper::{Goal, Search, Stepper, Stride},
     what_if::{

@@ -27,6 +27,22 @@ pub enum Update {
     Caveats(Vec<Caveat>),
 }
 
+impl Update {
+    /// The object that it is about, as `cluster` has it and as it will be.
+    pub fn old_and_new<'a>(
+        &'a self,
+        cluster: &'a Cluster,
+    ) -> (Option<&'a Object>, Option<&'a Object>) {
+        match self {
+            Self::Put(new) => (cluster.object(new.kind(), &new.key()), Some(new)),
+            Self::Delete(kind, key) => (cluster.object(*kind, key), None),
+            _ => (None, None),
+        }
+    }
+}
+
+/// A clone is a checkpoint, which shares all that has not changed since.
+#[derive(Clone)]
 pub struct Store {
     data: ClusterData,
     wanted: Wanted,
@@ -71,6 +87,22 @@ impl Store {
             }
             Update::Config(config) => data.config = config,
             Update::Caveats(caveats) => data.caveats = caveats,
+        }
+    }
+
+    /// Most updates touch only fields that are not kept.
+    pub fn is_changed_by(&self, update: &Update) -> bool {
+        let (old, new) = update.old_and_new(self.cluster());
+        match update {
+            Update::Put(Object::Pod(pod)) if pod.is_finished() => {
+                old.is_some() || pod.is_rejected()
+            }
+            Update::Put(_) => old != new,
+            // A rejected pod is kept apart from the objects.
+            Update::Delete(kind, _) => old.is_some() || *kind == Kind::Pod,
+            Update::Gap(kind, cause) => self.cluster().gap(*kind) != cause.as_deref(),
+            Update::Caveats(caveats) => self.data.caveats != *caveats,
+            _ => true,
         }
     }
 

@@ -61,6 +61,14 @@ actions! {
         RunUntil: "b", "run until", "Run until a rejection";
         Live: "L", "live", "Stop stepping; return to live";
     }
+    "Time" {
+        History: "H", "history", "The pod's history";
+        Earlier: "{", "earlier", "Back in time";
+        Later: "}", "later", "Forward in time";
+        ChangeBack: "(", "previous change", "Back one change";
+        ChangeForward: ")", "next change", "Forward one change";
+        GoToTime: "T", "go to", "Go to a time";
+    }
     "Try" {
         Reverse: "r", "reverse", "Reverse the plugin's score";
         WeightUp: "+ =", "weight", "Raise the plugin's weight";

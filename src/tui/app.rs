@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{
     framework::Outcome,
-    model::Key,
+    model::{Key, Pod},
     scenario::{Choices, History},
     source::ClusterData,
 };
@@ -51,6 +51,10 @@ pub struct App {
     /// When to sync again even if nothing happens.
     pub alarm: Option<Instant>,
     pub snapshot: Option<ByAddress<(PathBuf, Arc<ClusterData>)>>,
+    /// The pod to show once the moment that was asked for has come.
+    pub awaited_pod: Option<Key>,
+    /// The pod whose history is being read.
+    pub awaited_history: Option<ByAddress<Arc<Pod>>>,
     /// What to return to if the current choices give no scenario.
     pub last_good_history: History<ByAddress<Choices>>,
     /// Until a key is pressed or the cluster has loaded, the first pod of the list is selected.
@@ -78,6 +82,8 @@ impl App {
             effects: Vec::new(),
             alarm: None,
             snapshot: None,
+            awaited_pod: None,
+            awaited_history: None,
             has_picked_pod: false,
             has_picked_tab: false,
             last_outcome: None,

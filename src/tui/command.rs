@@ -18,7 +18,7 @@ use crate::{
     advisors::Shortfall,
     cluster::Controller,
     config::{Edit, Export},
-    model::{Key, Pod, Text},
+    model::{Key, Pod, Text, Time},
     scenario::WhatIf,
 };
 
@@ -67,7 +67,12 @@ pub enum Command {
     /// Starts stepping at the head of the queue.
     StepThroughQueue,
     PlayOrPause,
-    StopStepping,
+    /// Stops stepping, or else leaves the past.
+    ReturnToPresent,
+
+    /// Shows that moment of the timeline, and then the pod if one is given.
+    GoToTime(Time, Option<Key>),
+    OpenHistory,
 }
 
 impl Command {
@@ -167,6 +172,7 @@ pub enum Purpose {
     SnapshotPath,
     ConfigPath(Export),
     ManifestPath,
+    Time,
     Weight(String),
     Arg(Box<PluginRow>),
     Replicas(Controller),

@@ -11,13 +11,14 @@ use super::{
     glyphs,
     state::State,
     theme::Theme,
+    timeline_bar,
     views::Hint,
     widgets::{Canvas, age, bold, hang, plain, shorten, span},
 };
 use crate::{
     config::Provenance,
     model::CaveatCode,
-    source::{Origin, live::Health},
+    source::{Origin, live::Health, timeline::clock},
     words,
 };
 
@@ -46,7 +47,10 @@ pub fn header(state: &State, canvas: &Canvas<'_>, width: u16) -> Vec<Line<'stati
     spans.push(plain(" "));
     let parts = parts.into_iter().map(|(_, part)| part);
     spans.extend(Itertools::intersperse(parts, span(" · ", theme.muted)));
-    std::iter::once(spans.into()).chain(banners(state, canvas, width)).collect()
+    std::iter::once(spans.into())
+        .chain(timeline_bar::line(state, canvas, width))
+        .chain(banners(state, canvas, width))
+        .collect()
 }
 
 fn badge(text: &str, style: Style) -> Span<'static> {
@@ -55,6 +59,9 @@ fn badge(text: &str, style: Style) -> Span<'static> {
 
 fn freshness(state: &State, theme: &Theme) -> Option<Span<'static>> {
     Some(match state.source.health() {
+        None if state.source.timeline.is_some() => {
+            span(format!("as of {}", clock::full(state.data.as_ref()?.taken?)), theme.warning)
+        }
         None => {
             span(format!("saved {} ago", age(state.now, state.data.as_ref()?.taken?)), theme.muted)
         }
@@ -66,6 +73,9 @@ fn freshness(state: &State, theme: &Theme) -> Option<Span<'static>> {
             span(format!("✗ data {} old", age(state.now, *since)), theme.bad.bold())
         }
         Some(Health::Loading) => span("○ loading", theme.warning),
+        Some(Health::Live) if state.source.past.is_some() => {
+            span(format!("○ {} ago", age(state.now, state.data_time())), theme.warning)
+        }
         Some(Health::Live) if state.stepper().is_some() => span("○ frozen", theme.hypothetical),
         Some(Health::Live) => span("● live", theme.good),
     })
@@ -91,7 +101,8 @@ fn facts(state: &State, canvas: &Canvas<'_>) -> Vec<Part> {
         let style = if agreeing == compared { theme.good } else { theme.bad.bold() };
         (1, span(meter.to_string(), style))
     }));
-    let has_own_badge = |code| matches!(code, CaveatCode::Demo | CaveatCode::Tuning);
+    let has_own_badge =
+        |code| matches!(code, CaveatCode::Demo | CaveatCode::Recording | CaveatCode::Tuning);
     let caveats = scenario.caveats.iter().filter(|it| !has_own_badge(it.code)).count();
     let note = format!("{} ({})", words::count(caveats, "caveat"), canvas.keys.key(Action::Trust));
     parts.extend((caveats > 0).then(|| (3, span(note, theme.warning))));

@@ -14,7 +14,7 @@ use super::{
     panel::{Panel, TABS, Tab},
     stepping::Move,
     theme::Tone,
-    tuning,
+    time_travel, tuning,
     widgets::{Page, Target},
 };
 use crate::{scenario::Stride, source::manifest::EditedPod};
@@ -127,7 +127,7 @@ impl App {
             Action::Trust => open(pages::trust(state)),
             Action::Yaml => open(state.pod.as_deref().map(pages::yaml)),
 
-            Action::Live => Command::StopStepping,
+            Action::Live => Command::ReturnToPresent,
             Action::Reverse | Action::WeightUp | Action::WeightDown | Action::Toggle => {
                 let plugin = self.views.get(self.focus, self.tab).plugin(state);
                 tuning::choose_plugin(state, action, plugin)
@@ -162,6 +162,7 @@ impl App {
                 let tab = TABS.iter().find(|(_, opens)| *opens == action);
                 tab.map(|it| Command::ShowTab(it.0))
                     .or_else(|| self.step(action))
+                    .or_else(|| time_travel::act(state, action))
                     .unwrap_or_default()
             }
         }

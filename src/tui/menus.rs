@@ -15,10 +15,12 @@ use super::{
 use crate::{
     cluster::Cluster,
     config::Export,
+    explain::gone_pods,
     fixes::Fix,
     framework::{Cycle, Point, WaitAnswer},
     model::{Node, Pod, Text},
     scenario::{Goal, Scenario, WhatIf, has_autoscaler},
+    source::timeline::clock,
     words,
 };
 
@@ -31,7 +33,7 @@ fn node_names(cluster: &Cluster) -> impl Iterator<Item = &Text> {
 }
 
 pub fn find(state: &State) -> Command {
-    let cluster = cluster(state);
+    let (cluster, timeline) = (cluster(state), state.source.timeline.clone());
     Command::long_menu("Find a pod or a node", move || {
         let pod =
             |pod: &Pod, note: &str| MenuItem::new(pod.key(), note, Command::ShowPod(pod.key()));
@@ -39,7 +41,20 @@ pub fn find(state: &State) -> Command {
             node_names(&cluster).map(|it| MenuItem::new(it, "node", Command::ShowNode(it.clone())));
         let placed =
             cluster.all::<Pod>().filter(|it| it.is_placed()).map(|it| pod(it, &it.node_name));
-        cluster.pending().map(|it| pod(it, "pending")).chain(nodes).chain(placed).collect()
+        let gone = timeline.iter().flat_map(|timeline| {
+            let gone = gone_pods(timeline, "").unwrap_or_default().into_iter();
+            gone.filter(|(key, _)| cluster.get::<Pod>(key).is_none()).map(|(key, at)| {
+                let note = format!("gone at {}", clock::short(at, timeline.end()));
+                MenuItem::new(&key, note, Command::GoToTime(at, Some(key.clone())))
+            })
+        });
+        cluster
+            .pending()
+            .map(|it| pod(it, "pending"))
+            .chain(nodes)
+            .chain(placed)
+            .chain(gone)
+            .collect()
     })
 }
 

@@ -36,6 +36,8 @@ mod terminal;
 #[cfg(test)]
 mod tests;
 mod theme;
+mod time_travel;
+mod timeline_bar;
 mod tuning;
 mod typeahead;
 mod update;

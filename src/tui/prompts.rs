@@ -8,7 +8,7 @@ use super::{
     panel::Tab,
     state::State,
     theme::Tone,
-    tuning,
+    time_travel, tuning,
 };
 use crate::{
     config::Edit,
@@ -45,6 +45,7 @@ pub fn submit(state: &State, purpose: &Purpose, text: &str) -> Result<Command, S
             let manifest = Manifest::read(path, &namespace).map_err(|error| error.to_string())?;
             with_result(WhatIf::Apply { manifest: Arc::new(manifest), replicas: None })
         }
+        Purpose::Time => time_travel::go_to_typed(state, text)?,
         Purpose::Weight(plugin) => {
             let weight = text.parse().map_err(|_| format!("{text:?} is not a whole number."))?;
             tuning::edit(state, Edit::Weight(plugin.clone(), weight))?

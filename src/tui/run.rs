@@ -28,6 +28,7 @@ use crate::{
     source::{
         ClusterData,
         live::{Connection, Feed, Health},
+        timeline::Timeline,
     },
     tui::worker::{Wake, Worker},
     words,
@@ -52,6 +53,8 @@ type Start = Box<dyn FnOnce(&Scenario) -> Result<Option<Question>, String> + Sen
 /// One cluster, and what to look at in it.
 pub struct Session {
     pub source: Source,
+    /// Set if the source is a recording.
+    pub timeline: Option<Timeline>,
     pub choices: Choices,
     pub scope: Scope,
     pub start: Start,
@@ -133,7 +136,7 @@ impl EventLoop {
         wake: Wake,
         contexts: Arc<dyn Contexts>,
     ) -> Self {
-        let Session { source, choices, scope, start, has_target } = session;
+        let Session { source, timeline, choices, scope, start, has_target } = session;
         let (name, feed, loading) = match source {
             Source::Still(name, load) => (name, None, Some(in_background(&wake, load))),
             Source::Live(connection) => {
@@ -143,7 +146,8 @@ impl EventLoop {
                 (connection.context(), Some(feed), None)
             }
         };
-        let state = State::new(settings.keys.clone(), choices, scope, name);
+        let mut state = State::new(settings.keys.clone(), choices, scope, name);
+        state.source.timeline = timeline;
         Self {
             app: App::new(state, Worker::start(wake.clone()), appearance),
             wake,
@@ -217,6 +221,10 @@ impl EventLoop {
         let source = &mut self.app.state.source;
         if let Some(data) = self.loading.as_ref().and_then(|it| it.try_recv().ok()) {
             source.receive_offline(data.map_err(Failure::Input)?);
+            if let Some(timeline) = source.timeline.clone() {
+                let at = source.moment(&timeline);
+                thread::spawn(move || timeline.prepare(at));
+            }
         }
         let Some(feed) = &self.feed else { return Ok(None) };
         if Instant::now() < self.next_refresh {
@@ -225,6 +233,7 @@ impl EventLoop {
         let before = source.data().map(Arc::as_ptr);
         let placements = feed.take_placements();
         source.receive_live(feed.latest(), placements);
+        source.timeline = feed.timeline();
         if source.data().map(Arc::as_ptr) != before && !source.is_loading() {
             self.next_refresh = Instant::now() + REFRESH;
         }

@@ -12,6 +12,7 @@ use crate::{
     source::{
         ClusterData,
         live::{Health, LiveState, Placement, Progress},
+        timeline::Timeline,
     },
     tui::worker::lock,
 };
@@ -27,6 +28,12 @@ pub struct SourceState {
     link: Option<(Health, Progress)>,
     /// Newest first.
     placements: VecDeque<Arc<Placement>>,
+    /// That of the last history, which is older than those or comes from a recording.
+    pub recalled: Option<Arc<Placement>>,
+    pub timeline: Option<Timeline>,
+    /// The moment that the user has moved to, and the last that has been found on the way there.
+    pub wanted: Option<Time>,
+    pub past: Option<Arc<ClusterData>>,
     pub checker: Arc<AgreementChecker>,
 }
 
@@ -66,7 +73,13 @@ impl SourceState {
     }
 
     pub fn data(&self) -> Option<&Arc<ClusterData>> {
-        self.data.as_ref()
+        self.past.as_ref().or(self.data.as_ref())
+    }
+
+    /// Where on the timeline the user is.
+    pub fn moment(&self, timeline: &Timeline) -> Time {
+        let opened = self.data.as_ref().and_then(|it| it.taken).filter(|_| self.link.is_none());
+        self.wanted.or(opened).unwrap_or_else(|| timeline.end())
     }
 
     /// `None` unless the source is live.
@@ -84,11 +97,11 @@ impl SourceState {
     }
 
     pub fn placements(&self) -> impl Iterator<Item = &Arc<Placement>> {
-        self.placements.iter()
+        self.placements.iter().filter(|it| self.wanted.is_none_or(|wanted| it.at <= wanted))
     }
 
     pub fn placement_of(&self, pod: &Pod) -> Option<&Arc<Placement>> {
-        self.placements()
+        (self.recalled.iter().chain(self.placements()))
             .find(|it| pod.is_placed() && it.pod.is(pod) && it.pod.metadata.uid == pod.metadata.uid)
     }
 }

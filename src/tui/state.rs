@@ -89,9 +89,11 @@ impl State {
         Some(AnswerAtStep { answer: ByAddress::of(answer), stepper: stepper.cloned() })
     }
 
-    /// What ages count up to: now, or when a file was saved.
+    /// What ages count up to: now, or when a file was saved, or the moment on screen.
     pub fn data_time(&self) -> Time {
         let taken = self.data.as_ref().and_then(|data| data.taken);
-        taken.filter(|_| self.source.health().is_none()).unwrap_or(self.now)
+        taken
+            .filter(|_| self.source.health().is_none() || self.source.past.is_some())
+            .unwrap_or(self.now)
     }
 }

@@ -49,7 +49,10 @@ impl App {
         self.alarm = None;
         self.toast.take_if(|(.., until)| *until <= Instant::now());
         self.sync_picker();
+        self.sync_moment();
         self.sync_scenarios();
+        self.sync_arrival();
+        self.sync_history();
         self.sync_stepping();
         self.sync_pod_list();
         self.sync_shortfall();
@@ -221,7 +224,9 @@ impl App {
         let Some(cycle) = self.state.answer().map(|answer| &answer.cycle) else { return };
         let last = self.last_outcome.replace((cycle.pod.key(), cycle.outcome()));
         let is_new = last.is_none_or(|(pod, outcome)| {
-            let may_switch = self.focus == Panel::Pods || outcome == Outcome::Unknown;
+            let may_switch = self.focus == Panel::Pods
+                || self.state.source.wanted.is_some()
+                || outcome == Outcome::Unknown;
             pod != cycle.pod.key() || outcome != cycle.outcome() && may_switch
         });
         if is_new && !self.has_picked_tab {
@@ -382,7 +387,7 @@ impl App {
         let state = &mut self.state;
         // No real scheduler has seen the demo.
         let is_real = state.data.as_ref().is_some_and(|data| data.origin != Origin::Demo);
-        let is_wanted = is_real && state.is_current();
+        let is_wanted = is_real && state.is_current() && state.source.wanted.is_none();
         let Some(key) = state.scenarios.clone().filter(|_| is_wanted).map(ByAddress) else {
             return;
         };

@@ -104,8 +104,10 @@ impl App {
                 _ = self.stepping(false).map(|it| it.push(Move::Forward(Stride::Cycle)))
             }
             Command::PlayOrPause => _ = self.stepping(true).map(Stepping::play_or_pause),
-            Command::StopStepping if state.stepping.take().is_some() => {}
-            Command::StopStepping => self.say(Tone::Muted, "Nothing is frozen."),
+            Command::ReturnToPresent => self.return_to_present(),
+
+            Command::GoToTime(at, pod) => self.go_to_time(at, pod),
+            Command::OpenHistory => self.open_history(),
         }
     }
 

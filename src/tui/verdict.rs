@@ -66,6 +66,11 @@ impl VerdictPanel {
         lines.resize(most.min(lines.len().max(area.height as usize / 8 + 1)), Line::default());
 
         let pod = &answer.cycle.pod;
+        let absence = if state.source.past.is_some() {
+            " does not exist at this time"
+        } else {
+            " no longer exists"
+        };
         let mut title = vec![
             span(format!("{}/", pod.namespace()), theme.muted),
             span(
@@ -76,7 +81,7 @@ impl VerdictPanel {
         title.extend(answer.shortfall.iter().map(|it| {
             plain(format!(" lacks {} of {}", it.missing, words::count(it.wanted, "pod")))
         }));
-        title.extend(answer.is_gone.then(|| span(" no longer exists", theme.warning)));
+        title.extend(answer.is_gone.then(|| span(absence, theme.warning)));
         title.extend(state.stepper().map(|_| span(" as this cycle will end", theme.hypothetical)));
         Self { title, lines, cut, events: answer.events.len() }
     }

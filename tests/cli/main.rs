@@ -16,6 +16,7 @@ mod layers;
 mod lifecycle;
 mod manual;
 mod old_files;
+mod past;
 mod queues;
 mod recordings;
 mod scale_down;

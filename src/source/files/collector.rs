@@ -27,7 +27,7 @@ use crate::{
     },
     release::ReleaseChoice,
     source::{
-        ClusterData, ConfigClue, Origin, Wanted, snapshot,
+        ClusterData, ConfigClue, Origin, Wanted, recording, snapshot,
         store::{Store, Update, newest_kubelet},
     },
     words,
@@ -198,6 +198,10 @@ impl Collector {
         if let Some(kind) = file.layout.near_kind().filter(|_| document.kind == "Status") {
             self.lose([kind], document.invalid("the API server sent this in place of the objects"));
             return Ok(());
+        }
+        if document.kind == recording::KIND {
+            file.is_fatal = true;
+            return Err(document.place.without_position().error(Problem::Recording));
         }
         if document.kind == snapshot::KIND {
             file.is_fatal = true;

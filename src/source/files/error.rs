@@ -119,6 +119,10 @@ pub enum Problem {
         "no nodes. To try a manifest on a cluster, pass it with -f. To save a cluster, run: {DumpCommand}"
     )]
     NoNodes,
+    #[error(
+        "this is a recording. Give its own path as the only --from, and do not unpack or pipe it"
+    )]
+    Recording,
     #[error("{0}")]
     Snapshot(String),
     #[error(transparent)]

@@ -7,24 +7,29 @@ use std::{
     time::Duration,
 };
 
-use tokio::{
-    sync::oneshot,
-    time::{Instant, timeout_at},
-};
+use tokio::{sync::oneshot, time::timeout};
 
 use super::{
     connection::Connection,
     error::LiveError,
-    placements::{Placement, keep_newest},
+    placements::keep_newest,
     reflector::Reflector,
     session::{Session, Step, runtime},
     status::{Health, LiveState},
     stream::Mode,
 };
-use crate::{release::ReleaseChoice, source::Wanted};
+use crate::{
+    release::ReleaseChoice,
+    source::{
+        Wanted,
+        timeline::{MemoryLog, Placement, Timeline},
+    },
+};
 
 /// Changes that come within this time are handed over as one.
 const GATHERING: Duration = Duration::from_millis(50);
+/// The timeline of a quiet cluster moves on this often.
+const TICK: Duration = Duration::from_secs(1);
 
 /// A cluster that is being watched. Dropping it ends every request.
 pub struct Feed {
@@ -34,6 +39,7 @@ pub struct Feed {
 
 struct Mailbox {
     contents: Mutex<(LiveState, VecDeque<Placement>)>,
+    log: Mutex<Option<MemoryLog>>,
     wake: Box<dyn Fn() + Send + Sync>,
 }
 
@@ -49,6 +55,7 @@ impl Feed {
             LiveState { data: empty.data(), health: empty.health(), progress: empty.progress() };
         let mailbox = Arc::new(Mailbox {
             contents: Mutex::new((state, VecDeque::new())),
+            log: Mutex::default(),
             wake: Box::new(wake),
         });
         let (stop, stopped) = oneshot::channel();
@@ -77,6 +84,11 @@ impl Feed {
         self.mailbox.open().0.clone()
     }
 
+    /// What has been seen so far. `None` until the first lists are in.
+    pub fn timeline(&self) -> Option<Timeline> {
+        self.mailbox.log().clone().map(Timeline::new)
+    }
+
     /// The placements since the last call, oldest first. In a flood only the newest are kept.
     pub fn take_placements(&self) -> Vec<Placement> {
         std::mem::take(&mut self.mailbox.open().1).into()
@@ -88,23 +100,31 @@ impl Mailbox {
         self.contents.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    fn log(&self) -> MutexGuard<'_, Option<MemoryLog>> {
+        self.log.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     fn fail(&self, error: &LiveError) {
         self.open().0.health = Health::Failed { cause: error.to_string() };
         (self.wake)();
     }
 
     async fn fill_from(&self, mut session: Session) -> LiveError {
+        let mut log = None::<MemoryLog>;
         loop {
-            let mut has_changed = session.step().await == Step::Change;
-            let until = Instant::now() + GATHERING;
-            while Instant::now() < until
-                && let Ok(step) = timeout_at(until, session.step()).await
-            {
-                has_changed |= step == Step::Change;
-            }
+            let has_changed = match timeout(TICK, session.step()).await {
+                Ok(step) => session.steps_for(GATHERING).await || step == Step::Change,
+                Err(_) => false,
+            };
             if let Some(error) = session.reflector.take_error() {
                 return error;
             }
+            match (&mut log, session.batch()) {
+                (Some(log), Some(batch)) => log.add(batch),
+                (_, first) => log = first.map(MemoryLog::new),
+            }
+            // What has been forgotten is not freed under the lock.
+            let _old = std::mem::replace(&mut *self.log(), log.clone());
             self.deliver(&mut session.reflector, has_changed);
         }
     }

@@ -11,6 +11,7 @@ mod discovery;
 mod error;
 mod feed;
 mod gaps;
+mod journal;
 mod lease;
 mod placements;
 mod platform;
@@ -22,6 +23,11 @@ mod stream;
 mod tests;
 mod wire;
 
+use std::{
+    ops::ControlFlow,
+    time::{Duration, Instant},
+};
+
 #[cfg(fuzzing)]
 pub use self::wire::decode_every_way;
 pub use self::{
@@ -29,15 +35,20 @@ pub use self::{
     connection::Connection,
     error::LiveError,
     feed::Feed,
-    placements::Placement,
     status::{Health, LiveState, Progress},
 };
 use self::{
     session::{Session, runtime},
     stream::Mode,
 };
-use super::{ClusterData, Wanted};
+pub use super::timeline::Placement;
+use super::{ClusterData, Wanted, timeline::Batch};
 use crate::release::ReleaseChoice;
+
+/// A recording gets its changes this often.
+const BATCH_INTERVAL: Duration = Duration::from_millis(200);
+/// Before the first lists are in, a trouble that lasts this long is final.
+const FIRST_PATIENCE: Duration = Duration::from_secs(5);
 
 impl Connection {
     /// Lists everything once. It blocks, for a bounded time.
@@ -61,6 +72,41 @@ impl Connection {
         });
         runtime.shutdown_background();
         data
+    }
+
+    /// Hands every change to `take`, until that breaks. It gets no batch until all has loaded.
+    pub fn follow(
+        &self,
+        wanted: &Wanted,
+        release: &ReleaseChoice,
+        mut take: impl FnMut(Result<Batch, Progress>) -> ControlFlow<()>,
+    ) -> Result<(), LiveError> {
+        let runtime = runtime()?;
+        let outcome = runtime.block_on(async {
+            let mut session = Session::start(self, wanted, release, Mode::Follow);
+            let mut last_healthy = Instant::now();
+            loop {
+                session.steps_for(BATCH_INTERVAL).await;
+                session.reflector.placements.recent.clear();
+                if let Some(error) = session.reflector.take_error() {
+                    return Err(error);
+                }
+                let batch = session.batch();
+                match session.reflector.health() {
+                    Health::Retrying { cause, .. } if batch.is_none() => {
+                        if last_healthy.elapsed() > FIRST_PATIENCE {
+                            return Err(LiveError::reading(&self.target, &cause));
+                        }
+                    }
+                    _ => last_healthy = Instant::now(),
+                }
+                if take(batch.ok_or_else(|| session.reflector.progress())).is_break() {
+                    return Ok(());
+                }
+            }
+        });
+        runtime.shutdown_background();
+        outcome
     }
 
     /// Follows the cluster until the feed is dropped. `wake` is called when there is something new.

@@ -10,6 +10,7 @@ use super::{
     connection::Connection,
     error::{Fault, LiveError},
     gaps::{self, Access},
+    journal::Journal,
     lease::Heartbeat,
     placements::Placements,
     platform::Findings,
@@ -30,6 +31,7 @@ use crate::{
 pub(super) struct Reflector {
     pub store: Store,
     pub placements: Placements,
+    pub journal: Journal,
     pub heartbeat: Heartbeat,
     /// What the search for the scheduler's config left in doubt.
     doubts: Vec<Caveat>,
@@ -66,6 +68,7 @@ impl Reflector {
             access: store.wanted().kinds.iter().map(|&kind| (kind, Access::Loading)).collect(),
             store,
             placements: Placements::default(),
+            journal: Journal::default(),
             heartbeat: Heartbeat::default(),
             doubts: Vec::new(),
             gates: Vec::new(),
@@ -82,7 +85,10 @@ impl Reflector {
     }
 
     pub fn apply(&mut self, updates: impl IntoIterator<Item = Update>) {
-        updates.into_iter().for_each(|update| self.store.apply(Some(Time::now()), update));
+        for update in updates {
+            self.journal.note(&self.store, &update);
+            self.store.apply(Some(Time::now()), update);
+        }
     }
 
     pub fn kinds(&self) -> impl Iterator<Item = Kind> {
@@ -127,6 +133,7 @@ impl Reflector {
                 self.replace(kind, Access::Read(reach));
             }
             Report::Watching => {
+                self.journal.regain(kind, Time::now());
                 self.troubles.remove(&Some(kind));
                 if kind == Kind::Lease {
                     let lease = self.heartbeat.regain_sight();
@@ -136,6 +143,8 @@ impl Reflector {
             Report::Put(item) => self.put(kind, item),
             Report::Delete(key) => self.delete(kind, key),
             Report::Unreadable(fault) => {
+                // From here on the cluster itself says that the kind is unknown.
+                self.journal.regain(kind, Time::now());
                 self.listings.remove(&kind);
                 self.troubles.remove(&Some(kind));
                 if kind == Kind::Pod {
@@ -151,13 +160,12 @@ impl Reflector {
         if kind == Kind::Lease {
             self.heartbeat.lose_sight();
         }
+        // A silent connection was lost when the silence began.
+        let silence = if let Fault::Silent(span) = fault { span } else { Default::default() };
+        let since = Time::now().checked_sub(silence).unwrap_or_else(|_| Time::now());
+        self.journal.lose(kind, since, &words::printable(&fault.to_string()));
         if kind.row().is_essential {
-            // A silent connection was lost when the silence began.
-            if let Fault::Silent(span) = fault
-                && let Ok(since) = Time::now().checked_sub(span)
-            {
-                self.troubles.entry(Some(kind)).or_insert((String::new(), since));
-            }
+            self.troubles.entry(Some(kind)).or_insert((String::new(), since));
             self.fail(Some(kind), &format!("{}: {fault}", kind.plural()));
         } else if self.is_loading(kind) {
             self.listings.remove(&kind);
@@ -250,10 +258,14 @@ impl Reflector {
         }
     }
 
-    pub fn data(&mut self) -> ClusterData {
+    pub fn note_caveats(&mut self) {
         let caveats =
             gaps::caveats(&self.access).chain(self.skipped()).chain(self.doubts.clone()).collect();
         self.apply([Update::Caveats(caveats)]);
+    }
+
+    pub fn data(&mut self) -> ClusterData {
+        self.note_caveats();
         // While a kind is in trouble, the data is only as fresh as when that began.
         let since = self.troubles.values().map(|(_, since)| *since).min();
         ClusterData { taken: since.or(self.store.data().taken), ..self.store.data().clone() }

@@ -1,12 +1,12 @@
 //! Runs the requests in order: the version, then every kind, then the search for the config.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use tokio::{
     runtime::Runtime,
     sync::mpsc,
     task::JoinSet,
-    time::{Instant, sleep, sleep_until},
+    time::{Instant, sleep, sleep_until, timeout_at},
 };
 
 use super::{
@@ -20,9 +20,9 @@ use super::{
     stream::{Mode, Report, Stream},
 };
 use crate::{
-    model::Kind,
+    model::{Kind, Time},
     release::ReleaseChoice,
-    source::{Wanted, store::Update},
+    source::{Wanted, store::Update, timeline::Batch},
 };
 
 pub(super) struct Session {
@@ -81,6 +81,31 @@ impl Session {
 
     /// Waits for the next thing to happen. Dropping the future loses nothing.
     pub async fn step(&mut self) -> Step {
+        let step = self.next_step().await;
+        self.reflector.journal.end_moment(Time::now());
+        step
+    }
+
+    /// Returns whether any of them was a change.
+    pub async fn steps_for(&mut self, span: Duration) -> bool {
+        let (until, mut has_changed) = (Instant::now() + span, false);
+        while Instant::now() < until
+            && let Ok(step) = timeout_at(until, self.step()).await
+        {
+            has_changed |= step == Step::Change;
+        }
+        has_changed
+    }
+
+    /// What has been seen since the last call. `None` until the first lists are in.
+    pub fn batch(&mut self) -> Option<Batch> {
+        (self.reflector.journal.has_begun() || self.is_loaded()).then(|| {
+            self.reflector.note_caveats();
+            self.reflector.journal.batch(&self.reflector.store, Time::now())
+        })
+    }
+
+    async fn next_step(&mut self) -> Step {
         let lease_end = self.reflector.heartbeat.deadline;
         tokio::select! {
             Some((kind, report)) = self.reports.recv() => return self.take_report(kind, report),

@@ -3,22 +3,17 @@
 mod cel;
 mod classes;
 mod config;
+mod disguise;
+mod notes;
 mod pseudonyms;
 mod survey;
 #[cfg(test)]
 mod tests;
 
-use serde_json::Value;
-
+pub use self::disguise::Disguise;
 use self::{classes::ByClass, pseudonyms::Pseudonyms};
-use super::{ClusterData, ConfigClue, Wanted};
-use crate::{
-    advisors::cluster_autoscaler::with_group_identities,
-    cluster::Cluster,
-    model::{Caveat, CaveatCode},
-};
-
-const WITHHELD: &str = "redacted";
+use super::{ClusterData, Wanted};
+use crate::{advisors::cluster_autoscaler::with_group_identities, cluster::Cluster};
 
 pub struct Redacted {
     pub data: ClusterData,
@@ -30,10 +25,7 @@ pub struct Redacted {
 pub fn redact(original: &ClusterData, wanted: &Wanted) -> serde_json::Result<Redacted> {
     let pinned = with_group_identities(&original.cluster);
     let objects = || pinned.objects().filter(|it| it.kind().row().survives_redaction);
-    let mut config = match &original.config {
-        Some(ConfigClue::Read { text, .. }) => serde_json::from_str(text)?,
-        _ => Value::Null,
-    };
+    let config = notes::config_json(original)?;
 
     let mut survey = survey::Survey::default();
     survey.note_rules(&config);
@@ -53,29 +45,12 @@ pub fn redact(original: &ClusterData, wanted: &Wanted) -> serde_json::Result<Red
         cluster.set_may_lack(kind, original.cluster.may_lack(kind));
     }
     for (kind, _) in original.cluster.gaps() {
-        cluster.set_gap(kind, Some(&format!("{} could not be read", kind.plural())));
+        cluster.set_gap(kind, Some(&notes::gap(kind)));
     }
-    config::redact(&mut config, &mut redactor);
-    let config = original.config.clone().map(|clue| match clue {
-        ConfigClue::Read { .. } => {
-            ConfigClue::Read { text: config.to_string(), place: WITHHELD.into() }
-        }
-        other => other,
-    });
-    let mut caveats: Vec<_> = original.caveats.iter().map(without_names).collect();
-    caveats.dedup();
+    let (config, caveats) =
+        (notes::config(original, config, &mut redactor), notes::caveats(original));
     Ok(Redacted {
         data: ClusterData { cluster, config, caveats, ..original.clone() },
-        kept: redactor.names.into_kept(),
+        kept: redactor.names.kept().cloned().collect(),
     })
-}
-
-fn without_names(caveat: &Caveat) -> Caveat {
-    match caveat.code {
-        CaveatCode::Demo | CaveatCode::PartialDump => caveat.clone(),
-        code => Caveat::new(
-            code,
-            format!("The source had a caveat of this kind; its text is {WITHHELD}."),
-        ),
-    }
 }

@@ -1,6 +1,9 @@
 //! One made-up word for each private one.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    hash::{BuildHasher, RandomState},
+};
 
 use itertools::Itertools;
 
@@ -66,7 +69,10 @@ pub const CSI_LIMIT: &str = "attachable-volumes-csi-";
 const OWN_DOMAIN: &str = "kubernetes.io";
 
 /// It first only learns the words that it is asked for. After [`Pseudonyms::assign`] it answers.
+#[derive(Clone)]
 pub struct Pseudonyms {
+    /// With one, a word that is not in `words` gets its keyed hash.
+    secret: Option<RandomState>,
     words: BTreeMap<String, String>,
     public: BTreeSet<&'static str>,
     needed: BTreeSet<String>,
@@ -77,7 +83,34 @@ impl Pseudonyms {
     pub fn keeping(needed: BTreeSet<String>) -> Self {
         let of_rows = Kind::ALL.iter().flat_map(|kind| kind.row().public_words);
         let public = PUBLIC.iter().chain(of_rows).copied().collect();
-        Self { words: BTreeMap::new(), public, needed, kept: BTreeSet::new() }
+        Self { secret: None, words: BTreeMap::new(), public, needed, kept: BTreeSet::new() }
+    }
+
+    /// Answers at once, and remembers no word. Its pseudonyms do not sort as the words do.
+    pub fn hashed() -> Self {
+        Self { secret: Some(RandomState::new()), ..Self::keeping(BTreeSet::new()) }
+    }
+
+    pub fn needs_all(&self, words: &BTreeSet<String>) -> bool {
+        words.is_subset(&self.needed)
+    }
+
+    pub fn need(&mut self, words: BTreeSet<String>) {
+        self.needed.extend(words);
+    }
+
+    /// Makes `first` and `second` also stand in the name `first-second`.
+    pub fn join(&mut self, first: &str, second: &str) {
+        let pseudonym = format!("{}-{}", self.name(first), self.name(second));
+        self.words.insert(format!("{first}-{second}"), pseudonym);
+    }
+
+    pub fn is_joined(&self, name: &str) -> bool {
+        self.words.contains_key(name)
+    }
+
+    pub fn retain_joined(&mut self, is_in_use: impl Fn(&str) -> bool) {
+        self.words.retain(|name, _| is_in_use(name));
     }
 
     /// Pseudonyms sort as the words do, since ties go by name, and end in the same digit, which
@@ -88,10 +121,7 @@ impl Pseudonyms {
             *pseudonym = format!("x{rank:0width$}x");
             pseudonym.extend(word.chars().next_back().filter(char::is_ascii_digit));
         }
-        for (first, second) in joined {
-            let pseudonym = format!("{}-{}", self.name(first), self.name(second));
-            self.words.insert(format!("{first}-{second}"), pseudonym);
-        }
+        joined.for_each(|(first, second)| self.join(first, second));
     }
 
     /// For names, values and identifiers. Paths and lists of zones keep their shape.
@@ -114,8 +144,8 @@ impl Pseudonyms {
         }
     }
 
-    pub fn into_kept(self) -> Vec<String> {
-        self.kept.into_iter().collect()
+    pub fn kept(&self) -> impl Iterator<Item = &String> {
+        self.kept.iter()
     }
 
     /// Records text that stays as it is.
@@ -162,6 +192,9 @@ impl Pseudonyms {
             word.to_owned()
         } else if self.needed.contains(word) {
             self.keep(word)
+        } else if let Some(secret) = self.secret.as_ref().filter(|_| !self.is_joined(word)) {
+            let digit = word.chars().next_back().filter(char::is_ascii_digit);
+            format!("x{:016x}x{}", secret.hash_one(word), String::from_iter(digit))
         } else {
             self.words.entry(word.to_owned()).or_default().clone()
         }

@@ -52,7 +52,7 @@ impl Survey {
         }
     }
 
-    pub fn needed(self, cluster: &Cluster) -> BTreeSet<String> {
+    pub fn needed(&self, cluster: &Cluster) -> BTreeSet<String> {
         let compared = self.compared.iter().filter_map(|key| self.numbers.get(key));
         let mut needed: BTreeSet<_> = compared.flatten().cloned().collect();
         let of_nodes = cluster.all::<Node>().map(|it| &it.metadata);
@@ -119,8 +119,10 @@ fn regional_places(volume: &PersistentVolume) -> Vec<String> {
 
 /// Each pod and ephemeral volume, whose names are joined to give the claim's.
 pub fn ephemeral_claims(cluster: &Cluster) -> impl Iterator<Item = (&Text, &Text)> {
-    cluster.all::<Pod>().flat_map(|pod| {
-        let volumes = pod.spec.volumes.iter().filter(|volume| volume.ephemeral.is_some());
-        volumes.map(|volume| (&pod.metadata.name, &volume.name))
-    })
+    cluster.all::<Pod>().flat_map(|pod| ephemeral_claims_of(pod))
+}
+
+pub fn ephemeral_claims_of(pod: &Pod) -> impl Iterator<Item = (&Text, &Text)> {
+    let volumes = pod.spec.volumes.iter().filter(|volume| volume.ephemeral.is_some());
+    volumes.map(|volume| (&pod.metadata.name, &volume.name))
 }

@@ -1,4 +1,5 @@
 use itertools::Itertools;
+use serde_json::Value;
 
 use super::*;
 use crate::{

@@ -14,16 +14,20 @@ use super::{
     usage_rows::UsageRows,
 };
 use crate::{
-    explain::{Explanation, Scenarios},
+    explain::{Explanation, PodHistory, Scenarios},
     insight::{QueueDiff, agreement::Meter},
     scenario::Traced,
     simulation::Packing,
+    source::ClusterData,
     tui::{stepping::Moved, widgets::Page, worker::Memo},
 };
 
 #[derive(Default)]
 pub struct Results {
     pub scenarios: Memo<Result<Arc<Scenarios>, String>>,
+    /// The moment of the timeline that was asked for.
+    pub moment: Memo<Result<Arc<ClusterData>, String>>,
+    pub history: Memo<Result<PodHistory, String>>,
     pub moved: Memo<Moved>,
     pub listing: Memo<Listing>,
     pub pod_rows: Memo<PodRows>,

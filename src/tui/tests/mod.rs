@@ -10,6 +10,7 @@ mod pools;
 mod random;
 mod screens;
 mod text;
+mod time;
 mod what_if;
 
 use std::sync::Arc;

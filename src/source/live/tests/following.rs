@@ -1,5 +1,11 @@
 use super::*;
-use crate::model::{Lease, Time};
+use crate::{
+    model::{Lease, Object, Time},
+    source::{
+        Update,
+        timeline::{MemoryLog, Timeline},
+    },
+};
 
 const NEW_POD: &str = "[{kind: Pod, metadata: {namespace: web, name: d}}]";
 const OLD_POD: &str = "[{kind: Pod, metadata: {namespace: shop, name: a}}]";
@@ -221,4 +227,42 @@ fn dropping_the_feed_ends_its_thread() {
     drop(feed);
     let end = std::iter::repeat_with(|| wakes.recv_timeout(FOREVER)).find_map(Result::err);
     assert_eq!(end, Some(mpsc::RecvTimeoutError::Disconnected));
+}
+
+#[test]
+fn a_follower_gets_a_second_list_as_one_moment_within_an_outage() {
+    let rig = Rig::new(CLUSTER);
+    let (connection, mut log) = (Connection::open(&rig.options).unwrap(), None::<MemoryLog>);
+    let take = |batch: Result<Batch, Progress>| {
+        let Ok(batch) = batch else { return ControlFlow::Continue(()) };
+        let of_pods =
+            batch.outages.iter().find(|it| it.kind == Kind::Pod).map(|it| it.until.is_some());
+        match &mut log {
+            Some(log) => log.add(batch),
+            None => {
+                log = Some(MemoryLog::new(batch));
+                rig.server.script(always(|_| true, Answer::HangUp));
+                rig.server.break_watches();
+            }
+        }
+        if of_pods == Some(false) {
+            rig.server.put(NEW_POD);
+            rig.server.delete(OLD_POD);
+            rig.server.compact();
+            rig.server.behave();
+        }
+        if of_pods == Some(true) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    };
+    connection.follow(&Rig::wanted(), &ReleaseChoice::default(), take).unwrap();
+
+    let timeline = Timeline::new(log.unwrap());
+    let (start, last) = timeline.span();
+    let is_of_pods =
+        |it: &Update| matches!(it, Update::Delete(Kind::Pod, _) | Update::Put(Object::Pod(_)));
+    let moments =
+        timeline.between(start, last).flatten().filter(|it| it.updates.iter().any(is_of_pods));
+    let [moment] = &moments.collect_vec()[..] else { panic!("expected one") };
+    assert!(moment.updates.len() == 2 && timeline.gap_at(moment.at).is_some(), "{moment:?}");
+    let pods_at = |at| pods(timeline.store_at(at).unwrap().data());
+    assert_eq!([start, last].map(pods_at), [ALL_PODS, CHANGED_PODS]);
 }

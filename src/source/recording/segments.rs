@@ -1,0 +1,161 @@
+//! The file that is being recorded. It is a row of segments that each start with a snapshot, so
+//! the oldest can be dropped.
+
+use std::{
+    collections::VecDeque,
+    fs::File,
+    io::{self, Seek, SeekFrom, Write},
+    path::{Path, PathBuf},
+};
+
+use jiff::SignedDuration;
+use tempfile::NamedTempFile;
+
+use crate::model::{Quantity, Time};
+
+/// What is kept: at least the last `age`, and at most `bytes`.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Limits {
+    pub age: Option<SignedDuration>,
+    pub bytes: Option<u64>,
+}
+
+/// Bytes as people type them: `500MB`, `500M`, `2GiB`.
+pub fn size(text: &str) -> Result<u64, &'static str> {
+    let text = text.replace(' ', "").to_uppercase();
+    let text = text.strip_suffix('B').unwrap_or(&text).replace('I', "i");
+    let text = text.strip_suffix('K').map_or(text.clone(), |number| format!("{number}k"));
+    let bytes = text.parse::<Quantity>().ok().and_then(|it| u64::try_from(it.units()).ok());
+    bytes.filter(|&it| it > 0).ok_or("expected a size such as 500MB or 2GiB")
+}
+
+pub struct Segments {
+    path: PathBuf,
+    file: File,
+    limits: Limits,
+    pub size: u64,
+    pub has_segment: bool,
+    /// The time and the offset of each, where there are limits.
+    starts: VecDeque<(Time, u64)>,
+}
+
+/// Only its owner can read it.
+fn private_file_beside(path: &Path) -> io::Result<NamedTempFile> {
+    let folder = path.parent().filter(|it| !it.as_os_str().is_empty());
+    NamedTempFile::new_in(folder.unwrap_or(Path::new(".")))
+}
+
+impl Segments {
+    /// The file never exists without `header`, and replaces no other.
+    pub fn create(path: &Path, header: &[u8], limits: Limits) -> io::Result<Self> {
+        let exists = || io::Error::other("exists already; choose another name, or remove it");
+        if path.symlink_metadata().is_ok() {
+            return Err(exists());
+        }
+        let mut file = private_file_beside(path)?;
+        file.write_all(header)?;
+        let file = file.persist_noclobber(path).map_err(|it| match it.error.kind() {
+            io::ErrorKind::AlreadyExists => exists(),
+            _ => it.error,
+        })?;
+        let size = header.len() as u64;
+        Ok(Self {
+            path: path.to_owned(),
+            file,
+            limits,
+            size,
+            has_segment: false,
+            starts: VecDeque::new(),
+        })
+    }
+
+    /// Returns false, and writes nothing, if only a new segment can stay within the limit.
+    pub fn append(&mut self, frames: &[u8], now: Time) -> io::Result<bool> {
+        self.trim(frames.len() as u64, now)?;
+        let fits = self.limits.bytes.is_none_or(|most| self.size + frames.len() as u64 <= most);
+        if fits {
+            self.file.write_all(frames)?;
+            self.size += frames.len() as u64;
+        }
+        Ok(fits)
+    }
+
+    pub fn start_segment(&mut self, frames: &[u8], at: Time) -> io::Result<()> {
+        if !self.has_segment {
+            // There must be room for an earlier segment beside the current one.
+            self.require_room(frames, 4)?;
+        }
+        if !self.append(frames, at)? {
+            return self.start_over(frames, at);
+        }
+        if self.limits.age.is_some() || self.limits.bytes.is_some() {
+            let offset = if self.has_segment { self.size - frames.len() as u64 } else { 0 };
+            self.starts.push_back((at, offset));
+        }
+        self.has_segment = true;
+        self.sync()
+    }
+
+    /// Makes this segment the only one.
+    pub fn start_over(&mut self, frames: &[u8], at: Time) -> io::Result<()> {
+        self.require_room(frames, 1)?;
+        self.rewrite(self.size, frames)?;
+        self.starts.push_back((at, 0));
+        Ok(())
+    }
+
+    fn require_room(&self, snapshot: &[u8], times: usize) -> io::Result<()> {
+        if self.limits.bytes.is_none_or(|most| most >= (snapshot.len() * times) as u64) {
+            return Ok(());
+        }
+        let kilobytes = snapshot.len().div_ceil(1000);
+        Err(io::Error::other(format!(
+            "--max-size is too small: one snapshot takes {kilobytes}kB, so give it at least {}kB",
+            kilobytes * 4
+        )))
+    }
+
+    /// Whether the limits need a new segment, so that an old one can go in time.
+    pub fn wants_segment(&self, now: Time) -> bool {
+        self.starts.back().is_some_and(|&(at, offset)| {
+            self.limits.age.is_some_and(|age| now.duration_since(at) >= age / 4)
+                || self.limits.bytes.is_some_and(|most| self.size - offset >= most / 5 * 2)
+        })
+    }
+
+    fn trim(&mut self, room: u64, now: Time) -> io::Result<()> {
+        let is_spare = |first: u64, next: Time| {
+            self.limits.age.is_some_and(|age| now.duration_since(next) >= age)
+                || self.limits.bytes.is_some_and(|most| self.size - first + room > most)
+        };
+        let pairs = self.starts.iter().zip(self.starts.iter().skip(1));
+        let spare = pairs.take_while(|(first, next)| is_spare(first.1, next.0)).last();
+        match spare {
+            Some((_, &(_, kept))) => self.rewrite(kept, &[]),
+            None => Ok(()),
+        }
+    }
+
+    /// Replaces the file in one step by its bytes from `offset` on, and `more`.
+    fn rewrite(&mut self, offset: u64, more: &[u8]) -> io::Result<()> {
+        let mut shorter = private_file_beside(&self.path)?;
+        self.file.seek(SeekFrom::Start(offset))?;
+        let size = io::copy(&mut self.file, shorter.as_file_mut())? + more.len() as u64;
+        shorter.write_all(more)?;
+        shorter.as_file().set_permissions(self.file.metadata()?.permissions())?;
+        shorter.as_file().sync_data()?;
+        (self.file, self.size) = (shorter.persist(&self.path).map_err(|it| it.error)?, size);
+        self.starts.retain(|it| it.1 >= offset);
+        self.starts.iter_mut().for_each(|it| it.1 -= offset);
+        Ok(())
+    }
+
+    pub fn sync(&self) -> io::Result<()> {
+        self.file.sync_data()
+    }
+
+    pub fn remove(self) -> io::Result<()> {
+        drop(self.file);
+        std::fs::remove_file(self.path)
+    }
+}

@@ -67,14 +67,16 @@ impl Subjects {
                     pools.push(PoolSize::of(scenario.context(), name, &nodes));
                     continue;
                 }
-                let owner = target.loaded_workload(cluster, scope);
+                let named = target.pods(cluster, scope);
+                let got_nodes = named.iter().flatten().any(|pod| !is_open(pod));
+                let owner = target.loaded_workload(cluster, scope).filter(|_| !got_nodes);
                 let overview = owner.and_then(|it| Overview::of_workload(scenario, &it));
                 let is_answered = overview.as_ref().is_some_and(|it| it.verdict == Verdict::Stuck);
                 overviews.extend(overview);
-                match target.pods(cluster, scope) {
+                match named {
                     Err(TargetError::NotFound(_)) if is_answered => {}
                     // The pods that run are not the answer where others are missing.
-                    named if workloads.iter().any(|it| names(target, it)) => {
+                    named if got_nodes || workloads.iter().any(|it| names(target, it)) => {
                         pods.extend(
                             named
                                 .into_iter()

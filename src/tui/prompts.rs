@@ -58,7 +58,8 @@ pub fn submit(state: &State, purpose: &Purpose, text: &str) -> Result<Command, S
         Purpose::NodesToCordon => Command::what_if(WhatIf::Cordon(existing(parse(text)?)?)),
         Purpose::NodesToAdd => {
             let nodes: NewNodes = parse(text)?;
-            existing(nodes.like.clone())?;
+            let members = state.scenario().map(|it| nodes.like.members(&it.cluster));
+            members.transpose().map_err(|error| error.to_string())?;
             let what_if = WhatIf::AddNode(nodes);
             if what_if.grows() { with_result(what_if) } else { Command::what_if(what_if) }
         }

@@ -12,6 +12,7 @@ use super::{
     inventory::Inventory,
     keys,
     launch::{new_node, ready_node},
+    offer::Reading,
     pool::{Attempt, Verdict},
     refusal::figure,
     topology,
@@ -24,7 +25,7 @@ use crate::{
     cluster::{Change, Cluster},
     framework::Cycle,
     model::{
-        Kind, Meta, Node, Pod, ResourceList, Text, edit,
+        Amounts, Kind, Meta, Node, Pod, ResourceList, Text, edit,
         karpenter::{NodeClaim, NodePool, PoolOperator, PoolRequirement},
         labels,
         storage::CsiNode,
@@ -91,6 +92,24 @@ pub fn of_pool(
         .unwrap_or_else(|| Launch::Unknown(format!("Cannot tell which node {pool} launches.")))
 }
 
+/// The most of each resource that any node of the pool has for pods. `None` where the cloud may
+/// have larger types.
+pub fn largest(cluster: &Cluster, name: &Text) -> Option<Amounts> {
+    let inventory = Inventory::of(cluster);
+    let pool = inventory.pools.iter().find(|it| it.name() == name)?;
+    let (offer, overheads) = (&pool.offer, inventory.overheads(pool));
+    let mut most = Amounts::default();
+    for id in offer.labelled(&pool.requirements, Reading::Hopeful) {
+        let daemons = &overheads.kinds[overheads.kind_of(id)].request;
+        for (resource, _) in offer.catalogue.types[id].allocatable.iter() {
+            let room = offer.room(id, &resource, Reading::Hopeful) - daemons.get(&resource);
+            let more = room.saturating_sub(most.get(&resource)).max(0);
+            most.add(&Amounts::single(&resource, more), 1);
+        }
+    }
+    (!offer.may_have_other_types(&pool.requirements)).then_some(most)
+}
+
 fn sized(cluster: &Cluster, pool: &Text, waiting: &[Arc<Pod>], name: &Text) -> Option<Launch> {
     let mut new =
         new_node(cluster, pool, waiting, name).filter(|it| it.pods.first() == Some(&0))?;
@@ -143,7 +162,7 @@ fn arrival(cycle: &Cycle) -> Option<Launch> {
     let name = incoming.node.map_or(&claim.metadata.name, |it| &it.name);
     let has_pods = incoming.node.is_some_and(|it| !it.residents().is_empty());
     let daemons = if has_pods { &[][..] } else { &inventory.daemons };
-    let capacity = crate::model::Amounts::of_node(&claim.status.capacity);
+    let capacity = Amounts::of_node(&claim.status.capacity);
     let mut changes =
         ready_node(name, (*incoming.labels).clone(), &incoming.taints, &capacity, room, daemons);
     changes.push(Change::Delete(Kind::NodeClaim, claim.metadata.key()));

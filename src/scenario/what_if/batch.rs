@@ -17,7 +17,7 @@ use crate::{
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Batch {
-    /// `shop/deployment/web`, `drain node-1`, `lose node-1` or `pending`.
+    /// `shop/deployment/web`, `drain node-1`, `lose node-1` or `pending pods`.
     pub source: String,
     /// For people; it may be reworded.
     pub summary: String,
@@ -109,6 +109,7 @@ impl Batch {
         &mut self,
         headline: Option<String>,
         place: &str,
+        new_nodes: Option<String>,
         remarks: Vec<String>,
     ) {
         let at_least = if self.cut_short { "at least " } else { "" };
@@ -124,6 +125,7 @@ impl Batch {
                 .then(|| format!("replacing {}", words::count(self.replaced, "old pod"))),
             (!self.preempted.is_empty())
                 .then(|| format!("by evicting {}", words::list(&self.preempted, 3))),
+            new_nodes.map(|nodes| format!("with {nodes}")),
         ];
         let clauses = std::iter::once(head).chain(own.into_iter().flatten()).join(", ");
         let cut = self.cut_short.then(|| "whynode stopped counting there.".to_owned());

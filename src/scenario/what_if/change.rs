@@ -113,6 +113,8 @@ pub enum WhatIfError {
     NoNodeMatches(LabelSelector),
     #[error("there is no pool {name:?}; {}", if .known.is_empty() { "no node shows one, so name a node or give a selector".into() } else { format!("the cluster has {}", .known) })]
     NoSuchPool { name: String, known: String },
+    #[error("no node is known to be in {0}")]
+    EmptyPool(NodeChoice),
     #[error("--replicas max has no end with :auto, which adds nodes for every pod; give a number")]
     Endless,
     #[error("{0} is not in the cluster")]
@@ -126,8 +128,14 @@ pub enum WhatIfError {
 pub(super) const MOST_NEW_NODES: usize = 5000;
 
 impl NodeChoice {
-    /// In name order. Only a pool can have none.
+    /// In name order, and never none.
     pub fn resolve(&self, cluster: &Cluster) -> Result<Vec<Text>, WhatIfError> {
+        let names = self.members(cluster)?;
+        if names.is_empty() { Err(WhatIfError::EmptyPool(self.clone())) } else { Ok(names) }
+    }
+
+    /// In name order. Only a pool can have none.
+    pub fn members(&self, cluster: &Cluster) -> Result<Vec<Text>, WhatIfError> {
         match self {
             Self::Name(name) => Ok(vec![cluster.find_node(name)?.name.clone()]),
             Self::Selector(selector) => {

@@ -26,7 +26,7 @@ pub(super) struct Displaced {
 
 impl Displaced {
     pub fn pending(waiting: Vec<Arc<Pod>>) -> Self {
-        let batch = Batch::new("pending".into(), Some(waiting.len()));
+        let batch = Batch::new("pending pods".into(), Some(waiting.len()));
         Self { waiting, unreplaced: Vec::new(), batch }
     }
 
@@ -78,7 +78,7 @@ impl Displaced {
     pub fn finish(mut self, place: &str, run: &mut DryRun<'_>) -> Batch {
         run.leave_pending(&self.waiting, &mut self.batch);
         let remarks = self.remarks(true, "could start only on the lost node, which nodeName names");
-        self.batch.summarize(None, &run.place_of(&self.batch, place), remarks);
+        self.batch.summarize(None, place, run.new_nodes_of(&self.batch), remarks);
         self.batch
     }
 

@@ -90,8 +90,8 @@ impl Drain {
         if is_unopposed && run.cluster.may_lack(Kind::PodDisruptionBudget) {
             remarks.push("The dump has no poddisruptionbudgets, so none is counted.".to_owned());
         }
-        let place = run.place_of(&self.pods.batch, " elsewhere");
-        self.pods.batch.summarize(headline, &place, remarks);
+        let new_nodes = run.new_nodes_of(&self.pods.batch);
+        self.pods.batch.summarize(headline, " elsewhere", new_nodes, remarks);
         (self.pods.batch, objections)
     }
 

@@ -177,15 +177,12 @@ impl<'a> DryRun<'a> {
         }
     }
 
-    /// `place`, and then the nodes of `:auto` and of autoscalers that the batch's pods are on.
-    pub fn place_of(&self, batch: &Batch, place: &str) -> String {
+    /// The nodes of `:auto` and of autoscalers that the batch's pods are on, in words.
+    pub fn new_nodes_of(&self, batch: &Batch) -> Option<String> {
         let used = self.grower.added.iter().filter(|node| {
             node.origin != Origin::Count && batch.nodes.contains_key(node.name.as_str())
         });
-        match count_by_pool(used) {
-            none if none.is_empty() => place.to_owned(),
-            nodes => format!("{place}, with {nodes}"),
-        }
+        Some(count_by_pool(used)).filter(|it| !it.is_empty())
     }
 
     /// Whether pods are placed that nobody will see one by one.

@@ -327,7 +327,7 @@ impl Rollout {
         } else if batch.outcome == Outcome::Unknown && !batch.stranded.is_empty() {
             headline = headline.or(Some("Cannot tell. For certain:".into()));
         }
-        batch.summarize(headline, &run.place_of(&batch, ""), remarks);
+        batch.summarize(headline, "", run.new_nodes_of(&batch), remarks);
         (batch, shortfall)
     }
 }

@@ -78,9 +78,8 @@ class PoolCluster:
             "nodeAffinity": {"required": {"nodeSelectorTerms": [term(ZONE, self.random.choice(self.zones))]}},
         }
         claim = shared | {"volumeName": name, "resources": {"requests": {"storage": "1Gi"}}}
-        bound, done = {"phase": "Bound"}, {"annotations": {"pv.kubernetes.io/bind-completed": "yes"}}
         self.items += [
-            resource("v1", "PersistentVolume", name, spec=volume, status=bound),
-            resource("v1", "PersistentVolumeClaim", name, "default", meta=done, spec=claim, status=bound),
+            resource("v1", "PersistentVolume", name, spec=volume),
+            resource("v1", "PersistentVolumeClaim", name, "default", spec=claim),
         ]
         return {"name": "data", "persistentVolumeClaim": {"claimName": name}}

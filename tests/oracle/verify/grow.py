@@ -1,4 +1,4 @@
-"""Adds the nodes that `--add-node pool/NAME:auto` asks for to a control plane, where kube-scheduler must place every pod.
+"""Adds the nodes that `--add-node pool/NAME:auto` asks for, and kube-scheduler must then place every pod.
 
 The real DaemonSet controller makes the new nodes' pods. Gates hold the pending pods until all nodes are
 there. Every smaller answer, by zone, is then tried with `simulate`: none may place every pod, unless
@@ -28,6 +28,9 @@ class Case:
         self.plane, self.whynode, self.cluster = plane, harness.whynode, PoolCluster(seed)
         plane.load(self.cluster.items)
         self.await_daemons()
+        wait_for(
+            lambda: all(it["status"]["phase"] == "Bound" for it in plane.listed("PersistentVolumeClaim")), "the claims"
+        )
         for pod in self.cluster.pending:
             plane.create(pod | {"spec": pod["spec"] | {"schedulingGates": [{"name": "example.com/hold"}]}})
         objects = plane.dump()

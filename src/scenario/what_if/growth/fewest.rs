@@ -12,7 +12,9 @@ use super::{
     pool::Pool,
     template::{NewNode, Origin, Template},
 };
-use crate::{cluster::Cluster, framework::Scheduler, model::Pod};
+use crate::{
+    advisors::karpenter::growth as karpenter, cluster::Cluster, framework::Scheduler, model::Pod,
+};
 
 /// In checks of a node, which take about half a microsecond.
 const MOST_WORK: usize = 4_000_000;
@@ -82,7 +84,8 @@ impl Fewest {
             best: Self { tightest: nodes.len(), nodes, ..Self::default() },
         };
         search.top_up()?;
-        let is_any_size = pools.iter().any(|it| it.karpenter.is_some());
+        let sized = pools.iter().filter(|it| it.karpenter.is_some());
+        let larger = sized.map(|it| karpenter::largest(&first.cluster, &it.name)).collect_vec();
         let listed = pools.iter().filter(|it| it.karpenter.is_none()).flat_map(|it| &it.templates);
         let mut kinds = Vec::<Arc<Template>>::new();
         for template in listed.chain(&search.best.nodes) {
@@ -91,13 +94,15 @@ impl Fewest {
             }
         }
         let own = first.added.iter().filter(|it| it.origin == Origin::Auto).cloned().collect_vec();
-        let bound = |any| least_nodes(scheduler, &first.cluster, &first.placed, &own, &kinds, any);
+        let bound =
+            |larger| least_nodes(scheduler, &first.cluster, &first.placed, &own, &kinds, larger);
         // The first run showed that some pod needs one.
         let floor = usize::from(!search.best.nodes.is_empty());
-        let least = bound(false).max(floor);
+        let least = bound(&[]).max(floor);
         search.trim(least)?;
         let least = search.try_all(&kinds, least, cost)?;
-        let at_least = if is_any_size { bound(true).max(floor) } else { least };
+        // The search has tried only the sizes that Karpenter chose.
+        let at_least = if larger.is_empty() { least } else { bound(&larger).max(floor) };
         let nodes = search.best.nodes.len();
         let tightest = search.best.tightest.min(nodes);
         Ok(Self { at_least: at_least.min(nodes), tightest, ..search.best })

@@ -39,6 +39,8 @@ pub struct Grower {
     pub closed_zones: Vec<Text>,
     pub autoscalers: Option<Autoscalers>,
     pub added: Vec<NewNode>,
+    /// How many nodes that were on their way have been brought up.
+    pub arrived: usize,
     /// The pods of this round that have no node yet, with their numbers.
     backlog: IndexMap<PodKind, (Arc<Pod>, usize), foldhash::fast::RandomState>,
     refusals: HashMap<PodKind, NoNode>,
@@ -59,7 +61,10 @@ impl Grower {
     pub fn expect(&mut self, pods: impl IntoIterator<Item = (Arc<Pod>, usize)>) {
         self.backlog.clear();
         for (pod, count) in pods {
-            if !pod.is_placed() && !pod.belongs_to_node() {
+            if pod.belongs_to_node() {
+                let sentence = "It runs only on its own node.".into();
+                self.refusals.insert(kind_of(&pod), NoNode::certain(sentence));
+            } else if !pod.is_placed() {
                 self.refusals.remove(&kind_of(&pod));
                 self.backlog.entry(kind_of(&pod)).or_insert((pod, 0)).1 += count;
             }
@@ -102,6 +107,7 @@ impl Grower {
         match answer {
             Ok(offer) => {
                 *cluster = offer.cluster;
+                self.arrived += usize::from(offer.node.is_none());
                 self.added.extend(offer.node);
                 true
             }

@@ -28,7 +28,7 @@ pub struct Pool {
 
 impl Pool {
     pub fn of(choice: &NodeChoice, cluster: &Cluster) -> Result<Self, WhatIfError> {
-        let names = choice.resolve(cluster)?;
+        let names = choice.members(cluster)?;
         let nodes = names.iter().filter_map(|name| cluster.node_named(name)).collect_vec();
         let NodeChoice::Pool(name) = choice else {
             let templates = copies(cluster, None, &nodes);

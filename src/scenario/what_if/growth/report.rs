@@ -126,6 +126,12 @@ impl Growth {
             let fate = if left_out.is_empty() { "needed" } else { "added" };
             sentences.push(format!("No new node is {fate}."));
         }
+        if grower.arrived > 0 {
+            sentences.push(format!(
+                "That counts on {} on the way.",
+                words::count(grower.arrived, "node")
+            ));
+        }
         let left_out = left_out.iter().map(|(why, pods)| LeftOut {
             pods: pods.clone(),
             why: why.sentence.clone(),
@@ -155,7 +161,7 @@ impl Growth {
             .left_out
             .iter()
             .take(MOST / 2)
-            .map(|it| ("No new node", format!("for {}. {}", words::list(&it.pods, 3), it.why)));
+            .map(|it| ("Left out", format!("{}. {}", words::list(&it.pods, 3), it.why)));
         let lines = [("Kinds", words::list(kinds, MOST)), ("Names", words::list(names, MOST / 2))];
         let over_limit = self.over_limit.iter().map(|it| ("Over the limit", it.clone()));
         lines.into_iter().filter(|it| !it.1.is_empty()).chain(over_limit).chain(left_out).collect()
@@ -170,21 +176,20 @@ impl Forecast {
     ) -> Self {
         let added =
             added.iter().filter(|it| it.origin == Origin::Autoscaler).cloned().collect_vec();
-        let with = if added.is_empty() {
-            String::new()
-        } else {
-            format!(", with {}", count_by_pool(&added))
+        let with = |word: &str| match added.is_empty() {
+            true => String::new(),
+            false => format!(", {word} {}", count_by_pool(&added)),
         };
-        let why = left_out.keys().min_by_key(|it| it.is_certain == (outcome == Outcome::Unknown));
-        let summary = match (outcome, why) {
-            (Outcome::Schedulable, _) => format!("With --autoscale it fits{with}."),
-            (Outcome::Unknown, None) => format!("With --autoscale it may fit{with}."),
-            (Outcome::Unknown, Some(left)) => {
-                format!("With --autoscale it may fit. {}", left.sentence)
-            }
-            (_, None) => format!("With --autoscale it still fails{with}."),
-            (_, Some(left)) => format!("With --autoscale it still fails{with}. {}", left.sentence),
+        let is_unknown = outcome == Outcome::Unknown;
+        let why = left_out.iter().min_by_key(|(it, _)| it.is_certain == is_unknown);
+        let why =
+            why.map(|(why, pods)| format!(" Left out: {}. {}", words::list(pods, 1), why.sentence));
+        let summary = match outcome {
+            Outcome::Schedulable => format!("With --autoscale it fits{}.", with("with")),
+            Outcome::Unknown => format!("With --autoscale it may fit{}.", with("with at least")),
+            _ => format!("With --autoscale it still fails{}.", with("even with")),
         };
+        let summary = summary + &why.unwrap_or_default();
         Self { outcome, summary, nodes: tally(&added) }
     }
 }

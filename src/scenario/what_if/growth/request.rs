@@ -108,7 +108,9 @@ impl Misfit {
             Self::Rejected(it) => {
                 NoNode::certain(format!("{} rejects a {node}: {}.", it.plugin, it.status.message()))
             }
-            Self::NotJudged => NoNode::doubtful(format!("Cannot tell whether a {node} would do.")),
+            Self::NotJudged => NoNode::doubtful(format!(
+                "It is held back or cannot be judged, so no {node} is counted for it."
+            )),
         }
     }
 }

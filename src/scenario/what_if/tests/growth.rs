@@ -59,7 +59,7 @@ fn auto_counts_what_the_daemon_sets_leave() {
     // A new node has 3 cpu to give, so 7 pods of 1 cpu need 3.
     let result =
         try_out(&full(&pending("web", 7, &cpu("1"))), &[add("pool/general:auto")]).unwrap();
-    assert_eq!(summary(&result), "pending: 7 of 7 pods fit, with 3 new nodes in general.");
+    assert_eq!(summary(&result), "pending pods: 7 of 7 pods fit, with 3 new nodes in general.");
     let growth = result.findings.growth.unwrap();
     assert_eq!(growth.summary, "The fewest: 3 new nodes in general.");
     assert_eq!((by_zone(&growth), growth.fewest), ("2 east, 1 west".into(), Some(true)));
@@ -120,7 +120,7 @@ fn auto_adds_a_node_sooner_than_preempt_and_minds_only_the_pods_in_question() {
     );
     let vip = PendingPods::Named([pod(&cluster, "vip-0").key()].into());
     let result = asked(&cluster, &[add("a:auto")], &vip);
-    assert_eq!(summary(&result), "pending: 1 of 1 pod fits, with 1 new node like a.");
+    assert_eq!(summary(&result), "pending pods: 1 of 1 pod fits, with 1 new node like a.");
     assert!(result.caveats[0].text.contains("3 other pending pods"));
     let elsewhere = Scope { namespace: Some("other".into()), selector: None };
     let result = asked(&cluster, &[add("a:auto")], &PendingPods::InScope(elsewhere));
@@ -197,7 +197,9 @@ fn a_what_if_that_fails_says_what_autoscale_would_give() {
         forecast(&status(9, "")).unwrap(),
         "With --autoscale it fits, with 2 new nodes in general."
     );
-    assert!(forecast(&status(3, "")).unwrap().contains("still fails, with 1 new node in general."));
+    assert!(
+        forecast(&status(3, "")).unwrap().contains("still fails, even with 1 new node in general.")
+    );
     assert_eq!(forecast(""), None);
 }
 
@@ -246,4 +248,24 @@ fn a_node_pool_without_nodes_gets_those_that_its_pods_need() {
     let counted = |what_ifs: &[WhatIf]| types(&growth(&karpenter(100), what_ifs).0);
     assert_eq!(counted(&[web(12, &asking("1")), add("pool/main:2")]), "2 m6i.4xlarge east");
     assert_eq!(counted(&[add("pool/main")]), "1 m6i.large east");
+}
+
+#[test]
+fn karpenters_count_is_proved_by_its_largest_type() {
+    // The largest has 128 cpu, less the kubelet's and the DaemonSet's.
+    let (growth, _) = growth(&karpenter(8), &[web(5, &asking("60")), add("pool/main:auto")]);
+    assert_eq!((growth.at_least, growth.fewest), (Some(3), Some(true)), "{growth:?}");
+}
+
+#[test]
+fn karpenter_counts_on_a_node_that_is_on_its_way() {
+    let mut cluster = karpenter(8);
+    let claim = "- {kind: NodeClaim, metadata: {name: soon, labels: {karpenter.sh/nodepool: main}}, \
+        status: {providerID: i-1, capacity: {cpu: 8}, allocatable: {cpu: 8, pods: 20}}}";
+    crate::testing::cluster("1.34", claim).objects().for_each(|it| cluster.put(it.clone()));
+    let (growth, outcome) = growth(&cluster, &[web(7, &asking("1")), WhatIf::Autoscale]);
+    assert_eq!(growth.summary, "No new node is needed. That counts on 1 node on the way.");
+    assert_eq!(outcome, Outcome::Schedulable);
+    let error = try_out(&cluster, &[lose("pool/main")]).unwrap_err();
+    assert_eq!(error.to_string(), "no node is known to be in pool/main");
 }

@@ -115,7 +115,11 @@ fn node_labels(pool: &Pool<'_>, claim: &Requirements, id: TypeId) -> Map<Text> {
     let allows = |key: &Text, value: &Text| claim.get(key).is_none_or(|it| it.contains(value));
     let any_value = |set: &ValueSet| match set.finite() {
         Some(values) => values.first().cloned(),
-        None => set.least().or(set.greatest()).map(|it| it.to_string().into()),
+        // For a label that must merely exist, Karpenter makes up a number.
+        None => (set.least().or(set.greatest()).map(|it| it.to_string().into())).or_else(|| {
+            let mut numbers = (0..100).map(|it| Text::from(it.to_string()));
+            numbers.find(|it| !set.allows_absence() && set.contains(it))
+        }),
     };
     let of_claim = claim.iter().filter_map(|(key, set)| Some((key.clone(), any_value(set)?)));
     let of_type = catalogue.labels.iter().filter_map(|(key, column)| {

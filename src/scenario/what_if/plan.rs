@@ -171,7 +171,8 @@ impl<'a> Plan<'a> {
                 .batches
                 .push(unknown(format!("pool/{pool}"), &NoNode::unknown_size(pool).sentence));
         }
-        for doubt in steps.run.grower.autoscalers.iter().flat_map(|it| &it.doubts).unique() {
+        let groups = steps.run.grower.autoscalers.iter().flat_map(|it| &it.groups);
+        for doubt in groups.flat_map(|it| &it.doubts).unique() {
             let sentence = format!("Cannot tell whether these nodes come: {doubt}.");
             steps.batches.push(unknown("--autoscale".into(), &sentence));
         }

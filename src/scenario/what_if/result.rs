@@ -112,7 +112,7 @@ impl WhatIfResult {
             };
             note(format!("The counts include {pods} than are listed one by one.{how}"));
         }
-        if grower.autoscalers.as_ref().is_some_and(|it| it.had_choice) {
+        if grower.autoscalers.iter().flat_map(|it| &it.groups).any(|it| it.had_choice) {
             note(
                 "cluster-autoscaler may choose another of the groups whose nodes would do.".into(),
             );

@@ -4,6 +4,7 @@ pub(super) mod autoscalers;
 pub(super) mod fewest;
 pub(super) mod grower;
 mod lower_bound;
+mod node_groups;
 pub(super) mod pool;
 pub(super) mod report;
 pub(super) mod request;

@@ -269,3 +269,20 @@ fn karpenter_counts_on_a_node_that_is_on_its_way() {
     let error = try_out(&cluster, &[lose("pool/main")]).unwrap_err();
     assert_eq!(error.to_string(), "no node is known to be in pool/main");
 }
+
+#[test]
+fn a_group_at_its_maximum_still_gets_the_node_that_it_has_asked_for() {
+    let growing = status(3, "")
+        .replace("cloudProviderTarget: 2", "cloudProviderTarget: 3")
+        .replace("name: general,", "name: general, scaleUp: {status: InProgress},");
+    let scaled = |pods| growth(&full(&growing), &[web(pods, &asking("1")), WhatIf::Autoscale]);
+    assert_eq!(scaled(3).0.summary, "No new node is needed. That counts on 1 node on the way.");
+    assert_eq!((scaled(3).1, scaled(4).1), (Outcome::Schedulable, Outcome::Unschedulable));
+}
+
+#[test]
+fn a_group_over_several_zones_cannot_promise_one_of_them() {
+    let in_west = format!("nodeSelector: {{{ZONE}: west}}, {}", asking("1"));
+    let (growth, outcome) = growth(&full(&status(5, "")), &[web(1, &in_west), WhatIf::Autoscale]);
+    assert_eq!((by_zone(&growth), outcome), ("1 west".into(), Outcome::Unknown));
+}

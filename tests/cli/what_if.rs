@@ -101,9 +101,10 @@ fn a_mistake_is_a_usage_error_that_names_it() {
 
 #[test]
 fn a_lost_node_and_the_fewest_new_ones_are_in_the_json() {
-    // The two old nodes hold 3 replicas each, and a new one the other 3 and the lost pod.
-    let run =
-        with_manifest("explain --replicas 9 --remove-node node-c --add-node node-a:auto -o json");
+    // The two old nodes hold 3 replicas each, and a new one the other 3. The lost pod is bare.
+    let run = with_manifest(
+        "explain --replicas 9 --remove-node node-c --force --add-node node-a:auto -o json",
+    );
     let what_if = &run.json()["whatIf"];
     assert_eq!((run.code, &what_if["removedNodes"]), (0, &json!(["node-c"])), "{}", run.out);
     assert_eq!(what_if["batches"][0]["source"], "lose node-c");

@@ -4,6 +4,7 @@
 //! The items below are the public API. Their `schemars` impls are no part of it.
 
 mod advisors;
+mod audit;
 #[cfg(feature = "bench")]
 #[doc(hidden)]
 pub mod benchmarks;

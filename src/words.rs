@@ -98,6 +98,16 @@ pub fn printable(text: &str) -> Cow<'_, str> {
         .collect()
 }
 
+/// One argument for a POSIX shell. shlex alone would quote `=` and `,`, which are plain there.
+pub fn shell_word(word: &str) -> String {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "=,./_-:".contains(c);
+    let word = printable(word);
+    match shlex::try_quote(&word) {
+        Ok(quoted) if word.is_empty() || !word.chars().all(is_plain) => quoted.into_owned(),
+        _ => word.to_string(),
+    }
+}
+
 /// The likely cause, for YAML or JSON that has already failed.
 pub fn damage_from_pasting(head: &str) -> Option<&'static str> {
     if head.starts_with("```") {

@@ -8,10 +8,12 @@ pub mod cluster_autoscaler;
 mod controllers;
 mod filters;
 mod gang;
+mod idle_devices;
 pub mod karpenter;
 mod kubelet;
 mod kueue;
 mod nodes;
+mod one_domain;
 mod provisioning;
 mod queue_decision;
 mod registry;
@@ -23,9 +25,13 @@ mod spread;
 mod volumes;
 
 pub use self::{
+    addons::{Skip, daemon_spec},
     advisor::{Advice, AdvisorContext},
     autoscaling::Clock,
     cause::{Basis, Cause, ObjectName, Stage},
+    filters::{RESOURCES, TAINTS, is_only_obstacle},
+    idle_devices::IdleDevices,
+    one_domain::{Domain, OneDomain},
     provisioning::{Autoscaler, PoolReport, PoolVerdict, Provisioning, ProvisioningOutcome},
     queue_decision::QueueDecision,
     registry::{

@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used, reason = "a failed unwrap is a failed benchmark")]
 
+mod audit;
 mod cluster_autoscaler;
 mod karpenter;
 mod large_cluster;

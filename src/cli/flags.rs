@@ -47,6 +47,12 @@ pub enum Command {
     },
     /// Place the pods one after another in queue order, each using up room
     Simulate(SimulateArgs),
+    /// Find what runs now and would fail at the next eviction, drain, rollout or outage
+    Audit {
+        /// Run every what-if, however long that takes on a large cluster
+        #[arg(long)]
+        thorough: bool,
+    },
     /// Print the scheduler config in effect, tuning included, as a KubeSchedulerConfiguration
     Profiles(ProfilesFlags),
     /// List the plugins, with their points, default weights and args
@@ -142,7 +148,7 @@ pub struct OutputFlags {
     /// Answer "why not this node?"
     #[arg(long, global = true, value_name = "NAME")]
     pub node: Option<String>,
-    /// How many nodes to list per pod
+    /// How many nodes to list per pod, or root causes in an audit
     #[arg(long, global = true, value_name = "N|all", default_value = "10", value_parser = parse_top)]
     pub top: usize,
     /// Report how long each cycle took

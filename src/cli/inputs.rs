@@ -10,6 +10,7 @@ use super::{
     output::show_progress,
     past::Past,
     scheduler_flags::choose_config,
+    what_if_flags::TargetChange,
 };
 use crate::{
     explain::{Scenarios, Subjects, Target, TargetError},
@@ -17,7 +18,7 @@ use crate::{
     model::Text,
     release::ReleaseChoice,
     report::Extent,
-    scenario::{Choices, PendingPods, Replicas, Scenario, Scope, WhatIf},
+    scenario::{Choices, PendingPods, Scenario, Scope, WhatIf},
     source::{ClusterData, demo, files, live::Connection, recording},
     tui::Settings,
 };
@@ -74,8 +75,23 @@ impl Flags {
             instance_types: instance_types.transpose()?.map(Arc::new),
             edits: self.scheduler.edits(),
             kubectl_flags: self.cluster.for_kubectl(),
+            arguments: self.arguments(),
             ..Choices::new(registry.clone())
         })
+    }
+
+    /// What gives another command the same files and the same scheduler.
+    fn arguments(&self) -> Vec<String> {
+        let path = |path: &PathBuf| path.display().to_string();
+        let gates =
+            self.release.feature_gates.iter().map(|it| ("--feature-gates", Some(it.to_string())));
+        let single = [
+            ("--instance-types", self.source.instance_types.as_ref().map(path)),
+            ("--kube-version", self.release.kube_version.map(|it| it.to_string())),
+        ];
+        let files = self.source.from.iter().map(|it| ("--from", Some(path(it))));
+        let flags = files.chain(single).chain(gates).chain(self.scheduler.arguments());
+        flags.filter_map(|(flag, value)| Some([flag.to_owned(), value?])).flatten().collect()
     }
 
     /// `is_bare` is true for a plain `whynode`, which opens the demo where there is no cluster to reach.
@@ -137,8 +153,7 @@ pub struct Inputs {
     pub scope: Scope,
     /// Set where the data is a moment of a recording.
     pub past: Option<Past>,
-    /// What `--replicas` asks of the target.
-    replicas: Option<Replicas>,
+    change: Option<TargetChange>,
 }
 
 impl Inputs {
@@ -174,7 +189,7 @@ impl Inputs {
             scenario,
             scope,
             past: if let Source::Recording(past) = source { Some(past.clone()) } else { None },
-            replicas: flags.scheduler.what_if.target_replicas(),
+            change: flags.scheduler.what_if.of_target(),
         })
     }
 
@@ -189,16 +204,24 @@ impl Inputs {
         })
     }
 
-    /// What is in question. `--replicas` turns its target into a what-if.
+    /// What is in question. `--replicas`, `--evict` and `--restart` turn their target into a what-if.
     pub fn ask(mut self, targets: &[Target]) -> Result<(Arc<Scenarios>, Subjects), Failure> {
         let mut targets = Target::with_leading_type(targets);
-        if let Some(replicas) = self.replicas {
+        if let Some(change) = self.change {
+            let usage = match change {
+                TargetChange::Scale(_) => "--replicas needs -f, or one pod or workload",
+                TargetChange::Evict => "--evict needs one pod, or a workload for its first pod",
+                TargetChange::Restart => "--restart needs one workload",
+            };
             let target = targets.drain(..).exactly_one();
-            let target = target.map_err(|_| {
-                Failure::Usage("--replicas needs -f, or one pod or workload".to_owned())
-            })?;
-            let workload = target.workload(&self.scenario.cluster, &self.scope)?;
-            self.choices.what_ifs.push(WhatIf::Scale { workload, replicas });
+            let target = target.map_err(|_| Failure::Usage(usage.to_owned()))?;
+            let (cluster, scope) = (&self.data.cluster, &self.scope);
+            let workload = || target.workload(&self.scenario.cluster, scope);
+            self.choices.what_ifs.push(match change {
+                TargetChange::Scale(replicas) => WhatIf::Scale { workload: workload()?, replicas },
+                TargetChange::Evict => WhatIf::Evict(target.pods(cluster, scope)?[0].key()),
+                TargetChange::Restart => WhatIf::Restart(workload()?),
+            });
             self.scenario = self.choices.scenario(&self.data)?;
         } else if !targets.is_empty() && self.choices.what_ifs.iter().any(WhatIf::grows) {
             let pods = targets.iter().flat_map(|it| it.pods(&self.data.cluster, &self.scope));

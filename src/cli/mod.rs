@@ -1,6 +1,7 @@
 //! The command line: flags resolved to settings, and a file per command.
 
 mod about;
+mod audit;
 mod cluster_flags;
 mod complete;
 mod exit;
@@ -85,6 +86,7 @@ fn dispatch(
         Some(Command::Simulate(args)) => {
             simulate::run(Inputs::load(&flags, registry)?, &args, &flags.output)
         }
+        Some(Command::Audit { thorough }) => audit::run(&flags, registry, thorough),
         Some(Command::Profiles(own)) => profiles::run(&own, &flags, registry),
         Some(Command::Plugins) => plugins::run(&flags, registry),
         Some(Command::Snapshot { file, redact }) => {

@@ -38,6 +38,12 @@ impl SchedulerFlags {
         choose_config(self.scheduler_config.as_deref(), self.preset.as_deref(), registry)
     }
 
+    /// The flags that chose the config.
+    pub fn arguments(&self) -> [(&'static str, Option<String>); 2] {
+        let file = self.scheduler_config.as_ref().map(|path| path.display().to_string());
+        [("--scheduler-config", file), ("--preset", self.preset.clone())]
+    }
+
     pub fn edits(&self) -> Vec<Edit> {
         self.tuning.0.clone()
     }

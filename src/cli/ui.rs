@@ -57,7 +57,7 @@ pub fn is_wanted(flags: &Flags) -> bool {
         && env::var_os("TERM").is_none_or(|term| term != "dumb")
         && flags.output.output == Format::Text
 // The UI looks up a target only once it is open, too late to scale it.
-&& flags.scheduler.what_if.target_replicas().is_none()
+&& flags.scheduler.what_if.of_target().is_none()
 }
 
 pub fn run(

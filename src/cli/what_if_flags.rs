@@ -22,6 +22,22 @@ pub struct WhatIfFlags {
     #[arg(long, global = true, value_name = "N|max")]
     replicas: Option<Replicas>,
 
+    /// Evict the target's pod, and see whether it comes back
+    #[arg(long, global = true, conflicts_with_all = ["replicas", "restart"])]
+    evict: bool,
+
+    /// Roll the target out again, as kubectl rollout restart does
+    #[arg(long, global = true, conflicts_with = "replicas")]
+    restart: bool,
+
+    /// Replace nodes one after another, as an upgrade of their pool does
+    #[arg(long, global = true, value_name = "NODE")]
+    replace: Vec<NodeChoice>,
+
+    /// How many new nodes --replace, or an audit's replacement of a pool, keeps ahead [default: 1]
+    #[arg(long, global = true, value_name = "N")]
+    surge: Option<usize>,
+
     /// Cordon nodes, by name, label selector or pool/NAME
     #[arg(long, global = true, value_name = "NODE")]
     cordon: Vec<NodeChoice>,
@@ -58,6 +74,10 @@ impl WhatIfFlags {
         let WhatIfFlags {
             manifests,
             replicas,
+            evict: _,
+            restart: _,
+            replace,
+            surge: _,
             cordon,
             drain,
             force,
@@ -84,13 +104,31 @@ impl WhatIfFlags {
         let what_ifs = (add_node.iter().cloned().map(WhatIf::AddNode))
             .chain(cordon.iter().cloned().map(WhatIf::Cordon))
             .chain(drain.iter().cloned().map(WhatIf::Drain))
-            .chain(remove_node.iter().cloned().map(WhatIf::RemoveNode));
+            .chain(remove_node.iter().cloned().map(WhatIf::RemoveNode))
+            .chain(
+                replace.iter().cloned().map(|nodes| WhatIf::Replace { nodes, surge: self.surge() }),
+            );
         let autoscale = autoscale.then_some(WhatIf::Autoscale);
         Ok(what_ifs.chain(options).chain(apply).chain(autoscale).collect())
     }
 
-    /// Without a manifest, `--replicas` is for the target.
-    pub fn target_replicas(&self) -> Option<Replicas> {
-        self.replicas.filter(|_| self.manifests.is_empty())
+    pub fn surge(&self) -> usize {
+        self.surge.unwrap_or(WhatIf::DEFAULT_SURGE)
     }
+
+    /// Without a manifest, `--replicas` is for the target.
+    pub fn of_target(&self) -> Option<TargetChange> {
+        let replicas = self.replicas.filter(|_| self.manifests.is_empty());
+        (replicas.map(TargetChange::Scale))
+            .or(self.evict.then_some(TargetChange::Evict))
+            .or(self.restart.then_some(TargetChange::Restart))
+    }
+}
+
+/// What a flag asks of a command's one target.
+#[derive(Clone, Copy, Debug)]
+pub enum TargetChange {
+    Scale(Replicas),
+    Evict,
+    Restart,
 }

@@ -4,7 +4,7 @@ use std::{hash::Hash, sync::Arc};
 
 use foldhash::HashMap;
 
-use crate::model::{Labels, Pod, PodTerms, Shared, Text};
+use crate::model::{Labels, Operator, Pod, PodTerm, PodTerms, Shared, Text};
 
 /// Placed pods that are alike in what their group is keyed by. Never empty.
 #[derive(Clone)]
@@ -39,6 +39,8 @@ type TermsKey = (Text, Option<Shared<PodTerms>>, Option<Shared<PodTerms>>);
 pub(super) struct PodIndex {
     by_labels: imbl::HashMap<Text, Groups<Labels>>,
     by_terms: Groups<TermsKey>,
+    /// The keys of `by_terms` that have a required anti-affinity, by a label that all of its terms ask for.
+    repelling: imbl::HashMap<Option<(Text, Text)>, Arc<Vec<TermsKey>>>,
 }
 
 impl PodIndex {
@@ -63,8 +65,30 @@ impl PodIndex {
                 affinity.pod_affinity.clone(),
                 affinity.pod_anti_affinity.clone(),
             );
-            count_in(&mut self.by_terms, key, pod, sign);
+            let groups = self.by_terms.len();
+            count_in(&mut self.by_terms, key.clone(), pod, sign);
+            if self.by_terms.len() != groups && !affinity.repulsion().required.is_empty() {
+                self.list_repelling(common_label(&affinity.repulsion().required), key, sign);
+            }
         }
+    }
+
+    fn list_repelling(&mut self, label: Option<(Text, Text)>, key: TermsKey, sign: i64) {
+        let keys = Arc::make_mut(self.repelling.entry(label.clone()).or_default());
+        if sign > 0 {
+            keys.push(key)
+        } else {
+            keys.retain(|own| *own != key)
+        }
+        if keys.is_empty() {
+            self.repelling.remove(&label);
+        }
+    }
+
+    pub fn repelling<'a>(&'a self, labels: &'a Labels) -> impl Iterator<Item = &'a PodGroup> {
+        let labels = labels.iter().map(|(key, value)| Some((key.clone(), value.clone())));
+        let lists = labels.chain([None]).filter_map(|label| self.repelling.get(&label));
+        lists.flat_map(|keys| keys.iter()).filter_map(|key| self.by_terms.get(key)).map(Arc::as_ref)
     }
 
     pub fn namespaces(&self) -> impl Iterator<Item = &Text> {
@@ -78,6 +102,17 @@ impl PodIndex {
     pub fn by_terms(&self) -> impl Iterator<Item = &PodGroup> {
         self.by_terms.values().map(Arc::as_ref)
     }
+}
+
+/// A label without which no pod matches any of the terms.
+fn common_label(terms: &[PodTerm]) -> Option<(Text, Text)> {
+    let needed = |term: &PodTerm| -> Vec<_> {
+        let all = term.label_selector.iter().flat_map(|selector| selector.requirements());
+        let exact = all.filter(|it| it.operator == Operator::In && it.values.len() == 1);
+        exact.map(|it| (it.key, it.values[0].clone())).collect()
+    };
+    let (first, rest) = terms.split_first()?;
+    needed(first).into_iter().find(|label| rest.iter().all(|term| needed(term).contains(label)))
 }
 
 fn count_in<K: Clone + Eq + Hash>(groups: &mut Groups<K>, key: K, pod: &Arc<Pod>, sign: i64) {

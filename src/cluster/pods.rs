@@ -83,4 +83,12 @@ impl Cluster {
     pub(crate) fn pod_groups_with_terms(&self) -> impl Iterator<Item = &PodGroup> {
         self.0.placed.by_terms()
     }
+
+    /// At least those of them whose required anti-affinity selects the pod.
+    pub(crate) fn pod_groups_repelling<'a>(
+        &'a self,
+        pod: &'a Pod,
+    ) -> impl Iterator<Item = &'a PodGroup> {
+        self.0.placed.repelling(&pod.metadata.labels)
+    }
 }

@@ -2,6 +2,7 @@
 //! and new nodes. Nothing here knows how a pod gets its node.
 
 pub mod admission;
+pub mod attachment;
 mod claims;
 pub mod drain;
 pub mod eviction;

@@ -23,4 +23,5 @@ pub use self::{
     fix::Fix,
     fixer::{Fixer, Reality},
     repairs::Advised,
+    step::FixStep,
 };

@@ -104,6 +104,25 @@ impl<'a> Filters<'a> {
         })
     }
 
+    /// Whether the plugin has anything to check for the pod.
+    pub fn runs(&self, plugin: &str) -> bool {
+        self.links.iter().any(|link| link.slot.name() == plugin)
+    }
+
+    /// Whether the node of `resident` is sure to pass once that pod has left it.
+    pub fn passes_in_place_of(&self, resident: &Arc<Pod>) -> bool {
+        let (cluster, name) = (self.cx.cluster, &resident.node_name);
+        let mut narrowed = self.links.iter().filter_map(|link| link.prepared.only.as_ref());
+        let id = cluster.node_id(name).filter(|_| narrowed.all(|names| names.contains(name)));
+        id.is_some_and(|id| {
+            let nominees = self.nominees.get(&id).map_or(&[][..], Vec::as_slice);
+            let links = self.links.iter().map(Link::as_prepared);
+            let mut trial = NodeTrial::new(links, cluster.node(id), nominees);
+            trial.remove(resident);
+            trial.first(|code| code != Code::Success).is_none()
+        })
+    }
+
     /// How many replicas of the pod, up to `most`, pass the plugins that `counts` on a node.
     pub fn room(&self, id: NodeId, pod: &Arc<Pod>, most: usize, counts: &[&str]) -> usize {
         let node = self.cx.cluster.node(id);

@@ -180,6 +180,7 @@ api_structs! {
     }
 
     pub struct CsiDriverSpec {
+        attach_required: Option<bool>,
         storage_capacity: bool,
         prevent_pod_scheduling_if_missing: bool,
     }

@@ -8,6 +8,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{
+    audit::{self, FindingReport, UnjudgedReport},
     extent::Extent,
     history::EntryReport,
     overview_data::{NodeOverview, WorkloadOverview},
@@ -17,6 +18,7 @@ use super::{
 };
 use crate::{
     advisors::{Basis, Cause, Provisioning, Stage},
+    audit::Audit,
     cluster::NodeId,
     explain::{Explanation, Question, Scenarios, Subjects},
     fixes::Fix,
@@ -28,7 +30,7 @@ use crate::{
     words,
 };
 
-/// The output of `whynode explain` and `whynode simulate`.
+/// The output of `whynode explain`, `whynode simulate` and `whynode audit`.
 #[derive(Serialize, JsonSchema)]
 pub struct Report {
     /// The version of this format.
@@ -63,6 +65,12 @@ pub struct Report {
     /// What holds for a named workload as a whole, such as why its replicas are uneven.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     notes: Vec<WorkloadOverview>,
+    /// Only from `audit`: the worst root cause first.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    findings: Option<Vec<FindingReport>>,
+    /// Only from `audit`: what was in question and could not be judged.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    unjudged: Option<Vec<UnjudgedReport>>,
 }
 
 impl Report {
@@ -82,7 +90,23 @@ impl Report {
             nodes: Vec::new(),
             pools: Vec::new(),
             notes: Vec::new(),
+            findings: None,
+            unjudged: None,
         }
+    }
+
+    /// Fixes are tried for `top` findings, or for more in a cluster that is not large.
+    pub fn audit(audit: &Audit, scenario: &Scenario, top: usize) -> Self {
+        let most = top.saturating_mul((2_000 / scenario.cluster.nodes().len().max(100)).max(1));
+        let mut report = Self::new(scenario, audit.verdict(), Vec::new());
+        report.findings = Some(audit::findings(audit, scenario, most));
+        report.unjudged = Some(audit::unjudged(audit));
+        if audit.findings.len() > most {
+            let text =
+                format!("Fixes were tried for {most} findings, to save time. --top tries more.");
+            report.caveats.push(Caveat::new(CaveatCode::NotEvaluated, text));
+        }
+        report
     }
 
     /// Each what-if pod at its turn, and then each other pod judged alone.

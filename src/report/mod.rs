@@ -1,5 +1,6 @@
 //! Answers as text, JSON and YAML.
 
+mod audit;
 mod data;
 mod explain_text;
 mod extent;

@@ -29,22 +29,26 @@ impl Page {
                     landing,
                 ],
             );
-            if let Some(risk) = &fix.risk {
-                self.sentence(5, [Tone::Warning.on("! "), Tone::Plain.on(risk)]);
-            }
-            for step in &fix.steps {
-                let text = match (&step.command, &step.patch) {
-                    (Some(command), _) => {
-                        self.line(5, [Tone::Faint.on(format_args!("# {}", step.summary))]);
-                        command.as_str()
-                    }
-                    (None, patch) => {
-                        self.sentence(5, [Tone::Plain.on(&step.summary)]);
-                        patch.as_deref().unwrap_or_default()
-                    }
-                };
-                text.lines().for_each(|line| self.line(5, [Tone::Plain.on(line)]));
-            }
+            self.fix_steps(fix);
+        }
+    }
+
+    pub fn fix_steps(&mut self, fix: &Fix) {
+        if let Some(risk) = &fix.risk {
+            self.sentence(5, [Tone::Warning.on("! "), Tone::Plain.on(risk)]);
+        }
+        for step in &fix.steps {
+            let text = match (&step.command, &step.patch) {
+                (Some(command), _) => {
+                    self.line(5, [Tone::Faint.on(format_args!("# {}", step.summary))]);
+                    command.as_str()
+                }
+                (None, patch) => {
+                    self.sentence(5, [Tone::Plain.on(&step.summary)]);
+                    patch.as_deref().unwrap_or_default()
+                }
+            };
+            text.lines().for_each(|line| self.line(5, [Tone::Plain.on(line)]));
         }
     }
 

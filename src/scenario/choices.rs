@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{PendingPods, WhatIf, WhatIfError, WhatIfResult};
+use super::{PendingPods, Placing, WhatIf, WhatIfError, WhatIfResult};
 use crate::{
     advisors::{AdvisorContext, Cause, SchedulerDown, Shortfall, shortfalls},
     cluster::Cluster,
@@ -29,6 +29,8 @@ pub struct Choices {
     pub pending: PendingPods,
     /// What aims a suggested command at the cluster, but for its context.
     pub kubectl_flags: Vec<String>,
+    /// What gives a suggested whynode command the same files, release and config.
+    pub arguments: Vec<String>,
 }
 
 /// What the engine runs on.
@@ -44,6 +46,8 @@ pub struct Scenario {
     pub what_if: WhatIfResult,
     /// When the data was current, where that is known.
     pub taken: Option<Time>,
+    /// What gives another whynode command this scenario.
+    pub arguments: Vec<String>,
     reality: Reality,
 }
 
@@ -70,6 +74,15 @@ impl Scenario {
         self.caveats.iter().any(|it| it.code == CaveatCode::Recording)
     }
 
+    /// With further what-ifs on top, which alone make its `what_if`.
+    pub fn trying(&self, what_ifs: &[WhatIf], placing: Placing) -> Result<Self, WhatIfError> {
+        let what_if =
+            WhatIfResult::placing(placing, &self.scheduler, &self.cluster, what_ifs, self.taken)?;
+        let mut after = Self { cluster: what_if.cluster.clone(), what_if, ..self.clone() };
+        after.hypothetical.extend(what_ifs.iter().map(WhatIf::to_string));
+        Ok(after)
+    }
+
     pub fn fixer(&self) -> Fixer<'_> {
         Fixer { scheduler: &self.scheduler, reality: &self.reality }
     }
@@ -94,6 +107,7 @@ impl Choices {
             what_ifs: Vec::new(),
             pending: PendingPods::default(),
             kubectl_flags: Vec::new(),
+            arguments: Vec::new(),
         }
     }
 
@@ -104,6 +118,7 @@ impl Choices {
             config: self.config.clone(),
             instance_types: self.instance_types.clone(),
             kubectl_flags: self.kubectl_flags.clone(),
+            arguments: self.arguments.clone(),
             ..Self::new(self.registry.clone())
         }
     }
@@ -152,6 +167,14 @@ impl Choices {
         {
             kubectl_flags.extend(["--context".to_owned(), context.clone()]);
         }
+        let edits = self.edits.iter().filter_map(|it| shlex::split(&it.to_string())).flatten();
+        let moment =
+            data.taken.filter(|_| caveats.iter().any(|it| it.code == CaveatCode::Recording));
+        let arguments = ((data.origin == Origin::Demo).then(|| "--demo".to_owned()).into_iter())
+            .chain(self.arguments.iter().chain(&kubectl_flags).cloned())
+            .chain(moment.into_iter().flat_map(|at| ["--at".to_owned(), at.to_string()]))
+            .chain(edits.chain(self.what_ifs.iter().flat_map(WhatIf::arguments)))
+            .collect();
         let reality = self.reality(data, &what_if, kubectl_flags);
         Ok(Scenario {
             cluster: what_if.cluster.clone(),
@@ -161,6 +184,7 @@ impl Choices {
             caveats,
             what_if,
             taken: data.taken,
+            arguments,
             reality,
         })
     }

@@ -17,7 +17,7 @@ pub use self::{
     scope::Scope,
     stepper::{Goal, Search, Stepper, Stride},
     what_if::{
-        Batch, Findings, Growth, NewNodes, NodeChoice, Objection, PendingPods, Replicas, WhatIf,
-        WhatIfError, WhatIfResult, has_autoscaler,
+        Batch, Findings, Growth, NewNodes, NodeChoice, NodeCount, Objection, PendingPods, Placing,
+        Replicas, WhatIf, WhatIfError, WhatIfResult, has_autoscaler,
     },
 };

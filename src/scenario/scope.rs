@@ -1,6 +1,6 @@
 //! Which pods are in question.
 
-use crate::model::{LabelSelector, Pod, Text};
+use crate::model::{LabelSelector, Map, Pod, Text};
 
 /// The pods that `-n`, `-A` and `-l` choose.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -11,7 +11,12 @@ pub struct Scope {
 
 impl Scope {
     pub fn has(&self, pod: &Pod) -> bool {
-        self.namespace.as_ref().is_none_or(|namespace| *namespace == pod.metadata.namespace)
-            && self.selector.as_ref().is_none_or(|selector| selector.matches(&pod.metadata.labels))
+        self.has_labels(&pod.metadata.namespace, &pod.metadata.labels)
+    }
+
+    /// Whether it has the pods of this namespace that have these labels.
+    pub fn has_labels(&self, namespace: &Text, labels: &Map<Text>) -> bool {
+        self.namespace.as_ref().is_none_or(|own| own == namespace)
+            && self.selector.as_ref().is_none_or(|selector| selector.matches(labels))
     }
 }

@@ -46,6 +46,7 @@ actions! {
         Fixes: "5", "Fixes", "Fixes that have been tried";
         Plugins: "6", "Plugins", "Plugins, weights and args";
         Nodes: "7", "Nodes", "Nodes, and why they stay";
+        Audit: "8", "Audit", "What would fail next";
         Details: "i", "events", "The pod's events and caveats";
         Trust: "a", "trust", "Agreement, config and data";
         Yaml: "y", "yaml", "The pod's scheduling fields";

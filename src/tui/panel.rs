@@ -20,10 +20,11 @@ pub enum Tab {
     Fixes,
     Plugins,
     Nodes,
+    Audit,
 }
 
 /// Each tab with the action that opens it, from left to right.
-pub const TABS: [(Tab, Action); 7] = [
+pub const TABS: [(Tab, Action); 8] = [
     (Tab::Filters, Action::Filters),
     (Tab::Scores, Action::Scores),
     (Tab::Cycle, Action::Cycle),
@@ -31,4 +32,5 @@ pub const TABS: [(Tab, Action); 7] = [
     (Tab::Fixes, Action::Fixes),
     (Tab::Plugins, Action::Plugins),
     (Tab::Nodes, Action::Nodes),
+    (Tab::Audit, Action::Audit),
 ];

@@ -123,9 +123,13 @@ impl App {
 
     fn draw_diagnosis(&self, canvas: &mut Canvas<'_>, area: Rect) {
         let verdict = VerdictPanel::of(&self.state, canvas, area, (area.height / 5).max(4));
-        let [top, rest] = area.layout(&Layout::vertical([Length(verdict.height()), Fill(1)]));
-        verdict.draw(canvas, top);
-        canvas.on_click(top, Action::Details);
+        // An audit is not about the selected pod.
+        let height = if self.tab == Tab::Audit { 0 } else { verdict.height() };
+        let [top, rest] = area.layout(&Layout::vertical([Length(height), Fill(1)]));
+        if height > 0 {
+            verdict.draw(canvas, top);
+            canvas.on_click(top, Action::Details);
+        }
 
         // The evidence gets a steady share, and more where the view has no use for it.
         let page = self.page();
@@ -156,19 +160,23 @@ impl App {
     fn draw_view(&self, canvas: &mut Canvas<'_>, area: Rect) {
         canvas.enter(Panel::View, area);
         let (theme, mut title, mut x) = (canvas.theme, Vec::new(), area.x + 2);
-        let gap = if area.width < 74 { "" } else { " " };
+        let (gap, between) = match area.width {
+            ..74 => ("", " "),
+            74..83 => (" ", " "),
+            _ => (" ", "  "),
+        };
         for (tab, action) in TABS {
             let (key, name) = (canvas.keys.key(action), format!("{gap}{}", action.hint()));
             let width = width_of(&key) + width_of(&name);
             canvas.on_click(Rect { x, width, height: 1, ..area }, action);
-            x = x.saturating_add(width + 1 + width_of(gap));
-            title.extend((!title.is_empty()).then(|| plain(format!(" {gap}"))));
+            x = x.saturating_add(width + width_of(between));
+            title.extend((!title.is_empty()).then(|| plain(between)));
             let open = (tab == self.tab).then(|| theme.accent.bold().underlined());
             title.push(span(key, open.unwrap_or(theme.accent)));
             title.push(span(name, open.unwrap_or(theme.muted)));
         }
         let inside = canvas.panel(area, title, self.focus == Panel::View);
-        let needs_pod = !matches!(self.tab, Tab::Plugins | Tab::Nodes);
+        let needs_pod = !matches!(self.tab, Tab::Plugins | Tab::Nodes | Tab::Audit);
         if self.state.scenario().is_none() || needs_pod && self.state.answer().is_none() {
             let (find, nodes) = (canvas.keys.key(Action::Find), canvas.keys.key(Action::Nodes));
             let advice = format!("Press {find} to find a pod, or {nodes} for the nodes.");

@@ -7,9 +7,9 @@ use super::{
     app::App,
     command::{Command, Effect},
     derived::{
-        comparison, fixes::FixRows, listing::Listing, matrix::Matrix, plugin_rows::PluginRows,
-        pod_rows::PodRows, preemption::Preemption, ranking::Ranking, table::Table, usage::Usage,
-        usage_rows::UsageRows,
+        audit, comparison, fixes::FixRows, listing::Listing, matrix::Matrix,
+        plugin_rows::PluginRows, pod_rows::PodRows, preemption::Preemption, ranking::Ranking,
+        table::Table, usage::Usage, usage_rows::UsageRows,
     },
     overlay::{self, Overlay},
     panel::{Panel, Tab},
@@ -299,6 +299,15 @@ impl App {
                     tried.map_or_else(|| it.page(at), |it| Page::clone(&it))
                 });
             }
+            Tab::Audit => {
+                let fixes = results.audit.fixes(&self.worker, key.1.row);
+                results.page.compute((key, fixes), |((table, cursor), fixes)| {
+                    audit::with_fixes(
+                        table.page(*cursor),
+                        fixes.as_deref().map_or(&[], Vec::as_slice),
+                    )
+                })
+            }
             _ => _ = results.page.request(&self.worker, Lane::Urgent, key, |(it, at)| it.page(at)),
         }
         Some(())
@@ -358,6 +367,12 @@ impl App {
                     PluginRows::of(scenarios, state.history.current(), pod, *is_folded)
                 });
                 Some(true)
+            }
+            Tab::Audit => {
+                let scenario = &state.scenarios.as_ref().filter(|_| state.is_loaded)?.edited;
+                let alarm = results.audit.request(worker, scenario, &state.scope);
+                alarm.into_iter().for_each(|instant| self.wake_at(instant));
+                self.state.results.audit.rows().map(|_| true)
             }
             Tab::Nodes => {
                 let scenario = ByAddress::of(&state.scenarios.as_ref()?.edited);

@@ -22,6 +22,8 @@ pub enum Lane {
     Pod,
     /// What takes every pod into account.
     Cluster,
+    /// The audit, which takes seconds on a large cluster.
+    Audit,
 }
 
 impl Lane {
@@ -48,7 +50,7 @@ pub struct Worker {
 
 impl Worker {
     pub fn start(wake: Wake) -> Self {
-        let lanes = [Lane::Urgent, Lane::Pod, Lane::Cluster].map(|lane| {
+        let lanes = [Lane::Urgent, Lane::Pod, Lane::Cluster, Lane::Audit].map(|lane| {
             let (sender, tasks) = mpsc::channel::<Task>();
             let work = move || tasks.into_iter().for_each(|task| task());
             // In a shared pool, the parallel parts of an answer would queue behind the slow lanes'.

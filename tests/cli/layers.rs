@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use itertools::Itertools;
 
 /// A module may import only from those before it.
-const LAYERS: [&str; 19] = [
+const LAYERS: [&str; 20] = [
     "release",
     "words",
     "model",
@@ -22,6 +22,7 @@ const LAYERS: [&str; 19] = [
     "source",
     "scenario",
     "explain",
+    "audit",
     "report",
     "tui",
     "cli",

@@ -43,7 +43,7 @@ fn every_console_example_shows_real_output() {
 #[test]
 fn every_flag_in_backticks_exists() {
     const NOT_OURS: [&str; 5] = ["--config", "--dry-run", "--bin", "--save", "---"];
-    let help = ["", "simulate", "snapshot", "record", "profiles"]
+    let help = ["", "audit", "simulate", "snapshot", "record", "profiles"]
         .map(|it| run(&format!("{it} --help")).out);
     let is_part = |c: char| c.is_ascii_alphanumeric() || c == '-';
     let known = help.iter().flat_map(|text| text.split(|c| !is_part(c))).collect_vec();

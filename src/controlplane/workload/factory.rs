@@ -75,6 +75,19 @@ impl PodFactory {
         workloads.iter().map(factory).collect()
     }
 
+    /// As after `kubectl rollout restart`. `None` for a workload that does not roll out, or is not loaded.
+    pub fn restarted(cluster: &Cluster, workload: &Controller) -> Option<Self> {
+        let rolled = [Kind::Deployment, Kind::StatefulSet, Kind::DaemonSet];
+        let kind = workload.known_kind().filter(|kind| rolled.contains(kind))?;
+        let stored = cluster.workload(workload)?;
+        let mut spec = stored.spec.clone();
+        // The annotation that kubectl adds is among the fields that the hash stands for.
+        spec.template.hash = Some(!spec.template.hash.unwrap_or(0));
+        let mut state = WorkloadState::new(workload.clone(), &stored.metadata.uid, spec);
+        (state.change, state.status) = (TemplateChange::Changed, stored.status.clone());
+        Some(Self::new(workload_kind(kind)?, state, &Owned::by(cluster, workload)))
+    }
+
     /// For an object of a manifest, as if it were applied. `None` if it makes no pods.
     pub fn applying(cluster: &Cluster, object: &Object) -> Option<Self> {
         let (mut object, kind) = (with_defaults(object), workload_kind(object.kind())?);

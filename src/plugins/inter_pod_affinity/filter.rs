@@ -94,7 +94,7 @@ impl<'a> Neighbours<'a> {
         let [attracting, repelling]: [Vec<_>; 2] = [affinity.attraction(), affinity.repulsion()]
             .map(|side| side.required.iter().map(|term| OwnTerm::new(cx, term)).collect());
         let [mut wanted, mut unwanted, mut refusing]: [ByDomain<'a>; 3] = Default::default();
-        for group in cx.cluster.pod_groups_with_terms() {
+        for group in cx.cluster.pod_groups_repelling(cx.pod) {
             let terms = group.sample().spec.affinity.repulsion().required.iter();
             terms
                 .filter(|term| newcomer.is_meant_by(term, group.sample()))

@@ -9,7 +9,7 @@ use serde::Serialize;
 use crate::{
     cluster::Cluster,
     framework::Outcome,
-    model::{Pod, Text},
+    model::{Key, Pod, Text},
     words,
 };
 
@@ -49,6 +49,9 @@ pub struct Batch {
     /// The first pod that was made, after defaulting and admission.
     #[schemars(with = "Option<serde_json::Value>")]
     pub first_pod: Option<Pod>,
+    /// The claim whose volume an old pod keeps from a new one.
+    #[serde(skip)]
+    pub held_claim: Option<Key>,
 }
 
 /// How a drain ends. More values may be added.
@@ -83,6 +86,7 @@ impl Batch {
             stopped_by: None,
             cut_short: false,
             first_pod: None,
+            held_claim: None,
         }
     }
 

@@ -27,6 +27,15 @@ pub enum WhatIf {
         workload: Controller,
         replicas: Replicas,
     },
+    /// A rollout of a workload in the cluster, with nothing changed.
+    Restart(Controller),
+    /// No budget is asked, and the pod's node stays open.
+    Evict(Key),
+    /// Each node in turn is drained and deleted, with `surge` new ones ahead of it.
+    Replace {
+        nodes: NodeChoice,
+        surge: usize,
+    },
     Cordon(NodeChoice),
     Drain(NodeChoice),
     /// Holds for every drain.
@@ -84,6 +93,32 @@ impl Default for PendingPods {
 }
 
 impl WhatIf {
+    pub const DEFAULT_SURGE: usize = 1;
+
+    /// The command line that asks for it. A fix and an edit have none.
+    pub fn arguments(&self) -> Vec<String> {
+        let target = |it: &Controller| format!("{}/{it}", it.key.namespace);
+        let count = |replicas: &Replicas| ["--replicas".to_owned(), replicas.to_string()];
+        match self {
+            Self::Apply { manifest, replicas } => {
+                let file = ["-f".to_owned(), manifest.name.clone()];
+                file.into_iter().chain(replicas.iter().flat_map(count)).collect()
+            }
+            Self::Scale { workload, replicas } => {
+                [&[target(workload)][..], &count(replicas)].concat()
+            }
+            Self::Restart(workload) => vec![target(workload), "--restart".into()],
+            Self::Evict(pod) => {
+                vec![format!("{}/pod/{}", pod.namespace, pod.name), "--evict".into()]
+            }
+            Self::Replace { nodes, surge } => {
+                vec!["--replace".into(), nodes.to_string(), "--surge".into(), surge.to_string()]
+            }
+            Self::Fix(_) | Self::Edit(_) => Vec::new(),
+            _ => self.to_string().splitn(2, ' ').map(str::to_owned).collect(),
+        }
+    }
+
     /// Whether it leaves the number of new nodes open.
     pub fn grows(&self) -> bool {
         matches!(self, Self::Autoscale | Self::AddNode(NewNodes { count: NodeCount::Auto, .. }))
@@ -92,7 +127,13 @@ impl WhatIf {
     pub(super) fn has_pods(&self) -> bool {
         matches!(
             self,
-            Self::Apply { .. } | Self::Scale { .. } | Self::Drain(_) | Self::RemoveNode(_)
+            Self::Apply { .. }
+                | Self::Scale { .. }
+                | Self::Drain(_)
+                | Self::RemoveNode(_)
+                | Self::Restart(_)
+                | Self::Evict(_)
+                | Self::Replace { .. }
         )
     }
 }
@@ -119,6 +160,12 @@ pub enum WhatIfError {
     Endless,
     #[error("{0} is not in the cluster")]
     NoSuchWorkload(Controller),
+    #[error(
+        "--restart needs a Deployment, StatefulSet or DaemonSet that is loaded, and {0} is none"
+    )]
+    NoRollout(Controller),
+    #[error("{0} has no node to be evicted from")]
+    NotPlaced(Key),
     #[error("{0} runs a pod on each node, so it takes no number of replicas")]
     PerNode(Controller),
     #[error("--replicas needs one workload to scale, and {manifest} has {found}")]
@@ -273,6 +320,9 @@ impl fmt::Display for WhatIf {
                 write!(out, "-f {} --replicas {replicas}", manifest.name)
             }
             Self::Scale { workload, replicas } => write!(out, "{workload} --replicas {replicas}"),
+            Self::Restart(workload) => write!(out, "{workload} --restart"),
+            Self::Evict(pod) => write!(out, "{pod} --evict"),
+            Self::Replace { nodes, surge } => write!(out, "--replace {nodes} --surge {surge}"),
             Self::Cordon(nodes) => write!(out, "--cordon {nodes}"),
             Self::Drain(nodes) => write!(out, "--drain {nodes}"),
             Self::DrainOptions(DrainOptions { force, delete_emptydir_data }) => {

@@ -26,6 +26,16 @@ pub struct WhatIfPod {
     pub node: Option<Text>,
 }
 
+/// How a what-if's pods get their nodes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Placing {
+    /// The first ones by whole cycles, and they are listed.
+    #[default]
+    Scored,
+    /// All on samples of the nodes, for when only the outcome matters.
+    Sampled,
+}
+
 /// The fork of the cluster that what-ifs change, and the pods that were tried on it.
 pub(super) struct DryRun<'a> {
     pub scheduler: &'a Scheduler,
@@ -77,6 +87,12 @@ impl<'a> DryRun<'a> {
     /// Has ties fall by lot, as in the real scheduler.
     pub fn draw_lots(&mut self, seed: u64) {
         (self.sampler.lots, self.cycles_left) = (Some(fastrand::Rng::with_seed(seed)), 0);
+    }
+
+    pub fn place_by(&mut self, placing: Placing) {
+        if placing == Placing::Sampled {
+            self.cycles_left = 0;
+        }
     }
 
     /// For a workload's new pods, of which there may be no end.

@@ -6,9 +6,11 @@ mod change;
 mod displaced;
 mod drain;
 mod dry_run;
+mod evict;
 mod growth;
 mod loss;
 mod plan;
+mod replace;
 mod result;
 mod rollout;
 mod steps;
@@ -17,8 +19,9 @@ mod tests;
 
 pub use self::{
     batch::Batch,
-    change::{NewNodes, NodeChoice, PendingPods, Replicas, WhatIf, WhatIfError},
+    change::{NewNodes, NodeChoice, NodeCount, PendingPods, Replicas, WhatIf, WhatIfError},
     drain::Objection,
+    dry_run::Placing,
     growth::{autoscalers::has_autoscaler, report::Growth},
     result::{Findings, WhatIfResult},
 };

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::{
     batch::Batch,
     change::{NewNodes, NodeChoice, NodeCount, PendingPods, Replicas, WhatIf, WhatIfError},
-    dry_run::DryRun,
+    dry_run::{DryRun, Placing},
     growth::{
         autoscalers::Autoscalers,
         fewest::{Fewest, Setup, Trial},
@@ -39,6 +39,7 @@ pub(super) struct Plan<'a> {
     sized: Vec<Arc<Template>>,
     unsized_pools: Vec<Text>,
     pub fewest: Option<Fewest>,
+    pub placing: Placing,
 }
 
 impl<'a> Plan<'a> {
@@ -65,6 +66,7 @@ impl<'a> Plan<'a> {
             sized: Vec::new(),
             unsized_pools: Vec::new(),
             fewest: None,
+            placing: Placing::default(),
         };
         let mut pools = Vec::new();
         for what_if in what_ifs {
@@ -122,6 +124,7 @@ impl<'a> Plan<'a> {
 
     fn steps(&self, pools: &[Pool], setup: Setup<'_>) -> Steps<'a> {
         let mut run = DryRun::new(self.scheduler, self.cluster.clone());
+        run.place_by(self.placing);
         // A node is added so that no pod has to make room.
         run.may_preempt = pools.is_empty();
         run.grower.pools = if setup.grows { pools.to_vec() } else { Vec::new() };

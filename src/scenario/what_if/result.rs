@@ -10,7 +10,7 @@ use super::{
     batch::Batch,
     change::{PendingPods, WhatIf, WhatIfError},
     drain::Objection,
-    dry_run::WhatIfPod,
+    dry_run::{Placing, WhatIfPod},
     growth::{
         autoscalers::has_autoscaler,
         report::{Forecast, Growth},
@@ -72,8 +72,20 @@ impl WhatIfResult {
         cluster: &Cluster,
         what_ifs: &[WhatIf],
     ) -> Result<Self, WhatIfError> {
+        Self::placing(Placing::Scored, scheduler, cluster, what_ifs, None)
+    }
+
+    pub fn placing(
+        placing: Placing,
+        scheduler: &Scheduler,
+        cluster: &Cluster,
+        what_ifs: &[WhatIf],
+        now: Option<Time>,
+    ) -> Result<Self, WhatIfError> {
         let pending = PendingPods::default();
-        Self::of(&Plan::new(scheduler, cluster, what_ifs, &pending, None)?, what_ifs)
+        let mut plan = Plan::new(scheduler, cluster, what_ifs, &pending, now)?;
+        plan.placing = placing;
+        Self::of(&plan, what_ifs)
     }
 
     /// For a user's question: where pods find no node, it also says what `--autoscale` would give.

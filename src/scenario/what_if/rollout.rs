@@ -1,6 +1,6 @@
 //! A controller's plan carried out: its pods are made and placed one after another.
 //!
-//! A new pod counts as ready once it has a node.
+//! A new pod counts as ready once it has a node, and its volumes can be attached there.
 
 use std::sync::Arc;
 
@@ -15,10 +15,11 @@ use crate::{
             Doubt, Refusal,
             quota::{self, Charged},
         },
+        attachment::single_node_claims,
         workload::{Obstacle, PodFactory, RolloutPlan, Slot},
     },
     framework::Outcome,
-    model::{Kind, Pod},
+    model::{Key, Kind, Pod},
     words,
 };
 
@@ -38,6 +39,8 @@ pub(super) struct Rollout {
     factory: PodFactory,
     plan: RolloutPlan,
     waiting: Vec<Waiting>,
+    /// The new pods that have a node, each with a claim whose volume attaches to one node.
+    attaching: Vec<(Key, Key)>,
     /// The pod that the API server refused last. It is tried again, since a quota may get room.
     refused: Option<(Slot, Refusal)>,
     /// Whether no more pods are made: the API server refuses the workload, or they have been counted.
@@ -61,6 +64,7 @@ impl Rollout {
             factory,
             plan,
             waiting: Vec::new(),
+            attaching: Vec::new(),
             refused: None,
             is_over: false,
             may_count: false,
@@ -126,8 +130,10 @@ impl Rollout {
                     self.place(new, run);
                 }
             }
+            let held = self.held_volumes(&run.cluster).map(|(pod, ..)| pod).dedup().count();
             let old = &mut self.plan.scaled_down;
-            let spare = (old.len() + self.batch.placed).saturating_sub(self.plan.min_available);
+            let spare =
+                (old.len() + self.batch.placed - held).saturating_sub(self.plan.min_available);
             if spare.min(old.len()) == 0 {
                 return before != (self.batch.placed, self.batch.replaced);
             }
@@ -199,10 +205,26 @@ impl Rollout {
     fn place(&mut self, new: Waiting, run: &mut DryRun<'_>) {
         run.spend_turn();
         if !run.place(&new.pod, &mut self.batch) {
-            self.waiting.push(new);
-        } else if let Some(old) = new.replaces {
-            self.delete(&old, run);
+            return self.waiting.push(new);
         }
+        if !self.plan.scaled_down.is_empty() {
+            let claims = single_node_claims(&run.cluster, &new.pod);
+            self.attaching.extend(claims.map(|claim| (new.pod.key(), claim)));
+        }
+        new.replaces.into_iter().for_each(|old| self.delete(&old, run));
+    }
+
+    /// Each new pod and claim whose volume an old pod holds on another node, with that pod.
+    fn held_volumes<'a>(
+        &'a self,
+        cluster: &'a Cluster,
+    ) -> impl Iterator<Item = (&'a Key, &'a Key, &'a Arc<Pod>)> {
+        self.attaching.iter().filter_map(|(pod, claim)| {
+            let node = &cluster.get::<Pod>(pod)?.node_name;
+            let is_old = |user: &Pod| self.plan.scaled_down.iter().any(|old| old.is(user));
+            let mut users = cluster.claim_users(claim);
+            Some((pod, claim, users.find(|user| user.node_name != *node && is_old(user))?))
+        })
     }
 
     fn create(&mut self, run: &mut DryRun<'_>) -> Option<Waiting> {
@@ -256,7 +278,15 @@ impl Rollout {
 
     pub fn finish(mut self, run: &mut DryRun<'_>) -> (Batch, Option<Shortfall>) {
         let is_short = self.batch.placed < self.wanted() && !self.is_over && self.refused.is_none();
-        self.batch.cut_short = is_short && self.waiting.is_empty();
+        let held = self.held_volumes(&run.cluster).next().map(|(_, claim, old)| {
+            let (name, node) = (&claim.name, &old.node_name);
+            let why = format!(
+                "The volume of the claim {name} is ReadWriteOnce. The new pod lands on another node, and {} keeps the volume on {node} until that one is ready.",
+                old.name()
+            );
+            (claim.clone(), why)
+        });
+        self.batch.cut_short = is_short && self.waiting.is_empty() && held.is_none();
         // Their controller would make the other replicas too, and they would wait as well.
         if self.factory.kind().has_alike_pods() && !self.is_unbounded() {
             while (1..MOST_WAITING).contains(&self.waiting.len())
@@ -284,6 +314,11 @@ impl Rollout {
             _ => {}
         }
         let (mut headline, mut remarks) = (None, Vec::new());
+        if let Some((claim, why)) = held {
+            batch.record(Outcome::Unschedulable);
+            (batch.held_claim, batch.stopped_by) = (Some(claim), Some(why));
+            headline = Some("The rollout is stuck on a volume that attaches to one node.".into());
+        }
         for obstacle in &plan.obstacles {
             match describe(obstacle) {
                 (sentence, true) => {

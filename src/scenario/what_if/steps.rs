@@ -133,6 +133,13 @@ impl<'a> Steps<'a> {
         let drains = drains.collect_vec();
         let pending = pending.and_then(|it| self.pending_pods(it));
         self.place_displaced(pending, losses, drains, &before);
+        for what_if in step {
+            match what_if {
+                WhatIf::Evict(pod) => self.evict(pod)?,
+                WhatIf::Replace { nodes, surge } => self.replace(nodes, *surge, options)?,
+                _ => {}
+            }
+        }
         self.roll_out(step)?;
         match step.last() {
             Some(WhatIf::Fix(fix)) => {
@@ -162,7 +169,7 @@ impl<'a> Steps<'a> {
         (!pods.is_empty()).then(|| Displaced::pending(pods))
     }
 
-    fn place_displaced(
+    pub fn place_displaced(
         &mut self,
         mut pending: Option<Displaced>,
         mut losses: Vec<Displaced>,
@@ -233,6 +240,12 @@ impl<'a> Steps<'a> {
                     }
                     workloads.push((factory, Some(*replicas)));
                 }
+                WhatIf::Restart(workload) => {
+                    let factory = PodFactory::restarted(&run.cluster, workload)
+                        .ok_or_else(|| WhatIfError::NoRollout(workload.clone()))?;
+                    self.scaled.push(workload.clone());
+                    workloads.push((factory, None));
+                }
                 _ => {}
             }
         }
@@ -289,7 +302,7 @@ fn settle<T>(
     }
 }
 
-fn cordon(nodes: &[Text], run: &mut DryRun<'_>) {
+pub(super) fn cordon(nodes: &[Text], run: &mut DryRun<'_>) {
     for name in nodes {
         if let Some(node) = run.cluster.named::<Node>(name).map(|node| node.cordoned(true)) {
             run.cluster.put(node);

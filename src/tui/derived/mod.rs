@@ -1,5 +1,6 @@
 //! What is computed from the state for the views to show. `sync` asks for it, and `Results` holds it.
 
+pub mod audit;
 pub mod comparison;
 pub mod fixes;
 pub mod listing;

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::{
+    audit::Auditing,
     fixes::FixRows,
     listing::Listing,
     matrix::Matrix,
@@ -47,6 +48,7 @@ pub struct Results {
     pub scale_down: Memo<ScaleDownTopics>,
     /// The Nodes view's evidence, with what takes a while.
     pub tried_page: Memo<Page>,
+    pub audit: Auditing,
     /// The evidence for the open view's cursor.
     pub page: Memo<Page>,
     /// Indexes of the open menu's items that match what was typed, best first.

@@ -73,7 +73,7 @@ fn the_mouse_picks_pods_tabs_and_hints_and_scrolls() {
     assert_eq!(ui.pod().to_string(), "data/postgres-2");
     ui.mouse(MouseEventKind::ScrollDown, (5, 5));
     assert!(ui.pod().name.starts_with("indexer"), "{}", ui.pod());
-    ui.click_on("Nodes ─");
+    ui.click_on("7 Nodes");
     assert_eq!(ui.app.tab, Tab::Nodes);
     ui.click_on("? help");
     ui.expect("╭ Keys");

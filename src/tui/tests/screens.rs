@@ -6,7 +6,7 @@ use super::*;
 use crate::model::Kind;
 
 /// Each view on a pod that gives it something to show.
-const VIEWS: [(&str, &str, &str); 8] = [
+const VIEWS: [(&str, &str, &str); 9] = [
     ("filters", "shop/checkout", "1"),
     ("scores", "shop/web-3", "2"),
     ("cycle", "shop/checkout", "3"),
@@ -15,6 +15,7 @@ const VIEWS: [(&str, &str, &str); 8] = [
     ("fixes", "shop/checkout", "5"),
     ("plugins", "shop/web-3", "6"),
     ("nodes", "shop/checkout", "7"),
+    ("audit", "shop/checkout", "8"),
 ];
 
 #[test]

@@ -1,5 +1,6 @@
-//! The pod list and the seven views.
+//! The pod list and the eight views.
 
+mod audit;
 mod cycle;
 mod cycle_table;
 mod filters;
@@ -26,14 +27,15 @@ pub struct Views {
     pub fixes: fixes::FixesView,
     pub plugins: plugins::PluginsView,
     pub nodes: nodes::NodesView,
+    audit: audit::AuditView,
 }
 
 impl Default for Views {
     fn default() -> Self {
         let kinds = [NodeTableKind::Filters, NodeTableKind::Scores, NodeTableKind::Preempt];
         let [filters, scores, preempt] = kinds.map(NodeTableView::new);
-        let (pods, cycle, fixes, plugins, nodes) = Default::default();
-        Self { pods, filters, scores, cycle, preempt, fixes, plugins, nodes }
+        let (pods, cycle, fixes, plugins, nodes, audit) = Default::default();
+        Self { pods, filters, scores, cycle, preempt, fixes, plugins, nodes, audit }
     }
 }
 
@@ -50,6 +52,7 @@ macro_rules! getter {
                 Tab::Fixes => &$($mut)? self.fixes,
                 Tab::Plugins => &$($mut)? self.plugins,
                 Tab::Nodes => &$($mut)? self.nodes,
+                Tab::Audit => &$($mut)? self.audit,
             }
         }
     };

@@ -15,6 +15,7 @@ ON_THE_DEMO = [
     ["explain", "--timings", "--node", "general-1", "--reverse", "TaintToleration"],
     ["explain", "--drain", "general-1", "--add-node", "general-2"],
     ["simulate", "--trace"],
+    ["audit", "--top=1"],
 ]
 
 

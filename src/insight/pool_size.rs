@@ -122,9 +122,12 @@ fn kept(cx: AdvisorContext<'_>, nodes: &[&NodeInfo]) -> Vec<String> {
         groups.into_iter().sorted_by_key(|(kind, all)| (usize::MAX - all.len(), kind.clone()));
     let lines = groups.map(|(_, all)| {
         let (node, report) = all[0];
-        let others = all[1..].iter().map(|(name, _)| name).sorted();
-        let others = (all.len() > 1).then(|| format!(" Likewise {}.", words::list(others, 3)));
-        format!("{node}: {}{}", report.summary, others.unwrap_or_default())
+        match all.len() {
+            1 => format!("{node}: {}", report.summary),
+            count => {
+                format!("{count} nodes, each judged alone, such as {node}: {}", report.summary)
+            }
+        }
     });
     let left_out = nodes.len() - reports.len();
     let rest = (left_out > 0 && !reports.is_empty()).then(|| {

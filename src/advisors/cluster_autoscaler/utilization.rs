@@ -22,11 +22,14 @@ const COUNTS_DEVICES: u32 = 35;
 /// A resource, how much of it is used, and how much there is.
 type Use = (Resource, i64, i64);
 
+/// By driver and name: how many devices are allocated, and of how many.
+type DevicePools<'a> = HashMap<(&'a Text, &'a Text), (i64, i64)>;
+
 pub struct Utilization<'a> {
     cx: AdvisorContext<'a>,
     flags: AutoscalerFlags,
-    /// For each node, its pools of devices by driver and name: how many are allocated, and of how many.
-    devices: HashMap<&'a Text, HashMap<(&'a Text, &'a Text), (i64, i64)>>,
+    /// By the node's name.
+    devices: HashMap<&'a Text, DevicePools<'a>>,
 }
 
 impl<'a> Utilization<'a> {
@@ -36,7 +39,7 @@ impl<'a> Utilization<'a> {
             allocations.flat_map(|it| &it.devices.results).filter(|it| !it.admin_access);
         let allocated: HashSet<_> =
             allocated.map(|it| (&it.driver, &it.pool, &it.device)).collect();
-        let mut devices = HashMap::<_, HashMap<_, (i64, i64)>>::default();
+        let mut devices = HashMap::<_, DevicePools<'_>>::default();
         let slices = cx.cluster.all::<ResourceSlice>().map(|it| &it.spec);
         let counts_devices = flags.minor.is_none_or(|it| it >= COUNTS_DEVICES);
         for slice in slices.filter(|it| counts_devices && !it.node_name.is_empty()) {

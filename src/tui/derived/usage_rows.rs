@@ -33,7 +33,8 @@ impl UsageRows {
                 is_open[index] = count + group.nodes.len() <= room;
                 count += if is_open[index] { group.nodes.len() } else { 0 };
             }
-            if let Some(last) = is_open.last_mut().filter(|_| count < room) {
+            // No row stays folded above blank lines.
+            if let Some(last) = is_open.iter_mut().rfind(|it| !**it).filter(|_| count < room) {
                 *last = true;
             }
         }

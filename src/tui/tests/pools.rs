@@ -38,6 +38,19 @@ fn rows_fold_only_when_they_would_not_fit() {
 }
 
 #[test]
+fn a_large_cluster_opens_as_many_pools_as_fill_the_room() {
+    let pools = [("a", 70), ("b", 3), ("c", 90)];
+    let mut nodes = pools.iter().flat_map(|&(pool, size)| {
+        (0..size).map(move |it| {
+            format!("- {{kind: Node, metadata: {{name: {pool}-{it}, labels: {{pool: {pool}}}}}}}")
+        })
+    });
+    let mut ui = Headless::new(choices(), file(&nodes.join("\n")), LARGE);
+    ui.press("7");
+    ["▸ a ×70", "▾ b ×3", "▾ c ×90"].into_iter().for_each(|it| ui.expect(it));
+}
+
+#[test]
 fn the_nodes_view_says_why_a_node_stays() {
     let mut ui = demo(LARGE);
     ui.press("7");

@@ -3,11 +3,11 @@
 //! An expression comes from whoever can create a claim, so its size, nesting and work are bounded.
 //! Whatever is beyond those bounds or the library here is a [`Fault::Unknown`], never false.
 
-mod bind;
 mod bounds;
 mod fault;
 mod instrument;
 mod library;
+mod macros;
 mod meter;
 mod reads;
 #[cfg(test)]

@@ -86,9 +86,10 @@ impl Reads {
             },
             Expr::Comprehension(fold) => {
                 // In such a loop the name means something else.
-                self.everything |= fold.iter_var == DEVICE;
-                self.consume(&fold.iter_range);
-                self.consume(&fold.loop_step);
+                self.everything |= fold.iter_var == DEVICE || fold.accu_var == DEVICE;
+                for part in [&fold.iter_range, &fold.accu_init, &fold.loop_step, &fold.result] {
+                    self.consume(part);
+                }
             }
             Expr::List(list) => list.elements.iter().for_each(|it| self.consume(it)),
             Expr::Map(map) => {

@@ -9,7 +9,7 @@ use cel::{
     ExecutionError,
     common::{
         traits::{Container, Indexer, Iterable, Sizer},
-        types::{CelBool, CelInt, CelMap, CelMapKey, CelString, MAP_TYPE, Type},
+        types::{CelBool, CelInt, CelList, CelMap, CelMapKey, CelString, MAP_TYPE, Type},
         value::{CowVal, StaticVal, Val},
     },
 };
@@ -106,12 +106,21 @@ impl Description {
 }
 
 fn attribute(attribute: &Attribute) -> Option<Box<dyn Val>> {
-    Some(match attribute {
-        Attribute { int: Some(number), .. } => boxed(CelInt::from(*number)),
-        Attribute { bool: Some(truth), .. } => boxed(CelBool::from(*truth)),
-        Attribute { string: Some(text), .. } => boxed(CelString::from(text.to_string())),
-        Attribute { version, .. } => boxed(Semver::parse(version.as_ref()?)?),
-    })
+    let int = |number: &i64| Some(boxed(CelInt::from(*number)));
+    let bool = |truth: &bool| Some(boxed(CelBool::from(*truth)));
+    let string = |text: &Text| Some(boxed(CelString::from(text.to_string())));
+    let version = |text: &Text| Semver::parse(text).map(boxed);
+    let list = |items: Option<Vec<_>>| items.map(|items| boxed(CelList::from(items)));
+    match attribute {
+        Attribute { int: Some(it), .. } => int(it),
+        Attribute { bool: Some(it), .. } => bool(it),
+        Attribute { string: Some(it), .. } => string(it),
+        Attribute { version: Some(it), .. } => version(it),
+        Attribute { ints: Some(all), .. } => list(all.iter().map(int).collect()),
+        Attribute { bools: Some(all), .. } => list(all.iter().map(bool).collect()),
+        Attribute { strings: Some(all), .. } => list(all.iter().map(string).collect()),
+        Attribute { versions, .. } => list(versions.as_ref()?.iter().map(version).collect()),
+    }
 }
 
 fn boxed(value: impl Val + 'static) -> Box<dyn Val> {

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::document::{API_VERSION, Document, GROUP, KIND, ProfileSpec};
+use super::document::{API_VERSION, Document, KIND, ProfileSpec};
 use crate::framework::Args;
 
 const LOG_MESSAGE: &str = "\"Using component config\"";
@@ -18,11 +18,6 @@ pub fn find(text: &str) -> Result<Value, String> {
         Ok(None) => Err(nothing_found(&documents)),
         Err(several) => Err(format!("holds {} scheduler configs; keep one", several.count())),
     }
-}
-
-pub fn document(config: Value) -> Result<Document, String> {
-    check_version(&config)?;
-    decode(config)
 }
 
 fn options() -> serde_saphyr::Options {
@@ -122,46 +117,4 @@ fn nothing_found(documents: &[Value]) -> String {
         kinds => format!("it holds {}", crate::words::list(kinds, 4)),
     };
     format!("found no {KIND} or Policy: {cause}")
-}
-
-/// Says what to change in a file for an older API version.
-fn check_version(config: &Value) -> Result<(), String> {
-    let written = config["apiVersion"].as_str().unwrap_or_default();
-    if written == API_VERSION {
-        return Ok(());
-    }
-    let older = written.strip_prefix(GROUP).unwrap_or_default();
-    let mut changes = vec![format!("set apiVersion to {API_VERSION}")];
-    if matches!(older, "/v1alpha1" | "/v1alpha2" | "/v1beta1" | "/v1beta2") {
-        changes.push(
-            "to keep the old weights, list TaintToleration, NodeAffinity and InterPodAffinity with weight 1 \
-             under plugins.multiPoint.enabled"
-                .into(),
-        );
-    }
-    let text = config.to_string();
-    let strategy = "with NodeResourcesFit's scoringStrategy";
-    let retired = [
-        ("healthzBindAddress", ""),
-        ("metricsBindAddress", ""),
-        ("algorithmSource", ""),
-        ("NodeResourcesLeastAllocated", strategy),
-        ("NodeResourcesMostAllocated", strategy),
-        ("NodeLabel", "with NodeAffinity's addedAffinity"),
-        ("SelectorSpread", "with PodTopologySpread, whose defaults do its work"),
-        ("ServiceAffinity", ""),
-        ("NodePreferAvoidPods", ""),
-    ];
-    for (name, successor) in retired.into_iter().filter(|it| text.contains(&format!("{:?}", it.0)))
-    {
-        let verb = if successor.is_empty() { "remove" } else { "replace" };
-        changes.push(format!("{verb} {name} {successor}").trim_end().to_owned());
-    }
-    if text.contains(r#""name":"RequestedToCapacityRatio""#) {
-        changes.push(format!("replace the plugin RequestedToCapacityRatio {strategy}"));
-    }
-    Err(format!(
-        "apiVersion: Kubernetes 1.30 and later do not read {written:?}: {}",
-        changes.join("; ")
-    ))
 }

@@ -24,9 +24,11 @@ impl<'a> Catalog<'a> {
 
     /// A registration lists the points that a plugin has in any release.
     pub fn runs_at(self, plugin: &Registration, point: Point) -> bool {
-        let came_later = plugin.name == "DynamicResources"
-            && point == Point::Score
-            && !self.release.has(Behaviour::DevicesAreScored);
+        let came_later = match (&*plugin.name, point) {
+            ("DynamicResources", Point::Score) => !self.release.has(Behaviour::DevicesAreScored),
+            ("NodeName", Point::PreFilter) => !self.release.has(Behaviour::NodeNameGoesFirst),
+            _ => false,
+        };
         plugin.runs_at(point) && !came_later
     }
 
@@ -34,11 +36,13 @@ impl<'a> Catalog<'a> {
     pub fn defaults(self) -> Vec<Entry> {
         let in_tree_limits = self.release.has(Behaviour::InTreeLimitsAreDefault);
         let device_weight = if self.release.has(Behaviour::DevicesAreScored) { 2 } else { 0 };
+        let name_first = self.release.has(Behaviour::NodeNameGoesFirst);
         let rows = [
             ("SchedulingGates", 0, true),
             ("PrioritySort", 0, true),
+            ("NodeName", 0, name_first),
             ("NodeUnschedulable", 0, true),
-            ("NodeName", 0, true),
+            ("NodeName", 0, !name_first),
             ("TaintToleration", 3, true),
             ("NodeAffinity", 2, true),
             ("NodePorts", 0, true),

@@ -9,6 +9,7 @@ mod edit;
 mod export;
 mod input;
 mod merge;
+mod older_versions;
 mod policy;
 mod presets;
 mod recipe;
@@ -92,18 +93,23 @@ impl Config {
     /// Reads any text that holds a config. `place` names it in messages.
     pub fn parse(text: &str, place: &str, registry: &Registry) -> Result<Self, ConfigError> {
         let invalid = |problems| ConfigError::Invalid { place: place.into(), problems };
-        let found = input::find(text).map_err(|problem| {
+        let mut found = input::find(text).map_err(|problem| {
             invalid(vec![crate::words::damage_from_pasting(text).map_or(problem, str::to_owned)])
         })?;
+        let is_policy = found["kind"] == "Policy";
+        let upgraded = if is_policy { Ok(None) } else { older_versions::upgrade(&mut found) };
+        let notice = upgraded.map_err(|problem| invalid(vec![problem]))?;
         let recipe = Recipe::of(&found);
-        let body = if found["kind"] == "Policy" {
+        let body = if is_policy {
             Body::Legacy(Box::new(Legacy::from_policy(found, registry).map_err(invalid)?))
         } else {
             Body::Document(Box::new(
-                input::document(found).map_err(|problem| invalid(vec![problem]))?,
+                input::decode(found).map_err(|problem| invalid(vec![problem]))?,
             ))
         };
-        Ok(Self { recipe, ..Self::new(Provenance::Read, place, body) })
+        let mut config = Self { recipe, ..Self::new(Provenance::Read, place, body) };
+        config.notices.extend(notice);
+        Ok(config)
     }
 
     /// The preset that a platform is known to run, and how the platform was recognized.

@@ -145,6 +145,9 @@ impl Problems {
         if catalog.release.has(Behaviour::ProfilesListPlacementPlugins) {
             keys.extend(PLACEMENT_KEYS.map(String::from));
         }
+        if catalog.release.has(Behaviour::ProfilesListGroupPostFilters) {
+            keys.push("podGroupPostFilter".into());
+        }
         for point in profile.plugins.keys() {
             let path = format!("{path}.plugins.{point}");
             if !keys.contains(point) {

@@ -4,7 +4,7 @@ use std::fmt;
 
 use crate::{
     cluster::{Cluster, Controller},
-    model::{Pod, Text},
+    model::{Pod, Text, Toleration, TolerationOperator},
     release::{Gate, Version},
 };
 
@@ -16,8 +16,10 @@ pub enum Unmodelled {
     NodeName(Controller),
     OtherScheduler(Text),
     PodGroup(Text),
-    /// It has resource claims, and this release has their gate off.
-    ClaimsWithoutGate(Version),
+    /// It has a field that an API server keeps only while this gate is on, and this release has it off.
+    GateIsOff(Gate, Version),
+    /// What [`PodSpec::unknown_field`](crate::model::PodSpec::unknown_field) found.
+    UnknownField(Text),
     /// With the reason why the nodes could not be read.
     NodesUnread(String),
 }
@@ -34,10 +36,18 @@ impl Unmodelled {
     }
 
     pub(super) fn of_pending(cluster: &Cluster, pod: &Pod) -> Option<Self> {
-        let lacks_gate = !pod.spec.resource_claims.is_empty()
-            && !cluster.release().gate(Gate::DynamicResourceAllocation);
-        let group = pod.spec.group().cloned().map(Self::PodGroup);
-        group.or_else(|| lacks_gate.then(|| Self::ClaimsWithoutGate(cluster.release().modelled())))
+        let (spec, release) = (&pod.spec, cluster.release());
+        let compares = |it: &Toleration| {
+            matches!(it.operator, TolerationOperator::Gt | TolerationOperator::Lt)
+        };
+        let gated = [
+            (Gate::DynamicResourceAllocation, !spec.resource_claims.is_empty()),
+            (Gate::TaintTolerationComparisonOperators, spec.tolerations.iter().any(compares)),
+        ];
+        let off = gated.into_iter().find(|&(gate, is_used)| is_used && !release.gate(gate));
+        (spec.unknown_field().map(Self::UnknownField))
+            .or_else(|| off.map(|(gate, _)| Self::GateIsOff(gate, release.modelled())))
+            .or_else(|| spec.group().cloned().map(Self::PodGroup))
     }
 
     pub fn bypasses_scheduler(&self) -> bool {
@@ -62,11 +72,16 @@ impl fmt::Display for Unmodelled {
                 out,
                 "it is scheduled together with its group {group}, so it is not judged alone"
             ),
-            Self::ClaimsWithoutGate(version) => write!(
+            Self::GateIsOff(gate, version) => write!(
                 out,
-                "it has resource claims, although the gate {} is off by default in {version}",
-                Gate::DynamicResourceAllocation
+                "it uses {gate}, which is off by default in {version}; if the scheduler has it on, pass --feature-gates {gate}=true"
             ),
+            Self::UnknownField(field) => {
+                write!(
+                    out,
+                    "it has {field} that whynode does not know, which may decide where it goes"
+                )
+            }
             Self::NodesUnread(cause) => out.write_str(cause),
         }
     }

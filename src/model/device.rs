@@ -4,12 +4,29 @@
 
 use std::fmt;
 
+use serde::{Deserialize, Deserializer, Serialize, de::IgnoredAny};
+
 use super::{
-    Key, Map, Meta, NodeSelector, Pod, Quantity, Shared, Taint, Text, Time, Toleration, Truth,
+    Key, Map, Meta, NodeSelector, Pod, Quantity, Redact, Redactor, Shared, Taint, Text, TextClass,
+    Time, Toleration, Truth,
 };
 
 api_enums! {
     pub enum AllocationMode { #[serde(alias = "")] ExactCount, All }
+}
+
+/// The value of a field whose feature is not modelled. An API server keeps it only while the gate is on.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
+pub struct Unread {}
+
+impl<'de> Deserialize<'de> for Unread {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        IgnoredAny::deserialize(input).map(|_| Self {})
+    }
+}
+
+impl Redact for Unread {
+    fn redact(&mut self, _: Option<TextClass>, _: &mut dyn Redactor) {}
 }
 
 // What there is
@@ -47,6 +64,7 @@ api_structs! {
         // Nodes of one type list the same devices, unless the driver gives each an identifier.
         devices: Shared<Vec<Device>>,
         shared_counters: Vec<CounterSet>,
+        skip_node_operations: Option<Unread>,
     }
 
     pub struct PoolRef {
@@ -70,14 +88,20 @@ api_structs! {
         binding_conditions: Vec<Text>,
         binding_failure_conditions: Vec<Text>,
         allow_multiple_allocations: bool,
+        node_allocatable_resources: Option<Unread>,
+        node_allocatable_resource_mappings: Option<Unread>,
     }
 
-    /// One field is set. None is for a list, which is not modelled.
+    /// One field is set.
     pub struct Attribute {
         int: Option<i64>,
         bool: Option<bool>,
         string: Option<Text> as Key,
         version: Option<Text> as Public,
+        ints: Option<Shared<Vec<i64>>>,
+        bools: Option<Shared<Vec<bool>>>,
+        strings: Option<Shared<Vec<Text>>> as Key,
+        versions: Option<Shared<Vec<Text>>> as Public,
     }
 
     pub struct Capacity {
@@ -105,6 +129,7 @@ api_structs! {
     pub struct CounterUse {
         counter_set: Text,
         counters: Shared<Map<Counter>>,
+        compatibility_groups: Option<Unread>,
     }
 
     pub struct Counter {
@@ -166,6 +191,7 @@ api_structs! {
         admin_access: bool,
         tolerations: Vec<Toleration>,
         capacity: CapacityRequests,
+        derived_attributes: Option<Unread>,
     }
 
     pub struct CapacityRequests {
@@ -337,6 +363,12 @@ impl DeviceRequest {
     /// `count`, with the API server's default.
     pub fn exact_count(&self) -> i64 {
         self.count.max(1)
+    }
+}
+
+impl Attribute {
+    pub fn is_list(&self) -> bool {
+        matches!(self, Self { int: None, bool: None, string: None, version: None, .. })
     }
 }
 

@@ -63,11 +63,20 @@ pub fn host_ports<'a>(
     })
 }
 
+/// Which of a container's requests counts. They differ during an in-place resize.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Reading {
+    Spec,
+    Allocated,
+    Actuated,
+    Largest,
+}
+
 /// One of the scheduler's ways to add up a pod's requests.
 #[derive(Clone, Debug)]
 pub struct RequestRules<'a> {
     release: &'a Release,
-    reads_status: bool,
+    reading: Reading,
     reads_pod_level: bool,
     stand_ins: ResourceList,
 }
@@ -76,7 +85,7 @@ impl<'a> RequestRules<'a> {
     /// As the filter sees the pod that is being scheduled.
     pub fn incoming(release: &'a Release) -> Self {
         let reads_pod_level = release.gate(Gate::PodLevelResources);
-        Self { release, reads_status: false, reads_pod_level, stand_ins: ResourceList::new() }
+        Self { release, reading: Reading::Spec, reads_pod_level, stand_ins: ResourceList::new() }
     }
 
     /// As NodeResourcesFit scores the pod that is being scheduled.
@@ -87,8 +96,9 @@ impl<'a> RequestRules<'a> {
     }
 
     fn placed(release: &'a Release) -> Self {
+        let resizes = release.gate(Gate::InPlacePodVerticalScaling);
         Self {
-            reads_status: release.gate(Gate::InPlacePodVerticalScaling),
+            reading: if resizes { Reading::Largest } else { Reading::Spec },
             ..Self::incoming(release)
         }
     }
@@ -108,6 +118,28 @@ impl<'a> RequestRules<'a> {
 
     /// The most that the containers need at any one time.
     pub fn containers_total(&self, pod: &Pod) -> ResourceList {
+        if self.reading != Reading::Largest || !self.release.has(Behaviour::ResizeComparesTotals) {
+            return self.peak(pod);
+        }
+        let total = |reading| Self { reading, ..self.clone() }.peak(pod);
+        let whole = pod.status.resources.as_ref().zip(pod.status.allocated_resources.as_ref());
+        let whole = whole.filter(|(actual, _)| {
+            !actual.requests.is_empty()
+                && self.release.gate(Gate::InPlacePodLevelResourcesVerticalScaling)
+        });
+        let spec = total(Reading::Spec);
+        match whole {
+            Some((actual, allocated)) => {
+                self.resized(pod, &spec, [Some(&actual.requests), Some(allocated)])
+            }
+            None => {
+                let held = [Reading::Actuated, Reading::Allocated].map(total);
+                self.resized(pod, &spec, held.each_ref().map(Some))
+            }
+        }
+    }
+
+    fn peak(&self, pod: &Pod) -> ResourceList {
         let mut running = self.regular_total(pod);
         let (peak, sidecars) = self.init_steps(pod);
         add(&mut running, &sidecars);
@@ -120,10 +152,13 @@ impl<'a> RequestRules<'a> {
         let mut requests =
             pod.spec.resources.as_ref().filter(|_| self.reads_pod_level)?.requests.clone();
         let huge_pages = self.release.has(Behaviour::PodLevelHugePages);
-        requests.retain(|name, _| {
-            STAND_INS.contains(name) || huge_pages && name.starts_with("hugepages-")
-        });
-        if self.reads_status
+        let is_pod_level =
+            |name: &Text| STAND_INS.contains(name) || huge_pages && name.starts_with("hugepages-");
+        requests.retain(|name, _| is_pod_level(name));
+        if requests.is_empty() {
+            return None;
+        }
+        if self.reading == Reading::Largest
             && self.release.gate(Gate::InPlacePodLevelResourcesVerticalScaling)
             && let Some(actual) = &pod.status.resources
         {
@@ -132,12 +167,19 @@ impl<'a> RequestRules<'a> {
                 &requests,
                 [Some(&actual.requests), pod.status.allocated_resources.as_deref()],
             );
-            requests = requests
-                .keys()
-                .map(|name| (name.clone(), resized.get(name).copied().unwrap_or_default()))
-                .collect();
+            requests = if self.release.has(Behaviour::ResizeComparesTotals) {
+                resized
+                    .iter()
+                    .filter(|it| is_pod_level(it.0))
+                    .map(|(name, &it)| (name.clone(), it))
+                    .collect()
+            } else {
+                let held =
+                    |name: &Text| (name.clone(), resized.get(name).copied().unwrap_or_default());
+                requests.keys().map(held).collect()
+            };
         }
-        (!requests.is_empty()).then_some(requests)
+        Some(requests)
     }
 
     fn regular_total(&self, pod: &Pod) -> ResourceList {
@@ -164,7 +206,8 @@ impl<'a> RequestRules<'a> {
         container: &Container,
         sidecars: &mut ResourceList,
     ) -> ResourceList {
-        let resizes = container.is_sidecar() && self.release.has(Behaviour::ResizeReadsConditions);
+        let resizes = self.release.has(Behaviour::ResizeComparesTotals)
+            || container.is_sidecar() && self.release.has(Behaviour::ResizeReadsConditions);
         let request = if resizes {
             self.request(pod, container)
         } else {
@@ -202,15 +245,22 @@ impl<'a> RequestRules<'a> {
     }
 
     /// A container's request, raised to what it holds during an in-place resize.
-    fn request<'p>(&self, pod: &Pod, container: &'p Container) -> Cow<'p, ResourceList> {
+    fn request<'p>(&self, pod: &'p Pod, container: &'p Container) -> Cow<'p, ResourceList> {
         let spec = &container.resources.requests;
         let mut statuses =
             pod.status.container_statuses.iter().chain(pod.status.init_container_statuses.iter());
-        let Some(status) =
-            statuses.find(|status| self.reads_status && status.name == container.name)
-        else {
-            return Cow::Borrowed(spec);
-        };
+        let status = statuses.find(|it| self.reading != Reading::Spec && it.name == container.name);
+        if matches!(self.reading, Reading::Allocated | Reading::Actuated) {
+            let actuated = status.and_then(|it| it.resources.as_ref()).map(|it| &it.requests);
+            let held = [
+                actuated.filter(|_| self.reading == Reading::Actuated),
+                status.map(|it| &it.allocated_resources),
+            ];
+            let held = held.into_iter().flatten().find(|it| !it.is_empty());
+            return held
+                .map_or_else(|| Cow::Owned(self.resized(pod, spec, [None; 2])), Cow::Borrowed);
+        }
+        let Some(status) = status else { return Cow::Borrowed(spec) };
         let allocated = Some(&status.allocated_resources);
         let held = match &status.resources {
             _ if self.release.has(Behaviour::ResizeReadsAllocatedOnly) => [None, allocated],

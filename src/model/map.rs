@@ -122,7 +122,9 @@ impl<'de, V: Deserialize<'de>> Deserialize<'de> for Map<V> {
             }
 
             fn visit_map<A: de::MapAccess<'de>>(self, mut entries: A) -> Result<Map<V>, A::Error> {
-                std::iter::from_fn(|| entries.next_entry().transpose()).collect()
+                // A `Text` may be null, and not every decoder lets a key be that.
+                let entries = std::iter::from_fn(|| entries.next_entry::<String, V>().transpose());
+                entries.map(|entry| entry.map(|(key, value)| (key.into(), value))).collect()
             }
         }
 

@@ -82,6 +82,7 @@ pub mod storage;
 mod taint;
 mod template_hash;
 mod text;
+mod unknown_fields;
 pub mod well_known;
 pub mod workload;
 

@@ -116,7 +116,8 @@ const TELLING_EVENTS: &str = "reason!=Pulling,reason!=Pulled,reason!=Created,\
     reason!=Starting,reason!=RegisteredNode,reason!=NodeReady,reason!=NodeAllocatableEnforced,\
     reason!=NodeHasSufficientMemory,reason!=NodeHasSufficientPID,reason!=NodeHasNoDiskPressure";
 
-const DEVICES: &[&str] = &["resource.k8s.io/v1", "resource.k8s.io/v1beta2"];
+const DEVICES: &[&str] =
+    &["resource.k8s.io/v1", "resource.k8s.io/v1beta2", "resource.k8s.io/v1beta1"];
 
 // Where several kinds are in trouble, the first is the one that is shown.
 kinds! {
@@ -143,7 +144,7 @@ kinds! {
         device::ResourceSlice: Row::cluster("ResourceSlice", DEVICES, "resourceslices").recent(),
         device::ResourceClaim: Row::namespaced("ResourceClaim", DEVICES, "resourceclaims").recent().shared(),
         device::ResourceClaimTemplate: Row::namespaced("ResourceClaimTemplate", DEVICES, "resourceclaimtemplates").recent(),
-        device::DeviceTaintRule: Row::cluster("DeviceTaintRule", &["resource.k8s.io/v1beta2", "resource.k8s.io/v1alpha3"], "devicetaintrules").optional(),
+        device::DeviceTaintRule: Row::cluster("DeviceTaintRule", &["resource.k8s.io/v1", "resource.k8s.io/v1beta2", "resource.k8s.io/v1alpha3"], "devicetaintrules").optional(),
 
         admission::PriorityClass: Row::cluster("PriorityClass", &["scheduling.k8s.io/v1"], "priorityclasses").short(&["pc"])
             .public(&["system-cluster-critical", "system-node-critical"]),

@@ -1,7 +1,11 @@
 //! What a pod asks for.
 
+use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
+
 use super::{
-    Affinity, Map, Requirements, ResourceList, Shared, SpreadConstraint, Text, Toleration,
+    Affinity, InclusionPolicy, Map, Operator, Redact, Redactor, Requirements, ResourceList, Shared,
+    SpreadConstraint, Text, TextClass, Toleration, TolerationOperator, WhenUnsatisfiable,
     storage::Volume,
 };
 
@@ -14,6 +18,8 @@ api_enums! {
 }
 
 api_structs! {
+    // `unknown_fields.rs` wraps the derived decoder.
+    #[serde(remote = "Self")]
     pub struct PodSpec {
         // Set only in templates and on the wire. A `Pod` holds its own, so replicas can share a spec.
         node_name: Text,
@@ -38,6 +44,8 @@ api_structs! {
         resource_claims: Vec<PodResourceClaim>,
         workload_ref: Option<WorkloadRef>,
         scheduling_group: Option<SchedulingGroup>,
+        // Not in the API: the paths of fields that no known release has.
+        unknown_fields: Vec<Text>,
     }
 
     pub struct Named {
@@ -61,6 +69,11 @@ api_structs! {
         ports: Vec<Port>,
         restart_policy: Option<RestartPolicy>,
         restart_policy_rules: Vec<RestartRule>,
+        volume_mounts: BindMounts,
+    }
+
+    pub struct VolumeMount {
+        bind_mount_options: Vec<Text> as Public,
     }
 
     pub struct Port {
@@ -79,6 +92,23 @@ api_structs! {
         name: Text,
         resource_claim_name: Text,
         resource_claim_template_name: Text,
+    }
+}
+
+/// The mounts that have `bindMountOptions`. No scheduler reads the others.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(from = "SmallVec<[VolumeMount; 8]>")]
+pub struct BindMounts(pub Vec<VolumeMount>);
+
+impl From<SmallVec<[VolumeMount; 8]>> for BindMounts {
+    fn from(mounts: SmallVec<[VolumeMount; 8]>) -> Self {
+        Self(mounts.into_iter().filter(|it| !it.bind_mount_options.is_empty()).collect())
+    }
+}
+
+impl Redact for BindMounts {
+    fn redact(&mut self, class: Option<TextClass>, redactor: &mut dyn Redactor) {
+        self.0.redact(class, redactor);
     }
 }
 
@@ -103,6 +133,36 @@ impl PodSpec {
 
     pub fn sidecars(&self) -> impl Iterator<Item = &Container> {
         self.init_containers.iter().filter(|container| container.is_sidecar())
+    }
+
+    /// A field that no known release has, or one with a value that none has.
+    pub fn unknown_field(&self) -> Option<Text> {
+        let terms =
+            self.affinity.required_nodes().into_iter().flat_map(|it| &it.node_selector_terms);
+        let mut requirements =
+            terms.flat_map(|it| it.match_expressions.iter().chain(&it.match_fields));
+        let is_new = |rule: &SpreadConstraint| {
+            rule.when_unsatisfiable == WhenUnsatisfiable::Other
+                || [rule.node_affinity_policy, rule.node_taints_policy]
+                    .contains(&Some(InclusionPolicy::Other))
+        };
+        let values = [
+            (
+                "an operator in affinity.nodeAffinity",
+                requirements.any(|it| it.operator == Operator::Other),
+            ),
+            (
+                "an operator in tolerations",
+                self.tolerations.iter().any(|it| it.operator == TolerationOperator::Other),
+            ),
+            (
+                "a policy in topologySpreadConstraints",
+                self.topology_spread_constraints.iter().any(is_new),
+            ),
+            ("a preemptionPolicy", self.preemption_policy == Some(PreemptionPolicy::Other)),
+        ];
+        let field = self.unknown_fields.first().map(|path| format!("a field spec.{path}").into());
+        field.or_else(|| values.into_iter().find(|it| it.1).map(|it| it.0.into()))
     }
 
     /// The gang that the pod is scheduled with.

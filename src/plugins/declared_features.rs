@@ -41,6 +41,9 @@ impl Plugin for NodeDeclaredFeatures {
             features
                 .push(("UserNamespacesHostNetworkSupport", "hostNetwork with hostUsers: false"));
         }
+        if spec.all_containers().any(|it| !it.volume_mounts.0.is_empty()) {
+            features.push(("VolumeBindMountOptions", "a mount's bindMountOptions"));
+        }
         if features.is_empty() {
             PreFilter::skip()
         } else {

@@ -43,8 +43,11 @@ impl Plugin for ImageLocality {
             let share = holders.map_or(0, HashMap::len) as f64 / nodes as f64;
             WantedImage { name, holders, size, worth: (size as f64 * share) as i64 }
         });
-        let most = MOST_BYTES_PER_CONTAINER * spec.all_containers().count().max(1) as i64;
-        Ok(Box::new(WantedImages { images: images.collect(), most, nodes }))
+        let images: Vec<_> = images.collect();
+        let counts_volumes = cx.release().has(Behaviour::ImageVolumesRaiseCeiling);
+        let count = if counts_volumes { images.len() } else { spec.all_containers().count() };
+        let most = MOST_BYTES_PER_CONTAINER * count.max(1) as i64;
+        Ok(Box::new(WantedImages { images, most, nodes }))
     }
 }
 

@@ -8,7 +8,7 @@ use crate::{
 pub fn registration() -> Registration {
     Registration::new("NodeName", |_: NoArgs| Ok(NodeName))
         .stock()
-        .at([Point::Filter])
+        .at([Point::PreFilter, Point::Filter])
         .described(
             "Name",
             "Rejects every node but spec.nodeName. Such pods normally bypass the scheduler.",

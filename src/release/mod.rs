@@ -10,7 +10,7 @@ use std::str::FromStr;
 use itertools::Itertools;
 use strum::IntoEnumIterator;
 
-pub use table::{Behaviour, Gate, NEWEST_VERIFIED};
+pub use table::{ASSUMED, Behaviour, Gate};
 pub use version::MODELLED;
 pub(crate) use version::Version;
 
@@ -19,7 +19,7 @@ pub(crate) use version::Version;
 pub struct Release {
     version: Version,
     modelled: Version,
-    behaviours: u64,
+    behaviours: u128,
     gates: u64,
 }
 
@@ -71,7 +71,7 @@ impl Release {
 
 impl Default for Release {
     fn default() -> Self {
-        Self::new(NEWEST_VERIFIED)
+        Self::new(ASSUMED)
     }
 }
 
@@ -85,7 +85,7 @@ pub struct ReleaseChoice {
 impl ReleaseChoice {
     /// The release, given the version that the cluster's source `found`.
     pub fn resolve(&self, found: Option<Version>) -> Result<Release, GateError> {
-        let release = Release::new(self.version.or(found).unwrap_or(NEWEST_VERIFIED));
+        let release = Release::new(self.version.or(found).unwrap_or(ASSUMED));
         self.gates.iter().try_fold(release, |release, &setting| release.with(setting))
     }
 }
@@ -144,7 +144,7 @@ mod tests {
 
     #[test]
     fn every_row_has_a_bit() {
-        assert!(Behaviour::iter().count() <= 64 && Gate::iter().count() <= 64);
+        assert!(Behaviour::iter().count() <= 128 && Gate::iter().count() <= 64);
     }
 
     #[test]
@@ -156,7 +156,7 @@ mod tests {
     #[test]
     fn releases_out_of_range_take_the_nearest_rules() {
         assert_eq!(release("1.27.9").modelled().to_string(), "1.30.3");
-        assert_eq!(release("1.40.0").modelled().to_string(), "1.36.3");
+        assert_eq!(release("1.40.0").modelled().to_string(), "1.37.3");
         assert_eq!(release("1.33.9").modelled().to_string(), "1.33.9");
     }
 

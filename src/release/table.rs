@@ -14,8 +14,8 @@ const fn patch(minor: u16, patch: u16) -> Version {
     Version::new(minor, patch)
 }
 
-/// The newest release that the project's oracle can run.
-pub const NEWEST_VERIFIED: Version = patch(34, 3);
+/// The release of a file that does not show its own. Changing it changes the answers for such files.
+pub const ASSUMED: Version = patch(34, 3);
 
 macro_rules! behaviours {
     ($($(#[$doc:meta])* $name:ident: $($versions:expr);+,)*) => {
@@ -42,6 +42,8 @@ behaviours! {
     NarrowingPluginsAreSorted: v(31)..,
     /// A PreBind rejection is worded like a failed search of one node.
     PreBindRejectionIsFitError: v(31)..v(33),
+    /// NodeName has a PreFilter, and comes before NodeUnschedulable.
+    NodeNameGoesFirst: v(37)..,
 
     // The API server
     /// Pods have the `resize` subresource.
@@ -52,12 +54,18 @@ behaviours! {
     // Preemption
     /// Victims are sorted by importance, whichever budgets they violate.
     VictimsAreSortedAgain: patch(30, 7)..v(31); patch(31, 3)..,
+    /// The failure message says which node preemption chose.
+    PreemptionNamesItsNode: v(37)..,
+    /// A victim that is in a pod group may take its whole group with it.
+    GroupsArePreemptedWhole: v(37)..,
 
     // Requests
     /// A resize is read from `allocatedResources` and `status.resize`.
     ResizeReadsAllocatedOnly: ..v(32),
     /// A resize also covers sidecars, and is infeasible by a condition.
     ResizeReadsConditions: v(33)..,
+    /// A resize holds the largest of three totals, not each container's largest value.
+    ResizeComparesTotals: v(37)..,
     /// Pod-level requests cover huge pages.
     PodLevelHugePages: v(33)..,
     /// The stand-in requests of a placed pod leave its sidecars out of the running sum.
@@ -68,11 +76,13 @@ behaviours! {
     SidecarsHoldHostPorts: v(34)..,
     /// A request above a node's whole allocatable is beyond preemption's help.
     OversizedIsUnresolvable: v(34)..,
-    FitScoreIgnoresPodLevelRequests: v(33)..,
+    FitScoreIgnoresPodLevelRequests: v(33)..v(37),
     BalanceSkipsEmptyRequests: v(33)..,
     /// BalancedAllocation scores the change in balance.
     BalanceScoresChange: v(36)..,
     ImageVolumesCount: v(36)..,
+    /// An image volume also raises the size that gets the full score.
+    ImageVolumesRaiseCeiling: v(37)..,
     /// The pod's own `namespaceSelector` is also tested against no labels at all.
     NamespaceSelectorSeesEmptyLabels: v(34)..,
     /// NodeDeclaredFeatures knows host-network user namespaces, and has one reason for every feature.
@@ -100,14 +110,20 @@ behaviours! {
     // Devices
     /// DynamicResources adds nothing to the failure message of a pod without claims.
     PostFilterSkipsPodsWithoutClaims: v(33)..v(34),
+    /// DynamicResources adds to the failure message only if it frees a claim.
+    PostFilterReportsOnlyChanges: v(37)..,
     /// DynamicResources takes `filterTimeout`.
     DeviceSearchTimesOut: v(34)..,
     /// DynamicResources scores the `firstAvailable` alternatives, and takes `bindingTimeout`.
     DevicesAreScored: v(35)..,
     /// That score fails for a pod with both allocated and unallocated claims.
-    MixedClaimsFailScore: v(35)..v(36),
+    MixedClaimsFailScore: v(35)..patch(35, 6); v(36)..patch(36, 2),
     /// A pool is judged over all its slices, shares its counters, and is passed over if it is broken.
     PoolsAreClusterWide: v(35)..,
+    /// `All` is content with no device, and ends the whole search at one that is in use.
+    AllIsUnrefined: ..v(33),
+    /// The search does not give back the devices of an `All` request when it backtracks.
+    AllKeepsDevices: ..v(34),
     /// An `All` alternative that is not the first gets mixed up with the first.
     LaterAllAlternativeIsMixedUp: ..v(36),
     /// A request's devices are tried in one order only, so a shared one fills at most one slot.
@@ -118,6 +134,18 @@ behaviours! {
     DistinctAttributeComparesDevices: ..v(35),
     /// Every class provides a resource, init containers reuse devices, and an allocatable of 0 is none.
     ExtendedResourcesAreRefined: v(35)..,
+    /// A slice with counters reaches every node, and counters go by the pool's name without its driver.
+    CountersAreSeenEverywhere: v(35)..v(37),
+    /// The search does not give back the counters of a partition that it turns down.
+    SearchLeaksCounters: ..patch(36, 3),
+    /// A DeviceTaintRule without a selector taints every device.
+    BareTaintRuleMatchesAll: ..patch(37, 1),
+    /// `distinctAttribute` remembers only the latest device of each request.
+    DistinctAttributeForgets: ..v(37),
+    /// `All` leaves out a device whose capacity is in use, and does not fail for it.
+    AllSkipsFullDevices: ..v(37),
+    /// A selector's error names the device, and suggests `has()` for a missing key.
+    SelectorErrorNamesDevice: v(37)..,
 
     // Configuration
     /// EBSLimits, GCEPDLimits and AzureDiskLimits are default plugins, and any list may name them.
@@ -125,12 +153,11 @@ behaviours! {
     /// The in-tree volume limit plugins can be named under `multiPoint`.
     InTreeLimitsExist: ..v(32),
     ProfilesListPlacementPlugins: v(36)..,
+    ProfilesListGroupPostFilters: v(37)..,
     /// NodeResourcesFit refuses a shape under any other strategy.
     ShapeNeedsRatioStrategy: v(36)..,
     /// AKS spreads over zones with a skew of 1, not 5.
     AksSpreadsZonesEvenly: v(33)..,
-
-    // Admission
 }
 
 macro_rules! gates {
@@ -167,14 +194,14 @@ gates! {
     InPlacePodLevelResourcesVerticalScaling: v(35).., v(36)..;
     VolumeAttributesClass: .., v(34)..;
     VolumeCapacityPriority: ..v(33), NEVER;
-    StorageCapacityScoring: v(33).., NEVER;
-    VolumeLimitScaling: v(35).., NEVER;
+    StorageCapacityScoring: v(33).., v(37)..;
+    VolumeLimitScaling: v(35).., v(37)..;
     DynamicResourceAllocation: .., v(34)..;
     DRAAdminAccess: v(32).., v(34)..;
     DRAPrioritizedList: v(33).., v(34)..;
     DRAPartitionableDevices: v(33).., v(36)..;
     DRADeviceTaints: v(33).., v(36)..;
-    DRADeviceTaintRules: v(35).., NEVER;
+    DRADeviceTaintRules: v(35).., v(37)..;
     DRAConsumableCapacity: v(34).., v(36)..;
     DRADeviceBindingConditions: v(34).., v(36)..;
     DRAExtendedResource: v(34).., v(36)..;

@@ -5,14 +5,15 @@ use std::{fmt, str::FromStr};
 use serde::{Deserialize, Serialize};
 
 /// The newest known patch of each modelled minor.
-pub const MODELLED: [Version; 7] = [
+pub const MODELLED: [Version; 8] = [
     Version::new(30, 3),
     Version::new(31, 4),
     Version::new(32, 3),
     Version::new(33, 4),
     Version::new(34, 3),
-    Version::new(35, 4),
+    Version::new(35, 6),
     Version::new(36, 3),
+    Version::new(37, 3),
 ];
 
 /// A Kubernetes 1.x version, without any vendor suffix.

@@ -276,6 +276,11 @@ fn agrees_with_1_34() {
 }
 
 #[test]
+fn agrees_with_1_35() {
+    replay("1.35");
+}
+
+#[test]
 fn agrees_with_1_36() {
     replay("1.36");
 }

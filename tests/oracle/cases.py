@@ -7,11 +7,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from oracle.generate import DiskGenerator, Generator
+from oracle.generate.newer import API_GATES, NEWER_GATES
+from oracle.generate.sharing import SharingGenerator, device_gates
 from oracle.objects import Object
 
 TESTS = Path(__file__).parents[1]
 PUZZLES = sorted(path.parent for path in TESTS.glob("cases/*/input.yaml"))
-# Every fifth seed gives a cluster that is about volumes alone.
+# Every fifth seed gives a cluster that is about volumes alone. From 1.35, the next is about devices.
 DISKS_EVERY = 5
 
 
@@ -36,10 +38,17 @@ def written(folder: Path) -> Case:
 
 
 def seeded(seed: int, version: str, without: list[str]) -> Case:
-    if seed % DISKS_EVERY == 0 and "volumes" not in without:
-        generator = DiskGenerator(seed, version)
-        return Case(f"disks-{seed}", *generator.case(), generator.gates)
-    return Case(f"random-{seed}", *Generator(seed, version, without).case())
+    if seed % DISKS_EVERY == 1 and version >= "1.35" and "devices" not in without:
+        return Case(f"devices-{seed}", SharingGenerator(seed, version).items, None, device_gates(version))
+    is_disks = seed % DISKS_EVERY == 0 and "volumes" not in without
+    cluster = DiskGenerator(seed, version) if is_disks else Generator(seed, version, without)
+    name = f"{'disks' if is_disks else 'random'}-{seed}"
+    return Case(name, *cluster.case(), ",".join(f"{gate}=true" for gate in cluster.gates))
+
+
+def every_gate(version: str) -> str:
+    """The gates that a random cluster of 1.35 or later may turn on."""
+    return ",".join([device_gates(version), *(f"{gate}=true" for gate in [*NEWER_GATES, *API_GATES])])
 
 
 def seed_range(text: str) -> range:

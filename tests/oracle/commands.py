@@ -18,7 +18,7 @@ from oracle.check import check, load, recordings_in, save, unpack
 from oracle.generate import TOPICS
 from oracle.harness import Harness
 from oracle.measure.baseline import baseline
-from oracle.plane import CURRENT, RELEASES, ApiError, Plane, program
+from oracle.plane import CURRENT, RELEASES, ApiError, Plane, adopt, program
 from oracle.record import record
 
 BINARY = "target/release/whynode"
@@ -30,6 +30,8 @@ def record_all(todo: Iterable[cases.Case], version: str, out: Path) -> tuple[lis
     out.mkdir(parents=True, exist_ok=True)
     written, failures = [], 0
     with Plane(version) as plane:
+        if version >= "1.35":
+            plane.turn_on(cases.every_gate(version))
         plane.start()
         for case in todo:
             try:
@@ -112,6 +114,8 @@ def verify_all(args: argparse.Namespace) -> int:
 
 def run_install(args: argparse.Namespace) -> None:
     for version in args.versions:
+        if args.folder:
+            adopt(args.folder, version)
         program("etcd", version)
         program("kube-scheduler", version)
 
@@ -177,7 +181,8 @@ def parser() -> argparse.ArgumentParser:
     command.set_defaults(run=run_verify)
 
     command = commands.add_parser("install", help="fetch the programs of these releases now, not on first use")
-    command.add_argument("versions", nargs="+", choices=RELEASES)
+    command.add_argument("versions", nargs="+", help=", ".join(RELEASES) + "; or a later one, with --from")
+    command.add_argument("--from", dest="folder", type=Path, help="a folder with kube-apiserver and kube-scheduler")
     command.set_defaults(run=run_install)
 
     command = commands.add_parser("serve", parents=[version], help="keep a real cluster up")

@@ -95,6 +95,8 @@ impl Legacy {
                 _ => filters.iter().map(|name| Entry::new(name, 0)).collect_vec(),
             };
             entries.retain(|entry| runs_at(&entry.name, point));
+            // Only 1.37 and later have this PreFilter, and the filter does without it.
+            entries.retain(|entry| point != Point::PreFilter || entry.name != "NodeName");
             entries.extend(FIXED.iter().filter(|it| it.0 == point).map(|it| Entry::new(it.1, 0)));
             if !entries.is_empty() {
                 profile.set_mut(&key(point)).enabled = entries;

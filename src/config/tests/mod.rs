@@ -1,5 +1,6 @@
 //! Reading, building and exporting configs.
 
+mod releases;
 mod tuning;
 
 use std::collections::BTreeMap;
@@ -164,11 +165,11 @@ fn a_wrong_file_is_told_what_it_is() {
         ("kind: Deployment", "it holds Deployment"),
         ("a: [", "line 1"),
         (&format!("{HEADER}---\n{HEADER}"), "holds 2 scheduler configs"),
-        (&HEADER.replace("/v1", "/v1beta3"), "set apiVersion to kubescheduler.config.k8s.io/v1"),
+        (&HEADER.replace("/v1", "/v2"), "set it to kubescheduler.config.k8s.io/v1"),
         (
             &(HEADER.replace("/v1", "/v1beta1")
                 + "profiles: [{pluginConfig: [{name: NodeLabel}]}]"),
-            "weight 1 under plugins.multiPoint.enabled; replace NodeLabel with NodeAffinity's addedAffinity",
+            "v1 lacks some of this file: replace NodeLabel with NodeAffinity's addedAffinity",
         ),
     ] {
         let error = parse(text).unwrap_err().to_string();

@@ -12,7 +12,7 @@ use super::{
 use crate::{
     cel::Fault,
     cluster::NodeInfo,
-    model::{Meta, Taint},
+    model::{Meta, Taint, device::Attribute},
     release::{Behaviour, Gate, Release},
 };
 
@@ -75,6 +75,13 @@ impl<'a> Fitting<'a> {
         }
         match self.selects(choice, offer).and_then(|()| self.has_capacity(choice, offer)) {
             Err(Miss::Fault(selector, fault)) => Fit::Fault(selector, fault),
+            Err(Miss::Lacks(_))
+                if choice.wants_all()
+                    && !self.release.has(Behaviour::AllSkipsFullDevices)
+                    && sharing::is_large_enough(&choice.spec, offer) =>
+            {
+                Fit::Blocked
+            }
             Err(_) => Fit::No,
             Ok(()) => match self.is_usable(choice, offer) {
                 Ok(()) if is_open => Fit::Yes,
@@ -101,6 +108,33 @@ impl<'a> Fitting<'a> {
             }
         }
         if self.is_elsewhere(offer) { Err(Miss::OtherNode) } else { Ok(()) }
+    }
+
+    /// A gate that is not modelled, if a request or a device that it selects shows it to be on.
+    pub fn unmodelled_gate(&self) -> Option<&'static str> {
+        self.demand.choices.iter().find_map(|choice| {
+            let gate_of = |offer: &Offer<'a>| {
+                let device = offer.device;
+                let mut compared = choice.constraints.iter().filter_map(|&it| {
+                    self.demand.constraints[it].attribute.find(&device.attributes, offer.driver())
+                });
+                let adds_resources = device.node_allocatable_resources.is_some()
+                    || device.node_allocatable_resource_mappings.is_some();
+                let has_groups =
+                    device.consumes_counters.iter().any(|it| it.compatibility_groups.is_some());
+                let gates = [
+                    ("DRANodeAllocatableResources", adds_resources),
+                    ("DRADeviceCompatibilityGroups", has_groups),
+                    ("DRAOptionalNodeOperations", offer.slice.spec.skip_node_operations.is_some()),
+                    ("DRAListTypeAttributes", compared.any(Attribute::is_list)),
+                ];
+                let (gate, _) = gates.into_iter().find(|it| it.1)?;
+                self.selects(choice, offer).is_ok().then_some(gate)
+            };
+            let derives =
+                choice.spec.derived_attributes.is_some().then_some("DRADerivedAttributes");
+            derives.or_else(|| self.supply.offers.iter().find_map(gate_of))
+        })
     }
 
     /// Whether its slice reaches the node only with other devices.

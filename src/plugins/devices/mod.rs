@@ -95,12 +95,14 @@ impl Plugin for DynamicResources {
         if !attempt.pre_filtered.contains(&NAME) {
             return Status::error("not found").into();
         }
+        let is_silent = cx.release().has(Behaviour::PostFilterReportsOnlyChanges);
         Status::unschedulable(match self.plan(cx) {
-            None => "no new claims to deallocate",
             Some(plan) if frees_a_claim(&plan, attempt) => {
                 "deallocation of ResourceClaim completed"
             }
             Some(plan) if plan.leftover().is_some() => "deletion of ResourceClaim completed",
+            _ if is_silent => return Status::bare(Code::Unschedulable).into(),
+            None => "no new claims to deallocate",
             Some(_) => "still not schedulable",
         })
         .into()

@@ -29,6 +29,8 @@ use crate::{
 
 pub const UNAVAILABLE: &str = "resourceclaim not available on the node";
 const TIMED_OUT: &str = "timed out trying to allocate devices";
+const MISSING_KEY_HINT: &str = ". consider using CEL optional chaining (.? followed by orValue()) or \
+    guarding the check with has() for optional fields";
 
 /// A step is about one look at one device. Nodes get equal parts of a cycle's steps, so that no
 /// answer depends on their order.
@@ -117,6 +119,11 @@ impl<'a> Plan<'a> {
         self.provided.iter().map(move |it| everywhere || it.holds_on(node))
     }
 
+    /// Whether a class provides one of the pod's extended resources.
+    pub fn has_extended_claim(&self) -> bool {
+        !self.provided.is_empty()
+    }
+
     /// The pod's own unallocated claims.
     pub fn own_demand(&self) -> &Demand {
         &self.demands[0].1
@@ -193,6 +200,11 @@ impl<'a> Plan<'a> {
         }
         if !self.provided.is_empty() || !self.own_demand().claims.is_empty() {
             let fitting = self.fitting(node);
+            if let Some(gate) = fitting.unmodelled_gate() {
+                return Status::unknown(format!(
+                    "its devices use {gate}, which whynode does not model"
+                ));
+            }
             if let Err(failure) = self.search(&fitting) {
                 return status(&failure, &fitting, node);
             }
@@ -237,6 +249,13 @@ fn status(failure: &Failure, fitting: &Fitting<'_>, node: &NodeInfo) -> Status {
                 None => (format!("class {}", choice.spec.device_class_name), *index),
             };
             match fault {
+                Fault::Runtime(text) if release.has(Behaviour::SelectorErrorNamesDevice) => {
+                    let hint = if text.contains("no such key:") { MISSING_KEY_HINT } else { "" };
+                    let device = &supply.offers[pick.offer];
+                    Status::error(format!(
+                        "{owner}: selector #{index} on device {device}: CEL runtime error: {text}{hint}"
+                    ))
+                }
                 Fault::Runtime(text) => {
                     Status::error(format!("{owner}: selector #{index}: CEL runtime error: {text}"))
                 }

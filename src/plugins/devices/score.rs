@@ -13,16 +13,15 @@ use crate::{
 /// The most alternatives that a request may have, and so the points for the first.
 const FIRST_CHOICE: i64 = 8;
 
-/// Holds a plan only for a pod that has something left to allocate.
+/// Holds a plan only for a pod with a `firstAvailable` request.
 struct Preference<'a>(Option<Plan<'a>>);
 
 pub fn scorer<'a>(plan: Option<Plan<'a>>) -> PreScore<'a> {
-    let plan = plan.filter(|plan| !plan.own_demand().claims.is_empty());
     if let Some(plan) = &plan
+        && let count @ 1.. = plan.own_demand().claims.len()
         && !plan.allocated.is_empty()
         && plan.cx.release().has(Behaviour::MixedClaimsFailScore)
     {
-        let count = plan.own_demand().claims.len();
         return Err(Status::error(format!(
             "number of allocations {count} is smaller than number of claims"
         )));
@@ -42,6 +41,10 @@ impl Preference<'_> {
         let Some(plan) = &self.0 else { return Vec::new() };
         let fitting = plan.fitting(node);
         let demand = fitting.demand;
+        // Claims that are allocated count only where the allocator has run.
+        if demand.claims.is_empty() && !plan.has_extended_claim() {
+            return Vec::new();
+        }
         let picks = plan.search(&fitting).unwrap_or_default();
         let new = picks.iter().map(|pick| pick.choice).dedup();
         let new = new

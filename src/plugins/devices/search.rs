@@ -60,6 +60,8 @@ pub struct Search<'s, 'a> {
     /// a constraint. When this is set, the search takes every step that the scheduler takes, and
     /// lists those offers.
     leaked: Option<Vec<usize>>,
+    /// The picks of `All` requests that the scheduler still holds after it has backtracked.
+    kept: Vec<Pick>,
 }
 
 /// `Ok(false)` sends the search back to try something else.
@@ -74,6 +76,8 @@ impl<'s, 'a> Search<'s, 'a> {
         let demand = fitting.demand;
         let pairs = demand.choices.iter().cartesian_product(&fitting.supply.offers);
         let fits = pairs.map(|(choice, offer)| fitting.fit(choice, offer)).collect();
+        let keeps = fitting.release.has(Behaviour::AllKeepsDevices)
+            && demand.choices.iter().any(|it| it.wants_all());
         let mut search = Self {
             fitting,
             limits,
@@ -81,13 +85,14 @@ impl<'s, 'a> Search<'s, 'a> {
             fits,
             picks: Vec::new(),
             latest: vec![None; demand.requests.len()],
-            leaked: None,
+            leaked: keeps.then(Vec::new),
+            kept: Vec::new(),
         };
         search.validate()?;
         if !search.meet(0)? {
             return Err(Failure::NoSolution);
         }
-        if search.may_leak() {
+        if !keeps && search.may_leak() {
             search.picks.clear();
             search.latest.fill(None);
             search.leaked = Some(Vec::new());
@@ -198,7 +203,7 @@ impl<'s, 'a> Search<'s, 'a> {
     /// Fills a choice's slots from `slot` on, with offers from `start` on.
     fn fill(&mut self, choice: usize, slot: usize, start: usize) -> Found {
         let (demand, slots) = (self.fitting.demand, self.slots(choice));
-        if slots == 0 {
+        if slots == 0 && !self.fitting.release.has(Behaviour::AllIsUnrefined) {
             return Ok(false);
         }
         if slot >= slots {
@@ -237,7 +242,8 @@ impl<'s, 'a> Search<'s, 'a> {
         };
         let (pick, demand) = (Pick { choice, offer }, self.fitting.demand);
         if !self.reach(pick)? || !self.has_room(pick) {
-            return Ok(false);
+            let stops = self.fitting.release.has(Behaviour::AllIsUnrefined);
+            return if stops { Err(Failure::NoSolution) } else { Ok(false) };
         }
         if self.is_tainted(pick) {
             self.leak(offer);
@@ -319,6 +325,10 @@ impl<'s, 'a> Search<'s, 'a> {
         if !found {
             self.picks.pop();
             self.latest[request] = None;
+            let wants_all = self.fitting.demand.choices[pick.choice].wants_all();
+            if wants_all && self.fitting.release.has(Behaviour::AllKeepsDevices) {
+                self.kept.push(pick);
+            }
             if self.is_shareable(pick.offer) {
                 self.leak(pick.offer);
             }

@@ -99,18 +99,26 @@ pub fn check_capacity<'a, 'r>(
     Ok(())
 }
 
+/// Whether the device would have room for the request if no claim held any of it.
+pub fn is_large_enough(request: &DeviceRequest, offer: &Offer<'_>) -> bool {
+    check_capacity(request, &Offer { holds: &[], ..*offer }, std::iter::empty()).is_ok()
+}
+
 /// What the devices in use leave of the counters of one pool, or in older releases of one slice.
 pub struct Counters<'a> {
     left: Vec<(&'a Text, &'a Text, Quantity)>,
 }
 
 impl<'a> Counters<'a> {
-    /// Equal for devices that draw on the same counters. The scheduler leaves the driver out of it.
-    pub fn scope(offer: &Offer<'a>, release: &Release) -> &'a Text {
-        if release.has(Behaviour::PoolsAreClusterWide) {
-            &offer.slice.spec.pool.name
+    /// Equal for devices that draw on the same counters.
+    pub fn scope(offer: &Offer<'a>, release: &Release) -> (Option<&'a Text>, &'a Text) {
+        let slice = offer.slice;
+        if release.has(Behaviour::CountersAreSeenEverywhere) {
+            (None, &slice.spec.pool.name)
+        } else if release.has(Behaviour::PoolsAreClusterWide) {
+            (Some(&slice.spec.driver), &slice.spec.pool.name)
         } else {
-            &offer.slice.metadata.name
+            (None, &slice.metadata.name)
         }
     }
 

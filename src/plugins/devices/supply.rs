@@ -141,7 +141,7 @@ impl<'a> Inventory<'a> {
         let groups = slices.chunk_by(|&a, &b| pool_id(a) == pool_id(b));
         let mut pools = groups.filter_map(|slices| self.pool(slices)).collect_vec();
 
-        // Every node sees every slice with counters. Of other nodes' pools, only the first with
+        // In some releases every node sees every slice with counters. Of other nodes' pools, only the first with
         // each kind of fault can change an answer.
         let broken = self.broken_counter_pools();
         let (invalid, incomplete) =
@@ -174,7 +174,8 @@ impl<'a> Inventory<'a> {
     /// The device's own taints, and those that rules put on it.
     pub fn taints<'o>(&'o self, offer: &'o Offer<'a>) -> impl Iterator<Item = &'a Taint> + 'o {
         let applies = |rule: &&&Arc<DeviceTaintRule>| {
-            rule.spec.device_selector.as_ref().is_some_and(|it| {
+            let bare = self.cluster.release().has(Behaviour::BareTaintRuleMatchesAll);
+            rule.spec.device_selector.as_ref().map_or(bare, |it| {
                 [
                     (&it.driver, offer.driver()),
                     (&it.pool, &offer.slice.spec.pool.name),
@@ -241,8 +242,9 @@ impl<'a> Inventory<'a> {
 
     fn broken_counter_pools(&self) -> &[(Arc<ResourceSlice>, bool)] {
         self.broken_counter_pools.get_or_init(|| {
-            let slices =
-                self.cluster.all::<ResourceSlice>().take_while(|_| self.has_counter_slices());
+            let are_seen = self.has_counter_slices()
+                && self.cluster.release().has(Behaviour::CountersAreSeenEverywhere);
+            let slices = self.cluster.all::<ResourceSlice>().take_while(|_| are_seen);
             let with_counters = slices.filter(|slice| !slice.spec.shared_counters.is_empty());
             let pools = with_counters.filter_map(|slice| Some((slice, self.pool(&[slice])?)));
             let broken = pools.filter(|(_, pool)| pool.is_incomplete || pool.invalidity.is_some());

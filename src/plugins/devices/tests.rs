@@ -3,6 +3,7 @@
 mod allocation;
 mod claims;
 mod features;
+mod release_1_37;
 mod words;
 
 use itertools::Itertools;

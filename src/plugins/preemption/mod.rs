@@ -15,7 +15,8 @@ use crate::{
         ArgError, ArgSpec, Attempt, Code, Context, Evidence, Obstacle, Plugin, Point, PostFilter,
         Preemption, Registration, Status, fit_error,
     },
-    model::{ConditionKind, Kind, Pod, PreemptionPolicy, Truth},
+    model::{ConditionKind, Kind, Pod, PreemptionPolicy, Text, Truth},
+    release::Behaviour,
     words,
 };
 
@@ -81,6 +82,10 @@ impl Plugin for DefaultPreemption {
         let cx = attempt.cx;
         let potential =
             (0..cx.cluster.nodes().len()).filter(|&node| might_help(attempt, node)).collect_vec();
+        if let Some(group) = grouped_victim(cx, &potential) {
+            return Status::unknown(format!("the pod group {group} may be evicted as a whole"))
+                .into();
+        }
         let budgets = victims::Budgets::of(cx.cluster);
         let examine = |&node: &NodeId| {
             victims::on_node(attempt, &budgets, node).map_err(|obstacle| (node, obstacle))
@@ -93,7 +98,7 @@ impl Plugin for DefaultPreemption {
             .max(self.min_candidate_nodes_absolute);
         let sample = (candidates.len() > enough).then_some(enough);
         let (status, found) = match choice::rank(cx, candidates) {
-            Some(found) => (Status::SUCCESS, found),
+            Some(found) => (success(cx, &found), found),
             None => (
                 failure(cx, &obstacles),
                 Preemption { evidence: why_none(cx, &obstacles), ..Preemption::default() },
@@ -115,6 +120,24 @@ impl Plugin for DefaultPreemption {
             && cx.pod.spec.preemption_policy != Some(PreemptionPolicy::Never)
             && (kind == Kind::Pod || has_victims())
     }
+}
+
+fn success(cx: Context<'_>, found: &Preemption) -> Status {
+    let chosen =
+        found.candidates.first().filter(|_| cx.release().has(Behaviour::PreemptionNamesItsNode));
+    chosen.map_or(Status::SUCCESS, |chosen| {
+        Status::SUCCESS.and(format!(
+            "preemption: found a potential placement for pod on node {}, preempting {} victims",
+            cx.cluster.node(chosen.node).name,
+            chosen.victims.len()
+        ))
+    })
+}
+
+fn grouped_victim<'a>(cx: Context<'a>, nodes: &[NodeId]) -> Option<&'a Text> {
+    let nodes = nodes.iter().take_while(|_| cx.release().has(Behaviour::GroupsArePreemptedWhole));
+    let pods = nodes.flat_map(|&node| cx.cluster.node(node).pods());
+    pods.filter(|it| it.priority() < cx.pod.priority()).filter_map(|it| it.spec.group()).min()
 }
 
 fn might_help(attempt: &Attempt<'_>, node: NodeId) -> bool {

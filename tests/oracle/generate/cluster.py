@@ -7,10 +7,11 @@ from oracle.objects import HOST, ZONE, Object, resource
 from .configs import Configs
 from .devices import Devices
 from .dice import APPS, GPU, IMAGES, NAMESPACES, PRIORITIES, RACK, TAINTS, ZONES
+from .newer import Newer
 from .volumes import Volumes
 
 
-class Generator(Configs, Volumes, Devices):
+class Generator(Configs, Volumes, Devices, Newer):
     def case(self) -> tuple[list[Object], Object | None]:
         for name in ("team-a", "team-b"):
             self.add("v1", "Namespace", name, meta={"labels": {"env": self.one("prod", "test")}})
@@ -41,6 +42,8 @@ class Generator(Configs, Volumes, Devices):
                 self.running_pod(name)
         for _ in range(5):
             self.pending_pod()
+        if self.version >= "1.35":
+            self.add_newer_fields()
         return self.items, self.config() if "config" in self.topics else None
 
     def node(self, name: str) -> None:

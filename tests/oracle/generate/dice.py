@@ -45,6 +45,7 @@ class Dice:
             self.topics.discard("devices")
         self.crowded = self.chance(0.7 if "priority" in self.topics else 0.15)
         self.items: list[Object] = []
+        self.gates: list[str] = []  # Those that the scheduler must turn on.
         self.nodes = [f"node-{index}" for index in range(self.random.randint(3, 12))]
         self.free_devices: list[tuple[str, str]] = []
         self.exclusive_claims: list[tuple[str, str]] = []

@@ -25,7 +25,7 @@ class DiskGenerator(Generator):
         self.nodes, self.crowded = self.nodes[:6], False
         self.hostnames = {name: self.one(*[name] * 6, f"{name}.internal") for name in self.nodes}
         scoring = "StorageCapacityScoring" if version >= "1.33" else "VolumeCapacityPriority"
-        self.gates = f"{scoring}=true" if self.chance(0.5) else ""
+        self.gates = [scoring] if self.chance(0.5) else []
 
     def node(self, name: str) -> None:
         zone = self.one(*ZONES)

@@ -1,4 +1,4 @@
-"""Compares DynamicResources with kube-scheduler 1.34, with the gates of later releases turned on.
+"""Compares DynamicResources with kube-scheduler, with as many of its gates on as the release has.
 
 Random clusters cover taints, partitions, shared capacity, binding conditions and extended
 resources. A list of selectors covers the CEL library, and the text of its errors.
@@ -7,36 +7,26 @@ resources. A list of selectors covers the CEL library, and the text of its error
 from __future__ import annotations
 
 import argparse
-import copy
-import random
-from typing import TypeVar
 
 from oracle.check import check, unpack
 from oracle.driver import Whynode
+from oracle.generate.sharing import (
+    DRIVER,
+    SharingGenerator,
+    as_v1beta1,
+    claim,
+    claiming,
+    device_class,
+    device_gates,
+    pool,
+    selecting,
+)
 from oracle.harness import Harness
-from oracle.objects import Object, node, pod, resource
+from oracle.objects import Object, node
 from oracle.plane import PATIENCE
 from oracle.record import record
 
 SHORT = ["--cases", "1", "--no-timeouts"]
-T = TypeVar("T")
-API, DRIVER, EXTENDED = "resource.k8s.io/v1", "gpu.example.com", "example.com/gpu"
-GATES = ",".join(
-    f"DRA{name}=true"
-    for name in [
-        "DeviceTaints",
-        "PartitionableDevices",
-        "ConsumableCapacity",
-        "DeviceBindingConditions",
-        "ExtendedResource",
-    ]
-)
-# 1.34 checks the capacity of a slice's n-th device for a request's n-th slot, whichever device it
-# picked, and crashes past the end. Roomy devices of no class keep that bug out of the comparison.
-FILLERS = [
-    {"name": f"filler-{index}", "attributes": {"filler": {"bool": True}}, "capacity": {"speed": {"value": "100"}}}
-    for index in range(5)
-]
 
 # `A.` and `C.` stand for the driver's attributes and capacity.
 SELECTORS = [
@@ -75,49 +65,40 @@ SELECTORS = [
     r"A.model.matches('^a\\d+$') && A.model.find('[0-9]+') == '100' && A.model.findAll('0').size() == 2",
     "A.model.upperAscii().startsWith('A1') && sets.intersects([A.model], ['a100'])",
     "int(A.model.substring(1)) == 100",
+    "A.?cores.optMap(n, n + 8) == optional.of(16) && cel.bind(m, 2, A.?cores.optMap(n, n * m).value() == 16)",
+    "[3, 1, 2].min() == 1 && [1, 2].max() == 2 && [1, 1, 2].isSorted() && [1, 2].sum() == 3",
+    "[1, 2, 1].indexOf(1) == 0 && [1, 2, 1].lastIndexOf(1) == 2 && [1].indexOf(3) == -1",
+    "[1, 2].last().value() == 2 && ![1].filter(n, n > 1).first().hasValue() && [A.?cores, A.?tier].unwrapOpt() == [8]",
+    "[5, 6].all(i, n, n == i + 5) && {'a': 1}.exists(k, n, k == 'a' && [1].existsOne(i, m, m == n))",
+    "[5, 6].transformList(i, n, i > 0, n * 2) == [12] && {'a': 1}.transformMap(k, n, n + 1) == {'a': 2}",
+    "{'a': 1}.transformMapEntry(k, n, {n: k}) == {1: 'a'} && device.attributes.exists(domain, all, 'mig' in all)",
+    "ip('10.0.0.1').family() == 4 && !isIP('::ffff:1.2.3.4') && !ip.isCanonical('2001:DB8::1') && !isIP('01.1.1.1')",
+    "ip('fe80::1').isLinkLocalUnicast() && ip('224.0.0.1').isLinkLocalMulticast() && ip('10.0.0.1').isGlobalUnicast()",
+    "cidr('10.0.0.0/8').containsIP('10.1.2.3') && !cidr('10.0.0.0/16').containsCIDR('10.0.0.0/8')",
+    "string(cidr('10.1.2.3/8').masked()) == '10.0.0.0/8' && cidr('::1/128').ip() == ip('::1') && !isCIDR('::1/08')",
+    "url('https://u@[::1]:80/a').getHost() == '[::1]:80' && url('https://[::1]/a').getHostname() == '::1'",
+    "url('/a?k=1&k=2').getQuery() == {'k': ['1', '2']} && !isURL('a.b') && url('HTTP://a/b').getScheme() == 'http'",
+    "'%s-%d%%-%x'.format([A.model, A.cores, 255]) == 'a100-8%-ff'",
+    "!format.dns1123Label().validate(A.model).hasValue() && format.dns1035Label().validate('1a').hasValue()",
+    "!format.dns1123LabelPrefix().validate('a-').hasValue() && !format.named('none').hasValue()",
+]
+# A release takes a new function from users only one release after it has gained it.
+SELECTORS_OF_1_35 = [
+    "lists.range(4).slice(1, 3).reverse() == [2, 1] && [[2], [1, 2]].flatten().distinct().sort() == [1, 2]",
+    "[1, 8].sortBy(n, -n) == [8, 1]",
 ]
 
 
-def only_devices(timeout: str) -> Object:
+def only_devices(timeout: str | None) -> Object:
     plugins = ["PrioritySort", "NodeResourcesFit", "DynamicResources", "DefaultPreemption", "DefaultBinder"]
     profile = {
-        "pluginConfig": [{"name": "DynamicResources", "args": {"filterTimeout": timeout}}],
+        "pluginConfig": [{"name": "DynamicResources", "args": {"filterTimeout": timeout}}] if timeout else [],
         "plugins": {"multiPoint": {"disabled": [{"name": "*"}], "enabled": [{"name": name} for name in plugins]}},
     }
     return {"apiVersion": "kubescheduler.config.k8s.io/v1", "kind": "KubeSchedulerConfiguration", "profiles": [profile]}
 
 
-def selecting(expression: str) -> list[Object]:
-    spelled = expression.replace("A.", f"device.attributes['{DRIVER}'].").replace("C.", f"device.capacity['{DRIVER}'].")
-    return [{"cel": {"expression": spelled}}]
-
-
-def device_class(**spec: object) -> Object:
-    selectors = selecting(f"device.driver == '{DRIVER}' && !has(A.filler)")
-    return resource(API, "DeviceClass", "gpu", spec={"selectors": selectors, **spec})
-
-
-def pool(name: str, **spec: object) -> Object:
-    return resource(
-        API,
-        "ResourceSlice",
-        name,
-        spec={"driver": DRIVER, "pool": {"name": name, "generation": 1, "resourceSliceCount": 1}, **spec},
-    )
-
-
-def claim(name: str, requests: list[Object], constraints: list[Object]) -> Object:
-    return resource(
-        API, "ResourceClaim", name, "default", spec={"devices": {"requests": requests, "constraints": constraints}}
-    )
-
-
-def claiming(name: str, *claims: Object) -> list[Object]:
-    names = [each["metadata"]["name"] for each in claims]
-    return [*claims, pod(name, resourceClaims=[{"name": each, "resourceClaimName": each} for each in names])]
-
-
-def selector_case() -> list[Object]:
+def selector_case(version: str) -> list[Object]:
     attributes = {
         "model": {"string": "a100"},
         "cores": {"int": 8},
@@ -126,7 +107,7 @@ def selector_case() -> list[Object]:
     }
     device = {"name": "gpu-0", "attributes": attributes, "capacity": {"memory": {"value": "40Gi"}}}
     items = [node("node-0"), device_class(), pool("node-0", nodeName="node-0", devices=[device])]
-    for index, expression in enumerate(SELECTORS):
+    for index, expression in enumerate(SELECTORS + SELECTORS_OF_1_35 * (version >= "1.35")):
         request = {"name": "gpu", "exactly": {"deviceClassName": "gpu", "selectors": selecting(expression)}}
         items += claiming(f"selector-{index}", claim(f"selector-{index}", [request], []))
     return items
@@ -143,108 +124,8 @@ def timeout_case() -> list[Object]:
     return items
 
 
-class RandomCase:
-    """Each node gets at most one pool of its own, since 1.34 tries pools in no set order."""
-
-    def __init__(self, seed: int):
-        self.random = random.Random(seed)
-        self.features = set(self.random.sample(["taints", self.one("counters", "shares"), "binding", "extended"], 3))
-        self.items = [device_class(**({"extendedResourceName": EXTENDED} if "extended" in self.features else {}))]
-        for index in range(5):
-            self.add_node(f"node-{index}")
-        for index in range(8):
-            self.add_pod(f"pod-{index}")
-
-    def one(self, *options: T) -> T:
-        return self.random.choice(options)
-
-    def chance(self, feature: str, odds: float) -> bool:
-        return feature in self.features and self.random.random() < odds
-
-    def add_node(self, name: str) -> None:
-        self.items.append(host := node(name))
-        if self.chance("extended", 0.4):
-            host["status"]["allocatable"][EXTENDED] = self.one("0", "1", "2")
-        devices = [self.device(f"gpu-{index}") for index in range(self.one(0, 2, 3, 4, 5))]
-        spec: Object = {"nodeName": name, "devices": [*copy.deepcopy(FILLERS), *devices]}
-        if "counters" in self.features:
-            spec["sharedCounters"] = [{"name": "card", "counters": {"memory": {"value": self.one("40", "60")}}}]
-            if self.chance("counters", 0.3):
-                spec["perDeviceNodeSelection"] = True
-                for device in spec["devices"]:
-                    device["nodeName"] = self.one(name, name, "elsewhere")
-                del spec["nodeName"]
-        self.items.append(pool(name, **spec))
-        for device in devices:
-            if self.random.random() < 0.25:
-                self.hold(name, device)
-
-    def device(self, name: str) -> Object:
-        device: Object = {
-            "name": name,
-            "attributes": {"numa": {"int": self.one(0, 1)}},
-            "capacity": {"speed": {"value": self.one("6", "10")}},
-        }
-        if self.chance("taints", 0.4):
-            device["taints"] = [{"key": self.one("hot", "old"), "effect": self.one("NoSchedule", "NoExecute")}]
-        if self.chance("binding", 0.3):
-            device |= {"bindingConditions": ["Attached"], "bindingFailureConditions": ["Broken"]}
-        if self.chance("counters", 0.7):
-            counters = {"memory": {"value": self.one("10", "20", "40")}}
-            device["consumesCounters"] = [{"counterSet": "card", "counters": counters}]
-        elif self.chance("shares", 0.7):
-            device["allowMultipleAllocations"] = True
-            policies: list[Object | None] = [
-                None,
-                {"default": "2", "validValues": ["2", "5"]},
-                {"default": "2", "validRange": {"min": "2", "step": "2", "max": "4"}},
-            ]
-            device["capacity"]["speed"]["requestPolicy"] = self.one(*policies)
-        return device
-
-    def hold(self, pool_name: str, device: Object) -> None:
-        result: Object = {"request": "gpu", "driver": DRIVER, "pool": pool_name, "device": device["name"]}
-        if device.get("allowMultipleAllocations"):
-            result |= {"shareID": "3f0c1a52-7b1e-4c55-9a10-5d2e8c7b6a01", "consumedCapacity": {"speed": "4"}}
-        held = claim(f"{pool_name}-{device['name']}", [{"name": "gpu", "exactly": {"deviceClassName": "gpu"}}], [])
-        self.items.append({**held, "status": {"allocation": {"devices": {"results": [result]}}}})
-
-    def wish(self) -> Object:
-        amounts: list[Object] = [{}, {}, {}, {"count": 2}, {"count": 2}, {"count": 3}, {"allocationMode": "All"}]
-        wish: Object = {"deviceClassName": "gpu", **self.one(*amounts)}
-        if self.random.random() < 0.3:
-            wish["selectors"] = selecting(f"A.numa == {self.one(0, 1)}")
-        if self.chance("taints", 0.5):
-            wish["tolerations"] = [{"key": "hot", "operator": "Exists", "effect": self.one("", "NoSchedule")}]
-        if self.chance("shares", 0.7):
-            wish["capacity"] = {"requests": {"speed": self.one("1", "3", "5", "7")}}
-        return wish
-
-    def request(self, name: str) -> Object:
-        if self.random.random() < 0.25:
-            return {"name": name, "firstAvailable": [{"name": choice, **self.wish()} for choice in ("one", "two")]}
-        return {"name": name, "exactly": self.wish()}
-
-    def add_pod(self, name: str) -> None:
-        claims = [
-            claim(
-                f"{name}-{index}",
-                [self.request(f"gpu-{each}") for each in range(self.one(1, 1, 2))],
-                [{"matchAttribute": f"{DRIVER}/numa"}] if self.random.random() < 0.2 else [],
-            )
-            for index in range(self.one(0, 1) if "extended" in self.features else self.one(1, 1, 1, 2))
-        ]
-        self.items += claiming(name, *claims)
-        if self.chance("extended", 0.8):
-            amounts = {EXTENDED: self.one("1", "2", "3")}
-            resources = {"requests": amounts, "limits": amounts}
-            for index in range(self.one(1, 2)):
-                containers = self.items[-1]["spec"].setdefault(self.one("initContainers", "containers"), [])
-                containers.append({"name": f"gpu-{index}", "image": "app", "resources": resources})
-
-
 def differences(recording: Object, whynode: Whynode, exact_errors: bool) -> dict[str, list[str]]:
-    args = [*unpack(recording, whynode.home), "--feature-gates", GATES]
+    args = unpack(recording, whynode.home)
     problems = check(recording, whynode, args)
     for name, answer in whynode.explain(*args).pods().items() if exact_errors else ():
         expected = recording["expected"][name]
@@ -254,22 +135,23 @@ def differences(recording: Object, whynode: Whynode, exact_errors: bool) -> dict
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--version", default="1.34", help="1.32 or later")
     parser.add_argument("--cases", type=int, default=30, help="how many random clusters")
     parser.add_argument("--no-timeouts", action="store_true", help="leave out the case that needs an idle machine")
 
 
 def verify(harness: Harness, args: argparse.Namespace) -> None:
-    cases = {"selectors": selector_case()} | ({} if args.no_timeouts else {"timeouts": timeout_case()})
-    cases |= {f"seed-{seed}": RandomCase(seed).items for seed in range(args.cases)}
-    plane, gates = harness.plane(), f"--feature-gates={GATES}"
-    # With device taints on, the scheduler waits for DeviceTaintRules.
-    plane.flags = {
-        "kube-scheduler": [gates],
-        "kube-apiserver": [gates, "--runtime-config=resource.k8s.io/v1alpha3=true"],
-    }
+    cases = {f"seed-{seed}": SharingGenerator(seed, args.version).items for seed in range(args.cases)}
+    if args.version < "1.34":
+        cases = {name: list(map(as_v1beta1, items)) for name, items in cases.items()}
+    else:
+        cases |= {"selectors": selector_case(args.version)} | ({} if args.no_timeouts else {"timeouts": timeout_case()})
+    plane, gates = harness.plane(args.version), device_gates(args.version)
+    plane.turn_on(gates)
     plane.start()
     for case, items in cases.items():
-        recording = record(plane, items, only_devices("2s" if case == "timeouts" else f"{PATIENCE}s"))
+        timeout = None if args.version < "1.34" else "2s" if case == "timeouts" else f"{PATIENCE}s"
+        recording = record(plane, items, only_devices(timeout), gates)
         plane.clear()
         harness.counts.update(answer["outcome"] for answer in recording["expected"].values())
         for name, problems in differences(recording, harness.whynode, exact_errors=case == "selectors").items():

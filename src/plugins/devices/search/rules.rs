@@ -23,8 +23,9 @@ impl<'a> Search<'_, 'a> {
         let Fitting { demand, supply, .. } = self.fitting;
         let mut partitions =
             supply.offers.iter().positions(|it| !it.device.consumes_counters.is_empty());
-        self.fits.contains(&Fit::TaintedPartition)
-            || partitions.any(|offer| !demand.constraints.is_empty() || self.is_shareable(offer))
+        let is_revisited = |offer| !demand.constraints.is_empty() || self.is_shareable(offer);
+        self.fitting.release.has(Behaviour::SearchLeaksCounters)
+            && (self.fits.contains(&Fit::TaintedPartition) || partitions.any(is_revisited))
     }
 
     /// Keeps the counters that trying the offer drew, unless an earlier pick of it had drawn them.
@@ -50,7 +51,7 @@ impl<'a> Search<'_, 'a> {
             !demand.choices[choice].spec.admin_access
                 || demand.claim_of(other.choice) == demand.claim_of(choice)
         };
-        self.picks.iter().any(|other| other.offer == offer && excludes(other))
+        self.picks.iter().chain(&self.kept).any(|other| other.offer == offer && excludes(other))
             && !self.is_shareable(offer)
     }
 
@@ -104,11 +105,13 @@ impl<'a> Search<'_, 'a> {
             let agrees = |other: &Pick| self.attribute(constraint, other.offer) == Some(value);
             let mut remembered = self.latest.iter().flatten().filter(is_covered);
             if !demand.constraints[constraint].is_distinct {
-                self.picks.iter().find(is_covered).is_none_or(agrees)
+                self.picks.iter().chain(&self.kept).find(is_covered).is_none_or(agrees)
             } else if self.fitting.release.has(Behaviour::DistinctAttributeComparesDevices) {
                 remembered.all(|other| other.offer != pick.offer)
-            } else {
+            } else if self.fitting.release.has(Behaviour::DistinctAttributeForgets) {
                 !remembered.any(agrees)
+            } else {
+                !self.picks.iter().filter(is_covered).any(agrees)
             }
         })
     }

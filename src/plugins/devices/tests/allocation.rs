@@ -41,7 +41,8 @@ fn a_selector_fails_only_on_a_device_that_is_reached() {
 
 #[test]
 fn a_selector_that_cannot_be_evaluated_is_unknown() {
-    let cycle = judge("1.34", &[slice("a", &numbered([0])), wanting("n == [1].sum()", "")]);
+    let cycle =
+        judge("1.34", &[slice("a", &numbered([0])), wanting("n == duration('1h').getHours()", "")]);
     assert_eq!(
         (cycle.verdict("a").0, cycle.outcome()),
         (Code::Unknown, crate::framework::Outcome::Unknown)
@@ -198,7 +199,7 @@ fn an_earlier_alternative_scores_higher_from_1_35() {
           status: {allocation: {devices: {results: [{request: r/one, driver: e.io, pool: far, device: x}]}}}}".into(),
     );
     assert_eq!(
-        judge("1.35", &objects).message.unwrap(),
+        judge("1.35.4", &objects).message.unwrap(),
         "running Score plugins: plugin \"DynamicResources\" failed with: number of allocations 1 is smaller than number of claims"
     );
     let cycle = judge("1.36", &objects);
@@ -231,4 +232,30 @@ fn the_beta_api_reads_the_same() {
     let device = "{name: g0, basic: {attributes: {m: {int: 1}}}}";
     let request = format!("{{name: r, {}}}", asking("m == 1", ""));
     assert_eq!(judge("1.34", &[slice("a", device), claim(&[request], "")]).taken(), "r=g0");
+}
+
+#[test]
+fn the_beta_releases_do_not_backtrack_over_all() {
+    let outcome = |version: &str, requests: &[String]| {
+        let stock = cluster(version, &[slice("a", &numbered([0, 1, 2])), claim(requests, "")]);
+        let gate = "DynamicResourceAllocation=true".parse().unwrap();
+        let cycle = testing::judge(
+            &stock.with_release(stock.release().with(gate).unwrap()),
+            "p",
+            &[(NAME, "{}")],
+        );
+        cycle.verdict("a").0 == Code::Success
+    };
+    let on_each = |requests: &[String]| ["1.32", "1.33", "1.34"].map(|it| outcome(it, requests));
+    assert_eq!(on_each(&[exactly("r", "n == 7", ALL)]), [true, false, false]);
+    assert_eq!(
+        on_each(&[exactly("any", "", ""), exactly("all", "n == 0", ALL)]),
+        [false, true, true]
+    );
+    // After g0 proves to be the wrong first pick, `All` finds its own g1 taken.
+    let all = exactly("all", "n == 1", ALL);
+    assert_eq!(
+        on_each(&[exactly("r", "n != 1", ""), all, exactly("last", "n == 0", "")]),
+        [false, false, true]
+    );
 }

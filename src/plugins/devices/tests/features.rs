@@ -28,7 +28,7 @@ fn taint_rules_count_only_with_their_gate() {
 }
 
 /// One card of 40Gi, as a whole, two halves and a quarter.
-fn partitions() -> [String; 2] {
+pub fn partitions() -> [String; 2] {
     let devices = [("whole", 40), ("left", 20), ("right", 20), ("quarter", 10)].map(|(name, size)| {
         format!("{{name: {name}, attributes: {{size: {{int: {size}}}}}, consumesCounters: [{{counterSet: card, counters: {{memory: {{value: {size}Gi}}}}}}]}}")
     });
@@ -72,7 +72,7 @@ fn a_tainted_partition_keeps_the_counters_that_it_was_tried_with() {
             &format!("name: {name},"),
             &format!("name: {name}, taints: [{{key: k, effect: NoSchedule}}],"),
         );
-        judge("1.36", &[counters, devices, wanting("size < 40", "count: 2")])
+        judge("1.36.2", &[counters, devices, wanting("size < 40", "count: 2")])
     };
     assert_eq!(tainted("quarter").taken(), "r=left r=right");
     // Right and quarter would fit in 40Gi, but left still counts with its 20Gi.

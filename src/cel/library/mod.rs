@@ -1,40 +1,51 @@
-//! The part of the Kubernetes CEL library that device selectors use.
+//! The Kubernetes CEL library, as device selectors have it.
+
+mod declare;
+mod formats;
+mod lists;
+mod network;
 
 use std::sync::{Arc, LazyLock};
 
 use cel::{
-    DeclarationError, Env, ExecutionError, OverloadError, add_member_overload, add_overload,
+    DeclarationError, Env, ExecutionError, IdedExpr, OverloadError,
     common::{
-        ast::{CallExpr, Expr, operators},
+        ast::{CallExpr, Expr, LiteralValue, operators},
         types::{CelBool, CelDouble, CelInt, CelList, CelString, DYN_TYPE},
         value::{CowVal, Val},
     },
 };
 use regex::bytes::{Regex, RegexBuilder};
 
+use self::{
+    declare::{Outcome, functions, invalid},
+    formats::Complaints,
+};
 use super::{
-    Fault, meter,
+    Fault, macros, meter,
     values::{Amount, Semver},
 };
 use crate::model::Quantity;
 
-/// The functions that have all of Kubernetes' overloads here.
-const WHOLE: &str = "size contains startsWith endsWith matches find findAll charAt join lowerAscii \
-    upperAscii trim replace split substring strings.quote int uint double string bool bytes dyn type \
+/// Of Kubernetes' functions, this leaves out those on times and durations.
+const FUNCTIONS: &str = "size contains startsWith endsWith matches find findAll charAt join lowerAscii \
+    upperAscii trim replace split substring strings.quote indexOf lastIndexOf \
+    int uint double string bool bytes dyn type \
     optional.of optional.none optional.ofNonZeroValue value hasValue or orValue \
-    sets.contains sets.equivalent sets.intersects quantity isQuantity sign add sub isInteger asInteger \
-    asApproximateFloat compareTo isGreaterThan isLessThan semver isSemver major minor patch";
-/// Kubernetes has these for lists too.
-const PARTIAL: [&str; 2] = ["indexOf", "lastIndexOf"];
-const NAMESPACES: [&str; 3] = ["optional", "sets", "strings"];
+    sets.contains sets.equivalent sets.intersects isSorted sum min max includes __entries __merged \
+    slice flatten distinct reverse sort lists.range \
+    quantity isQuantity sign add sub isInteger asInteger asApproximateFloat \
+    compareTo isGreaterThan isLessThan semver isSemver major minor patch \
+    ip isIP ip.isCanonical family isUnspecified isLoopback isLinkLocalUnicast isLinkLocalMulticast \
+    isGlobalUnicast cidr isCIDR containsIP containsCIDR masked prefixLength \
+    url isURL getScheme getHost getHostname getPort getEscapedPath getQuery format.named validate";
+const NAMESPACES: [&str; 6] = ["optional", "sets", "strings", "lists", "format", "ip"];
 
 pub const REGEX_FUNCTIONS: [&str; 3] = [MATCHES, "find", "findAll"];
 pub const NO_OVERLOAD: &str = "no such overload";
 const MATCHES: &str = "@matches";
 const EQUALS: &str = "@equals";
 const LARGEST_REGEX: usize = 64 * 1024;
-
-type Outcome<T> = Result<T, ExecutionError>;
 
 pub fn environment() -> Result<&'static Arc<Env>, Fault> {
     static ENVIRONMENT: LazyLock<Result<Arc<Env>, Fault>> = LazyLock::new(|| {
@@ -43,12 +54,12 @@ pub fn environment() -> Result<&'static Arc<Env>, Fault> {
     ENVIRONMENT.as_ref().map_err(Fault::clone)
 }
 
-/// kube-scheduler's error for a call that matches no overload, unless it has one that is missing here.
+/// kube-scheduler's error for a call that matches no overload, unless it would match there.
 pub fn mismatch(call: &OverloadError) -> Option<String> {
     let (function, types) = (call.function(), call.argument_types());
     let is_on_version = types.first().is_some_and(|it| it == Semver::cel_type().name());
     match function {
-        _ if PARTIAL.contains(&function) => None,
+        _ if types.iter().any(|it| it == Complaints::cel_type().name()) => None,
         "compareTo" | "isGreaterThan" | "isLessThan" => {
             Some(format!("{NO_OVERLOAD}: {function}({})", types.join(", ")))
         }
@@ -63,33 +74,51 @@ pub fn mismatch(call: &OverloadError) -> Option<String> {
 pub fn adapt(call: &mut CallExpr) -> Result<(), Fault> {
     if let Some(Expr::Ident(namespace)) = call.target.as_ref().map(|target| &target.expr)
         && NAMESPACES.contains(&namespace.as_str())
+        && let name = format!("{namespace}.{}", call.func_name)
     {
-        call.func_name = format!("{namespace}.{}", call.func_name);
-        call.target = None;
+        if namespace == "format" && formats::NAMES.contains(&call.func_name.as_str()) {
+            let name = Expr::Literal(LiteralValue::String(call.func_name.clone().into()));
+            let args = vec![IdedExpr { id: 0, expr: name }];
+            let named =
+                Expr::Call(CallExpr { func_name: "format.named".into(), target: None, args });
+            call.target = Some(Box::new(IdedExpr { id: 0, expr: named }));
+            call.func_name = "value".into();
+        } else if is_known(&name) {
+            (call.func_name, call.target) = (name, None);
+        }
     }
     let name = call.func_name.as_str();
     let is_operator = name.starts_with(['@', '!', '-'])
         || name.starts_with('_') && name.contains(|c: char| c.is_ascii_punctuation() && c != '_');
     if name == operators::EQUALS {
         call.func_name = EQUALS.into();
+    } else if name == "format" {
+        call.func_name = "@format".into();
     } else if name == "matches" {
         call.args.splice(..0, call.target.take().map(|target| *target));
         call.func_name = MATCHES.into();
-    } else if !is_operator && !WHOLE.split_whitespace().chain(PARTIAL).any(|known| known == name) {
+    } else if !is_operator && !is_known(name) {
         return Err(Fault::unknown(format!("it calls {name}(), which whynode does not have")));
     }
     Ok(())
 }
 
+fn is_known(function: &str) -> bool {
+    FUNCTIONS.split_whitespace().any(|known| known == function)
+}
+
 fn declare() -> Result<Env, DeclarationError> {
     let mut env = Env::stdlib();
+    env.add_extension(formats::declare)?;
     env.add_extension(cel::extensions::strings)?;
-    env.add_macro(super::bind::expansion())?;
+    env.add_extension(cel::extensions::lists)?;
+    macros::all().try_for_each(|it| env.add_macro(it))?;
     env.add_overload(meter::TOLL, meter::TOLL, [DYN_TYPE; 3].into(), meter::toll)?;
     env.add_overload(EQUALS, EQUALS, [DYN_TYPE; 2].into(), equals)?;
     env.add_extension(quantities)?;
     env.add_extension(versions)?;
-    env.add_extension(sets)?;
+    env.add_extension(lists::declare)?;
+    env.add_extension(network::declare)?;
     env.add_extension(patterns)?;
     Ok(env)
 }
@@ -98,21 +127,14 @@ fn declare() -> Result<Env, DeclarationError> {
 fn equals<'b, 'v>(args: Vec<CowVal<'b, 'v>>) -> Outcome<CowVal<'b, 'v>> {
     let mismatch = || ExecutionError::no_such_overload(operators::EQUALS, Vec::new());
     let [left, right] = <[_; 2]>::try_from(args).map_err(|_| mismatch())?;
+    if [&left, &right].iter().any(|it| it.get_type() == Complaints::cel_type()) {
+        return Err(invalid("==", Complaints::cel_type().name()));
+    }
     let is_strict = [Amount::cel_type(), Semver::cel_type()].contains(&left.get_type());
     if is_strict && left.get_type() != right.get_type() {
         return Err(mismatch());
     }
     Ok(CowVal::owned(CelBool::from(left == right)))
-}
-
-/// Declares a closure as a function, or with `member` as a method of its first argument.
-macro_rules! functions {
-    ($env:ident: $($add:ident $name:literal ($($arg:ident: $kind:ty),*) -> $result:ty = $body:expr;)*) => {$({
-        fn call($($arg: &$kind),*) -> Outcome<$result> {
-            Ok($body.into())
-        }
-        $add!($env, fn call: ($($kind),*) -> Result<$result>, name = $name, id = concat!($name, $(stringify!($kind)),*))?;
-    })*};
 }
 
 fn quantities(env: &mut Env) -> Result<(), DeclarationError> {
@@ -172,23 +194,6 @@ fn version(text: &str, lax: bool) -> Outcome<Semver> {
     if lax { normalized() } else { Semver::parse(text) }.ok_or_else(|| invalid("semver", text))
 }
 
-fn sets(env: &mut Env) -> Result<(), DeclarationError> {
-    functions! { env:
-        add_overload "sets.contains" (a: CelList, b: CelList) -> CelBool = includes(a, b);
-        add_overload "sets.equivalent" (a: CelList, b: CelList) -> CelBool = (includes(a, b) && includes(b, a));
-        add_overload "sets.intersects" (a: CelList, b: CelList) -> CelBool = b.inner().iter().any(|it| has(a, it.as_ref()));
-    }
-    Ok(())
-}
-
-fn has(list: &CelList<'_>, wanted: &dyn Val) -> bool {
-    list.inner().iter().any(|item| item.equals(wanted))
-}
-
-fn includes(list: &CelList<'_>, part: &CelList<'_>) -> bool {
-    part.inner().iter().all(|item| has(list, item.as_ref()))
-}
-
 fn patterns(env: &mut Env) -> Result<(), DeclarationError> {
     functions! { env:
         add_overload "@matches" (text: CelString, pattern: CelString) -> CelBool = regex(text, pattern)?.is_match(text.as_bytes());
@@ -218,8 +223,4 @@ fn find_all(text: &str, pattern: &str, most: i64) -> Outcome<Vec<Box<dyn Val>>> 
     let regex = regex(text, pattern)?;
     let found = regex.find_iter(text.as_bytes()).take(most.try_into().unwrap_or(usize::MAX));
     Ok(found.map(|it| Box::new(CelString::from(text[it.range()].to_owned())) as _).collect())
-}
-
-fn invalid(function: &str, text: &str) -> ExecutionError {
-    ExecutionError::function_error(function, format!("cannot take {text:?}"))
 }

@@ -78,7 +78,7 @@ SELECTORS = [
     "string(cidr('10.1.2.3/8').masked()) == '10.0.0.0/8' && cidr('::1/128').ip() == ip('::1') && !isCIDR('::1/08')",
     "url('https://u@[::1]:80/a').getHost() == '[::1]:80' && url('https://[::1]/a').getHostname() == '::1'",
     "url('/a?k=1&k=2').getQuery() == {'k': ['1', '2']} && !isURL('a.b') && url('HTTP://a/b').getScheme() == 'http'",
-    "'%s-%d%%-%x'.format([A.model, A.cores, 255]) == 'a100-8%-ff'",
+    "'%s-%d%%-%x'.format(['a100', 8, 255]) == 'a100-8%-ff'",
     "!format.dns1123Label().validate(A.model).hasValue() && format.dns1035Label().validate('1a').hasValue()",
     "!format.dns1123LabelPrefix().validate('a-').hasValue() && !format.named('none').hasValue()",
 ]

@@ -47,6 +47,12 @@ impl<'a> Probe<'a> {
         evidence.map_or_else(plain, |it| it.headline)
     }
 
+    /// How far the node is from passing; see [`super::Filter::distance`].
+    pub fn distance(&self, objection: &Rejection, node: &NodeInfo) -> f64 {
+        let link = self.links.iter().find(|it| it.slot.name() == objection.plugin);
+        link.and_then(Link::filter).map_or(1.0, |filter| filter.distance(node))
+    }
+
     pub fn trial(&self, node: &NodeInfo) -> NodeTrial<'_> {
         NodeTrial::new(self.links.iter().map(Link::as_prepared).collect_vec(), node, &[])
     }

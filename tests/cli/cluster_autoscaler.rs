@@ -106,6 +106,14 @@ fn a_maximum_is_raised_by_just_enough_and_only_where_that_helps() {
 }
 
 #[test]
+fn of_groups_that_are_too_small_the_largest_is_named() {
+    let nodes = [("a", 4), ("b", 16)]
+        .map(|(name, cpu)| node(&format!("{name}-1"), cpu, json!({EKS: name}), json!({})));
+    let items = nodes.join("") + &status(&[group("a", 1, 1, 5), group("b", 1, 1, 5)]) + &web(17);
+    check(&items, "refused", "pool-too-small", "a new node of b would not take the pod");
+}
+
+#[test]
 fn a_group_that_fails_is_the_root_cause() {
     let info = json!({"errorCode": "QUOTA_EXCEEDED", "errorMessage": "no CPUS left"});
     let backed_off =

@@ -1,6 +1,6 @@
 //! cluster-autoscaler's loop for one pod, as the answer that is shown.
 
-use std::{cmp::Reverse, sync::Arc};
+use std::sync::Arc;
 
 use itertools::Itertools;
 
@@ -271,7 +271,7 @@ impl Round<'_> {
             Fit::Fails(miss) => Some((it.group.name.clone(), miss.clone())),
             _ => None,
         });
-        let misses = misses.sorted_by_key(|it| Reverse(it.1.rule)).collect_vec();
+        let misses = misses.sorted_by(|a, b| a.1.order(&b.1)).collect_vec();
         let request = RequestRules::incoming(self.cycle.cluster.release()).amounts(&pod);
         let is_absent =
             |name| self.cycle.cluster.nodes().all(|it| it.allocatable.scalars.get(name).is_none());

@@ -1,5 +1,7 @@
 //! One node group's verdict on a pod: the filters on its template nodes, and its room to grow.
 
+use std::cmp::Ordering;
+
 use itertools::Itertools;
 
 use super::{
@@ -54,14 +56,22 @@ impl Rule {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Miss {
     pub rule: Rule,
     pub headline: String,
+    distance: f64,
+}
+
+impl Miss {
+    /// The nearer miss is the lesser.
+    pub fn order(&self, other: &Self) -> Ordering {
+        other.rule.cmp(&self.rule).then(self.distance.total_cmp(&other.distance))
+    }
 }
 
 /// What the filters say of a group's next node.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Fit {
     Passes,
     Fails(Miss),
@@ -105,7 +115,7 @@ impl<'a> Judge<'a> {
         });
         let doubt = fits.iter().find(|it| matches!(it, Fit::Doubtful(_)));
         let like = |place: usize| group.templates[place].like.clone();
-        let fit = match (passing.first(), misses.rev().max_by_key(|it| it.1.rule), doubt) {
+        let fit = match (passing.first(), misses.min_by(|a, b| a.1.order(b.1)), doubt) {
             (_, _, Some(doubt)) => doubt.clone(),
             (Some(_), None, _) => Fit::Passes,
             (None, Some((_, miss)), _) => Fit::Fails(miss.clone()),
@@ -124,6 +134,7 @@ impl<'a> Judge<'a> {
         match (rejections.iter().min_by_key(|it| Rule::of(&it.plugin)), doubts.first()) {
             (Some(it), _) => Fit::Fails(Miss {
                 rule: Rule::of(&it.plugin),
+                distance: self.probe.distance(it, node),
                 headline: self.probe.headline(it, node),
             }),
             (None, Some(doubt)) => Fit::Doubtful(doubt.status.message()),
@@ -135,7 +146,7 @@ impl<'a> Judge<'a> {
     fn miss_of_any_node(&self, group: &NodeGroup) -> Option<Miss> {
         if self.probe.rules_out_new_nodes() {
             let headline = "The pod's own rules leave no new node that would do.".into();
-            return Some(Miss { rule: Rule::Labels, headline });
+            return Some(Miss { rule: Rule::Labels, headline, distance: 1.0 });
         }
         // A pool's label is on no other pool's nodes.
         let is_other_pool = |key: &Text, value: &Text| {
@@ -151,7 +162,7 @@ impl<'a> Judge<'a> {
             .find(|(key, values)| values.iter().all(|value| is_other_pool(key, value)))?;
         let headline =
             format!("The pod selects {key}={}, another pool.", values.iter().join(" or "));
-        Some(Miss { rule: Rule::Labels, headline })
+        Some(Miss { rule: Rule::Labels, headline, distance: 1.0 })
     }
 }
 

@@ -25,7 +25,7 @@ const MICROSECONDS_PER_CHANGE: i64 = 10_000;
 
 static AN_HOUR: LazyLock<TempDir> = LazyLock::new(|| {
     let folder = TempDir::new().unwrap();
-    record(&folder.path().join("hour"), false, HOUR, |_| {});
+    record(Traffic::new(), &folder.path().join("hour"), false, HOUR, |_| {});
     folder
 });
 
@@ -43,6 +43,13 @@ impl Traffic {
         LOADED.cluster.objects().for_each(|it| store.apply(None, Update::Put(it.clone())));
         let placed = LOADED.cluster.all::<Pod>().filter(|it| it.is_placed()).map(|it| it.key());
         Self { store, placed: placed.collect(), planned: VecDeque::new(), changes: 0 }
+    }
+
+    /// Once every pod has been replaced, since the loaded cluster holds on to the old ones.
+    fn renewed() -> Self {
+        let mut traffic = Self::new();
+        (0..3 * traffic.placed.len()).for_each(|_| drop(traffic.moment()));
+        traffic
     }
 
     fn now(&self) -> Time {
@@ -73,13 +80,19 @@ impl Traffic {
 }
 
 /// `each_second` is told how many have passed.
-fn record(path: &Path, redacts: bool, seconds: i64, mut each_second: impl FnMut(i64)) {
-    let (mut traffic, wanted) = (Traffic::new(), SETUP.wanted());
+fn record(
+    mut traffic: Traffic,
+    path: &Path,
+    redacts: bool,
+    seconds: i64,
+    mut each_second: impl FnMut(i64),
+) {
+    let (start, wanted) = (traffic.now().as_second(), SETUP.wanted());
     let mut recorder = Recorder::create(path, &wanted, Limits::default(), redacts).unwrap();
     let mut write = |batch: Batch| recorder.write(&batch, batch.store.data()).unwrap();
     write(traffic.batch(0));
     for second in 1..=seconds {
-        while traffic.now().as_second() < second {
+        while traffic.now().as_second() < start + second {
             write(traffic.batch(CHANGES_PER_BATCH));
         }
         each_second(second);
@@ -127,23 +140,22 @@ fn opening_an_hour_at_one_moment(bencher: Bencher) {
     });
 }
 
-/// Prints the process's memory after each hour. `true` redacts.
+/// Prints the process's memory after each half hour, which is longer than from one snapshot to the next.
+/// `true` redacts.
 #[divan::bench(args = [false, true], sample_count = 1, sample_size = 1)]
-fn recording_ten_hours(bencher: Bencher, redacts: bool) {
+fn recording_ten_half_hours(bencher: Bencher, redacts: bool) {
     let (folder, mut readings) = (TempDir::new().unwrap(), Vec::new());
     bencher.bench_local(|| {
-        let each_second = |second| readings.extend((second % HOUR == 0).then(mebibytes));
-        record(&folder.path().join("night"), redacts, 10 * HOUR, each_second);
+        let each_second = |second| readings.extend((second % (HOUR / 2) == 0).then(mebibytes));
+        record(Traffic::renewed(), &folder.path().join("night"), redacts, 5 * HOUR, each_second);
     });
-    eprintln!("MiB after each hour: {readings:?}");
+    eprintln!("MiB after each half hour: {readings:?}");
 }
 
 /// Prints the process's memory as a live UI's timeline fills, and stays full.
 #[divan::bench(sample_count = 1, sample_size = 1)]
 fn a_live_timeline(bencher: Bencher) {
-    let mut traffic = Traffic::new();
-    // Until every pod has been replaced, the loaded cluster holds on to the old ones.
-    (0..450_000).for_each(|_| drop(traffic.moment()));
+    let mut traffic = Traffic::renewed();
     let (mut log, mut readings) = (MemoryLog::new(traffic.batch(0)), vec![mebibytes()]);
     bencher.bench_local(|| {
         for _ in 0..5 {

@@ -21,15 +21,10 @@ pub fn timeline_of<'a>(inputs: &'a Inputs, args: &SimulateArgs) -> Option<&'a Ti
 pub fn run(inputs: &Inputs, timeline: &Timeline, output: &OutputFlags) -> Result<Exit, Failure> {
     let Inputs { choices, data, scenario, scope, .. } = inputs;
     let differs = choices.config.is_some() || !choices.edits.is_empty();
-    let recorded = differs.then(|| Choices { config: None, ..choices.baseline() }.scenario(data));
-    let recorded = recorded.transpose()?;
-    let (replay, control) = rayon::join(
-        || Replay::of(timeline, &scenario.scheduler),
-        || recorded.as_ref().map(|it| Replay::of(timeline, &it.scheduler)).transpose(),
-    );
-    let (replay, control) = (replay?, control?);
+    let recorded = Choices { config: None, ..choices.baseline() }.scenario(data)?;
+    let replay = Replay::of(timeline, &recorded.scheduler, differs.then_some(&scenario.scheduler))?;
     let verdict = replay.verdict(timeline, |pod| scope.has(pod));
-    let summary = ReplayReport::new(timeline, (&replay, control.as_ref()), &data.cluster, scope);
+    let summary = ReplayReport::new(timeline, &replay, &data.cluster, scope);
     if output.output == Format::Text {
         let mut page = output.page();
         page.replay(scenario, &summary, output.top);

@@ -24,9 +24,9 @@ pub struct ReplayReport {
     pods: usize,
     /// Those that get another node than they really did, or none, or one although they had none.
     moved: Vec<Moved>,
-    /// How many are moved under the recorded config too, by sampling or by timing. Null if that is
-    /// the config in effect.
-    moved_anyway: Option<usize>,
+    /// How many pods really went to a node that the recorded config does not rank first, by sampling
+    /// or by timing. Such a pod moves only if its ranking changes.
+    unexplained: usize,
     /// How many pods preemption evicts.
     evicted: usize,
     /// How many pods are left where they really went, because their cycle cannot be run.
@@ -55,13 +55,8 @@ struct Moved {
 }
 
 impl ReplayReport {
-    /// `control` is the replay under the recorded config, and `real` the cluster at the end.
-    pub fn new(
-        timeline: &Timeline,
-        (replay, control): (&Replay, Option<&Replay>),
-        real: &Cluster,
-        scope: &Scope,
-    ) -> Self {
+    /// `real` is the cluster at the end.
+    pub fn new(timeline: &Timeline, replay: &Replay, real: &Cluster, scope: &Scope) -> Self {
         let is_moved = |it: &&ReplayedPod| scope.has(&it.pod) && it.node != it.real_node;
         let pods = replay.pods.iter().filter(|it| scope.has(&it.pod)).collect_vec();
         let moved = replay.pods.iter().filter(is_moved).map(|it| Moved {
@@ -80,7 +75,7 @@ impl ReplayReport {
             to: timeline.end(),
             pods: pods.len(),
             moved: moved.collect(),
-            moved_anyway: control.map(|it| it.pods.iter().filter(is_moved).count()),
+            unexplained: replay.unexplained,
             evicted: replay.evicted,
             unjudged: replay.unjudged,
             waiting: at_end(&|it| it.pending().filter(|pod| scope.has(pod)).count()),
@@ -117,14 +112,10 @@ impl Page {
             _ => format!("Replayed {pods}: {outcomes}."),
         };
         self.sentence(0, [Tone::Strong.on(headline)]);
-        if report.moved_anyway.is_none() && !moved.is_empty() {
-            let text = "That is under the recorded config, so by sampling or timing. Try --preset, --scheduler-config or a tuning flag.";
-            self.sentence(0, [Tone::Plain.on(text)]);
-        }
         let notes = [
             (
-                report.moved_anyway.unwrap_or(0),
-                "would differ under the recorded config too, through sampling or timing",
+                report.unexplained,
+                "really went to a node that the recorded config does not rank first, through sampling or timing",
             ),
             (report.evicted, "would have been evicted by preemption"),
             (report.unjudged, "cannot be judged, and stayed on the real node"),

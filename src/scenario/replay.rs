@@ -1,8 +1,16 @@
 //! A whole timeline, with its pods placed again by a scheduler of one's choice.
 //!
 //! Everything else comes and goes as it really did: no controller or autoscaler reacts.
+//!
+//! The recorded config does not explain every real choice, since the scheduler samples nodes and
+//! sees changes in its own order. One pod that moves would displace others. So a first run notes
+//! these surprises, and a pod whose cycle comes out the same in the second goes where it really did.
 
-use std::{mem, sync::Arc};
+use std::{
+    hash::{DefaultHasher, Hash, Hasher},
+    mem,
+    sync::Arc,
+};
 
 use foldhash::{HashMap, HashSet};
 use indexmap::IndexMap;
@@ -11,7 +19,7 @@ use jiff::SignedDuration;
 
 use crate::{
     cluster::Cluster,
-    framework::{Decisions, Outcome, Scheduler},
+    framework::{Cycle, Decisions, Outcome, Scheduler},
     insight::Verdict,
     model::{ConditionKind, Key, Kind, Object, Pod, Text, Time},
     simulation::Simulation,
@@ -27,6 +35,8 @@ const RETRY_INTERVAL: SignedDuration = SignedDuration::from_secs(1);
 
 /// A StatefulSet's pods share a name.
 type PodId = (Key, Text);
+/// The gist of each cycle of the recorded scheduler that did not end as the real one did.
+type Surprises = HashMap<(PodId, Time), u64>;
 
 pub struct Replay {
     /// In the order of their first turns.
@@ -35,6 +45,8 @@ pub struct Replay {
     pub evicted: usize,
     /// How many pods go where they really did, because their cycle cannot be run.
     pub unjudged: usize,
+    /// How many pods really went to a node that the recorded config does not rank first.
+    pub unexplained: usize,
     /// The cluster at the end.
     pub cluster: Cluster,
 }
@@ -63,27 +75,46 @@ fn has_failed(pod: &Pod) -> bool {
 }
 
 impl Replay {
-    pub fn of(timeline: &Timeline, scheduler: &Scheduler) -> Result<Self, FileError> {
-        let (start, end) = (timeline.start(), timeline.end());
-        let cluster = timeline.store_at(start)?.cluster().clone();
-        let (binds, waiting) =
-            (real_binds(timeline, &cluster)?, cluster.pending().cloned().collect_vec());
-        let (pods, evicted, unjudged) = Default::default();
-        let mut run = Run { scheduler, cluster, binds, pods, evicted, unjudged, retry_at: None };
-        for pod in waiting.into_iter().sorted_by(|a, b| scheduler.queue_order(a, b)) {
-            run.take_pod(start, &pod);
+    /// `other` is `None` to keep the `recorded` scheduler.
+    pub fn of(
+        timeline: &Timeline,
+        recorded: &Scheduler,
+        other: Option<&Scheduler>,
+    ) -> Result<Self, FileError> {
+        let first = timeline.store_at(timeline.start())?.cluster().clone();
+        let binds = real_binds(timeline, &first)?;
+        let run = |scheduler, known: Option<Surprises>| {
+            let (pods, evicted, unjudged, retry_at) = Default::default();
+            let (cluster, binds, is_recorded, surprises) =
+                (first.clone(), &binds, known.is_none(), known.unwrap_or_default());
+            Run {
+                scheduler,
+                cluster,
+                binds,
+                is_recorded,
+                surprises,
+                pods,
+                evicted,
+                unjudged,
+                retry_at,
+            }
+            .through(timeline)
+        };
+        let mut last = run(recorded, None)?;
+        if let Some(other) = other {
+            last = run(other, Some(last.surprises))?;
         }
-        for moment in timeline.between(start, end) {
-            let moment = moment?;
-            run.retry(moment.at);
-            moment.updates.iter().for_each(|update| run.take(moment.at, update));
-        }
-        run.retry(Time::MAX);
-        let Run { pods, evicted, unjudged, cluster, .. } = run;
+        let Run { pods, evicted, unjudged, surprises, cluster, .. } = last;
         Ok(Self {
             pods: pods.into_values().collect(),
             evicted: evicted.len(),
             unjudged: unjudged.len(),
+            unexplained: surprises
+                .into_keys()
+                .map(|it| it.0)
+                .filter(|it| binds.contains_key(it))
+                .unique()
+                .count(),
             cluster,
         })
     }
@@ -123,7 +154,9 @@ fn real_binds(timeline: &Timeline, first: &Cluster) -> Result<HashMap<PodId, Rea
 struct Run<'a> {
     scheduler: &'a Scheduler,
     cluster: Cluster,
-    binds: HashMap<PodId, RealBind>,
+    binds: &'a HashMap<PodId, RealBind>,
+    is_recorded: bool,
+    surprises: Surprises,
     /// Those whose node is the replay's to choose.
     pods: IndexMap<PodId, ReplayedPod>,
     evicted: HashSet<PodId>,
@@ -132,7 +165,40 @@ struct Run<'a> {
     retry_at: Option<Time>,
 }
 
+/// Equal for two cycles that have the same outcome and best nodes, and the same to say of `real`.
+fn gist(cycle: &Cycle, real: Option<&Text>) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    let real = real.and_then(|it| cycle.cluster.node_id(it));
+    (cycle.outcome() as u8, real.is_some_and(|it| cycle.filtering.rejection(it).is_none()))
+        .hash(&mut hasher);
+    cycle.best.iter().for_each(|&it| cycle.node_name(it).as_str().hash(&mut hasher));
+    hasher.finish()
+}
+
 impl Run<'_> {
+    fn through(mut self, timeline: &Timeline) -> Result<Self, FileError> {
+        let waiting = self.cluster.pending().cloned();
+        for pod in waiting.sorted_by(|a, b| self.scheduler.queue_order(a, b)) {
+            self.take_pod(timeline.start(), &pod);
+        }
+        for moment in timeline.between(timeline.start(), timeline.end()) {
+            let moment = moment?;
+            self.retry(moment.at);
+            moment.updates.iter().for_each(|update| self.take(moment.at, update));
+        }
+        self.retry(Time::MAX);
+        Ok(self)
+    }
+
+    /// For a cycle that does not end as the real one did: whether the config has no part in that.
+    fn is_surprise(&mut self, at: Time, cycle: &Cycle, real: Option<&Text>) -> bool {
+        let (key, gist) = ((id(&cycle.pod), at), gist(cycle, real));
+        if self.is_recorded {
+            self.surprises.insert(key.clone(), gist);
+        }
+        self.surprises.get(&key) == Some(&gist)
+    }
+
     fn take(&mut self, at: Time, update: &Update) {
         let (old, new) = update.old_and_new(&self.cluster);
         if self.cluster.pending().len() > 0 && sways_scheduling(old, new) {
@@ -172,7 +238,7 @@ impl Run<'_> {
         let is_due = match self.binds.get(&id) {
             _ if self.unjudged.contains(&id) => false,
             Some(bind) if real.is_placed() || bind.is_first_attempt => true,
-            _ => !real.is_placed() && has_failed(real) && self.fits(real),
+            _ => !real.is_placed() && has_failed(real) && self.fits_after_all(at, real),
         };
         if !is_due {
             return;
@@ -191,31 +257,52 @@ impl Run<'_> {
         }
     }
 
-    fn fits(&self, pod: &Arc<Pod>) -> bool {
-        self.scheduler.run(&self.cluster, pod, &Decisions::default()).landing().is_some()
+    /// For a pod that the real scheduler has just failed to place.
+    fn fits_after_all(&mut self, at: Time, pod: &Arc<Pod>) -> bool {
+        let cycle = self.scheduler.run(&self.cluster, pod, &Decisions::default());
+        cycle.landing().is_some() && !self.is_surprise(at, &cycle, None)
     }
 
     /// A tie goes to the real node, so that only the config makes a difference.
     fn take_turn(&mut self, at: Time, key: &Key) -> Option<Outcome> {
         let pod = self.cluster.get::<Pod>(key)?.clone();
-        let own = self.pods.get_mut(&id(&pod))?;
-        let mut simulation =
-            Simulation::in_order(self.scheduler.clone(), mem::take(&mut self.cluster), [pod]);
-        simulation.decisions_for(key.clone()).node = own.real_node.clone();
-        let outcome = simulation.next_turn().map(|turn| {
-            let preempting =
-                turn.cycles().filter(|it| it.outcome() == Outcome::Preempts && !it.is_dropped());
-            let victims =
-                preempting.filter_map(|it| it.chosen_candidate()).flat_map(|it| &it.victims);
-            self.evicted.extend(victims.map(|it| id(&it.pod)));
-            own.node = own.node.take().or(turn.node().cloned());
-            if turn.node().is_some() {
-                self.retry_at = self.retry_at.or(at.checked_add(RETRY_INTERVAL).ok());
+        let (id, real) = (id(&pod), self.pods.get(&id(&pod))?.real_node.clone());
+        let mut simulation = Simulation::in_order(
+            self.scheduler.clone(),
+            mem::take(&mut self.cluster),
+            [pod.clone()],
+        );
+        simulation.decisions_for(key.clone()).node = real.clone();
+        let Some(turn) = simulation.next_turn() else {
+            self.cluster = simulation.cluster().clone();
+            return None;
+        };
+        let (mut outcome, mut node) = (turn.last().outcome(), turn.node().cloned());
+        let differs = outcome != Outcome::Unknown && (node != real || !turn.retries.is_empty());
+        match real.filter(|real| differs && self.is_surprise(at, &turn.first, Some(real))) {
+            Some(real) => {
+                self.cluster = turn.first.cluster.clone();
+                self.cluster.put(pod.placed_on(&real));
+                (outcome, node) = (Outcome::Schedulable, Some(real));
             }
-            turn.last().outcome()
-        });
-        self.cluster = simulation.cluster().clone();
-        outcome
+            None => {
+                let preempting = turn
+                    .cycles()
+                    .filter(|it| it.outcome() == Outcome::Preempts && !it.is_dropped());
+                let victims =
+                    preempting.filter_map(|it| it.chosen_candidate()).flat_map(|it| &it.victims);
+                self.evicted.extend(victims.map(|it| self::id(&it.pod)));
+                // Without the turn's forks, the cluster changes in place.
+                drop(turn);
+                self.cluster = simulation.cluster().clone();
+            }
+        }
+        if node.is_some() {
+            self.retry_at = self.retry_at.or(at.checked_add(RETRY_INTERVAL).ok());
+        }
+        let own = self.pods.get_mut(&id)?;
+        own.node = own.node.take().or(node);
+        Some(outcome)
     }
 
     /// The pods that are on it only in the replay wait again.

@@ -65,7 +65,7 @@ fn a_replay_counts_the_nodes_that_another_config_would_use() {
         |flags: &str| on_recording(&format!("simulate -o json {flags}")).json()["replay"].clone();
     let (same, packed) = (replay(""), replay("--preset most-allocated"));
     assert!(same["pods"] == 4 && same["moved"] == serde_json::json!([]), "{same}");
-    assert!(packed["movedAnyway"] == 0 && packed["moved"][0]["replayed"] == "large", "{packed}");
+    assert!(packed["unexplained"] == 0 && packed["moved"][0]["replayed"] == "large", "{packed}");
     assert_eq!([&packed["nodesBusy"]["real"], &packed["nodesBusy"]["replayed"]], [3, 1]);
     assert_eq!(on_recording("simulate").code, 4, "it has a gap");
 }

@@ -129,18 +129,21 @@ fn a_cycle_is_judged_from_what_the_scheduler_can_have_seen() {
     assert!(placed("third").ends_with("the changes around the bind in another order."));
 }
 
+fn replay(timeline: &Timeline, preset: &str) -> (String, Replay) {
+    let (data, mut other) = (timeline.data_at(timeline.end()).unwrap(), choices());
+    other.config = Some(crate::config::Config::preset(preset, &other.registry).unwrap());
+    let [recorded, other] = [choices(), other].map(|it| it.scenario(&data).unwrap().scheduler);
+    let replay = Replay::of(timeline, &recorded, Some(&other)).unwrap();
+    (replay.pods.iter().map(|it| it.node.clone().unwrap()).join(" "), replay)
+}
+
 #[test]
-fn a_replay_moves_pods_only_under_another_config() {
-    let timeline = crossed_binds().in_a_file();
-    let nodes = |preset| {
-        let mut choices = choices();
-        choices.config = Some(crate::config::Config::preset(preset, &choices.registry).unwrap());
-        let scenario = choices.scenario(&timeline.data_at(at(3.0)).unwrap()).unwrap();
-        let replay = Replay::of(&timeline, &scenario.scheduler).unwrap();
-        replay.pods.iter().map(|it| it.node.clone().unwrap()).join(" ")
-    };
-    assert_eq!(nodes("default"), "large small small");
-    assert_eq!(nodes("most-allocated"), "small small small");
+fn a_replay_moves_pods_only_where_the_config_makes_a_difference() {
+    let mut script = crossed_binds();
+    script.put(4.0, &pod("odd", 1, "")).put(4.1, &pod("odd", 1, "large")).flush(5.0);
+    let (nodes, same) = replay(&script.in_a_file(), "default");
+    assert_eq!((nodes.as_str(), same.unexplained), ("large small small large", 1));
+    assert_eq!(replay(&script.in_a_file(), "most-allocated").0, "small small small large");
 }
 
 #[test]
@@ -148,12 +151,9 @@ fn a_replayed_pod_whose_node_goes_waits_for_another() {
     let mut script = Script::new(&(node("large", 8, "") + &node("small", 2, "")));
     script.put(1.0, &pod("web", 1, "")).put(1.1, &pod("web", 1, "large"));
     script.delete(5.0, &node("small", 2, "")).put(9.0, &pod("huge", 8, "")).flush(10.0);
-    let (timeline, mut choices) = (script.in_memory(), choices());
-    choices.config =
-        Some(crate::config::Config::preset("most-allocated", &choices.registry).unwrap());
-    let scenario = choices.scenario(&timeline.data_at(at(10.0)).unwrap()).unwrap();
-    let replay = Replay::of(&timeline, &scenario.scheduler).unwrap();
-    assert_eq!(replay.pods.iter().map(|it| it.node.clone().unwrap()).join(" "), "small");
+    let timeline = script.in_memory();
+    let (nodes, replay) = replay(&timeline, "most-allocated");
+    assert_eq!(nodes, "small");
     assert_eq!(testing::pod(&replay.cluster, "web").node_name, "large");
     assert_eq!(replay.verdict(&timeline, |_| true), crate::insight::Verdict::Unknown);
 }

@@ -42,7 +42,10 @@ pub struct Segments {
 /// Only its owner can read it.
 fn private_file_beside(path: &Path) -> io::Result<NamedTempFile> {
     let folder = path.parent().filter(|it| !it.as_os_str().is_empty());
-    NamedTempFile::new_in(folder.unwrap_or(Path::new(".")))
+    NamedTempFile::new_in(folder.unwrap_or(Path::new("."))).map_err(|error| match error.kind() {
+        io::ErrorKind::NotFound => io::Error::other("its folder does not exist"),
+        kind => io::Error::other(format!("cannot write in its folder: {kind}")),
+    })
 }
 
 impl Segments {

@@ -239,7 +239,7 @@ fn redaction_leaks_no_name_and_keeps_each_the_same_throughout() {
     assert!(replayed.cluster().objects().eq(last.objects()));
     let loads =
         |it: &crate::cluster::Cluster| it.nodes().map(|it| it.pods().len()).sorted().collect_vec();
-    assert_eq!((loads(&last), last.pending().len()), (loads(&real), real.pending().len()));
+    assert_eq!((loads(&last), last.pending().len()), (loads(real), real.pending().len()));
 }
 
 #[test]

@@ -64,8 +64,13 @@ impl<'a> Disguise<'a> {
         if objects.iter().any(|it| it.kind() == Kind::AutoscalerStatus) {
             self.statuses = statuses(&after.cluster);
         }
+        let known = self.survey.size();
         self.note_rules(objects.iter().copied(), after);
-        let (needed, names) = (self.survey.needed(&after.cluster), &mut self.redactor.names);
+        // Most batches bring only pods, with no new rule, and need no look at every node.
+        let is_routine = self.survey.size() == known
+            && objects.iter().all(|it| matches!(it.kind(), Kind::Pod | Kind::Event));
+        let needed = if is_routine { BTreeSet::new() } else { self.survey.needed(&after.cluster) };
+        let names = &mut self.redactor.names;
         let pods = objects.iter().filter_map(|it| Pod::of(it));
         let claims = pods.flat_map(|pod| survey::ephemeral_claims_of(pod).map(move |it| (pod, it)));
         let claims = claims.collect_vec();

@@ -52,6 +52,13 @@ impl Survey {
         }
     }
 
+    /// It grows whenever something new is noted.
+    pub fn size(&self) -> usize {
+        self.compared.len()
+            + self.inspected.len()
+            + self.numbers.values().map(BTreeSet::len).sum::<usize>()
+    }
+
     pub fn needed(&self, cluster: &Cluster) -> BTreeSet<String> {
         let compared = self.compared.iter().filter_map(|key| self.numbers.get(key));
         let mut needed: BTreeSet<_> = compared.flatten().cloned().collect();

@@ -69,13 +69,14 @@ impl Deref for Timeline {
 impl Timeline {
     pub fn new(log: impl Log + 'static) -> Self {
         let total = log.outages().iter().filter(|it| it.is_total());
-        let gaps = total.cloned().sorted_by_key(|it| it.from).coalesce(|first, next| {
-            if first.until.is_some_and(|until| until <= next.from) {
-                return Err((first, next));
+        let mut gaps = Vec::<Outage>::new();
+        for next in total.sorted_by_key(|it| it.from) {
+            match gaps.last_mut().filter(|it| it.until.is_none_or(|until| next.from < until)) {
+                Some(gap) => gap.until = gap.until.zip(next.until).map(|(a, b)| a.max(b)),
+                None => gaps.push(next.clone()),
             }
-            Ok(Outage { until: first.until.zip(next.until).map(|(a, b)| a.max(b)), ..first })
-        });
-        Self { gaps: gaps.collect(), log: Arc::new(log) }
+        }
+        Self { gaps: gaps.into(), log: Arc::new(log) }
     }
 
     pub fn start(&self) -> Time {

@@ -171,8 +171,9 @@ def check_replays(harness: Harness, play: Play, source: list[str]) -> None:
 
     with harness.attempt("replays hold every pod, and pack them under MostAllocated", "simulate"):
         packed = replay("--preset", "most-allocated")
-        print(f"replayed: {packed['movedAnyway']} of {packed['pods']} move under the real config,", end=" ")
-        print(f"{len(packed['moved'])} under MostAllocated; nodes used {packed['nodesUsed']}")
+        print(f"replayed: {packed['unexplained']} of {packed['pods']} are unexplained, and", end=" ")
+        print(f"{len(packed['moved'])} move under MostAllocated; nodes used {packed['nodesUsed']}")
+        expect(not replay("--preset", "default")["moved"], "a pod moves under the real config")
         expect(packed["pods"] == len(play.placed), packed)
         expect(packed["nodesUsed"]["real"] == len(set(play.placed.values())), packed)
         expect(packed["nodesUsed"]["replayed"] < packed["nodesUsed"]["real"], packed)

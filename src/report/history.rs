@@ -51,7 +51,7 @@ struct Details {
     object: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     node: Option<String>,
-    /// Of a placement: every node tied for first, without any tuning.
+    /// Of a placement: every node tied for first, without any tuning. Empty if that is unknown.
     #[serde(skip_serializing_if = "Option::is_none")]
     best: Option<Vec<String>>,
     #[serde(skip_serializing_if = "Option::is_none")]

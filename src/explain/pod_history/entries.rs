@@ -76,9 +76,10 @@ impl PodHistory {
         Ok(told.into_iter().sorted_by_key(|it| it.0).map(|it| it.1).collect())
     }
 
+    /// `None` also where the cycle cannot be reproduced.
     pub fn placement(&self) -> Option<&Arc<Placement>> {
         self.entries.iter().find_map(|entry| match &entry.happening {
-            Happening::Placed(placing) => Some(&placing.placement),
+            Happening::Placed(placing) if !placing.best.is_empty() => Some(&placing.placement),
             _ => None,
         })
     }

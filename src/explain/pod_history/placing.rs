@@ -42,7 +42,7 @@ pub enum View {
 pub struct Placing {
     pub placement: Arc<Placement>,
     pub view: View,
-    /// The nodes that tie for first in that state.
+    /// The nodes that tie for first in that state. Empty where the cycle cannot be reproduced.
     pub best: Vec<Text>,
     /// Whether the scheduler scores only some of the nodes.
     pub is_sampled: bool,
@@ -80,7 +80,7 @@ pub fn find(
     let from = shifted(since.max(shifted(bound, -LONGEST_BIND)), -LAG).max(timeline.start());
     let mut store = timeline.store_at(from)?;
     let (mut around, mut arrived) = (Surroundings::default(), HashSet::default());
-    let (mut seen, mut crowded) = (None::<Placement>, timeline.gap_at(bound).is_some());
+    let (mut seen, mut crowded) = (None::<Placement>, false);
     for moment in timeline.between(from, shifted(bound, LONGEST_BIND)) {
         let moment = moment?;
         for update in &moment.updates {
@@ -130,7 +130,16 @@ pub fn find(
             store.apply(Some(at), update.clone());
         }
     }
-    Ok(seen.map(|seen| around.choose(scheduler, &Placement { crowded, ..seen })))
+    Ok(seen.map(|seen| match timeline.gap_at(bound) {
+        None => around.choose(scheduler, &Placement { crowded, ..seen }),
+        // What was seen before the bind is then no state that the cluster had.
+        Some(_) => Placing {
+            placement: Arc::new(seen),
+            view: View::AsSeen,
+            best: Vec::new(),
+            is_sampled: false,
+        },
+    }))
 }
 
 fn has_failed(pod: &Pod) -> bool {

@@ -96,6 +96,7 @@ fn what_happens_in_a_gap_has_no_time_of_its_own() {
         .put(59.5, &pod("web", 1, "a"));
     script.regain(60.0, Kind::Pod).flush(61.0);
     let entries = history(&script, "web", 61.0);
+    assert!(entries[3].contains("On a. whynode cannot reproduce that cycle."), "{entries:?}");
     assert!(entries[2].starts_with("59 Let in Node a was uncordoned. That was at some time in the gap from 03:00:10 to 03:01:00"), "{entries:?}");
 }
 

@@ -114,10 +114,14 @@ impl Teller<'_> {
         let wait_end = bound.or(*ended).map_or(timeline.end(), just_before);
         if let Some(from) = last_unfit.filter(|&it| it < wait_end) {
             let fits = |store: &Store| self.cycle(store).is_some_and(|it| !is_unfit(&it));
-            if fits(&timeline.store_at(wait_end)?)
-                && let Some((at, change)) =
-                    let_in::find(timeline, (from, wait_end), self.cycles(), fits)?
-            {
+            let (last, samples) = (timeline.store_at(wait_end)?, self.cycles());
+            let found = match *bound {
+                _ if fits(&last) => let_in::find(timeline, (from, wait_end), samples, fits)?,
+                Some(bound) => let_in::find_late(timeline, last, bound, samples, fits)?
+                    .map(|it| (wait_end, it)),
+                None => None,
+            };
+            if let Some((at, change)) = found {
                 self.backdate(&mut entries, at)?;
                 entries.push((at, Happening::LetIn(change)));
                 since = (at, false);

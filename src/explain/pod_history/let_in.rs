@@ -1,12 +1,18 @@
 //! Finds the change after which a pod fitted, by running its cycle on either side of it.
 
+use std::sync::Arc;
+
 use itertools::Itertools;
 use jiff::SignedDuration;
 
 use super::difference::Difference;
 use crate::{
     model::{Kind, Time},
-    source::{Store, Update, files::FileError, timeline::Timeline},
+    source::{
+        Store, Update,
+        files::FileError,
+        timeline::{LAG, Moment, Timeline},
+    },
 };
 
 /// The scheduler tries every waiting pod within five and a half minutes, whatever changes.
@@ -30,13 +36,35 @@ pub fn find(
         }
     }
     let moments: Vec<_> = timeline.between(from, to).try_collect()?;
-    let updates = moments.iter().flat_map(|moment| moment.updates.iter().map(|it| (moment.at, it)));
-    let is_event = |it: &Update| match it {
-        Update::Put(object) => object.kind() == Kind::Event,
-        other => matches!(other, Update::Delete(Kind::Event, _)),
+    let updates = updates_of(&moments, &[Kind::Event]);
+    Ok(narrow(timeline.store_at(from)?, &updates, samples, &fits))
+}
+
+/// For a pod that does not fit in `before` its bind. Each kind has its own watch, so the change
+/// that let it in may show a little later.
+pub fn find_late(
+    timeline: &Timeline,
+    before: Store,
+    bound: Time,
+    samples: usize,
+    fits: impl Fn(&Store) -> bool,
+) -> Result<Option<Difference>, FileError> {
+    let moments: Vec<_> =
+        timeline.between(bound, bound.checked_add(LAG).unwrap_or(bound)).try_collect()?;
+    let updates = updates_of(&moments, &[Kind::Event, Kind::Pod]);
+    Ok(narrow(before, &updates, samples, &fits).map(|it| it.1))
+}
+
+fn updates_of<'a>(moments: &'a [Arc<Moment>], but: &[Kind]) -> Vec<(Time, &'a Update)> {
+    let is_wanted = |update: &&Update| match update {
+        Update::Put(object) => !but.contains(&object.kind()),
+        Update::Delete(kind, _) => !but.contains(kind),
+        _ => true,
     };
-    let updates = updates.filter(|it| !is_event(it.1)).collect_vec();
-    Ok(narrow(timeline.store_at(from)?, &updates, samples.max(2), &fits))
+    moments
+        .iter()
+        .flat_map(|it| it.updates.iter().filter(is_wanted).map(|own| (it.at, own)))
+        .collect()
 }
 
 fn narrow(
@@ -46,7 +74,7 @@ fn narrow(
     fits: &impl Fn(&Store) -> bool,
 ) -> Option<(Time, Difference)> {
     let mut turn = None;
-    for stretch in updates.chunks(updates.len().div_ceil(samples).max(1)) {
+    for stretch in updates.chunks(updates.len().div_ceil(samples.max(2)).max(1)) {
         let before = store.clone();
         stretch.iter().for_each(|&(at, update)| store.apply(Some(at), update.clone()));
         turn = fits(&store).then(|| turn.unwrap_or((before, stretch)));

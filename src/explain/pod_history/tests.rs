@@ -101,6 +101,20 @@ fn what_happens_in_a_gap_has_no_time_of_its_own() {
 }
 
 #[test]
+fn a_change_and_a_failure_that_show_out_of_order_are_put_in_order() {
+    let start = node("a", 2, "unschedulable: true") + &pod("web", 1, "");
+    let mut late_node = Script::new(&start);
+    late_node.put(5.0, &pod("web", 1, "a")).put(5.1, &node("a", 2, "")).flush(6.0);
+    assert_eq!(history(&late_node, "web", 6.0)[1], "4.999999 Let in Node a was uncordoned.");
+
+    let mut late_failure = Script::new(&start);
+    late_failure.put(5.0, &node("a", 2, "")).put(5.1, &refused("web", 1, "no")).flush(6.0);
+    let entries = history(&late_failure, "web", 6.0);
+    assert!(entries[1].starts_with("4.999999 ") && !entries[1].contains("Failed"), "{entries:?}");
+    assert_eq!(entries[2], "5 Let in Node a was uncordoned.");
+}
+
+#[test]
 fn pods_of_one_name_have_a_history_each() {
     let second = |text: String| text.replace("uid: db", "uid: again");
     let mut script = Script::new(&(node("a", 2, "") + &pod("db", 1, "a")));

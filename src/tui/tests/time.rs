@@ -72,9 +72,10 @@ fn a_live_cluster_shows_its_timeline_only_in_the_past() {
     ui.update(|_| {});
     (ui.app.state.source.timeline, ui.app.state.now) = (Some(timeline), at(1200.0));
     ui.expect_no("earlier");
+    let present = ui.changed(|_| {});
     ui.press("T");
     ui.enter("-15m");
-    ui.update(|_| {});
+    ui.receive(present, Vec::new());
     ui.expect("○ 15m ago");
     ui.expect("Pending 1");
     ui.press("L");

@@ -3,7 +3,7 @@
 
 use itertools::Itertools;
 
-use crate::support::{Run, run};
+use crate::support::{Run, run, whynode};
 
 const FILE: &str = "tests/fixtures/recording-v1.gz";
 
@@ -28,6 +28,18 @@ fn every_command_takes_a_moment() {
     let again = run(&format!("explain -o json --from {snapshot}"));
     assert_eq!(again.out, on_recording("explain -o json --at 06:25:35").out);
     assert_eq!(again.json()["at"], "2026-12-30T06:25:35Z");
+}
+
+#[test]
+fn times_are_local_and_show_their_zone() {
+    let arguments = ["explain", "--from", FILE, "--at", "07:25:35"];
+    let answer = Run::of(whynode().env("TZ", "CET-1").args(arguments));
+    assert!(
+        answer.code == 1 && answer.out.contains("As of 2026-12-30 07:25:35 +01:00"),
+        "{}{}",
+        answer.out,
+        answer.err
+    );
 }
 
 #[test]

@@ -19,7 +19,11 @@ pub fn empty_home() -> PathBuf {
 /// The binary with an empty environment, run from the project's root.
 pub fn whynode() -> Command {
     let mut command = Command::new(BINARY);
-    command.env_clear().env("HOME", empty_home()).current_dir(env!("CARGO_MANIFEST_DIR"));
+    command
+        .env_clear()
+        .env("HOME", empty_home())
+        .env("TZ", "UTC0")
+        .current_dir(env!("CARGO_MANIFEST_DIR"));
     command
 }
 

@@ -25,7 +25,7 @@ use crate::{
     cluster::{Change, Cluster},
     framework::Cycle,
     model::{
-        Amounts, Kind, Meta, Node, Pod, ResourceList, Text, edit,
+        Amounts, Kind, Meta, Node, Pod, ResourceList, Text, WhenUnsatisfiable, edit,
         karpenter::{NodeClaim, NodePool, PoolOperator, PoolRequirement},
         labels,
         storage::CsiNode,
@@ -87,9 +87,21 @@ pub fn of_pool(
     (open.spec.limits, open.spec.replicas) = (ResourceList::new(), None);
     cluster.put(open);
     let pool = &pool.metadata.name;
-    sized(&cluster, pool, waiting, name)
+    let waiting = waiting.iter().map(|pod| Arc::new(without_wish_to_spread(pod))).collect_vec();
+    sized(&cluster, pool, &waiting, name)
         .or_else(|| refusal(&cluster, pool, waiting.first()?))
         .unwrap_or_else(|| Launch::Unknown(format!("Cannot tell which node {pool} launches.")))
+}
+
+/// Karpenter adds nodes for such wishes, which the fewest nodes need not grant.
+fn without_wish_to_spread(pod: &Pod) -> Pod {
+    pod.with_spec(|spec| {
+        let spreads = &mut spec.topology_spread_constraints;
+        spreads.retain(|it| it.when_unsatisfiable == WhenUnsatisfiable::DoNotSchedule);
+        if let Some(terms) = &mut spec.affinity.pod_anti_affinity {
+            edit(terms, |terms| terms.preferred.clear());
+        }
+    })
 }
 
 /// The most of each resource that any node of the pool has for pods. `None` where the cloud may

@@ -37,47 +37,46 @@ pub fn new_node(cluster: &Cluster, pool: &Text, pods: &[Arc<Pod>], name: &Text) 
     let inventory = Inventory::of(cluster);
     let pool = inventory.pools.iter().find(|it| it.name() == pool)?;
     let (mut claim, mut request) = (None::<Plan>, Amounts::default());
-    let (mut taken, mut ports, mut refused) = (Vec::new(), Vec::new(), None::<&Pod>);
-    for (index, pod) in pods.iter().enumerate() {
-        let is_replica =
-            |it: &Pod| it.spec == pod.spec && it.metadata.labels == pod.metadata.labels;
-        if refused.is_some_and(is_replica) {
-            continue;
-        }
+    let (mut taken, mut ports, mut first) = (Vec::<usize>::new(), Vec::new(), 0);
+    let are_replicas =
+        |a: &Arc<Pod>, b: &Arc<Pod>| a.spec == b.spec && a.metadata.labels == b.metadata.labels;
+    for replicas in pods.chunk_by(are_replicas) {
+        let (pod, places) = (&replicas[0], first..first + replicas.len());
+        first = places.end;
         let Ok(demand) = Demand::of(cluster, pod) else { continue };
-        let is_repelled =
-            taken.iter().any(|&it: &usize| repels(pod, &pods[it]) || repels(&pods[it], pod));
-        let mut sum = request.clone();
-        sum.add(&demand.request, 1);
         let attempts = demand.attempts(inventory.has_soft_taints());
         let topologies = topology::rules(&inventory, pod, &attempts);
-        let joined = attempts.iter().zip(&topologies).find_map(|(rules, topology)| {
+        // Karpenter starts another node sooner than drop a preference.
+        let fitting = attempts.iter().zip(&topologies).find_map(|(rules, topology)| {
             let attempt = Attempt { inventory: &inventory, pool, demand: &demand, rules, topology };
             let Verdict::Fits(own) = attempt.judge() else { return None };
-            let Some(claim) = &claim else { return Some(own) };
-            let has_its_share = rules.spreads.iter().zip(topology).any(|(spread, rule)| {
-                let counts = |it: &&Arc<Pod>| topology::spread_selects(spread, pod, it);
-                let share = match own.requirements.get(rule.key).and_then(ValueSet::finite) {
-                    _ if rule.is_by_host() => usize::try_from(spread.max_skew).unwrap_or(1),
-                    Some([domain]) => rule.share(domain, pods.iter().filter(counts).count()),
-                    _ => usize::MAX,
-                };
-                counts(&pod)
-                    && taken.iter().map(|&it: &usize| &pods[it]).filter(counts).count() >= share
-            });
-            (!has_its_share).then_some(())?;
-            claim.requirements.conflict(&own.requirements, |_| true).is_none().then_some(())?;
-            let requirements = claim.requirements.intersection(&own.requirements);
-            let types = attempt.types(&requirements, &sum, Reading::Strict).ok()?;
-            Some(Plan { requirements, types, ..own })
+            Some((attempt, own))
         });
-        match joined.filter(|_| !is_repelled && clashing(&demand.ports, &ports).is_none()) {
-            Some(plan) => {
-                (claim, request) = (Some(plan), sum);
-                taken.push(index);
-                ports.extend(demand.ports.iter().cloned());
+        let Some((attempt, own)) = fitting else { continue };
+        let held = taken.iter().map(|&it| &pods[it]).collect::<Vec<_>>();
+        let is_repelled = held.iter().any(|it| repels(pod, it) || repels(it, pod));
+        let requirements = match &claim {
+            Some(claim)
+                if is_repelled
+                    || claim.requirements.conflict(&own.requirements, |_| true).is_some() =>
+            {
+                continue;
             }
-            None => refused = Some(pod),
+            Some(claim) => claim.requirements.intersection(&own.requirements),
+            None => own.requirements.clone(),
+        };
+        let share = share(&attempt, &own, pods, &held).max(usize::from(claim.is_none()));
+        for index in places.take(share) {
+            let mut sum = request.clone();
+            sum.add(&demand.request, 1);
+            let types = attempt.types(&requirements, &sum, Reading::Strict).ok();
+            let Some(types) = types.filter(|_| clashing(&demand.ports, &ports).is_none()) else {
+                break;
+            };
+            (claim, request) =
+                (Some(Plan { requirements: requirements.clone(), types, ..own }), sum);
+            taken.push(index);
+            ports.extend(demand.ports.iter().cloned());
         }
     }
     let claim = claim?;
@@ -100,6 +99,24 @@ pub fn new_node(cluster: &Cluster, pool: &Text, pods: &[Arc<Pod>], name: &Text) 
         &inventory.daemons,
     );
     Some(NewNode { changes, labels, capacity: kind.capacity.clone(), pods: taken })
+}
+
+/// How many replicas of the attempt's pod may join those `held`, of all that are `waiting`.
+fn share(attempt: &Attempt<'_>, plan: &Plan, waiting: &[Arc<Pod>], held: &[&Arc<Pod>]) -> usize {
+    let (pod, rules) = (attempt.demand.pod, attempt.rules);
+    let selectors = rules.anti_affinities.iter().filter_map(|it| it.label_selector.as_ref());
+    let alone = selectors.filter(|it| it.matches(&pod.metadata.labels)).map(|_| 1);
+    let spreads = rules.spreads.iter().zip(attempt.topology).filter_map(|(spread, rule)| {
+        let counts = |it: &Pod| topology::spread_selects(spread, pod, it);
+        let most = match plan.requirements.get(rule.key).and_then(ValueSet::finite) {
+            _ if !counts(pod) => return None,
+            _ if rule.is_by_host() => usize::try_from(spread.max_skew).ok()?,
+            Some([domain]) => rule.share(domain, waiting.iter().filter(|it| counts(it)).count()),
+            _ => return None,
+        };
+        Some(most.saturating_sub(held.iter().filter(|it| counts(it)).count()))
+    });
+    alone.chain(spreads).min().unwrap_or(usize::MAX)
 }
 
 fn repels(pod: &Pod, other: &Pod) -> bool {

@@ -14,6 +14,7 @@ SHORT: list[str] = []
 ON_THE_DEMO = [
     ["explain", "--timings", "--node", "general-1", "--reverse", "TaintToleration"],
     ["explain", "--drain", "general-1", "--add-node", "general-2"],
+    ["explain", "--remove-node", "payments-1", "--add-node", "pool/general:auto"],
     ["simulate", "--trace"],
     ["audit", "--top=1"],
 ]

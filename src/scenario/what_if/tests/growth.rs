@@ -231,6 +231,22 @@ fn karpenter_sizes_its_nodes_for_all_replicas_within_its_limit() {
     // Each zone gets 6 and 1, which fit in 8.
     let spread = web(12, &format!("{}, {}", spread(), asking("1")));
     assert_eq!(types(&scaled(100, spread).0), "1 m6i.2xlarge east, 1 m6i.2xlarge west");
+    // A wish to spread costs Karpenter a node that the fewest do without.
+    let wish = || {
+        web(
+            12,
+            &format!(
+                "{}, {}",
+                self::spread().replace("DoNotSchedule", "ScheduleAnyway"),
+                asking("1")
+            ),
+        )
+    };
+    assert_eq!(scaled(100, wish()).0.nodes.len(), 2);
+    assert_eq!(
+        types(&growth(&karpenter(100), &[wish(), add("pool/main:auto")]).0),
+        "1 m6i.4xlarge east"
+    );
     let (limited, outcome) = scaled(8, web(12, &asking("1")));
     assert_eq!((types(&limited), outcome), ("1 m6i.2xlarge east".into(), Outcome::Unschedulable));
     assert_eq!(limited.left_out[0].pods.len(), 6);

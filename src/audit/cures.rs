@@ -160,6 +160,10 @@ fn of_budget(
         let patch = json!({"spec": {"unhealthyPodEvictionPolicy": "AlwaysAllow"}});
         fixes.push(patching(scenario, summary, Harm::None, &lenient.into(), &patch));
     }
+    // Its controller counts against an owner's replicas. Where that count is not whynode's, a trial shows nothing.
+    if replicas.is_none() || lets_drain(with(scenario, recounted.clone())) {
+        return Some(fixes);
+    }
     // Another replica of a StatefulSet means another member, which is for its application to say.
     if let Some(more) =
         replicas.filter(|_| covers.is(Kind::Deployment)).and_then(|it| it.checked_add(1))

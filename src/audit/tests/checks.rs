@@ -131,6 +131,13 @@ fn a_budget_that_spares_no_pod_hangs_each_of_its_nodes() {
 }
 
 #[test]
+fn a_budget_whose_status_is_not_explained_by_its_pods_gets_no_fix() {
+    let stale = budget("web", "web", "maxUnavailable: 1}, status: {disruptionsAllowed: 0");
+    let found = audit(&[six_nodes(), deployment("web", "a b", ""), stale]);
+    assert_eq!(found.fixes("drain-hangs"), NONE);
+}
+
+#[test]
 fn two_budgets_or_no_controller_stop_a_drain() {
     let bare = "- {kind: Pod, metadata: {name: shell}, spec: {nodeName: c}}\n".to_owned();
     let budgets =

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use itertools::Itertools;
 
 use super::{
@@ -9,11 +10,11 @@ use super::{
     terms::{scope, subject},
 };
 use crate::{
-    cluster::NodeInfo,
+    cluster::{NodeInfo, PodGroup},
     framework::{Evidence, Remedy},
     model::{
-        Kind, NodeRule, Operator, Pod, PodTerm, PodTerms, Requirement, Shared, WeightedPodTerm,
-        edit, labels,
+        Kind, NodeRule, Operator, Pod, PodTerm, PodTerms, Requirement, Shared, Text,
+        WeightedPodTerm, edit, labels,
         workload::{RollingUpdate, StrategyKind},
     },
     words,
@@ -32,22 +33,36 @@ fn revision(pod: &Pod) -> Option<(&'static str, &str)> {
 }
 
 impl<'a> Neighbours<'a> {
+    fn find_hosts(&self) -> HashMap<&'a Text, HashMap<&'a Text, Vec<&'a NodeInfo>>> {
+        let cluster = self.cx.cluster;
+        let mut hosts = HashMap::<_, HashMap<_, Vec<_>>>::default();
+        let mut file = |group: &'a PodGroup, key: &'a Text| {
+            for node in group.per_node().filter_map(|(name, _)| cluster.node_named(name)) {
+                if let Some(domain) = node.domain(key) {
+                    hosts.entry(key).or_default().entry(domain).or_default().push(node);
+                }
+            }
+        };
+        for term in &self.repelling {
+            term.matching_groups(self.cx).for_each(|group| file(group, term.key()));
+        }
+        for group in cluster.pod_groups_with_terms() {
+            let terms = group.sample().spec.affinity.repulsion().required.iter();
+            let refusing = terms.filter(|term| self.newcomer.is_meant_by(term, group.sample()));
+            refusing.for_each(|term| file(group, &term.topology_key));
+        }
+        hosts
+    }
+
     /// Those under the pod's own terms first, then by name.
     fn blockers(&self, node: &NodeInfo) -> Vec<Blocker<'a>> {
-        let cluster = self.cx.cluster;
-        let theirs = cluster
-            .pod_groups_with_terms()
-            .flat_map(|group| &group.sample().spec.affinity.repulsion().required);
-        let keys = theirs
-            .map(|term| &term.topology_key)
-            .chain(self.repelling.iter().map(|it| it.key()))
-            .unique()
-            .collect_vec();
+        let hosts = self.hosts.get_or_init(|| self.find_hosts());
+        let near = hosts.iter().filter_map(|(key, domains)| domains.get(node.domain(key)?));
         let is_near = |other: &NodeInfo, key| {
             node.domain(key).is_some_and(|domain| other.domain(key) == Some(domain))
         };
         let mut blockers = Vec::new();
-        for other in cluster.nodes().filter(|other| keys.iter().any(|key| is_near(other, key))) {
+        for &other in near.flatten().unique_by(|other| &other.name) {
             for pod in other.residents().iter().map(|resident| &resident.pod) {
                 let own = self
                     .repelling

@@ -1,5 +1,8 @@
 //! The required terms.
 
+use std::sync::OnceLock;
+
+use foldhash::HashMap;
 use smallvec::SmallVec;
 
 use super::terms::{ByDomain, Newcomer, OwnTerm};
@@ -45,6 +48,8 @@ pub struct Neighbours<'a> {
     unwanted: ByDomain<'a>,
     refusing: ByDomain<'a>,
     pub satisfies_itself: bool,
+    /// The nodes that hold a pod in the way, by topology key and domain. Only evidence needs them.
+    pub hosts: OnceLock<HashMap<&'a Text, HashMap<&'a Text, Vec<&'a NodeInfo>>>>,
 }
 
 /// Changes to one node's own domains, by key.
@@ -120,6 +125,7 @@ impl<'a> Neighbours<'a> {
             unwanted,
             refusing,
             satisfies_itself,
+            hosts: OnceLock::new(),
         })
     }
 
@@ -192,12 +198,12 @@ impl Filter for Neighbours<'_> {
     }
 }
 
-struct ChangedNode<'t> {
-    neighbours: &'t Neighbours<'t>,
+struct ChangedNode<'t, 'a> {
+    neighbours: &'t Neighbours<'a>,
     changes: AllChanges,
 }
 
-impl Trial for ChangedNode<'_> {
+impl Trial for ChangedNode<'_, '_> {
     fn adjust(&mut self, pod: &Pod, change: i64) {
         let (Neighbours { newcomer, attracting, repelling, .. }, changes) =
             (self.neighbours, &mut self.changes);

@@ -1,7 +1,7 @@
 //! Which pods a term means, and counts of them by topology domain.
 
-use foldhash::HashMap;
-use itertools::{Either, Itertools};
+use foldhash::{HashMap, HashSet};
+use itertools::Either;
 
 use crate::{
     cluster::{NodeInfo, PodGroup},
@@ -21,15 +21,17 @@ fn selects(term: &PodTerm, pod: &Pod) -> bool {
 pub struct OwnTerm<'a> {
     pub term: &'a PodTerm,
     /// `None` is every namespace.
-    namespaces: Option<Vec<&'a Text>>,
+    namespaces: Option<HashSet<&'a Text>>,
 }
 
 impl<'a> OwnTerm<'a> {
     pub fn new(cx: Context<'a>, term: &'a PodTerm) -> Self {
         let sees_empty = cx.release().has(Behaviour::NamespaceSelectorSeesEmptyLabels);
         let namespaces = match &term.namespace_selector {
-            None if term.namespaces.is_empty() => Some(vec![&cx.pod.metadata.namespace]),
-            None => Some(term.namespaces.iter().unique().collect()),
+            None if term.namespaces.is_empty() => {
+                Some(HashSet::from_iter([&cx.pod.metadata.namespace]))
+            }
+            None => Some(term.namespaces.iter().collect()),
             Some(selector) if selector.is_empty() || sees_empty && selector.matches(&NO_LABELS) => {
                 None
             }
@@ -38,9 +40,7 @@ impl<'a> OwnTerm<'a> {
                     .cluster
                     .all::<Namespace>()
                     .filter(|it| selector.matches(&it.metadata.labels));
-                Some(
-                    selected.map(|it| &it.metadata.name).chain(&term.namespaces).unique().collect(),
-                )
+                Some(selected.map(|it| &it.metadata.name).chain(&term.namespaces).collect())
             }
         };
         Self { term, namespaces }
@@ -51,10 +51,11 @@ impl<'a> OwnTerm<'a> {
     }
 
     pub fn matches(&self, pod: &Pod) -> bool {
-        self.namespaces.as_ref().is_none_or(|all| all.contains(&&pod.metadata.namespace))
-            && selects(self.term, pod)
+        selects(self.term, pod)
+            && self.namespaces.as_ref().is_none_or(|all| all.contains(&pod.metadata.namespace))
     }
 
+    /// In no set order.
     pub fn matching_groups(&self, cx: Context<'a>) -> impl Iterator<Item = &'a PodGroup> {
         let namespaces = match &self.namespaces {
             Some(listed) => Either::Left(listed.iter().copied()),
@@ -84,14 +85,14 @@ impl<'a> Newcomer<'a> {
 
     pub fn is_meant_by(&self, term: &PodTerm, owner: &Pod) -> bool {
         let namespace = &self.pod.metadata.namespace;
-        let reaches = match &term.namespace_selector {
+        let reaches = || match &term.namespace_selector {
             None if term.namespaces.is_empty() => *namespace == owner.metadata.namespace,
             selector => {
                 term.namespaces.contains(namespace)
                     || selector.as_ref().is_some_and(|it| it.matches(self.namespace_labels))
             }
         };
-        reaches && selects(term, self.pod)
+        selects(term, self.pod) && reaches()
     }
 }
 

@@ -10,17 +10,36 @@ use crate::{
     release::Behaviour,
 };
 
-/// The budgets that can match a pod, by namespace.
-pub struct Budgets<'a>(HashMap<&'a Text, Vec<&'a PodDisruptionBudget>>);
+/// The budgets that can match a pod, by namespace and by one label that they require, if any.
+pub struct Budgets<'a>(HashMap<&'a Text, ByLabel<'a>>);
+
+#[derive(Default)]
+struct ByLabel<'a> {
+    filed: HashMap<&'a Text, HashMap<&'a Text, Vec<&'a PodDisruptionBudget>>>,
+    others: Vec<&'a PodDisruptionBudget>,
+}
+
+impl<'a> ByLabel<'a> {
+    fn requiring(&self, (key, value): (&Text, &Text)) -> &[&'a PodDisruptionBudget] {
+        self.filed.get(key).and_then(|values| values.get(value)).map_or(&[], Vec::as_slice)
+    }
+}
 
 impl<'a> Budgets<'a> {
     pub fn of(cluster: &'a Cluster) -> Self {
-        let mut budgets = HashMap::<_, Vec<_>>::default();
-        for budget in cluster
-            .all::<PodDisruptionBudget>()
-            .filter(|it| it.spec.selector.as_ref().is_some_and(|it| !it.is_empty()))
-        {
-            budgets.entry(&budget.metadata.namespace).or_default().push(budget.as_ref());
+        let mut budgets = HashMap::<_, ByLabel<'a>>::default();
+        for budget in cluster.all::<PodDisruptionBudget>() {
+            let Some(selector) = budget.spec.selector.as_ref().filter(|it| !it.is_empty()) else {
+                continue;
+            };
+            let own = budgets.entry(&budget.metadata.namespace).or_default();
+            // The label that the fewest budgets share tells them apart best.
+            let list = match selector.match_labels.iter().min_by_key(|&it| own.requiring(it).len())
+            {
+                Some((key, value)) => own.filed.entry(key).or_default().entry(value).or_default(),
+                None => &mut own.others,
+            };
+            list.push(budget.as_ref());
         }
         Self(budgets)
     }
@@ -36,13 +55,15 @@ impl<'a> Budgets<'a> {
                 && budget.spec.selector.as_ref().is_some_and(|it| it.matches(labels));
             is_selected && !budget.status.disrupted_pods.contains(&pod.metadata.name)
         };
+        let own = self.0.get(&pod.metadata.namespace)?;
+        let near = labels.iter().flat_map(|label| own.requiring(label)).chain(&own.others);
         let mut overdrawn = None;
-        for &budget in self.0.get(&pod.metadata.namespace)?.iter().filter(|budget| covers(budget)) {
+        for &budget in near.filter(|budget| covers(budget)) {
             spent.push(budget);
             if spent.iter().filter(|it| std::ptr::eq(**it, budget)).count() as i64
                 > budget.status.allowed().into()
             {
-                overdrawn.get_or_insert(&budget.metadata.name);
+                overdrawn = overdrawn.into_iter().chain([&budget.metadata.name]).min();
             }
         }
         overdrawn

@@ -48,7 +48,7 @@ pub enum Origin {
 impl Template {
     /// `changes` add a node called [`TEMPLATE_NODE`].
     pub fn new(cluster: &Cluster, pool: Option<&Text>, changes: Vec<Change>) -> Option<Self> {
-        let mut home = Cluster::new(cluster.release().clone());
+        let mut home = Cluster::new(*cluster.release());
         for mut change in changes {
             if let Change::Put(Object::Pod(pod)) = &mut change
                 && let Some(set) = pod.metadata.controller().filter(|_| pod.is_daemon()).cloned()

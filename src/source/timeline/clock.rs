@@ -1,27 +1,12 @@
 //! Times as people read them: in the local time zone, and in a form that `--at` takes back.
 
-use std::{env, fs, path::Path, sync::LazyLock};
-
 use jiff::{RoundMode, TimestampRound, Unit, Zoned, tz::TimeZone};
 
 use crate::model::Time;
 
-static ZONE: LazyLock<TimeZone> =
-    LazyLock::new(|| system_zone().filter(|_| !cfg!(test)).unwrap_or(TimeZone::UTC));
-
-/// That of `$TZ`, else of `/etc/localtime`, else UTC.
+/// The system's, or UTC.
 pub fn zone() -> TimeZone {
-    ZONE.clone()
-}
-
-/// `$TZ` is a zone's name, a path or a rule.
-fn system_zone() -> Option<TimeZone> {
-    let name = env::var("TZ").unwrap_or_else(|_| "/etc/localtime".to_owned());
-    let name = name.trim_start_matches(':');
-    let folder = env::var_os("TZDIR").unwrap_or_else(|| "/usr/share/zoneinfo".into());
-    let file = Some(Path::new(&folder).join(name)).filter(|it| it.is_file());
-    let from_file = file.and_then(|it| TimeZone::tzif(name, &fs::read(it).ok()?).ok());
-    from_file.or_else(|| TimeZone::posix(name).ok())
+    if cfg!(test) { TimeZone::UTC } else { TimeZone::try_system().unwrap_or(TimeZone::UTC) }
 }
 
 fn local(time: Time) -> Zoned {

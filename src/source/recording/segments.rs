@@ -3,7 +3,7 @@
 
 use std::{
     collections::VecDeque,
-    fs::File,
+    fs::{File, Metadata},
     io::{self, Seek, SeekFrom, Write},
     path::{Path, PathBuf},
 };
@@ -46,6 +46,17 @@ fn private_file_beside(path: &Path) -> io::Result<NamedTempFile> {
         io::ErrorKind::NotFound => io::Error::other("its folder does not exist"),
         kind => io::Error::other(format!("cannot write in its folder: {kind}")),
     })
+}
+
+#[cfg(unix)]
+fn identity(file: &Metadata) -> impl PartialEq + use<> {
+    use std::os::unix::fs::MetadataExt;
+    (file.dev(), file.ino())
+}
+
+#[cfg(not(unix))]
+fn identity(file: &Metadata) -> impl PartialEq + use<> {
+    (file.len(), file.created().ok(), file.modified().ok())
 }
 
 impl Segments {
@@ -147,10 +158,23 @@ impl Segments {
         shorter.write_all(more)?;
         shorter.as_file().set_permissions(self.file.metadata()?.permissions())?;
         shorter.as_file().sync_data()?;
+        self.require_own_path()?;
         (self.file, self.size) = (shorter.persist(&self.path).map_err(|it| it.error)?, size);
         self.starts.retain(|it| it.1 >= offset);
         self.starts.iter_mut().for_each(|it| it.1 -= offset);
         Ok(())
+    }
+
+    /// Once the recording has been moved, its path may be another file's.
+    fn require_own_path(&self) -> io::Result<()> {
+        let own = identity(&self.file.metadata()?);
+        match self.path.symlink_metadata() {
+            Ok(found) if identity(&found) == own => Ok(()),
+            Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error),
+            _ => Err(io::Error::other(
+                "the recording was moved or deleted, so its old part cannot be dropped",
+            )),
+        }
     }
 
     pub fn sync(&self) -> io::Result<()> {
@@ -158,7 +182,30 @@ impl Segments {
     }
 
     pub fn remove(self) -> io::Result<()> {
+        self.require_own_path()?;
         drop(self.file);
         std::fs::remove_file(self.path)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+
+    #[test]
+    fn a_file_that_has_taken_the_recordings_name_is_left_alone() {
+        let folder = tempfile::tempdir().unwrap();
+        let (path, moved) = (folder.path().join("f.rec"), folder.path().join("saved.rec"));
+        let mut segments = Segments::create(&path, b"header", Limits::default()).unwrap();
+        segments.start_over(b"first", Time::UNIX_EPOCH).unwrap();
+        fs::rename(&path, &moved).unwrap();
+        assert!(segments.start_over(b"second", Time::UNIX_EPOCH).is_err() && !path.exists());
+        fs::write(&path, "precious").unwrap();
+        let error = segments.start_over(b"second", Time::UNIX_EPOCH).unwrap_err();
+        assert!(error.to_string().contains("was moved"), "{error}");
+        assert!(segments.remove().is_err());
+        assert_eq!([path, moved].map(|it| fs::read_to_string(it).unwrap()), ["precious", "first"]);
     }
 }

@@ -15,7 +15,7 @@ use crate::model::Time;
 static CLOCK: LazyLock<Option<Regex>> = LazyLock::new(|| {
     Regex::new(concat!(
         r"^(?:(?<date>[0-9]{4}-[0-9]{2}-[0-9]{2})(?:t| +))?",
-        r"(?<hour>[0-9]{1,2})(?<minute>:[0-9]{2})(?<second>:[0-9]{2}(?:[.,][0-9]{1,9})?)?",
+        r"(?<hour>[0-9]{1,2})(?:(?<minute>:[0-9]{2})(?<second>:[0-9]{2}(?:[.,][0-9]{1,9})?)?)?",
         r" *(?<half>am|pm)? *(?<zone>z|utc|gmt|(?<hours>[+-][0-9]{2})(?::?(?<minutes>[0-5][0-9]))?)?$",
     ))
     .ok()
@@ -49,7 +49,7 @@ impl FromStr for When {
         let relative = duration(&text).filter(|_| is_relative).map(SignedDuration::abs);
         match (text.as_str(), relative) {
             ("start", _) => Ok(Self::AfterStart(SignedDuration::ZERO)),
-            ("end", _) => Ok(Self::BeforeEnd(SignedDuration::ZERO)),
+            ("end" | "now", _) => Ok(Self::BeforeEnd(SignedDuration::ZERO)),
             (_, Some(span)) if text.starts_with('+') => Ok(Self::AfterStart(span)),
             (_, Some(span)) if text.starts_with('-') || text.ends_with("ago") => {
                 Ok(Self::BeforeEnd(span))
@@ -73,7 +73,9 @@ impl When {
             (hour @ 1..=12, Some(half)) => hour % 12 + if half == "pm" { 12 } else { 0 },
             _ => return None,
         };
-        let time = format!("{hour:02}{}{}", part("minute")?, part("second").unwrap_or_default());
+        // A bare number could be anything.
+        let minute = part("minute").or(part("half").map(|_| ":00"))?;
+        let time = format!("{hour:02}{minute}{}", part("second").unwrap_or_default());
         let number = |name| part(name).and_then(|it| it.parse::<i32>().ok()).unwrap_or(0);
         let sign = if part("hours").is_some_and(|it| it.starts_with('-')) { -60 } else { 60 };
         let offset =
@@ -128,6 +130,9 @@ mod tests {
         for (text, meant) in [
             ("03:10", "03-02T02:10:00"),
             (" 3:10 AM", "03-02T02:10:00"),
+            ("3am", "03-02T02:00:00"),
+            ("11 PM utc", "03-01T23:00:00"),
+            ("now", "03-02T04:00:00"),
             ("11:30pm", "03-01T22:30:00"),
             ("03:10:05.25Z", "03-02T03:10:05.25"),
             ("03:10 UTC", "03-02T03:10:00"),

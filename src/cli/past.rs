@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::exit::Failure;
 use crate::{
-    explain::{PodHistory, Subjects, Target, TargetError, last_moments},
+    explain::{PodHistory, Subjects, Target, TargetError, last_moments, unschedulable_pods},
     model::{Caveat, CaveatCode, Time},
     scenario::{Choices, Scope},
     source::{
@@ -18,6 +18,8 @@ use crate::{
 
 /// Each costs a seek.
 const MOST_GUESSES: usize = 4;
+/// A larger cluster's recording takes too long to search for a mere hint.
+const MOST_NODES_FOR_HINT: usize = 500;
 
 #[derive(Clone)]
 pub struct Past {
@@ -65,6 +67,20 @@ impl Past {
         refuse(error)
     }
 
+    /// For when no pod waits at the recording's end.
+    fn earlier_failures(&self, subjects: &Subjects, data: &ClusterData) -> Option<Caveat> {
+        let is_wanted = self.at.is_none()
+            && subjects.pods.is_empty()
+            && data.cluster.nodes().len() <= MOST_NODES_FOR_HINT;
+        let scope = subjects.scope.as_ref().filter(|_| is_wanted)?;
+        let pods = unschedulable_pods(&self.timeline, |pod| scope.has(pod)).ok()?;
+        let text = format!(
+            "Earlier in the recording, {} found no node. Name a pod to see its history.",
+            words::list(&pods, 5)
+        );
+        (!pods.is_empty()).then(|| Caveat::new(CaveatCode::NotEvaluated, text))
+    }
+
     /// Only named pods get one, since it takes a search of the whole recording.
     pub fn add_histories(
         &self,
@@ -72,8 +88,12 @@ impl Past {
         choices: &Choices,
         data: &ClusterData,
     ) -> Result<(), Failure> {
-        let names_pods = subjects.scope.is_none() && !subjects.pods.is_empty();
-        if !self.tells_histories || !names_pods || !choices.what_ifs.is_empty() {
+        if !self.tells_histories || !choices.what_ifs.is_empty() {
+            return Ok(());
+        }
+        if subjects.scope.is_some() || subjects.pods.is_empty() {
+            let hint = self.earlier_failures(subjects, data);
+            subjects.caveats.extend(hint);
             return Ok(());
         }
         let most = (20_000 / data.cluster.nodes().len().max(1)).clamp(4, 500);
@@ -86,6 +106,8 @@ impl Past {
                 format!("No history could be made: {error}."),
             )),
         }
+        let others = subjects.histories.iter().flat_map(|it| it.other_lives());
+        subjects.caveats.extend(others.map(|it| Caveat::new(CaveatCode::NotEvaluated, it)));
         if subjects.pods.len() > most {
             let pods = words::count(subjects.pods.len() - most, "pod");
             let text =

@@ -10,7 +10,9 @@ mod target;
 pub use self::{
     explanation::{Explanation, Question},
     overview::Overview,
-    pod_history::{Entry, Happening, PodHistory, View, gone_pods, last_moments},
+    pod_history::{
+        Entry, Happening, PodHistory, View, gone_pods, last_moments, unschedulable_pods,
+    },
     scenarios::Scenarios,
     subjects::Subjects,
     target::{Target, TargetError},

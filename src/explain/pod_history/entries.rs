@@ -8,7 +8,7 @@ use super::{
     difference::Difference,
     let_in,
     placing::{self, Placing, View},
-    sightings::{self, Life, just_before},
+    sightings::{self, Life, Namesake, just_before},
 };
 use crate::{
     advisors::{AdvisorContext, Cause},
@@ -19,7 +19,7 @@ use crate::{
     source::{
         Store,
         files::FileError,
-        timeline::{LAG, Outage, Placement, Timeline},
+        timeline::{LAG, Outage, Placement, Timeline, clock},
     },
     words,
 };
@@ -28,6 +28,7 @@ pub struct PodHistory {
     pub pod: Key,
     /// Oldest first.
     pub entries: Vec<Entry>,
+    pub namesakes: Vec<Namesake>,
 }
 
 pub struct Entry {
@@ -76,6 +77,24 @@ impl PodHistory {
         Ok(told.into_iter().sorted_by_key(|it| it.0).map(|it| it.1).collect())
     }
 
+    /// A sentence for each other pod of its name. Of many, those that failed and the latest are told.
+    pub fn other_lives(&self) -> Vec<String> {
+        const MOST: usize = 3;
+        let told =
+            self.namesakes.iter().k_largest_by_key(MOST, |it| (it.has_failed, it.first_seen));
+        let told = told.sorted_by_key(|it| it.first_seen).map(|it| {
+            let fate = if it.has_failed { ", and waited for a node" } else { "" };
+            let (seen, moment) = (clock::full(it.first_seen), it.moment);
+            format!(
+                "Another pod named {} was first seen at {seen}{fate}. See it with --at {moment}",
+                self.pod
+            )
+        });
+        let rest = self.namesakes.len().saturating_sub(MOST);
+        let rest = (rest > 0).then(|| format!("{} had that name.", words::count(rest, "more pod")));
+        told.chain(rest).collect()
+    }
+
     /// `None` also where the cycle cannot be reproduced.
     pub fn placement(&self) -> Option<&Arc<Placement>> {
         self.entries.iter().find_map(|entry| match &entry.happening {
@@ -93,7 +112,7 @@ struct Teller<'a> {
 
 impl Teller<'_> {
     fn tell(&self) -> Result<PodHistory, FileError> {
-        let (timeline, Life { first: (start, pod), failures, bound, ended }) =
+        let (timeline, Life { first: (start, pod), failures, bound, ended, namesakes }) =
             (self.timeline, &self.life);
         let (node, is_found) = (pod.node_name.if_set().cloned(), *start == timeline.start());
         let first = if is_found { Happening::Found(node) } else { Happening::Created(node) };
@@ -136,7 +155,8 @@ impl Teller<'_> {
         entries.extend(ended.map(|at| (at, Happening::Gone)));
         entries.sort_by_key(|it| it.0);
         let entry = |(at, happening)| Entry { at, happening, gap: timeline.gap_at(at).cloned() };
-        Ok(PodHistory { pod: pod.key(), entries: entries.into_iter().map(entry).collect() })
+        let entries = entries.into_iter().map(entry).collect();
+        Ok(PodHistory { pod: pod.key(), entries, namesakes: namesakes.clone() })
     }
 
     /// A failure that shows just after the pod was let in is of an attempt from before.

@@ -11,5 +11,5 @@ mod tests;
 pub use self::{
     entries::{Entry, Happening, PodHistory},
     placing::View,
-    sightings::{gone_pods, last_moments},
+    sightings::{gone_pods, last_moments, unschedulable_pods},
 };

@@ -28,6 +28,16 @@ pub struct Life {
     pub failures: Vec<(Time, Text)>,
     pub bound: Option<Time>,
     pub ended: Option<Time>,
+    pub namesakes: Vec<Namesake>,
+}
+
+/// An earlier or a later pod of the same name.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Namesake {
+    pub first_seen: Time,
+    pub has_failed: bool,
+    /// The last moment at which it waited if an attempt failed, and else its last moment.
+    pub moment: Time,
 }
 
 /// Just before `at`, which no other moment can be.
@@ -79,7 +89,43 @@ pub fn lives(timeline: &Timeline, pods: &[Arc<Pod>]) -> Result<Vec<Option<Life>>
             .into_iter()
             .for_each(|key| seen.entry(key).or_default().push((at, update.clone())));
     }
-    Ok(pods.iter().map(|pod| Life::of(&pod.metadata.uid, &seen[&pod.key()])).collect())
+    let life = |pod: &Arc<Pod>| {
+        let (uid, seen) = (&pod.metadata.uid, &seen[&pod.key()]);
+        Life::of(uid, seen).map(|life| Life { namesakes: namesakes(timeline, uid, seen), ..life })
+    };
+    Ok(pods.iter().map(life).collect())
+}
+
+fn namesakes(timeline: &Timeline, own: &Text, seen: &[(Time, Update)]) -> Vec<Namesake> {
+    let uids = seen.iter().filter_map(|(_, update)| match update {
+        Update::Put(Object::Pod(pod)) => Some(&pod.metadata.uid),
+        _ => None,
+    });
+    let lives = uids.unique().filter(|&uid| uid != own).filter_map(|uid| Life::of(uid, seen));
+    let namesake = |life: Life| {
+        let (first_seen, has_failed) = (life.first.0, !life.failures.is_empty());
+        let end = life.bound.filter(|_| has_failed).or(life.ended);
+        let moment = end.map_or(timeline.end(), just_before).max(first_seen);
+        Namesake { first_seen, has_failed, moment: timeline.nearest(moment, false) }
+    };
+    lives.map(namesake).collect()
+}
+
+/// The pods that the scheduler failed to place at some time, the latest first.
+pub fn unschedulable_pods(
+    timeline: &Timeline,
+    is_meant: impl Fn(&Pod) -> bool + Sync,
+) -> Result<Vec<Key>, FileError> {
+    let failures = search(timeline, "\"Unschedulable\"", |update| match update {
+        Update::Put(Object::Pod(pod)) => {
+            let condition = pod.condition(ConditionKind::PodScheduled);
+            !pod.is_placed()
+                && condition.is_some_and(|it| it.reason == "Unschedulable")
+                && is_meant(pod)
+        }
+        _ => false,
+    })?;
+    Ok(failures.iter().rev().filter_map(|it| subject(&it.1)).unique().collect())
 }
 
 impl Life {
@@ -91,7 +137,8 @@ impl Life {
         };
         let start = seen.iter().position(|it| own(&it.1).is_some())?;
         let first = (seen[start].0, own(&seen[start].1)?);
-        let mut life = Self { first, failures: Vec::new(), bound: None, ended: None };
+        let mut life =
+            Self { first, failures: Vec::new(), bound: None, ended: None, namesakes: Vec::new() };
         let mut previous = None::<Arc<Pod>>;
         for &(at, ref update) in &seen[start..] {
             let is_waiting = previous.as_ref().is_some_and(|it| !it.is_placed());

@@ -172,3 +172,19 @@ fn a_replayed_pod_whose_node_goes_waits_for_another() {
     assert_eq!(testing::pod(&replay.cluster, "web").node_name, "large");
     assert_eq!(replay.verdict(&timeline, |_| true), crate::insight::Verdict::Unknown);
 }
+
+#[test]
+fn an_earlier_pod_of_the_name_is_pointed_to_at_the_moment_that_it_waited() {
+    let second = |text: String| text.replace("uid: db", "uid: again");
+    let mut script = Script::new(&(node("a", 2, "") + &pod("web", 1, "a")));
+    script.put(1.0, &refused("db", 2, "no cpu")).put(4.0, &pod("db", 2, "a"));
+    script.delete(5.0, &pod("db", 2, "a")).put(6.0, &second(pod("db", 1, "a"))).flush(7.0);
+    let timeline = script.in_a_file();
+    let scenario = choices().scenario(&timeline.data_at(at(7.0)).unwrap()).unwrap();
+    let pod = testing::pod(&scenario.cluster, "db");
+    let waited = unschedulable_pods(&timeline, |_| true).unwrap();
+    assert_eq!(waited, [pod.key()]);
+    let others = PodHistory::of(&timeline, &scenario, &[pod]).unwrap()[0].other_lives();
+    let end = "and waited for a node. See it with --at 2026-03-01T03:00:03.999999Z";
+    assert!(others.len() == 1 && others[0].ends_with(end), "{others:?}");
+}

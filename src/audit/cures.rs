@@ -11,13 +11,14 @@ use super::{
 };
 use crate::{
     advisors::Domain,
-    cluster::Controller,
+    cluster::{Cluster, Controller},
     explain::{Explanation, Question, Scenarios},
-    fixes::{Fix, FixStep},
+    fixes::{Fix, FixStep, scratch_risk},
     framework::{Decisions, Harm, Outcome, RemedyKind},
     model::{
         InclusionPolicy, Key, Kind, Object, Pod, SpreadConstraint, Taint, Text, Toleration,
         TolerationOperator, WhenUnsatisfiable, edit, labels,
+        storage::{AccessMode, PersistentVolumeClaim},
         workload::{
             BudgetStatus, CountOrShare, PodDisruptionBudget, StrategyKind, UnhealthyPodEviction,
             Workload, WorkloadSpec,
@@ -125,7 +126,9 @@ fn patching(
     let target = Controller::new(patched.kind(), patched.key());
     let step = format!("Patch {target}");
     let steps = scenario.fixer().kubectl().edit(step, &target, Some(patched.meta()), patch);
-    Fix::new(summary, RemedyKind::Pod, harm, steps)
+    let restarts = patch["spec"].get("template").is_some();
+    let risk = restarts.then(|| scratch_risk(&scenario.cluster, &target)).flatten();
+    Fix::new(summary, RemedyKind::Pod, harm, steps).with_risks(risk)
 }
 
 fn with(scenario: &Scenario, object: impl Into<Object>) -> Scenario {
@@ -165,9 +168,8 @@ fn of_budget(
         return Some(fixes);
     }
     // Another replica of a StatefulSet means another member, which is for its application to say.
-    if let Some(more) =
-        replicas.filter(|_| covers.is(Kind::Deployment)).and_then(|it| it.checked_add(1))
-    {
+    let can_grow = covers.is(Kind::Deployment) && !has_unshared_data(&scenario.cluster, covers);
+    if let Some(more) = replicas.filter(|_| can_grow).and_then(|it| it.checked_add(1)) {
         let replicas = Replicas::Count(usize::try_from(more).ok()?);
         let scale = [WhatIf::Scale { workload: covers.clone(), replicas }];
         let scaled = scenario.trying(&scale, Placing::Scored).ok();
@@ -177,7 +179,11 @@ fn of_budget(
             let summary =
                 format!("Scale {covers} to {more} replicas, so that the budget can spare one");
             let patch = json!({"spec": {"replicas": more}});
-            fixes.push(patching(scenario, summary, Harm::AddsRoom, &patched, &patch));
+            let risk = (more == 2)
+                .then(|| format!("Make sure that two pods of {covers} can run at once."));
+            fixes.push(
+                patching(scenario, summary, Harm::AddsRoom, &patched, &patch).with_risks(risk),
+            );
         }
     }
     let mut looser = recounted;
@@ -194,6 +200,26 @@ fn of_budget(
         );
     }
     Some(fixes)
+}
+
+/// Whether its pods have a volume that another replica would wait for, corrupt, or find empty.
+fn has_unshared_data(cluster: &Cluster, owner: &Controller) -> bool {
+    let namespace = &owner.key.namespace;
+    let is_shared = |name: &Text| {
+        let claim = cluster.get::<PersistentVolumeClaim>(&Key::new(namespace, name));
+        let mut modes = claim.into_iter().flat_map(|it| it.spec.access_modes.iter());
+        modes.any(|it| matches!(it, AccessMode::ReadWriteMany | AccessMode::ReadOnlyMany))
+    };
+    let has_data = |pod: &Pod| {
+        pod.disk_volumes.iter().any(|it| it.host_path.is_some())
+            || pod.spec.volumes.iter().any(|it| match &it.persistent_volume_claim {
+                Some(source) => !is_shared(&source.claim_name),
+                None => it.ephemeral.is_none() && it.image.is_none(),
+            })
+    };
+    cluster
+        .in_namespace::<Pod>(namespace)
+        .any(|pod| has_data(pod) && cluster.workload_of(pod) == *owner)
 }
 
 fn changed(

@@ -17,7 +17,7 @@ use super::{
 use crate::{
     advisors::ObjectName,
     cluster::{Cluster, Controller, NodeInfo},
-    controlplane::drain::{DrainOptions, DrainPlan, DrainRefusal},
+    controlplane::drain::{DrainOptions, DrainPlan, DrainRefusal, returns_to_node},
     model::{Key, Pod, Text},
     scenario::{NodeChoice, Scope, WhatIf},
     words,
@@ -227,5 +227,16 @@ fn blocks(cluster: &Cluster, scope: &Scope, node: &NodeInfo) -> Vec<Finding> {
             format!("Draining {name} would hang: no kubelet confirms that a pod has stopped.");
         finding(RootCause::Unreachable(name.clone()), plan.evicted.len(), Cure::None, summary)
     });
-    denied.chain(overlaps).chain(ownerless).chain(unreachable).collect()
+    let named = plan.evicted.iter().filter(|pod| {
+        scope.has(pod) && !pod.metadata.is_terminating() && returns_to_node(cluster, pod)
+    });
+    let named = named.map(|pod| (cluster.workload_of(pod), pod.key())).into_group_map();
+    let named = named.into_iter().sorted().map(|(owner, pods)| {
+        let summary = format!(
+            "Draining {name} would not empty it: {} would start there again, cordon or not.",
+            words::list(&pods, 3)
+        );
+        finding(RootCause::NodeName(owner), pods.len(), Cure::None, summary)
+    });
+    denied.chain(overlaps).chain(ownerless).chain(unreachable).chain(named).collect()
 }

@@ -89,7 +89,7 @@ fn leaves_with_node(cluster: &Cluster, pod: &Pod) -> bool {
 fn evict(
     auditor: &mut Auditor<'_>,
     object: &ObjectName,
-    pod: &Pod,
+    pod: &Arc<Pod>,
 ) -> Option<(Stranded, Vec<WhatIf>)> {
     let cluster = auditor.cluster;
     let failure = match auditor.rehearse(vec![WhatIf::Evict(pod.key())], 1) {

@@ -16,6 +16,7 @@ use crate::{
         admission::quota,
         drain::{NoReplacement, replacement},
         renew_claims,
+        workload::PodFactory,
     },
     framework::{Filters, Scheduler},
     model::{
@@ -74,7 +75,8 @@ impl<'a> Prover<'a> {
         let for_all = |pod| Margin { pods: vec![pod; shape.pods.len()], ..Margin::default() };
         let (sample, mut after) = (shape.sample(), self.cluster.clone());
         quota::release(&mut after, sample);
-        match replacement(self.cluster, &mut after, sample) {
+        // Where the template has changed, it is the next pod that needs a node.
+        let next = match replacement(self.cluster, &mut after, sample) {
             Err(NoReplacement::ReturnsToNode) => {
                 return for_all(PodMargin {
                     returns: true,
@@ -83,25 +85,24 @@ impl<'a> Prover<'a> {
                 });
             }
             Err(_) => return for_all(PodMargin::default()),
-            Ok(_) => {}
-        }
-        let affinity = &sample.spec.affinity;
+            Ok(next) => next,
+        };
+        let affinity = &next.spec.affinity;
         let is_entangled = shape.is_exclusive
             || !affinity.attraction().required.is_empty()
             || affinity.repulsion().required.iter().any(|term| is_wide(&&term.topology_key));
-        let as_extra = match hard_spread(&sample.spec).next() {
-            _ if sample.is_daemon() => return self.daemon_margin(shape),
+        let as_extra = match hard_spread(&next.spec).next() {
+            _ if sample.is_daemon() => return self.daemon_margin(shape, &next),
             _ if is_entangled => None,
-            Some(_) => self.spread_margin(shape, enough),
-            None => self.local_margin(shape, enough),
+            Some(_) => self.spread_margin(shape, &next, enough),
+            None => self.local_margin(shape, &next, enough),
         };
-        as_extra.unwrap_or_else(|| self.margin_by_domain(shape, enough))
+        as_extra.unwrap_or_else(|| self.margin_by_domain(shape, &next, enough))
     }
 
-    fn daemon_margin(&self, shape: &Shape) -> Margin {
-        let mut probe = shape.sample().unplaced();
-        let affinity = common_spec(&probe).affinity.clone();
-        probe = probe.with_spec(|spec| spec.affinity = affinity);
+    fn daemon_margin(&self, shape: &Shape, next: &Pod) -> Margin {
+        let affinity = common_spec(next).affinity.clone();
+        let probe = next.with_spec(|spec| spec.affinity = affinity);
         let filters = Filters::new(self.scheduler, self.cluster, &probe);
         let pods = shape.pods.iter().map(|pod| {
             let fits = filters.as_ref().is_some_and(|it| it.passes_in_place_of(pod));
@@ -110,10 +111,9 @@ impl<'a> Prover<'a> {
         Margin { pods: pods.collect(), ..Margin::default() }
     }
 
-    fn local_margin(&self, shape: &Shape, enough: usize) -> Option<Margin> {
-        let probe = shape.sample().unplaced();
+    fn local_margin(&self, shape: &Shape, next: &Pod, enough: usize) -> Option<Margin> {
         let filters =
-            Filters::new(self.scheduler, self.cluster, &probe).filter(|it| !it.runs(SPREAD))?;
+            Filters::new(self.scheduler, self.cluster, next).filter(|it| !it.runs(SPREAD))?;
         let extra = passing(&filters, shape, |_| true).take(enough).count();
         let pods = shape.pods.iter().map(|pod| {
             let fits_in_place = extra < enough && filters.passes_in_place_of(pod);
@@ -124,8 +124,7 @@ impl<'a> Prover<'a> {
 
     /// The emptiest domain always satisfies a spread rule. So the rule stops no pod while every
     /// domain has a node that passes the other filters and holds no pod that it counts.
-    fn spread_margin(&self, shape: &Shape, enough: usize) -> Option<Margin> {
-        let sample = shape.sample();
+    fn spread_margin(&self, shape: &Shape, sample: &Pod, enough: usize) -> Option<Margin> {
         let wide = hard_spread(&sample.spec).filter(|it| is_wide(&&it.topology_key));
         let wide = wide.at_most_one().ok()?;
         let domains = wide.map_or(1, |it| self.domains(sample, it));
@@ -171,8 +170,8 @@ impl<'a> Prover<'a> {
 
     /// Takes one pod out of each domain, such as a zone, and counts the nodes there that take it
     /// back. The pods that a drain moves with it were in that domain already.
-    fn margin_by_domain(&self, shape: &Shape, enough: usize) -> Margin {
-        let spec = &shape.sample().spec;
+    fn margin_by_domain(&self, shape: &Shape, next: &Pod, enough: usize) -> Margin {
+        let spec = &next.spec;
         let (attraction, repulsion) = (spec.affinity.attraction(), spec.affinity.repulsion());
         let terms = attraction.required.iter().chain(&repulsion.required);
         let keys =
@@ -180,7 +179,7 @@ impl<'a> Prover<'a> {
         let keys = keys.filter(is_wide).collect_vec();
         let domain =
             |node: &NodeInfo| keys.iter().map(|key| node.domain(key).cloned()).collect_vec();
-        let taken = hosts_counted(self.cluster, shape.sample());
+        let taken = hosts_counted(self.cluster, next);
         let mut counted = HashMap::<_, usize>::default();
         let pods = shape.pods.iter().map(|pod| {
             let own = self.cluster.node_named(&pod.node_name).map(domain).unwrap_or_default();
@@ -209,7 +208,9 @@ impl<'a> Prover<'a> {
         is_open: impl Fn(NodeId) -> bool,
         most: usize,
     ) -> usize {
-        let (mut cluster, mut probe) = (self.cluster.clone(), pod.unplaced());
+        let next = PodFactory::successor(self.cluster, pod).unwrap_or_else(|| Ok(pod.unplaced()));
+        let Ok(mut probe) = next else { return 0 };
+        let mut cluster = self.cluster.clone();
         cluster.evict(&pod.key());
         renew_claims(&mut cluster, &mut probe, &mut Claims::default());
         let filters = Filters::new(self.scheduler, &cluster, &probe);

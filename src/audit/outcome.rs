@@ -6,13 +6,15 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 
 use super::finding::{Check, Finding};
-use crate::{advisors::ObjectName, insight::Verdict, words};
+use crate::{advisors::ObjectName, insight::Verdict, model::Caveat, words};
 
 #[derive(Clone, Debug, Default)]
 pub struct Audit {
     /// The worst root cause first. Those that share one are neighbours.
     pub findings: Vec<Finding>,
     pub unjudged: Vec<Unjudged>,
+    /// What it could not check, where nothing suggests a fault.
+    pub caveats: Vec<Caveat>,
     /// How many were in question.
     pub pods: usize,
     pub workloads: usize,

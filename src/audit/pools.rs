@@ -53,8 +53,11 @@ pub fn check(auditor: &mut Auditor<'_>, unproved: &[&NodeInfo]) {
         let own = own.flatten().collect_vec().into_iter();
         // A new node does nothing for a drain that a budget or kubectl holds up.
         let blocked = own.clone().find(|it| {
-            use RootCause::{Budget, NoController, SeveralBudgets, Unreachable};
-            matches!(it.cause, Budget(_) | SeveralBudgets(_) | NoController | Unreachable(_))
+            use RootCause::{Budget, NoController, NodeName, SeveralBudgets, Unreachable};
+            matches!(
+                it.cause,
+                Budget(_) | SeveralBudgets(_) | NoController | Unreachable(_) | NodeName(_)
+            )
         });
         let stops_at = |blocked: &Finding, what_ifs: &[WhatIf]| Finding {
             object: object.clone(),

@@ -13,7 +13,7 @@ use super::{
 use crate::{
     advisors::ObjectName,
     cluster::Cluster,
-    controlplane::{admission::quota, attachment::single_node_claims},
+    controlplane::{admission::quota, attachment::single_node_claims, workload::is_outdated},
     framework::Outcome,
     model::{
         Kind, labels,
@@ -104,7 +104,9 @@ fn is_proved(cluster: &Cluster, workload: &Workload, replicas: Replicas<'_>) -> 
     let (pods, shapes) = (replicas.pods(), replicas.0.iter().map(|(_, margin)| margin));
     let count = pods.clone().count();
     let revisions = pods.clone().map(|(pod, _)| labels::REVISIONS.map(|key| pod.label(key)));
-    let is_settled = revisions.clone().all_equal() && pods.clone().all(|(_, it)| it.returns);
+    let is_current = replicas.0.iter().all(|(it, _)| !is_outdated(cluster, workload, it.sample()));
+    let is_settled =
+        is_current && revisions.clone().all_equal() && pods.clone().all(|(_, it)| it.returns);
     if owner.is(Kind::DaemonSet) {
         return is_settled
             && spec.strategy.rolling_update.max_surge.as_ref().is_none_or(|it| it.is_zero());

@@ -9,9 +9,12 @@ use crate::{
     cluster::{Cluster, Controller},
     explain::Explanation,
     framework::Inspector,
-    model::{Key, Kind, Taint, Text},
+    model::{Key, Kind, Taint, Text, storage::PersistentVolumeClaim},
     words,
 };
+
+/// Those of the filters that look up a pod's claims.
+const VOLUME_TOPICS: [&str; 4] = ["disk", "attach", "volume", "zone"];
 
 /// It displays as a clause without a period.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -34,6 +37,14 @@ pub enum RootCause {
     },
     /// The workload's pods fit only where they are.
     OnlyNode(Controller),
+    /// The workload's template names a node.
+    NodeName(Controller),
+    /// It does not exist, or is being deleted. `topic` is that of the filter that says so.
+    LostClaim {
+        claim: Key,
+        is_terminating: bool,
+        topic: String,
+    },
     /// Any other filter, by its topic.
     Rule {
         topic: String,
@@ -102,10 +113,23 @@ impl RootCause {
                 }
             }
         };
-        cause.and_then(Self::advised).or_else(by_filter).unwrap_or_else(|| Self::Rule {
-            topic: cause.map_or_else(|| "scheduling".to_owned(), Cause::topic),
-            owner: owner.clone(),
-        })
+        let topic = cause.map_or_else(|| "scheduling".to_owned(), Cause::topic);
+        let lost_claim = || {
+            let volumes =
+                cycle.pod.spec.volumes.iter().filter(|_| VOLUME_TOPICS.contains(&topic.as_str()));
+            volumes.filter_map(|it| it.persistent_volume_claim.as_ref()).find_map(|source| {
+                let claim = Key::new(&cycle.pod.metadata.namespace, &source.claim_name);
+                let stored = cycle.cluster.get::<PersistentVolumeClaim>(&claim);
+                let is_terminating = stored.is_some_and(|it| it.metadata.is_terminating());
+                (stored.is_none() || is_terminating).then(|| Self::LostClaim {
+                    claim,
+                    is_terminating,
+                    topic: topic.clone(),
+                })
+            })
+        };
+        let known = cause.and_then(Self::advised).or_else(lost_claim).or_else(by_filter);
+        known.unwrap_or_else(|| Self::Rule { topic, owner: owner.clone() })
     }
 
     /// For scripts. A code never changes.
@@ -116,7 +140,10 @@ impl RootCause {
             Self::Label { .. } => "selector",
             Self::Room { resource, .. } => return format!("insufficient-{resource}"),
             Self::OnlyNode(_) => "only-node",
-            Self::Rule { topic, .. } => return topic.to_lowercase().replace(' ', "-"),
+            Self::NodeName(_) => "node-name",
+            Self::Rule { topic, .. } | Self::LostClaim { topic, .. } => {
+                return topic.to_lowercase().replace(' ', "-");
+            }
             Self::Preempts(_) => "preempts",
             Self::NotReady(_) => "not-ready",
             Self::SingleNodeVolume(_) => "multi-attach",
@@ -134,11 +161,14 @@ impl RootCause {
         let named = |kind, key: &Key| Some(ObjectName::new(kind, key.clone()));
         match self {
             Self::Advised { object, .. } => object.clone(),
-            Self::OnlyNode(owner) | Self::Rule { owner, .. } | Self::Preempts(owner) => {
-                Some(ObjectName::of(owner))
-            }
+            Self::OnlyNode(owner)
+            | Self::NodeName(owner)
+            | Self::Rule { owner, .. }
+            | Self::Preempts(owner) => Some(ObjectName::of(owner)),
             Self::NotReady(pod) => named(Kind::Pod, pod),
-            Self::SingleNodeVolume(claim) => named(Kind::PersistentVolumeClaim, claim),
+            Self::SingleNodeVolume(claim) | Self::LostClaim { claim, .. } => {
+                named(Kind::PersistentVolumeClaim, claim)
+            }
             Self::Budget(budget) => named(Kind::PodDisruptionBudget, budget),
             Self::SeveralBudgets(budgets) => named(Kind::PodDisruptionBudget, budgets.first()?),
             Self::Unreachable(node) | Self::OneDomain(Domain::Node(node)) => {
@@ -163,9 +193,12 @@ impl fmt::Display for RootCause {
                 write!(out, "The nodes have no {resource} to spare")
             }
             Self::OnlyNode(owner) => write!(out, "{} has no other node to go to", name(owner)),
-            Self::Rule { topic, owner } => {
-                write!(out, "The {topic} check leaves {} no node to spare", name(owner))
+            Self::NodeName(owner) => write!(out, "{} is tied to one node by nodeName", name(owner)),
+            Self::LostClaim { claim, is_terminating, .. } => {
+                let state = if *is_terminating { "is being deleted" } else { "does not exist" };
+                write!(out, "The claim {claim} {state}")
             }
+            Self::Rule { topic, owner } => out.write_str(&rule_clause(topic, &name(owner))),
             Self::Preempts(owner) => write!(out, "{} moves only by evicting others", name(owner)),
             Self::NotReady(pod) => {
                 write!(out, "{pod} is not ready, and its StatefulSet waits for it")
@@ -190,5 +223,22 @@ impl fmt::Display for RootCause {
                 write!(out, "Nodes with free {device} have run out of {lacking}")
             }
         }
+    }
+}
+
+fn rule_clause(topic: &str, owner: &ObjectName) -> String {
+    match topic {
+        "refused" => format!("The API server refuses new pods of {owner}"),
+        "rollout" => format!("The rollout of {owner} cannot finish"),
+        "cordon" => format!("The nodes that {owner} could use are cordoned"),
+        "selector" => format!("No other node matches the node rules of {owner}"),
+        "ports" => format!("The host ports of {owner} are taken on its nodes"),
+        "pod affinity" => format!("Pod affinity or anti-affinity leaves {owner} no node to spare"),
+        "spread" => format!("Its topology spread rules leave {owner} no node to spare"),
+        "volume" | "zone" => format!("The volumes of {owner} are available on no other node"),
+        "disk" => format!("Another pod holds a volume that {owner} needs"),
+        "attach" => format!("No node can attach another volume for {owner}"),
+        "devices" => format!("No node has the devices to spare that {owner} claims"),
+        _ => format!("New pods of {owner} would not run ({topic})"),
     }
 }

@@ -11,8 +11,10 @@ use super::{
     survey::Survey,
 };
 use crate::{
+    advisors::ObjectName,
     cluster::Cluster,
-    model::{Kind, Pod},
+    controlplane::eviction::lacks_budgets,
+    model::{Caveat, CaveatCode, Kind, Pod},
     scenario::Scenario,
     words,
 };
@@ -57,6 +59,7 @@ impl Audit {
             workloads: survey.workloads().count(),
             nodes: placed.iter().map(|pod| &pod.node_name).unique().count(),
             waiting: waiting.len(),
+            caveats: caveats(cluster, &survey),
             ..auditor.audit
         };
         let void = placed.is_empty().then(|| "The scope holds no running pod.".to_owned());
@@ -82,8 +85,7 @@ fn blind_spots(cluster: &Cluster, survey: &Survey) -> Vec<String> {
         kind.is_some_and(|kind| cluster.count(kind) == 0 && cluster.gap(kind).is_none())
     });
     let absent = Some(words::list(absent.map(|it| &it.key), 3)).filter(|it| !it.is_empty());
-    let lacks_budgets = crate::controlplane::eviction::lacks_budgets(cluster)
-        && cluster.gap(Kind::PodDisruptionBudget).is_none();
+    let lacks_budgets = lacks_budgets(cluster) && cluster.gap(Kind::PodDisruptionBudget).is_none();
     let sentences = [
         unread.map(|kinds| format!("whynode did not get all of the {kinds}.")),
         absent.map(|names| {
@@ -96,4 +98,28 @@ fn blind_spots(cluster: &Cluster, survey: &Survey) -> Vec<String> {
             .then(|| "This snapshot is too old to hold readiness and emptyDir volumes.".to_owned()),
     ];
     sentences.into_iter().flatten().collect()
+}
+
+fn caveats(cluster: &Cluster, survey: &Survey) -> Vec<Caveat> {
+    let unlisted = [Kind::PodDisruptionBudget, Kind::ResourceQuota, Kind::LimitRange];
+    // A blind spot is not told twice.
+    let is_told = |kind| {
+        cluster.gap(kind).is_some() || kind == Kind::PodDisruptionBudget && lacks_budgets(cluster)
+    };
+    let unlisted = unlisted.into_iter().filter(|&kind| cluster.may_lack(kind) && !is_told(kind));
+    let kinds = unlisted.map(|kind| kind.plural()).join(", ");
+    let unlisted = (!kinds.is_empty()).then(|| {
+        let text = format!(
+            "The dump has nothing of these kinds, and cannot show whether the cluster has: {kinds}. \
+             Any that exist may stop a drain or a rollout."
+        );
+        Caveat::new(CaveatCode::PartialDump, text)
+    });
+    let custom = survey.workloads().map(|it| it.owner()).filter(|it| it.known_kind().is_none());
+    let names = words::list(custom.map(ObjectName::of), 3);
+    let custom = (!names.is_empty()).then(|| {
+        let text = format!("The rollouts of custom workloads are not checked: {names}.");
+        Caveat::new(CaveatCode::NotEvaluated, text)
+    });
+    unlisted.into_iter().chain(custom).collect()
 }

@@ -8,6 +8,7 @@ use itertools::Itertools;
 
 use crate::{
     cluster::{Cluster, Controller, NodeId, NodeInfo},
+    controlplane::workload::is_replaced_from_new_template,
     model::{
         Key, Labels, Map, NodeRule, NodeSelector, Pod, PodSpec, Shared, Text, Toleration,
         storage::{AccessMode, BIND_COMPLETED, PersistentVolume, PersistentVolumeClaim},
@@ -58,6 +59,7 @@ struct Likeness<'a> {
     /// Or the key of a pod that is like no other.
     volumes: Result<Vec<Reach<'a>>, Key>,
     is_in_scope: bool,
+    gets_new_template: bool,
 }
 
 /// Of the pods that a controller would make again, in the order of their owners.
@@ -75,6 +77,7 @@ pub fn shapes(cluster: &Cluster, scope: &Scope) -> Vec<Shape> {
             spec: common_spec(pod),
             volumes: reaches(cluster, pod).ok_or_else(|| pod.key()),
             is_in_scope: scope.has(pod),
+            gets_new_template: is_replaced_from_new_template(cluster, pod),
         };
         alike.entry(likeness).or_default().push(pod.clone());
     }

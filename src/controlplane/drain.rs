@@ -9,7 +9,7 @@ use super::{
         readmit,
     },
     eviction::{Budget, Eviction, lacks_budgets},
-    workload::workload_kind,
+    workload::{PodFactory, workload_kind},
 };
 use crate::{
     cluster::{Cluster, Controller, NodeInfo},
@@ -117,7 +117,11 @@ impl DrainPlan {
 
 /// The pod that a controller makes for an evicted one, under the same name. `before` is the
 /// cluster that it was evicted from, and `after` the one that admits its successor and is charged for it.
-pub fn replacement(before: &Cluster, after: &mut Cluster, pod: &Pod) -> Result<Pod, NoReplacement> {
+pub fn replacement(
+    before: &Cluster,
+    after: &mut Cluster,
+    pod: &Arc<Pod>,
+) -> Result<Pod, NoReplacement> {
     let owner = Controller::of(&pod.metadata).filter(|_| !is_orphan(before, pod));
     let owner = owner.ok_or(NoReplacement::NoController)?;
     let kind = owner.known_kind().and_then(workload_kind);
@@ -125,14 +129,21 @@ pub fn replacement(before: &Cluster, after: &mut Cluster, pod: &Pod) -> Result<P
         if let Some(earlier) = kind.waits_for(workload, pod, before) {
             return Err(NoReplacement::WaitsFor(earlier));
         }
-        if workload.spec.template.spec.node_name == pod.node_name {
+        if returns_to_node(before, pod) {
             return Err(NoReplacement::ReturnsToNode);
         }
     }
-    let pod = readmit(after, pod.unplaced()).map_err(NoReplacement::Refused)?;
+    let pod = PodFactory::successor(before, pod).unwrap_or_else(|| readmit(after, pod.unplaced()));
+    let pod = pod.map_err(NoReplacement::Refused)?;
     let refuse = |cause| NoReplacement::Refused(Refusal(vec![RefusalCause::Quota(cause)]));
     quota::admit(after, Charged::Pod(&pod)).map_err(refuse)?;
     Ok(pod)
+}
+
+/// Whether its controller's template names its node.
+pub fn returns_to_node(cluster: &Cluster, pod: &Pod) -> bool {
+    let workload = Controller::of(&pod.metadata).and_then(|it| cluster.workload(&it));
+    workload.is_some_and(|it| it.spec.template.spec.node_name == pod.node_name)
 }
 
 /// Whether it is the pod of a DaemonSet that is known to be gone.

@@ -308,6 +308,9 @@ impl<'a> Delivery<'a> {
                 _ => {}
             }
         }
+        if !matches!(self.running(), RunningPods::Kept) {
+            risks.extend(super::safety::scratch_risk(&self.fixer.reality.cluster, owner));
+        }
         risks
     }
 

@@ -23,5 +23,6 @@ pub use self::{
     fix::Fix,
     fixer::{Fixer, Reality},
     repairs::Advised,
+    safety::scratch_risk,
     step::FixStep,
 };

@@ -8,7 +8,7 @@ use itertools::Itertools;
 use super::fixer::Fixer;
 use crate::{
     advisors::cluster_autoscaler::NodeGroups,
-    cluster::{Cluster, NodeInfo},
+    cluster::{Cluster, Controller, NodeInfo},
     controlplane::eviction::Eviction,
     framework::{Action, Cycle, Outcome, Remedy},
     model::{Node, NodeRule, Pod, Text, well_known::is_owned_key},
@@ -97,6 +97,16 @@ pub(super) fn spot_risk(original: &Cycle, fixed: &Cycle) -> Result<Option<String
         true if original.pod.is_stateful() => Err(Harmful),
         opens => Ok(opens.then(|| SPOT.to_owned())),
     }
+}
+
+/// The risk of restarting the workload's pods, if some keep data in an emptyDir.
+pub fn scratch_risk(cluster: &Cluster, owner: &Controller) -> Option<String> {
+    let mut pods = cluster.in_namespace::<Pod>(&owner.key.namespace);
+    let pod = pods.find(|pod| {
+        !pod.empty_dirs.is_empty() && pod.is_placed() && cluster.workload_of(pod) == *owner
+    })?;
+    let names = words::list(pod.empty_dirs.iter(), 3);
+    Some(format!("The pods that restart lose their emptyDir data ({names})."))
 }
 
 /// The risk, if the fixed pod gets its node by preemption.

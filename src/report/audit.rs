@@ -116,6 +116,7 @@ impl Page {
             );
         }
         self.footer(scenario);
+        self.caveats(0, &audit.caveats);
     }
 
     fn root_cause(

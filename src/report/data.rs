@@ -101,6 +101,7 @@ impl Report {
         let mut report = Self::new(scenario, audit.verdict(), Vec::new());
         report.findings = Some(audit::findings(audit, scenario, most));
         report.unjudged = Some(audit::unjudged(audit));
+        report.caveats.extend(audit.caveats.iter().cloned());
         if audit.findings.len() > most {
             let text =
                 format!("Fixes were tried for {most} findings, to save time. --top tries more.");

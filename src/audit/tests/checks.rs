@@ -280,3 +280,66 @@ fn an_audit_that_is_not_wanted_ends_without_an_answer() {
     let scenario = scenario(&(three_nodes(1) + &deployment("web", "a b c", "")));
     assert!(Audit::of(&scenario, &AuditOptions::new(Scope::default()), &|_| false).is_none());
 }
+
+#[test]
+fn a_workload_with_data_of_its_own_is_not_told_to_scale() {
+    let first_fix = |pod: &str| {
+        let (pg, one) = (deployment("pg", "a", pod), budget("pg", "pg", "minAvailable: 1"));
+        let found = audit(&[six_nodes(), pg, one, volume("data", ZONE, "east")]);
+        found.first("drain-hangs").fixes(&found.scenario).remove(0)
+    };
+    for source in ["persistentVolumeClaim: {claimName: data}", "hostPath: {path: /data}"] {
+        let fix = first_fix(&format!("volumes: [{{name: data, {source}}}]"));
+        assert_eq!(fix.summary, "Give the budget default/pg maxUnavailable: 1");
+    }
+    let risk = "Make sure that two pods of deployment/pg can run at once.";
+    assert_eq!(first_fix("").risk.as_deref(), Some(risk));
+}
+
+#[test]
+fn a_fix_that_restarts_pods_names_their_scratch_data() {
+    let scratch = "volumes: [{name: cache, emptyDir: {}}]";
+    let found = audit(&[six_nodes(), deployment("web", "a a", scratch)]);
+    let risk = found.first("single-domain").fixes(&found.scenario).remove(0).risk.unwrap();
+    assert!(risk.contains("lose their emptyDir data (cache)."), "{risk}");
+}
+
+#[test]
+fn a_template_that_names_its_node_keeps_that_from_being_drained() {
+    let pinned = workload("StatefulSet", "pin", "a", "", "").replacen(
+        "spec: {containers",
+        "spec: {nodeName: a, containers",
+        1,
+    );
+    let found = audit(&[three_nodes(8), pinned]);
+    assert_eq!(found.lines(), ["drain-hangs Node/a node-name", "drain-hangs Pool/main node-name"]);
+}
+
+#[test]
+fn a_headline_names_the_cause() {
+    let headline = |objects: &[String]| audit(objects).first("cannot-return").cause.to_string();
+    let db = || three_nodes(8) + &database("db", "a");
+    assert_eq!(headline(&[db()]), "The claim default/data-db-0 does not exist");
+    let deleted = volume("data-db-0", ZONE, "east").replacen(
+        "annotations",
+        "deletionTimestamp: '2026-01-01T00:00:00Z', annotations",
+        1,
+    );
+    assert_eq!(headline(&[db(), deleted]), "The claim default/data-db-0 is being deleted");
+    let cordoned = [node("a", "east", 8, "unschedulable: true"), deployment("web", "a", "")];
+    assert_eq!(headline(&cordoned), "The nodes that default/Deployment/web could use are cordoned");
+}
+
+#[test]
+fn what_is_not_checked_is_a_caveat() {
+    let custom = workload("StatefulSet", "db", "a", "", "").lines().skip(1).join("\n");
+    let custom = custom.replace("apps/v1, kind: StatefulSet", "example.com/v1, kind: Database");
+    let mut scenario = scenario(&format!("{}{custom}\n", six_nodes()));
+    for kind in [Kind::PodDisruptionBudget, Kind::ResourceQuota] {
+        scenario.cluster.set_may_lack(kind, true);
+    }
+    let audit = Audit::of(&scenario, &AuditOptions::new(Scope::default()), &|_| true).unwrap();
+    let [dump, rollouts] = &audit.caveats[..] else { panic!("{:?}", audit.caveats) };
+    assert!(dump.text.contains(": poddisruptionbudgets, resourcequotas."), "{}", dump.text);
+    assert!(rollouts.text.ends_with("not checked: default/Database/db."), "{}", rollouts.text);
+}

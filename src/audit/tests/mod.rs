@@ -1,5 +1,6 @@
 mod checks;
 mod proofs;
+mod templates;
 
 use std::sync::Arc;
 

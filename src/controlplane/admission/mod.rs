@@ -21,7 +21,7 @@ use std::cmp::Reverse;
 pub use self::{
     defaults::{fill_defaults, fill_namespace, uid_for, with_defaults},
     limit_range::with_limit_defaults,
-    mutations::{Doubt, Mutations},
+    mutations::{Doubt, Mutations, has_dropped_selector},
     pod_security::SecurityViolations,
     quota_refusal::{QuotaLine, QuotaRefusal},
     refusal::{Bound, Refusal, RefusalCause},
@@ -132,13 +132,20 @@ pub fn immutable_change(old: &Object, new: &Object) -> Option<RefusalCause> {
 /// a LimitRange come. It keeps what the first admission and its webhooks gave it.
 pub fn readmit(cluster: &Cluster, pod: Pod) -> Result<Pod, Refusal> {
     let written = resubmitted(&pod).with_spec(|spec| spec.overhead = Map::new());
-    let Err(Refusal(mut causes)) = admit(cluster, written) else { return Ok(pod) };
-    // The pod shows that it is valid, and that there are classes even if none is loaded.
+    match admit(cluster, written) {
+        Ok(_) => Ok(pod),
+        Err(refusal) => refusal_of_successor(cluster, refusal).map_or(Ok(pod), Err),
+    }
+}
+
+/// What is left of a refusal for a pod whose controller has made one before. That shows that its
+/// template is valid, and that there are classes even if none is loaded.
+pub fn refusal_of_successor(cluster: &Cluster, Refusal(mut causes): Refusal) -> Option<Refusal> {
     causes.retain(|cause| match cause.missing_kind() {
         Some(kind) => cluster.count(kind) > 0 && cluster.gap(kind).is_none(),
         None => !matches!(cause, RefusalCause::Invalid { .. }),
     });
-    Refusal::of(causes).map_or(Ok(pod), Err)
+    Refusal::of(causes)
 }
 
 /// The claim as the API server would store it, with the default StorageClass if it names none.

@@ -14,7 +14,7 @@ use crate::{
     model::{
         Container, Effect, Kind, LabelSelector, Map, Meta, Operator, Pod, PodSpec, Text,
         Toleration, TolerationOperator, edit, is_extended_resource, labels,
-        workload::{Namespace, PodTemplate},
+        workload::{Namespace, PodTemplate, StrategyKind, Workload},
     },
 };
 
@@ -218,8 +218,19 @@ fn template_of<'a>(cluster: &'a Cluster, pod: &Pod) -> Option<&'a PodTemplate> {
     let owner = cluster.workload(&Controller::of(&pod.metadata)?)?;
     let revisions = owner.status.update_revision.if_set().zip(pod.label(labels::REVISIONS[1]));
     let template = &owner.spec.template;
-    (revisions.is_none_or(|(latest, own)| *latest == own) && !template.spec.containers.is_empty())
-        .then_some(template)
+    let is_current =
+        revisions.is_none_or(|(latest, own)| *latest == own) && !has_dropped_selector(owner, pod);
+    (is_current && !template.spec.containers.is_empty()).then_some(template)
+}
+
+/// What a pod has beyond its template is taken to come from admission, unless the pod is of a
+/// workload that leaves its pods behind when it changes.
+pub fn has_dropped_selector(workload: &Workload, pod: &Pod) -> bool {
+    let template = &workload.spec.template.spec;
+    workload.spec.strategy.kind == StrategyKind::OnDelete
+        && workload.status.update_revision.is_empty()
+        && pod.spec.runtime_class_name.is_empty()
+        && !pod.spec.node_selector.is_subset_of(&template.node_selector)
 }
 
 /// What ExtendedResourceToleration adds.

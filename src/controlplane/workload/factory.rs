@@ -11,8 +11,9 @@ use super::{
     owned::Owned,
     plan::RolloutPlan,
     replica_set::{BarePod, ReplicaSet},
-    state::{PodId, TemplateChange, WorkloadState, spec_of},
-    stateful_set::StatefulSet,
+    revision::is_replaced_from_new_template,
+    state::{PodId, REVISION_HASH, TemplateChange, WorkloadState, set_label, spec_of},
+    stateful_set::{StatefulSet, ordinal_of},
 };
 use crate::{
     cluster::{Cluster, Controller, NodeInfo},
@@ -20,7 +21,7 @@ use crate::{
         admission::{
             Mutations, Refusal, RefusalCause, admit, admit_anyway, admit_claim, namespace_refusal,
             quota::{self, Charged},
-            readmit, uid_for, with_defaults,
+            readmit, refusal_of_successor, uid_for, with_defaults,
         },
         claims::{Claims, renew_claims},
     },
@@ -86,6 +87,40 @@ impl PodFactory {
         let mut state = WorkloadState::new(workload.clone(), &stored.metadata.uid, spec);
         (state.change, state.status) = (TemplateChange::Changed, stored.status.clone());
         Some(Self::new(workload_kind(kind)?, state, &Owned::by(cluster, workload)))
+    }
+
+    /// The admitted pod that takes the place and the name of `old`. `None` where that is a copy of it.
+    pub fn successor(cluster: &Cluster, old: &Arc<Pod>) -> Option<Result<Pod, Refusal>> {
+        let owner = Controller::of(&old.metadata)
+            .filter(|_| is_replaced_from_new_template(cluster, old))?;
+        let (kind, stored) = (workload_kind(owner.known_kind()?)?, cluster.workload(&owner)?);
+        let id = match old.is_daemon() {
+            true => PodId::Node(old.node_name.clone()),
+            false => PodId::Index(ordinal_of(old)?),
+        };
+        let mut state = WorkloadState::new(owner, &stored.metadata.uid, stored.spec.clone());
+        state.change = TemplateChange::Changed;
+        let mut factory =
+            Self::new(kind, state, &Owned { pods: vec![old.clone()], ..Owned::default() });
+        if let Some(latest) = stored.status.update_revision.if_set() {
+            set_label(&mut factory.state.prototype.metadata, REVISION_HASH, latest);
+        }
+        let (mut pod, refusal) = factory.attempt(cluster, &id);
+        if let Some(refusal) = refusal.and_then(|it| refusal_of_successor(cluster, it)) {
+            return Some(Err(refusal));
+        }
+        pod.metadata.name = old.metadata.name.clone();
+        pod.metadata.uid = old.metadata.uid.clone();
+        // Its class may not be loaded.
+        if cluster.count(Kind::PriorityClass) == 0
+            && pod.spec.priority_class_name == old.spec.priority_class_name
+        {
+            pod = pod.with_spec(|spec| spec.priority = old.spec.priority);
+        }
+        Some(Ok(match pod.node_name.if_set() {
+            Some(node) => pod.unplaced().pinned_to(node),
+            None => pod,
+        }))
     }
 
     /// For an object of a manifest, as if it were applied. `None` if it makes no pods.

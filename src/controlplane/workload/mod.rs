@@ -9,6 +9,7 @@ mod kind;
 mod owned;
 mod plan;
 mod replica_set;
+mod revision;
 mod state;
 mod stateful_set;
 mod update;
@@ -19,6 +20,7 @@ pub use self::{
     factory::{PodFactory, workload_kind},
     kind::WorkloadKind,
     plan::{Obstacle, RolloutPlan, Slot},
+    revision::{is_outdated, is_replaced_from_new_template},
     state::{PodId, TemplateChange},
     stateful_set::missing_claims,
     update::{RunningPods, TemplateUpdate, WaitingPod},

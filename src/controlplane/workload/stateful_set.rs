@@ -173,7 +173,7 @@ fn claim_for(template: &PersistentVolumeClaim, pod: &Pod) -> PersistentVolumeCla
     PersistentVolumeClaim { metadata, ..template.clone() }
 }
 
-fn ordinal_of(pod: &Pod) -> Option<usize> {
+pub(super) fn ordinal_of(pod: &Pod) -> Option<usize> {
     pod.name().rsplit('-').next()?.parse().ok()
 }
 

@@ -67,7 +67,9 @@ impl View for AuditView {
         };
         let (audit, theme) = (&rows.audit, canvas.theme);
         if audit.verdict() == Verdict::Ok {
-            return canvas.placeholder(area, &audit.summary());
+            let caveats = audit.caveats.iter().map(|it| it.text.as_str());
+            let text = caveats.fold(audit.summary(), |text, caveat| format!("{text} {caveat}"));
+            return canvas.placeholder(area, &text);
         }
         canvas.line(inset(Rect { height: 1, ..area }), vec![span(audit.summary(), theme.muted)]);
         // The first screens decide the width, since a large cluster has too many rows to measure.

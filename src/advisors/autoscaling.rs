@@ -156,6 +156,16 @@ impl Down {
     }
 }
 
+/// Whether a pod of the Deployment is on a node.
+pub fn has_placed_pod(cluster: &Cluster, deployment: &Key) -> bool {
+    let workload = cluster.object(Kind::Deployment, deployment).and_then(|it| it.workload());
+    workload.is_some_and(|it| {
+        let labels = &it.spec.template.metadata.labels;
+        let mut groups = cluster.pod_groups(&deployment.namespace);
+        groups.any(|group| labels.is_subset_of(&group.sample().metadata.labels))
+    })
+}
+
 impl Cause for Down {
     fn stage(&self) -> Stage {
         Stage::Provision
@@ -222,6 +232,17 @@ impl Clock {
             let statuses =
                 cycle.cluster.all::<AutoscalerStatus>().map(|it| it.data.status.written());
             events.map(|it| it.last_seen()).chain(statuses).chain(signs).chain(of_pod).max()?
+        };
+        Self { now: now.or_else(last_sign), is_exact: now.is_some() }
+    }
+
+    /// For a question that is not about one pod.
+    pub fn of_cluster(now: Option<Time>, cluster: &Cluster) -> Self {
+        let last_sign = || {
+            let pods = cluster.nodes().flat_map(NodeInfo::pods);
+            let placed = pods.map(|it| it.metadata.creation_timestamp);
+            let pending = cluster.pending().map(|it| it.metadata.creation_timestamp);
+            cluster.all::<Event>().map(|it| it.last_seen()).chain(placed).chain(pending).max()?
         };
         Self { now: now.or_else(last_sign), is_exact: now.is_some() }
     }

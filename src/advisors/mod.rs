@@ -27,7 +27,7 @@ mod volumes;
 pub use self::{
     addons::{Skip, daemon_spec},
     advisor::{Advice, AdvisorContext},
-    autoscaling::Clock,
+    autoscaling::{Clock, has_placed_pod},
     cause::{Basis, Cause, ObjectName, Stage},
     filters::{RESOURCES, TAINTS, is_only_obstacle},
     idle_devices::IdleDevices,

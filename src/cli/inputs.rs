@@ -204,6 +204,16 @@ impl Inputs {
         })
     }
 
+    /// For a command that places the pending pods itself, unless they decide how many nodes come.
+    pub fn leave_pods_pending(&mut self) -> Result<(), Failure> {
+        let what_ifs = &self.choices.what_ifs;
+        if what_ifs.iter().any(WhatIf::adds_nodes) && !what_ifs.iter().any(WhatIf::grows) {
+            self.choices.pending = PendingPods::None;
+            self.scenario = self.choices.scenario(&self.data)?;
+        }
+        Ok(())
+    }
+
     /// What is in question. `--replicas`, `--evict` and `--restart` turn their target into a what-if.
     pub fn ask(mut self, targets: &[Target]) -> Result<(Arc<Scenarios>, Subjects), Failure> {
         let mut targets = Target::with_leading_type(targets);
@@ -223,7 +233,10 @@ impl Inputs {
                 TargetChange::Restart => WhatIf::Restart(workload()?),
             });
             self.scenario = self.choices.scenario(&self.data)?;
-        } else if !targets.is_empty() && self.choices.what_ifs.iter().any(WhatIf::grows) {
+        } else if !targets.is_empty()
+            && self.choices.pending != PendingPods::None
+            && self.choices.what_ifs.iter().any(WhatIf::adds_nodes)
+        {
             let pods = targets.iter().flat_map(|it| it.pods(&self.data.cluster, &self.scope));
             self.choices.pending = PendingPods::Named(pods.flatten().map(|it| it.key()).collect());
             self.scenario = self.choices.scenario(&self.data)?;

@@ -23,7 +23,8 @@ use crate::{
     words,
 };
 
-pub fn run(inputs: Inputs, args: &SimulateArgs, output: &OutputFlags) -> Result<Exit, Failure> {
+pub fn run(mut inputs: Inputs, args: &SimulateArgs, output: &OutputFlags) -> Result<Exit, Failure> {
+    inputs.leave_pods_pending()?;
     if let Some(timeline) = replay::timeline_of(&inputs, args) {
         return replay::run(&inputs, timeline, output);
     }

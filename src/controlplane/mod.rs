@@ -7,7 +7,7 @@ mod claims;
 pub mod drain;
 pub mod eviction;
 pub mod kubelet;
-mod new_node;
+pub(crate) mod new_node;
 pub mod workload;
 
 pub use self::claims::{Claims, renew_claims};

@@ -6,7 +6,10 @@ use itertools::Itertools;
 
 use crate::{
     cluster::{Change, Cluster, NodeInfo},
-    model::{Meta, Pod, Shared, Text, device::ResourceSlice, edit, labels, storage::CsiNode},
+    model::{
+        Meta, Node, Object, Pod, Shared, Text, device::ResourceSlice, edit, labels,
+        storage::CsiNode, well_known::is_owned_key,
+    },
 };
 
 /// Taints that tell of one node's condition or fate, which a new node does not share.
@@ -73,6 +76,42 @@ impl Cluster {
             .chain(pods.map(Into::into));
         objects.map(Change::Put).collect()
     }
+
+    /// The twin that `like`'s pool would bring, which lacks its [`stray_labels`].
+    pub(crate) fn twin_from_pool(&self, like: &NodeInfo, name: &Text) -> Vec<Change> {
+        let (mut changes, pool) = (self.twin_of(like, name), like.node.pool());
+        let peers = self.nodes().filter(|it| pool.is_some() && it.node.pool() == pool);
+        let strays = stray_labels(like, &peers.collect_vec());
+        if let Some(Change::Put(Object::Node(node))) = changes.first_mut() {
+            *node = Arc::new(without_labels(node, &strays));
+        }
+        changes
+    }
+}
+
+/// The keys of the labels that were put on `node` by hand, so that a new node of its pool lacks
+/// them: at most half of the `pool` has the key, or of its zone and type the value.
+pub(crate) fn stray_labels(node: &NodeInfo, pool: &[&NodeInfo]) -> Vec<Text> {
+    let is_alike = |it: &&&NodeInfo| {
+        it.node.zone() == node.node.zone()
+            && it.labels.get(&labels::INSTANCE_TYPE) == node.labels.get(&labels::INSTANCE_TYPE)
+    };
+    let alike = pool.iter().filter(is_alike).collect_vec();
+    let is_rare = |holders: usize, all: usize| all > 1 && 2 * holders <= all;
+    let strays = node.labels.iter().filter(|&(key, value)| {
+        let with_key = pool.iter().filter(|it| it.labels.contains(key));
+        let with_value = alike.iter().filter(|it| it.labels.get(key) == Some(value));
+        !is_owned_key(key)
+            && *value != node.name
+            && (is_rare(with_key.count(), pool.len()) || is_rare(with_value.count(), alike.len()))
+    });
+    strays.map(|(key, _)| key.clone()).collect()
+}
+
+pub(crate) fn without_labels(node: &Node, keys: &[Text]) -> Node {
+    let kept = node.metadata.labels.iter().filter(|(key, _)| !keys.contains(key));
+    let labels = Shared::new(kept.map(|(key, value)| (key.clone(), value.clone())).collect());
+    Node { metadata: Meta { labels, ..node.metadata.clone() }, ..node.clone() }
 }
 
 fn renamed(meta: &Meta, name: &Text) -> Meta {

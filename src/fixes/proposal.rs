@@ -92,7 +92,7 @@ impl Proposal {
             }
             Action::AddNode { like } => {
                 let name = self.cluster.twin_names(like).next()?;
-                self.cluster.twin_of(self.cluster.node_named(like)?, &name)
+                self.cluster.twin_from_pool(self.cluster.node_named(like)?, &name)
             }
         };
         next.cluster = fork(&self.cluster, &changes);

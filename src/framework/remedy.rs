@@ -189,6 +189,7 @@ impl Remedy {
             && !pod.metadata.is_terminating()
             && !pod.spec.priority_class_name.starts_with("system-")
             && pod.empty_dirs.is_empty()
+            && pod.disk_volumes.is_empty()
             // An old snapshot does not hold them.
             && !cluster.is_abridged()
             && pod.spec.volumes.iter().all(|volume| volume.ephemeral.is_none())

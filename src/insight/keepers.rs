@@ -111,6 +111,11 @@ pub fn sentence(keeper: &Keeper, answer: &ScaleDown) -> String {
             format!("{} {why}", fits_nowhere(&need.homeless))
         }
         Keeper::Unread(kind) => format!("The {} were not read.", kind.plural()),
+        Keeper::UnreadFlags(flags) => {
+            let flags = flags.iter().map(|it| format!("--{it}")).collect_vec();
+            format!("The value of {} could not be read.", words::list(flags, 3))
+        }
+        Keeper::StaleStatus(age) => format!("The status of {by} is {age} old, so it may be gone."),
         Keeper::UnknownPolicy(policy) => {
             format!("NodePool {pool} has the policy {policy}, which whynode does not model.")
         }

@@ -122,7 +122,8 @@ impl AutoscalerFlags {
                 Some((name, value)) => (name, value.trim_matches(['"', '\'']), true),
                 None => (flag, words.peek().copied().unwrap_or_default(), false),
             };
-            if flags.set(&name.replace('_', "-"), value, is_joined).is_none() {
+            let name = name.replace('_', "-");
+            if flags.set(&name, value, is_joined).is_none() {
                 flags.unread.push(name.into());
             }
         }

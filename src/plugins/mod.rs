@@ -20,6 +20,7 @@ mod topology_spread;
 mod utilization_shape;
 
 pub use self::legacy::policy_variants;
+pub(crate) use self::resources::has_cpu_slip;
 use crate::framework::Registry;
 
 impl Registry {

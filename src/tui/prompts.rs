@@ -60,8 +60,7 @@ pub fn submit(state: &State, purpose: &Purpose, text: &str) -> Result<Command, S
             let nodes: NewNodes = parse(text)?;
             let members = state.scenario().map(|it| nodes.like.members(&it.cluster));
             members.transpose().map_err(|error| error.to_string())?;
-            let what_if = WhatIf::AddNode(nodes);
-            if what_if.grows() { with_result(what_if) } else { Command::what_if(what_if) }
+            with_result(WhatIf::AddNode(nodes))
         }
         Purpose::NodesToRemove => with_result(WhatIf::RemoveNode(existing(parse(text)?)?)),
         Purpose::EditedPod(pod) => edited_pod(state, pod, text),

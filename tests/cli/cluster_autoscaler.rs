@@ -106,6 +106,19 @@ fn a_maximum_is_raised_by_just_enough_and_only_where_that_helps() {
 }
 
 #[test]
+fn no_group_is_grown_that_is_switched_off_or_for_a_label_of_one_node() {
+    let text = answer(&(apps(1, 0, |_| {}) + &web(3))).2;
+    assert!(text.contains("maximum of 0") && !text.contains("Raise"), "{text}");
+    let items = |second: Value| {
+        node("one", 8, json!({EKS: "apps", "disk": "ssd"}), json!({}))
+            + &node("two", 8, second, json!({}))
+            + &pod("web", 3, json!({"nodeSelector": {"disk": "ssd"}}))
+    };
+    let grows = |second| run_on(&items(second), "explain web").out.contains("Grow the pool");
+    assert!(grows(json!({EKS: "apps", "disk": "ssd"})) && !grows(json!({EKS: "apps"})));
+}
+
+#[test]
 fn of_groups_that_are_too_small_the_largest_is_named() {
     let nodes = [("a", 4), ("b", 16)]
         .map(|(name, cpu)| node(&format!("{name}-1"), cpu, json!({EKS: name}), json!({})));

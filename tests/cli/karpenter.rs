@@ -137,7 +137,12 @@ fn a_limit_is_not_blamed_where_raising_it_would_not_help() {
         "pool-taint",
         "has the taint gpu:NoSchedule",
     );
-    check(&cluster(AWS, 4, M6I, "200", ""), "refused", "pool-too-small", "the pod needs 200 cpu");
+    check(
+        &cluster(AWS, 4, M6I, "130500m", ""),
+        "refused",
+        "pool-too-small",
+        "the pod needs 130500m cpu",
+    );
 }
 
 #[test]
@@ -267,6 +272,33 @@ fn a_requirement_is_widened_only_where_a_node_then_comes() {
     let fixes = pool_fixes(&cluster(AWS, 100, small, "6", ""));
     assert!(fixes.contains("launch nodes with karpenter.k8s.aws/instance-cpu=8"), "{fixes}");
     assert_eq!(pool_fixes(&cluster(AWS, 10, small, "6", "")), "");
+}
+
+#[test]
+fn no_pool_is_changed_for_a_slip_of_the_unit_or_when_it_is_switched_off() {
+    let slip = cluster(AWS, 64, M6I, "100", "");
+    check(&slip, "refused", "insufficient-cpu", "Was 100m meant?");
+    assert_eq!(pool_fixes(&slip), "");
+    assert_eq!(pool_fixes(&cluster(AWS, 0, M6I, "2", "")), "");
+}
+
+#[test]
+fn only_a_tainted_pool_is_opened_to_spot_another_architecture_or_gpus() {
+    const FAMILY: &str = "karpenter.k8s.aws/instance-family";
+    for (key, value, asked) in [
+        ("karpenter.sh/capacity-type", "on-demand", "karpenter.sh/capacity-type: spot"),
+        ("kubernetes.io/arch", "amd64", "kubernetes.io/arch: arm64"),
+        (FAMILY, "m6i", "kubernetes.io/arch: arm64"),
+        (FAMILY, "m6i", "karpenter.k8s.aws/instance-family: g5"),
+    ] {
+        let rule = format!("requirements: [{{key: {key}, operator: In, values: [{value}]}}]");
+        let pod =
+            format!("nodeSelector: {{{asked}}}, tolerations: [{{key: team, operator: Exists}}]");
+        assert_eq!(pool_fixes(&cluster(AWS, 100, &rule, "2", &pod)), "", "{asked}");
+        let tainted = rule + ", taints: [{key: team, effect: NoSchedule}]";
+        let fixes = pool_fixes(&cluster(AWS, 100, &tainted, "2", &pod));
+        assert!(fixes.contains("launch nodes with"), "{asked}: {fixes}");
+    }
 }
 
 #[test]

@@ -79,7 +79,7 @@ fn owner(kind: &str) -> String {
 
 fn pod(name: &str, node: &str, cpu: &str, metadata: &str, spec: &str) -> String {
     format!(
-        "- {{apiVersion: v1, kind: Pod, metadata: {{name: {name}, labels: {{app: web}}, {metadata}}},
+        "- {{apiVersion: v1, kind: Pod, metadata: {{name: {name}, labels: {{app: web}}, {metadata}}}, status: {{phase: Running}},
    spec: {{nodeName: {node}, containers: [{{name: c, resources: {{requests: {{cpu: {cpu}}}}}}}], {spec}}}}}\n"
     )
 }
@@ -164,7 +164,11 @@ fn the_first_of_cluster_autoscalers_rules_for_a_pod_decides() {
     let other_set = "- {apiVersion: apps/v1, kind: ReplicaSet, metadata: {name: other}}\n";
     for (flags, metadata, spec, more, expected) in [
         ("", "", "", "", "stays pod-not-replicated"),
-        ("", &marked("safe-to-evict", "true"), scratch, &*budget("default", 0), "removable"),
+        ("", &marked("safe-to-evict", "true"), scratch, &*budget("default", 1), "removable"),
+        ("", &safe("true"), "", &budget("default", 0), "stays pod-budget"),
+        ("'--skip-nodes-with-local-storage=$(SKIP)'", &set, scratch, "", "unknown not-read"),
+        ("'--scale-down-enabled=$(ON)'", &set, "", "", "unknown not-read"),
+        ("'--scale-down-unneeded-time=$(TIME)'", &set, "", "", "removable"),
         ("", &owner("CloneSet"), "", "", "stays pod-not-replicated"),
         ("--skip-nodes-with-custom-controller-pods=false", &owner("CloneSet"), "", "", "removable"),
         ("", &safe("true"), "", other_set, "stays pod-not-replicated"),
@@ -191,6 +195,25 @@ fn the_first_of_cluster_autoscalers_rules_for_a_pod_decides() {
         let items = group(0, flags, "") + &pod("web", "a", "1", metadata, spec) + more;
         assert_eq!(fate(&items), expected, "{flags} {metadata} {spec} {more}");
     }
+}
+
+#[test]
+fn an_old_status_alone_does_not_show_that_a_node_can_go() {
+    let with_status_of = |time: &str| {
+        let label = "eks.amazonaws.com/nodegroup: main";
+        let group = json!({"name": "main", "health": {"cloudProviderTarget": 2, "maxSize": 9}});
+        let report = json!({"time": format!("2026-01-01 {time} +0000 UTC"), "nodeGroups": [group]});
+        let status = json!({"apiVersion": "v1", "kind": "ConfigMap", "data": {"status": report.to_string()},
+            "metadata": {"name": "cluster-autoscaler-status", "namespace": "kube-system"}});
+        let recent = pod("web", "b", "1", "creationTimestamp: '2026-01-01T10:00:00Z'", "");
+        fate(&format!(
+            "{NAMESPACE}{}{}{recent}- {status}\n",
+            node("a", label, "", ""),
+            node("b", label, "", "")
+        ))
+    };
+    assert_eq!(with_status_of("09:59:00"), "removable");
+    assert_eq!(with_status_of("01:00:00"), "unknown stale-status");
 }
 
 #[test]

@@ -30,6 +30,7 @@ use crate::{
     cluster::NodeInfo,
     framework::{Context, Cycle, Probe},
     model::{Event, NodeRule, RequestRules},
+    plugins::has_cpu_slip,
     words,
 };
 
@@ -313,8 +314,11 @@ impl Round<'_> {
         (!misses.is_empty()).then_some(NoNode::Misses { groups: misses, pod })
     }
 
-    /// A group that the pod is not meant for is not why it waits.
+    /// A group that the pod is not meant for is not why it waits. Nor is any, after a slip of the unit.
     fn is_root(&self, cause: &NoNode) -> bool {
+        if has_cpu_slip(&self.cycle.cluster, &self.cycle.pod) {
+            return false;
+        }
         let NoNode::Misses { groups, .. } = cause else { return true };
         let cycle = self.cycle;
         let (rule, taints) = (NodeRule::of(&cycle.pod.spec), cycle.filtering.column(TAINTS));

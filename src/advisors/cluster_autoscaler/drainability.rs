@@ -3,7 +3,7 @@
 use crate::{
     advisors::{advisor::AdvisorContext, cause::ObjectName, scale_down::keeper::PodKeeper},
     cluster::{Cluster, Controller},
-    controlplane::eviction::Budget,
+    controlplane::eviction::{Budget, Eviction},
     model::{
         Kind, Pod,
         autoscaler_flags::ScaleDownFlags,
@@ -25,8 +25,10 @@ pub fn pod_keeper(cx: AdvisorContext<'_>, flags: &ScaleDownFlags, pod: &Pod) -> 
     let checked = owner.as_ref().filter(|_| flags.skips_custom_controllers);
     if let Some(keeper) = checked.and_then(|it| controller_keeper(cluster, flags, it)) {
         return Some(keeper);
-    } else if pod.is_daemon() || safety == Some("true") {
+    } else if pod.is_daemon() {
         return None;
+    } else if safety == Some("true") {
+        return refused_eviction(cluster, pod);
     } else if let Some(value @ "on-completion") = safety {
         return annotated(value);
     }
@@ -54,8 +56,20 @@ pub fn pod_keeper(cx: AdvisorContext<'_>, flags: &ScaleDownFlags, pod: &Pod) -> 
     let local = pod.disk_volumes.iter().find(|it| flags.skips_local_storage && !is_safe(&it.name));
     local.map(|it| PodKeeper::LocalStorage(it.name.clone())).or_else(|| {
         let mut budgets = cluster.budgets_of(pod).map(|it| Budget::of(cluster, it));
-        budgets.find(|it| it.allowed == 0).map(PodKeeper::Budget)
+        budgets
+            .find(|it| it.allowed == 0)
+            .map(PodKeeper::Budget)
+            .or_else(|| refused_eviction(cluster, pod))
     })
+}
+
+/// The autoscaler would try to drain the node, and the eviction API would stop it.
+fn refused_eviction(cluster: &Cluster, pod: &Pod) -> Option<PodKeeper> {
+    match Eviction::of(cluster, pod) {
+        Eviction::Denied(budget) => Some(PodKeeper::Budget(budget)),
+        Eviction::SeveralBudgets(all) => Some(PodKeeper::SeveralBudgets(all)),
+        Eviction::Free | Eviction::Allowed(_) | Eviction::Unknown => None,
+    }
 }
 
 fn controller_keeper(

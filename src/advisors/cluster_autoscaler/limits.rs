@@ -117,6 +117,29 @@ impl NodeGroups {
         }
     }
 
+    /// A sentence for each thing that keeps the group from the size that a what-if gave it in `cluster`.
+    pub fn obstacles(&self, cluster: &Cluster, group: &NodeGroup) -> Vec<String> {
+        let name = &group.name;
+        let failing = self
+            .closed(cluster, group)
+            .filter(|it| matches!(it, Closed::Unhealthy { .. } | Closed::BackedOff(_)));
+        let maximum = group.size.filter(|it| it.target > it.max).map(|size| {
+            let nodes = words::count(size.target, "node");
+            format!("{name} would have {nodes}, and its maximum is {}.", size.max)
+        });
+        let totals = self.overruns(cluster, group, 0).into_iter().map(
+            |Overrun { total, used, limit, .. }| {
+                let (used, limit) = (total.figure(used), total.figure(limit));
+                format!(
+                    "The cluster would have {used} {}, and {} allows {limit}.",
+                    total.unit(),
+                    total.flag()
+                )
+            },
+        );
+        failing.map(|it| format!("{name} {it}.")).into_iter().chain(maximum).chain(totals).collect()
+    }
+
     /// Before 1.30 only an event on the status says why a scale-up failed.
     fn last_failure(&self, cluster: &Cluster, group: &NodeGroup) -> Option<BackoffInfo> {
         const REASONS: [&str; 3] = ["ScaleUpTimedOut", "ScaleUpFailed", "FailedToScaleUpGroup"];

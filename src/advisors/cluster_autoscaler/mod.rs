@@ -19,5 +19,5 @@ mod view;
 pub use self::{
     advisor::ClusterAutoscaler,
     groups::{NodeGroup, NodeGroups, with_group_identities},
-    standing::{absence, other_groups, without_looking},
+    standing::{absence, delay, other_groups, without_looking},
 };

@@ -44,7 +44,8 @@ pub fn make_room(
     let (mut flags, mut changes) = (all.flags.clone(), Vec::new());
     let (mut raised, mut steps) = (Vec::new(), Vec::new());
 
-    let size = group.size?;
+    // A maximum of 0 is how a group is switched off.
+    let size = group.size.filter(|it| it.max > 0)?;
     let max = size.target.saturating_add(nodes);
     if max > size.max {
         raised.push(format!("the maximum of node group {name} to {max}"));

@@ -7,18 +7,19 @@ use itertools::Itertools;
 use super::{
     drainability::pod_keeper,
     groups::{NodeGroup, NodeGroups},
+    standing,
     template::{TO_BE_DELETED, is_leaving},
     utilization::Utilization,
-    view::expendable,
+    view::{expendable, is_expendable},
 };
 use crate::{
-    advisors::autoscaling::Down,
+    advisors::autoscaling::{Clock, Down},
     advisors::{
         advisor::AdvisorContext,
         provisioning::Autoscaler,
         scale_down::{
             answer::{Removal, ScaleDown, ScaleDownRules, last_events},
-            keeper::Keeper,
+            keeper::{Keeper, PodKeeper},
             moves::{rehouse, remove_node},
         },
     },
@@ -40,6 +41,8 @@ pub struct Shrinking<'a> {
     all: Arc<NodeGroups>,
     /// Its Deployment, if that runs no pod.
     down: Option<Key>,
+    /// Why whynode cannot tell that any node goes.
+    doubts: Vec<Keeper>,
     utilization: Utilization<'a>,
     /// The cpu and memory capacity of the nodes that are not leaving.
     totals: [i64; 2],
@@ -65,11 +68,30 @@ impl<'a> Shrinking<'a> {
             .deployment
             .clone()
             .filter(|it| Down::of("cluster-autoscaler", cluster, it).is_some());
-        Some(Self { cx, all, down, utilization, totals, simulated: OnceCell::new() })
+        let stale = standing::abandoned_for(&all, || Clock::of_cluster(cx.now, cluster));
+        let unread = Some(standing::unread_for_scale_down(&all)).filter(|it| !it.is_empty());
+        let doubts = stale
+            .map(Keeper::StaleStatus)
+            .into_iter()
+            .chain(unread.map(Keeper::UnreadFlags))
+            .collect();
+        Some(Self { cx, all, down, doubts, utilization, totals, simulated: OnceCell::new() })
     }
 
-    fn is_expendable(&self, pod: &Pod) -> bool {
-        pod.spec.priority.is_some_and(|it| it < self.all.flags.expendable_cutoff)
+    /// Whether a flag with this in its name could not be read.
+    fn is_unread(&self, part: &str) -> bool {
+        self.all.flags.unread.iter().any(|it| it.contains(part))
+    }
+
+    /// Whether it rests on the default of a flag that could not be read.
+    fn is_guess(&self, keeper: &Keeper) -> bool {
+        self.is_unread(match keeper {
+            Keeper::Utilized { .. } => "utilization",
+            Keeper::Pod(_, PodKeeper::System(_)) => "system-pod",
+            Keeper::Pod(_, PodKeeper::LocalStorage(_)) => "local-storage",
+            Keeper::Pod(_, PodKeeper::CustomController(_)) => "custom-controller",
+            _ => return false,
+        })
     }
 
     fn group_keeper(&self, group: &NodeGroup) -> Option<Keeper> {
@@ -114,12 +136,17 @@ impl ScaleDownRules for Shrinking<'_> {
         let (cluster, flags) = (self.cx.cluster, &self.all.flags.scale_down);
         let group = self.all.group_of(&node.name)?;
         let pods = node.residents().iter().map(|it| &it.pod);
-        let pods = pods.filter(|it| !self.is_expendable(it) && !it.metadata.is_terminating());
+        let pods =
+            pods.filter(|it| !is_expendable(it, &self.all.flags) && !it.metadata.is_terminating());
         let movable = pods.clone().filter(|it| !it.belongs_to_node()).cloned().collect_vec();
         let ready = node.node.condition(NodeConditionKind::Ready);
         let is_ready = ready.is_none_or(|it| it.status == Truth::True);
+        let (timer, delay) = match is_ready {
+            true => ("unneeded-time", flags.unneeded_time),
+            false => ("unready-time", flags.unready_time),
+        };
         let mut answer = ScaleDown {
-            delay: Some(if is_ready { flags.unneeded_time } else { flags.unready_time }),
+            delay: (!self.is_unread(timer)).then_some(delay),
             assumes_defaults: self.all.deployment.is_none(),
             is_marked: node.taints.iter().any(|it| it.key == CANDIDATE),
             events: last_events(cluster, [(Kind::Node, &node.node.metadata)], self.by()),
@@ -146,7 +173,8 @@ impl ScaleDownRules for Shrinking<'_> {
         ];
         let keepers =
             of_node.into_iter().flatten().chain(of_pods).chain(self.cluster_keepers(node));
-        answer.keepers = keepers.chain(unread.into_iter().flatten()).collect();
+        let doubts = unread.into_iter().flatten().chain(self.doubts.iter().cloned());
+        answer.keepers = keepers.filter(|it| !self.is_guess(it)).chain(doubts).collect();
         Some(answer)
     }
 

@@ -1,6 +1,6 @@
 //! What settles or weakens cluster-autoscaler's answer before any group is judged.
 
-use super::{causes::NoNode, groups::NodeGroups};
+use super::{causes::NoNode, groups::NodeGroups, view::is_expendable};
 use crate::{
     advisors::{
         autoscaling::{Age, Clock, Down},
@@ -9,7 +9,7 @@ use crate::{
     },
     cluster::Cluster,
     model::{
-        Kind, Pod,
+        Kind, Pod, Text,
         autoscaler_status::{
             AutoscalerState, GroupHost, HealthState, PROVISIONING_REQUESTS, SCALE_UP_DELAY,
         },
@@ -25,12 +25,17 @@ fn stale_age(all: &NodeGroups, clock: Clock) -> Option<Age> {
     clock.since(all.report()?.written()).filter(|it| it.seconds > STALE_SECONDS)
 }
 
+/// The age of a status that may be all that is left of the autoscaler.
+pub fn abandoned_for(all: &NodeGroups, clock: impl FnOnce() -> Clock) -> Option<Age> {
+    let mut hosts = all.groups.iter().map(|it| it.identity.host);
+    let is_hosted = hosts.any(|it| matches!(it, GroupHost::Gke | GroupHost::Aks));
+    if is_hosted || all.deployment.is_some() { None } else { stale_age(all, clock()) }
+}
+
 /// The answer where the autoscaler does not run, or may not.
 pub fn absence(all: &NodeGroups, cluster: &Cluster, clock: Clock) -> Option<Provisioning> {
     let Some(key) = &all.deployment else {
-        let mut hosts = all.groups.iter().map(|it| it.identity.host);
-        let is_hosted = hosts.any(|it| matches!(it, GroupHost::Gke | GroupHost::Aks));
-        let age = stale_age(all, clock).filter(|_| !is_hosted)?;
+        let age = abandoned_for(all, || clock)?;
         return Some(Provisioning::unknown(
             BY,
             &format!("its status is {age} old, so it may be gone"),
@@ -51,7 +56,7 @@ pub fn without_looking(all: &NodeGroups, pod: &Pod) -> Option<Provisioning> {
     }
     let (priority, cutoff) = (pod.priority(), flags.expendable_cutoff);
     let (allowed, scheduler) = (&flags.allowed_schedulers, pod.spec.scheduler());
-    let cause = if pod.spec.priority.is_some() && priority < cutoff {
+    let cause = if is_expendable(pod, flags) {
         NoNode::Expendable { priority, cutoff }
     } else if !allowed.is_empty() && allowed.iter().all(|it| it != scheduler) {
         NoNode::OtherScheduler(scheduler.into())
@@ -100,9 +105,25 @@ pub fn other_groups(all: &NodeGroups, cluster: &Cluster) -> Option<String> {
     makes_groups.then(|| "no node group will do, but GKE may create one".into())
 }
 
+fn is_for_scale_down(flag: &str) -> bool {
+    const PARTS: [&str; 5] =
+        ["scale-down", "utilization", "skip-nodes", "blocking-system", "min-replica"];
+    PARTS.iter().any(|it| flag.contains(it))
+}
+
+/// The flags that could not be read, and on which it depends whether a node goes, not only when.
+pub fn unread_for_scale_down(all: &NodeGroups) -> Vec<Text> {
+    const SHARED: [&str; 3] = ["cores-total", "memory-total", "expendable-pods-priority-cutoff"];
+    let unread = all.flags.unread.iter().filter(|flag| {
+        let is_timer = flag.ends_with("-time") || flag.contains("-delay-");
+        is_for_scale_down(flag) && !is_timer || SHARED.contains(&flag.as_str())
+    });
+    unread.cloned().collect()
+}
+
 /// What the answer cannot vouch for, as a sentence.
 pub fn doubt(all: &NodeGroups, clock: Clock) -> Option<String> {
-    let unread = all.flags.unread.iter().filter(|it| !it.contains("scale-down"));
+    let unread = all.flags.unread.iter().filter(|it| !is_for_scale_down(it));
     let unread: Vec<_> = unread.map(|it| format!("--{it}")).collect();
     match stale_age(all, clock) {
         Some(age) => Some(format!("Its status is {age} old.")),

@@ -2,7 +2,7 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::limits::GPU_LABELS;
+use super::{limits::GPU_LABELS, view::is_expendable};
 use crate::{
     advisors::{advisor::AdvisorContext, scale_down::keeper::Keeper},
     cluster::NodeInfo,
@@ -87,7 +87,7 @@ impl<'a> Utilization<'a> {
             let (pod, flags) = (&resident.pod, &self.flags.scale_down);
             let request = resident.footprint.request.get(&resource);
             let lingered = self.cx.since(pod.metadata.deletion_timestamp);
-            if pod.spec.priority.is_some_and(|it| it < self.flags.expendable_cutoff) {
+            if is_expendable(pod, &self.flags) {
                 continue;
             } else if flags.ignores_daemon_sets && pod.is_daemon()
                 || flags.ignores_mirror_pods && pod.is_static()

@@ -12,7 +12,7 @@ use crate::{
     cluster::{Cluster, NodeInfo, Resident},
     config::Config,
     framework::{Cycle, Probe, Profile, Registry},
-    model::{Kind, Pod, Text},
+    model::{Kind, Pod, Text, autoscaler_flags::AutoscalerFlags},
 };
 
 /// Expendable pods are gone, nominated ones are placed, and each template is a node.
@@ -58,6 +58,10 @@ impl View {
 
 pub fn new_name(cluster: &Cluster, group: &NodeGroup) -> Text {
     cluster.twin_names(&group.name.replace('/', "-").into()).next().unwrap_or_default()
+}
+
+pub fn is_expendable(pod: &Pod, flags: &AutoscalerFlags) -> bool {
+    pod.spec.priority.is_some_and(|it| it < flags.expendable_cutoff)
 }
 
 /// The node's pods whose room the autoscaler counts as free.

@@ -35,6 +35,7 @@ use crate::{
         karpenter::{KarpenterConditionKind as Step, NodeClaim},
         labels,
     },
+    plugins::has_cpu_slip,
     words,
 };
 
@@ -217,10 +218,12 @@ fn answer(cx: AdvisorContext<'_>, cycle: &Cycle) -> Provisioning {
                                 .into(),
                         )
                     } else {
-                        caused(
-                            Outcome::Refused,
-                            NoNode::Refused { pool, refusal, others: others.collect(), pod },
-                        )
+                        let cause =
+                            NoNode::Refused { pool, refusal, others: others.collect(), pod };
+                        let mut answer = caused(Outcome::Refused, cause);
+                        // No pool is to blame, or to be changed, for a slip of the unit.
+                        answer.cause.take_if(|_| has_cpu_slip(cx.cluster, &cycle.pod));
+                        answer
                     }
                 }
                 Some((pool, Verdict::Unknown(doubt))) => {

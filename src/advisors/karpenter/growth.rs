@@ -9,7 +9,7 @@ use super::{
     causes::ignored,
     decision::{Choice, Decision},
     demand::Demand,
-    inventory::Inventory,
+    inventory::{Inventory, controller},
     keys,
     launch::{new_node, ready_node},
     offer::Reading,
@@ -25,7 +25,7 @@ use crate::{
     cluster::{Change, Cluster},
     framework::Cycle,
     model::{
-        Amounts, Kind, Meta, Node, Pod, ResourceList, Text, WhenUnsatisfiable, edit,
+        Amounts, Key, Kind, Meta, Node, Pod, ResourceList, Text, WhenUnsatisfiable, edit,
         karpenter::{NodeClaim, NodePool, PoolOperator, PoolRequirement},
         labels,
         storage::CsiNode,
@@ -45,6 +45,10 @@ pub enum Launch {
 pub fn is_installed(cluster: &Cluster) -> bool {
     cluster.count(Kind::NodePool) > 0
         || cluster.nodes().any(|node| node.labels.contains(&keys::NODE_POOL))
+}
+
+pub fn deployment(cluster: &Cluster) -> Option<Key> {
+    controller(cluster).map(|it| it.key())
 }
 
 /// Karpenter's answer to the `cycle`'s pod, which is the first of the `waiting` that size the node.

@@ -33,6 +33,8 @@ const MOST_NODES: usize = 25;
 pub fn repair(cluster: &Cluster, pod: &Arc<Pod>, pool: &Text, refusal: &Refusal) -> Option<Repair> {
     let pool = cluster.named::<NodePool>(pool)?;
     match refusal {
+        // A limit of 0 is how a pool is switched off.
+        Refusal::Limit(Overrun { limit: 0, .. }) => None,
         Refusal::Limit(overrun) => raise_limits(cluster, pod, pool, overrun),
         Refusal::Taint(_) => tolerate(cluster, pod, pool),
         Refusal::Closed(_) | Refusal::HostPort { .. } | Refusal::RulesClash { .. } => None,
@@ -100,7 +102,7 @@ fn raise_limits(
         let more = if limit.resource == overrun.resource { more.max(overrun.needed) } else { more };
         let step = if limit.resource.is_bytes() { 1 << 30 } else { 1 };
         let needed = limit.used.saturating_add(more);
-        (needed > limit.limit)
+        (limit.limit > 0 && needed > limit.limit)
             .then(|| (limit.resource, needed.saturating_add(step - 1) / step * step))
     });
     let raised = raised.collect_vec();
@@ -131,7 +133,13 @@ fn tolerate(cluster: &Cluster, pod: &Pod, pool: &NodePool) -> Option<Repair> {
     tolerating(cluster, pod, &name, template.spec.taints.iter(), selects_pool)
 }
 
-/// Lets one requirement also allow the node that the pool would launch without it.
+fn has_accelerator(capacity: &Amounts) -> bool {
+    let is_device = |name: &Text| name.contains('/') && !name.starts_with("vpc.amazonaws.com/");
+    capacity.scalars.iter().any(|(name, &amount)| amount > 0 && is_device(name))
+}
+
+/// Lets one requirement also allow the node that the pool would launch without it. A pool that any
+/// pod can use is not opened to nodes that would harm the others, or cost far more.
 fn widen(
     cluster: &Cluster,
     pod: &Arc<Pod>,
@@ -152,10 +160,16 @@ fn widen(
     let without = with(cluster, pool, |it| {
         edit(&mut it.spec.template.spec.requirements, |all| _ = all.remove(index))
     });
-    let value = new_node(&without, name, std::slice::from_ref(pod), &"new".into())?
-        .labels
-        .get(key)?
-        .clone();
+    let node = new_node(&without, name, std::slice::from_ref(pod), &"new".into())?;
+    // A list of families or types can be all that holds a pool to one architecture.
+    let opens_architecture = rule.operator == PoolOperator::In
+        && node.labels.get(&keys::ARCH).is_some_and(|it| it != "amd64")
+        && spec.requirements.iter().all(|it| *keys::canonical(&it.key) != *keys::ARCH);
+    let is_shared = !spec.taints.iter().any(|it| it.blocks_scheduling());
+    if is_shared && (is_weighty || opens_architecture || has_accelerator(&node.capacity)) {
+        return None;
+    }
+    let value = node.labels.get(key)?.clone();
     let bound =
         |step: i64| Some(vec![value.parse::<i64>().ok()?.checked_add(step)?.to_string().into()]);
     rules[index].values = match rule.operator {

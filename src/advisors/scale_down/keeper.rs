@@ -2,7 +2,10 @@
 
 use super::moves::Homeless;
 use crate::{
-    advisors::cause::{Basis, ObjectName},
+    advisors::{
+        autoscaling::Age,
+        cause::{Basis, ObjectName},
+    },
     controlplane::eviction::Budget,
     model::{
         Key, Kind, Resource, Text, Time,
@@ -69,6 +72,10 @@ pub enum Keeper {
     },
     NoReplacement(NewNodeNeed, ReplacementObstacle),
     Unread(Kind),
+    /// The autoscaler's flags whose values could not be read.
+    UnreadFlags(Vec<Text>),
+    /// Only a status of this age shows the autoscaler.
+    StaleStatus(Age),
     /// A policy whose rule whynode does not know.
     UnknownPolicy(Text),
 }
@@ -124,6 +131,8 @@ impl Keeper {
             | Self::PoolBudget { is_sure: false, .. }
             | Self::Pod(_, PodKeeper::Until(_))
             | Self::Unread(_)
+            | Self::UnreadFlags(_)
+            | Self::StaleStatus(_)
             | Self::UnknownMinimum
             | Self::UnknownPolicy(_) => Basis::Unknown,
             _ => Basis::Computed,
@@ -170,7 +179,8 @@ impl Keeper {
                 ReplacementObstacle::NoPrices => ("no-prices", "price"),
                 _ => ("no-cheaper-node", "price"),
             },
-            Self::Unread(_) => ("not-read", "not read"),
+            Self::Unread(_) | Self::UnreadFlags(_) => ("not-read", "not read"),
+            Self::StaleStatus(_) => ("stale-status", "old status"),
             Self::UnknownPolicy(_) => ("unknown-policy", "policy"),
         }
     }
@@ -199,6 +209,8 @@ impl Keeper {
             | Self::ClusterUnhealthy
             | Self::ScalingUp { .. }
             | Self::Disabled(_)
+            | Self::UnreadFlags(_)
+            | Self::StaleStatus(_)
             | Self::Unread(_) => None,
             _ => Some(ObjectName::node(node)),
         }

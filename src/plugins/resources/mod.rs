@@ -15,6 +15,7 @@ mod usage;
 pub use self::{
     balance::{BalanceScorer, registration as balanced_allocation},
     fit::{policy_registration as policy_fit, registration as fit},
+    notices::has_cpu_slip,
     strategy::{AllocationScorer, Strategy},
     usage::{Demand, WeightedResource, WeightedResources},
 };

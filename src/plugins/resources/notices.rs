@@ -5,7 +5,7 @@ use itertools::Itertools;
 use crate::{
     cluster::Cluster,
     framework::Context,
-    model::{Quantity, RequestRules, Resource, Text},
+    model::{Pod, Quantity, RequestRules, Resource, Text},
     words,
 };
 
@@ -51,6 +51,12 @@ pub fn nearest_resource(cluster: &Cluster, resource: &Resource) -> Option<Text> 
     words::nearest(resource.name(), names)
         .filter(|_| !is_offered(cluster, resource))
         .map(Text::from)
+}
+
+/// Whether the pod seems to ask for whole cores where thousandths were meant.
+pub fn has_cpu_slip(cluster: &Cluster, pod: &Pod) -> bool {
+    let mut requests = pod.spec.all_containers().filter_map(|it| it.resources.requests.find("cpu"));
+    requests.any(|&it| unit_slip(cluster, &Resource::Cpu, it).is_some())
 }
 
 pub struct Slip {

@@ -78,12 +78,14 @@ pub enum NodeCount {
     Auto,
 }
 
-/// The pending pods that `:auto` and `--autoscale` find nodes for.
+/// The pending pods that are placed, one after another, where a what-if adds nodes.
 #[derive(Clone, Debug, PartialEq)]
 pub enum PendingPods {
     /// Unless a what-if brings or displaces pods, which then take the scope's place.
     InScope(Scope),
     Named(BTreeSet<Key>),
+    /// For a caller that places them itself.
+    None,
 }
 
 impl Default for PendingPods {
@@ -124,6 +126,10 @@ impl WhatIf {
         matches!(self, Self::Autoscale | Self::AddNode(NewNodes { count: NodeCount::Auto, .. }))
     }
 
+    pub fn adds_nodes(&self) -> bool {
+        matches!(self, Self::Autoscale | Self::AddNode(_))
+    }
+
     pub(super) fn has_pods(&self) -> bool {
         matches!(
             self,
@@ -150,6 +156,8 @@ pub enum WhatIfError {
     Selector(#[from] SelectorError),
     #[error(transparent)]
     Node(#[from] UnknownNode),
+    #[error("there is no node \"{0}\"; for the pool of that name, write pool/{0}")]
+    PoolAsNode(Text),
     #[error("no node matches the selector {0}")]
     NoNodeMatches(LabelSelector),
     #[error("there is no pool {name:?}; {}", if .known.is_empty() { "no node shows one, so name a node or give a selector".into() } else { format!("the cluster has {}", .known) })]
@@ -184,7 +192,13 @@ impl NodeChoice {
     /// In name order. Only a pool can have none.
     pub fn members(&self, cluster: &Cluster) -> Result<Vec<Text>, WhatIfError> {
         match self {
-            Self::Name(name) => Ok(vec![cluster.find_node(name)?.name.clone()]),
+            Self::Name(name) => match cluster.find_node(name) {
+                Ok(node) => Ok(vec![node.name.clone()]),
+                Err(_) if pool_nodes(name, cluster).is_ok() => {
+                    Err(WhatIfError::PoolAsNode(name.clone()))
+                }
+                Err(error) => Err(error.into()),
+            },
             Self::Selector(selector) => {
                 let nodes = cluster.nodes().filter(|node| selector.matches(&node.labels));
                 let names = nodes.map(|node| node.name.clone()).sorted().collect_vec();

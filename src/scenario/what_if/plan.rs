@@ -28,7 +28,7 @@ pub(super) struct Plan<'a> {
     scheduler: &'a Scheduler,
     cluster: &'a Cluster,
     what_ifs: &'a [WhatIf],
-    /// Those that are in question, if nodes are to be found for them.
+    /// Those that are in question, if nodes are added.
     pending: Option<&'a PendingPods>,
     now: Option<Time>,
     /// Those of `:auto`, and those of which no size is known.
@@ -88,8 +88,9 @@ impl<'a> Plan<'a> {
             }
         }
         plan.pools = pools;
-        plan.pending =
-            plan.pending.filter(|_| !plan.pools.is_empty() || what_ifs.iter().any(WhatIf::grows));
+        plan.pending = plan
+            .pending
+            .filter(|it| **it != PendingPods::None && what_ifs.iter().any(WhatIf::adds_nodes));
         if plan.pools.len() > plan.unsized_pools.len() {
             if what_ifs.iter().any(is_endless) {
                 return Err(WhatIfError::Endless);
@@ -177,6 +178,12 @@ impl<'a> Plan<'a> {
         let groups = steps.run.grower.autoscalers.iter().flat_map(|it| &it.groups);
         for doubt in groups.flat_map(|it| &it.doubts).unique() {
             let sentence = format!("Cannot tell whether these nodes come: {doubt}.");
+            let added = steps.run.grower.added.iter().filter(|it| it.origin == Origin::Autoscaler);
+            for batch in &mut steps.batches {
+                if added.clone().any(|it| batch.nodes.contains_key(it.name.as_str())) {
+                    batch.record(Outcome::Unknown);
+                }
+            }
             steps.batches.push(unknown("--autoscale".into(), &sentence));
         }
         Ok(steps)

@@ -41,7 +41,7 @@ pub struct WhatIfResult {
     pub shortfalls: Vec<Shortfall>,
     /// The workloads that were given a number of replicas, which the cluster does not show.
     pub scaled: Vec<Controller>,
-    /// The pods that were pending, and that `:auto` or `--autoscale` answered for.
+    /// The pods that were pending, and that `--add-node` or `--autoscale` answered for.
     pub pending: BTreeSet<Key>,
     /// Whether a what-if brings or displaces pods, which then take the scope's place.
     pub has_pods: bool,

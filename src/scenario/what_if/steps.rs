@@ -153,6 +153,7 @@ impl<'a> Steps<'a> {
 
     fn pending_pods(&mut self, choice: &PendingPods) -> Option<Displaced> {
         let is_meant = |pod: &Pod| match choice {
+            PendingPods::None => false,
             PendingPods::InScope(scope) => scope.has(pod),
             PendingPods::Named(keys) => keys.contains(&pod.key()),
         };

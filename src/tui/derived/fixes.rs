@@ -6,7 +6,7 @@ use super::table::Table;
 use crate::{
     explain::Explanation,
     fixes::Fix,
-    framework::Evidence,
+    framework::{Evidence, RemedyKind},
     scenario::{Batch, Growth, Objection},
     tui::{
         theme::Tone,
@@ -54,6 +54,9 @@ fn fix_row(fix: Fix) -> Row {
     let mut page = Page::new(&fix.summary).text(
         tone,
         match fix.tried {
+            true if fix.kind == RemedyKind::AddNode && fix.best.is_empty() => {
+                format!("Then {}.", fix.landing())
+            }
             true => format!("The pod then {}.", fix.landing()),
             false => "whynode cannot try this on its copy of the cluster.".to_owned(),
         },

@@ -6,15 +6,21 @@ use super::{
     template::{Origin, TEMPLATE_NODE},
 };
 use crate::{
-    advisors::{AdvisorContext, cluster_autoscaler::NodeGroups, karpenter::growth as karpenter},
+    advisors::{
+        AdvisorContext, cluster_autoscaler::NodeGroups, has_placed_pod,
+        karpenter::growth as karpenter,
+    },
     cluster::Cluster,
     framework::Decisions,
-    model::{Kind, Text, Time},
+    model::{Key, Kind, Text, Time},
 };
 
 pub struct Autoscalers {
     has_karpenter: bool,
     pub groups: Option<GrowingGroups>,
+    /// Their Deployments, where those had a pod on a node before the what-ifs.
+    karpenter_deployment: Option<Key>,
+    groups_deployment: Option<Key>,
     /// Why one may run that the cluster does not show.
     unseen: Option<String>,
     now: Option<Time>,
@@ -29,7 +35,12 @@ impl Autoscalers {
     pub fn of(cluster: &Cluster, lost: &[Text], zones: &[Text], now: Option<Time>) -> Self {
         let is_managed = || cluster.nodes().any(|it| it.node.is_in_managed_pool());
         let unseen = cluster.why_unknown(Kind::AutoscalerStatus);
+        let if_placed = |key: Option<Key>| key.filter(|it| has_placed_pod(cluster, it));
         Self {
+            karpenter_deployment: if_placed(karpenter::deployment(cluster)),
+            groups_deployment: if_placed(
+                NodeGroups::of(cluster).and_then(|it| it.deployment.clone()),
+            ),
             has_karpenter: karpenter::is_installed(cluster),
             groups: GrowingGroups::of(cluster, lost, zones, now),
             unseen: unseen.filter(|_| !has_autoscaler(cluster) && is_managed()),
@@ -40,7 +51,15 @@ impl Autoscalers {
     /// One answer from each autoscaler, up to the first that adds a node.
     pub fn answers(&mut self, request: &Request<'_>) -> Result<Offer, Vec<NoNode>> {
         let mut refusals = Vec::new();
-        if self.has_karpenter {
+        let displaced = |name: &str, deployment: Option<&Key>| {
+            let key = deployment.filter(|it| !has_placed_pod(request.cluster, it))?;
+            Some(NoNode::certain(format!(
+                "{name} adds none: no pod of its own Deployment {key} has a node any more."
+            )))
+        };
+        if let Some(refusal) = displaced("Karpenter", self.karpenter_deployment.as_ref()) {
+            refusals.push(refusal);
+        } else if self.has_karpenter {
             let Request { scheduler, cluster, pod, waiting, .. } = *request;
             let cx = AdvisorContext { cluster, scheduler, now: self.now, is_real: false };
             let cycle = scheduler.run(cluster, pod, &Decisions::default());
@@ -50,7 +69,9 @@ impl Autoscalers {
                 other => refusals.extend(other.and_then(Result::err)),
             }
         }
-        if let Some(groups) = &mut self.groups {
+        if let Some(refusal) = displaced("cluster-autoscaler", self.groups_deployment.as_ref()) {
+            refusals.push(refusal);
+        } else if let Some(groups) = &mut self.groups {
             match groups.scale_up(request) {
                 Ok(offer) => return Ok(offer),
                 Err(refusal) => refusals.push(refusal),

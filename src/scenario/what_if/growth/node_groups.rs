@@ -17,6 +17,7 @@ use crate::{
     cluster::Cluster,
     framework::Decisions,
     model::{RequestRules, Text, Time, autoscaler_flags::Expander},
+    words,
 };
 
 pub struct GrowingGroups {
@@ -25,8 +26,10 @@ pub struct GrowingGroups {
     /// For each group. They outlast the nodes that they copy.
     templates: Vec<Vec<Arc<Template>>>,
     now: Option<Time>,
-    /// Set where cluster-autoscaler does not run, or may not.
-    absence: OnceCell<Option<Provisioning>>,
+    /// The time, and the answer where cluster-autoscaler does not run, or may not.
+    standing: OnceCell<(Clock, Option<Provisioning>)>,
+    /// In seconds, the greatest age that a pod must reach before it gets its node.
+    pub delay: Option<i64>,
     /// Why the nodes that were added may not come.
     pub doubts: Vec<String>,
     /// Whether more than one pool could have won.
@@ -59,14 +62,15 @@ impl GrowingGroups {
             all: NodeGroups { flags, deployment, status, groups },
             templates,
             now,
-            absence: OnceCell::new(),
+            standing: OnceCell::new(),
+            delay: None,
             doubts: Vec::new(),
             had_choice: false,
         })
     }
 
     pub fn scale_up(&mut self, request: &Request<'_>) -> Result<Offer, NoNode> {
-        self.looks_at(request)?;
+        let delay = self.looks_at(request)?;
         let (cluster, all, kinds) = (request.cluster, &self.all, self.in_order(request));
         let (mut closed, mut doubt, mut rejection) = (None, None, None);
         for (index, template) in &kinds {
@@ -103,6 +107,7 @@ impl GrowingGroups {
                         return Ok(Offer { node: None, ..offer });
                     }
                     group.size.iter_mut().for_each(|size| size.target += 1);
+                    self.delay = self.delay.max(delay);
                     return Ok(offer);
                 }
             }
@@ -119,13 +124,15 @@ impl GrowingGroups {
             .unwrap_or_else(|| refused("no group's nodes have the labels, taints and size")))
     }
 
-    /// Whether the autoscaler runs, and gets as far as its groups for this pod.
-    fn looks_at(&self, request: &Request<'_>) -> Result<(), NoNode> {
+    /// Whether the autoscaler runs, and gets as far as its groups for this pod. Gives the age that
+    /// the pod has yet to reach, if that is less than a node may take to come.
+    fn looks_at(&self, request: &Request<'_>) -> Result<Option<i64>, NoNode> {
         let (all, cluster, pod) = (&self.all, request.cluster, request.pod);
-        let absence = self.absence.get_or_init(|| {
+        let (clock, absence) = self.standing.get_or_init(|| {
             let cycle = request.scheduler.run(cluster, pod, &Decisions::default());
             let written = all.report().map(|it| it.written()).into_iter();
-            cluster_autoscaler::absence(all, cluster, Clock::new(self.now, &cycle, written))
+            let clock = Clock::new(self.now, &cycle, written);
+            (clock, cluster_autoscaler::absence(all, cluster, clock))
         });
         match absence.clone().or_else(|| cluster_autoscaler::without_looking(all, pod)) {
             Some(answer) => {
@@ -133,7 +140,12 @@ impl GrowingGroups {
                 Err(NoNode { sentence: answer.summary, is_certain })
             }
             None if pod.nominated_node().is_some() => Err(refused("it waits for a preemption")),
-            None => Ok(()),
+            None => match cluster_autoscaler::delay(all, pod, *clock) {
+                Some(delay) if delay > all.flags.provision_time => {
+                    Err(refused(&format!("it waits until the pod is {} old", words::age(delay))))
+                }
+                delay => Ok(delay),
+            },
         }
     }
 

@@ -11,9 +11,9 @@ use crate::{
         karpenter::growth as karpenter,
     },
     cluster::{Cluster, NodeInfo},
+    controlplane::new_node::stray_labels,
     model::{Text, karpenter::NodePool, labels},
     scenario::what_if::change::{NodeChoice, WhatIfError},
-    words,
 };
 
 #[derive(Clone, Debug)]
@@ -36,12 +36,19 @@ impl Pool {
         };
         let karpenter = cluster.named::<NodePool>(name).cloned();
         let groups = NodeGroups::of(cluster).filter(|_| karpenter.is_none());
-        let of_groups = groups
-            .iter()
-            .flat_map(|all| all.named(name).flat_map(|group| of_group(cluster, all, group, name)));
+        let of_groups = groups.iter().flat_map(|all| {
+            all.named(name).flat_map(|group| {
+                let own = group.identity.nodes.iter().filter_map(|it| cluster.node_named(it));
+                as_launched(of_group(cluster, all, group, name), &own.collect_vec())
+            })
+        });
         let mut templates = of_groups.collect_vec();
         if templates.is_empty() {
             templates = copies(cluster, Some(name), &nodes);
+            // Karpenter gives each node the labels that its pods ask for.
+            if karpenter.is_none() {
+                templates = as_launched(templates, &nodes);
+            }
         }
         // The nodes of a static pool are not sized for pods.
         let karpenter = karpenter.filter(|it| it.spec.replicas.is_none() || templates.is_empty());
@@ -92,6 +99,29 @@ fn copies(cluster: &Cluster, pool: Option<&Text>, nodes: &[&NodeInfo]) -> Vec<Ar
     templates.sorted_by_key(|it| (it.zone().cloned(), it.like.clone())).map(Arc::new).collect()
 }
 
+/// The kinds of a pool's `nodes`, without the labels that were put on some by hand.
+fn as_launched(templates: Vec<Arc<Template>>, nodes: &[&NodeInfo]) -> Vec<Arc<Template>> {
+    let (mut plain, mut stripped) = (Vec::new(), Vec::new());
+    for template in templates {
+        let like = nodes.iter().find(|it| template.like.as_ref() == Some(&it.name));
+        match like.map(|it| stray_labels(it, nodes)).filter(|it| !it.is_empty()) {
+            Some(keys) => stripped.extend(template.without_labels(&keys)),
+            None => plain.push(template),
+        }
+    }
+    for template in stripped {
+        let own = &template.node;
+        let is_same = |it: &NodeInfo| {
+            (&it.labels, &it.taints, it.allocatable.cpu)
+                == (&own.labels, &own.taints, own.allocatable.cpu)
+        };
+        if !plain.iter().any(|it| is_same(&it.node)) {
+            plain.push(Arc::new(template));
+        }
+    }
+    plain
+}
+
 /// The nodes that cluster-autoscaler expects of a group, as nodes of `pool`.
 pub fn of_group(
     cluster: &Cluster,
@@ -112,14 +142,12 @@ pub fn of_group(
     templates.collect()
 }
 
-/// A sentence for each maximum or limit that the pool's nodes in `cluster` pass.
+/// A sentence for each maximum or limit that the pool's nodes in `cluster` pass, and for a
+/// group that fails to grow.
 pub fn passed_limits(cluster: &Cluster, pool: &Text) -> Vec<String> {
     let all = NodeGroups::of(cluster);
-    let groups = all.iter().flat_map(|all| all.named(pool)).filter_map(|group| {
-        let size = group.size.filter(|it| it.target > it.max)?;
-        let nodes = words::count(size.target, "node");
-        Some(format!("{} would have {nodes}, and its maximum is {}.", group.name, size.max))
-    });
+    let groups =
+        all.iter().flat_map(|all| all.named(pool).flat_map(|group| all.obstacles(cluster, group)));
     let is_karpenters = cluster.named::<NodePool>(pool).is_some();
     groups.chain(is_karpenters.then(|| karpenter::passed_limits(cluster, pool)).flatten()).collect()
 }

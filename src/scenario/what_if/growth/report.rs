@@ -31,7 +31,8 @@ pub struct Growth {
     pub tightest: Option<usize>,
     /// The pods for which no node could be added.
     pub left_out: Vec<LeftOut>,
-    /// The maximums and limits that the new nodes pass. For people; they may be reworded.
+    /// The maximums and limits that the new nodes pass, and the groups that fail to grow. For people;
+    /// they may be reworded.
     pub over_limit: Vec<String>,
 }
 
@@ -118,8 +119,12 @@ impl Growth {
             sentences.push("How the scheduler's ties fall decides whether every pod fits.".into());
         }
         if autoscaled > 0 {
+            let groups = grower.autoscalers.as_ref().and_then(|it| it.groups.as_ref());
+            let verb = if groups.is_some_and(|it| !it.doubts.is_empty()) { "may" } else { "would" };
+            let delay = groups.and_then(|it| it.delay).map(words::age);
+            let when = delay.map(|it| format!(", once the pods are {it} old")).unwrap_or_default();
             sentences.push(format!(
-                "Autoscaling would bring {}.",
+                "Autoscaling {verb} bring {}{when}.",
                 count_by_pool(of(Origin::Autoscaler))
             ));
         } else if auto == 0 && grower.can_grow() {
@@ -144,7 +149,7 @@ impl Growth {
             at_least: fewest.map(|it| it.at_least),
             tightest: fewest.map(|it| it.tightest),
             left_out: left_out.collect(),
-            over_limit: pools.flat_map(|pool| passed_limits(cluster, pool)).collect(),
+            over_limit: pools.flat_map(|pool| passed_limits(cluster, pool)).unique().collect(),
         }
     }
 
@@ -163,7 +168,7 @@ impl Growth {
             .take(MOST / 2)
             .map(|it| ("Left out", format!("{}. {}", words::list(&it.pods, 3), it.why)));
         let lines = [("Kinds", words::list(kinds, MOST)), ("Names", words::list(names, MOST / 2))];
-        let over_limit = self.over_limit.iter().map(|it| ("Over the limit", it.clone()));
+        let over_limit = self.over_limit.iter().map(|it| ("In the way", it.clone()));
         lines.into_iter().filter(|it| !it.1.is_empty()).chain(over_limit).chain(left_out).collect()
     }
 }

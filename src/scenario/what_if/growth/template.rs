@@ -8,6 +8,7 @@ use crate::{
     cluster::{Change, Cluster, Controller, NodeInfo},
     controlplane::{
         Claims,
+        new_node::without_labels,
         workload::{PodFactory, PodId},
     },
     model::{Amounts, Kind, NodeRule, Object, Pod, RequestRules, Text, labels},
@@ -63,6 +64,14 @@ impl Template {
 
     pub fn copying(self, like: &Text, present: usize) -> Self {
         Self { like: Some(like.clone()), present, ..self }
+    }
+
+    pub fn without_labels(&self, keys: &[Text]) -> Option<Self> {
+        let mut home = self.home.clone();
+        home.put(without_labels(&self.node.node, keys));
+        let node = home.node_named(&TEMPLATE_NODE)?.clone();
+        let (pool, like) = (self.pool.clone(), self.like.clone());
+        Some(Self { pool, like, present: self.present, node, home })
     }
 
     pub fn zone(&self) -> Option<&Text> {

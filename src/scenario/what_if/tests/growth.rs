@@ -1,8 +1,10 @@
+use serde_json::json;
+
 use super::{
     loss::{cpu, lose, running},
     *,
 };
-use crate::scenario::Scope;
+use crate::{model::Object, scenario::Scope, testing::objects};
 
 const ZONE: &str = "topology.kubernetes.io/zone";
 
@@ -149,6 +151,7 @@ fn mistakes_about_pools_are_named() {
     );
     let endless = apply(&workload("Deployment", "web", "", &asking("1")), Some(Replicas::Max));
     assert!(error(&[add("pool/general:auto"), endless]).starts_with("--replicas max has no end"));
+    assert!(error(&[add("general:auto")]).ends_with("write pool/general"));
     assert!("pool/:auto".parse::<NewNodes>().is_err());
     assert_eq!(add("nodepool/general: AUTO").to_string(), "--add-node pool/general:auto");
 }
@@ -301,4 +304,85 @@ fn a_group_over_several_zones_cannot_promise_one_of_them() {
     let in_west = format!("nodeSelector: {{{ZONE}: west}}, {}", asking("1"));
     let (growth, outcome) = growth(&full(&status(5, "")), &[web(1, &in_west), WhatIf::Autoscale]);
     assert_eq!((by_zone(&growth), outcome), ("1 west".into(), Outcome::Unknown));
+    assert_eq!(growth.summary, "Autoscaling may bring 1 new node in general.");
+    let result = try_out(&full(&status(5, "")), &[web(1, &in_west), WhatIf::Autoscale]).unwrap();
+    assert_eq!(result.findings.batches[0].outcome, Outcome::Unknown);
+}
+
+#[test]
+fn pending_pods_share_a_counted_node() {
+    let result = try_out(&full(&pending("web", 4, &cpu("3"))), &[add("pool/general:1")]).unwrap();
+    assert_eq!(summary(&result), "pending pods: 1 of 4 pods fit. 3 would be stranded.");
+    assert_eq!(result.outcome(), Some(Outcome::Unschedulable));
+}
+
+#[test]
+fn a_new_node_lacks_a_label_that_only_one_of_its_pool_has() {
+    let with_disk =
+        |name| member(name, "east", "3").replace("pool: general", "pool: general, disk: ssd");
+    let pod = pending("web", 1, &format!("nodeSelector: {{disk: ssd}}, {}", cpu("1")));
+    for (other, expected) in [
+        (member("b", "east", "3"), Outcome::Unschedulable),
+        (member("b", "west", "3"), Outcome::Unschedulable),
+        (with_disk("b"), Outcome::Schedulable),
+    ] {
+        for groups in [String::new(), status(5, "")] {
+            let cluster = cluster("1.34", &(with_disk("a") + &other + &pod + &groups));
+            for nodes in ["pool/general:auto", "pool/general:2"] {
+                assert_eq!(growth(&cluster, &[add(nodes)]).1, expected, "{other}{groups}{nodes}");
+            }
+            assert_eq!(growth(&cluster, &[add("a")]).1, Outcome::Schedulable);
+        }
+    }
+}
+
+/// An autoscaler's Deployment, whose pods have the label `app: web`.
+fn controller(name: &str, flag: &str) -> Object {
+    let container = json!({"name": "main", "image": format!("r/{name}:v1.34.0"), "args": [flag]});
+    let template =
+        json!({"metadata": {"labels": {"app": "web"}}, "spec": {"containers": [container]}});
+    let written =
+        json!({"kind": "Deployment", "metadata": {"name": name}, "spec": {"template": template}});
+    let mut object = objects(&format!("- {written}")).next().unwrap();
+    object.hash_template(&written.to_string());
+    object
+}
+
+#[test]
+fn an_autoscaler_that_loses_its_own_node_adds_none() {
+    for (name, mut cluster) in
+        [("cluster-autoscaler", full(&status(5, ""))), ("karpenter", karpenter(100))]
+    {
+        let own = member("c", "east", "0") + &running("own", "c", "ReplicaSet", &cpu("1"));
+        objects(&own).chain([controller(name, "")]).for_each(|it| cluster.put(it));
+        let (stuck, outcome) = growth(&cluster, &[lose("c"), WhatIf::Autoscale]);
+        assert_eq!((stuck.nodes.len(), outcome), (0, Outcome::Unschedulable), "{name}");
+        assert!(stuck.left_out[0].why.contains("no pod of its own Deployment"), "{stuck:?}");
+        assert!(!growth(&cluster, &[lose("a"), WhatIf::Autoscale]).0.nodes.is_empty(), "{name}");
+    }
+}
+
+#[test]
+fn a_delay_a_total_and_a_back_off_are_named() {
+    let with = |status: &str, flags, what_if| {
+        let mut cluster = full(&(pending("web", 1, &cpu("1")) + status));
+        cluster.put(controller("cluster-autoscaler", flags));
+        growth(&cluster, &[what_if])
+    };
+    let open = status(5, "");
+    let (soon, outcome) = with(&open, "--new-pod-scale-up-delay=30s", WhatIf::Autoscale);
+    assert!(soon.summary.ends_with("once the pods are 30s old."), "{soon:?}");
+    assert_eq!(outcome, Outcome::Schedulable);
+    let (late, outcome) = with(&open, "--new-pod-scale-up-delay=5h", WhatIf::Autoscale);
+    assert!(late.left_out[0].why.contains("waits until the pod is 5h"), "{late:?}");
+    assert_eq!(outcome, Outcome::Unschedulable);
+
+    let obstacles = |status, flags| with(status, flags, add("pool/general:auto")).0.over_limit;
+    assert_eq!(
+        obstacles(&open, "--max-nodes-total=2"),
+        ["The cluster would have 3 nodes, and --max-nodes-total allows 2."]
+    );
+    assert!(obstacles(&open, "--max-nodes-total=3").is_empty());
+    let failing = open.replace("name: general,", "name: general, scaleUp: {status: Backoff},");
+    assert_eq!(obstacles(&failing, ""), ["general is backed off after a failed scale-up."]);
 }

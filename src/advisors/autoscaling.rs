@@ -13,7 +13,7 @@ use crate::{
     framework::{Cycle, Harm, Inspector, RemedyKind},
     model::{
         ConditionKind, Event, Key, Kind, Pod, RequestRules, Taint, Text, Time, Toleration,
-        TolerationOperator, autoscaler_status::AutoscalerStatus, edit,
+        autoscaler_status::AutoscalerStatus, edit,
     },
     words,
 };
@@ -294,17 +294,7 @@ pub fn tolerating<'a>(
     let taints = taints.filter(|it| !it.is_tolerated(&pod.spec.tolerations, release)).collect_vec();
     let request = RequestRules::incoming(release).amounts(pod);
     let is_meant = selects_pool || request.scalars.keys().any(|name| name.contains('/'));
-    let tolerations = taints.iter().map(|taint| Toleration {
-        key: taint.key.clone(),
-        operator: if taint.value.is_empty() {
-            TolerationOperator::Exists
-        } else {
-            TolerationOperator::Equal
-        },
-        value: taint.value.clone(),
-        effect: taint.effect,
-        toleration_seconds: None,
-    });
+    let tolerations = taints.iter().map(|taint| Toleration::of(taint));
     let changed = pod.with_spec(|spec| edit(&mut spec.tolerations, |own| own.extend(tolerations)));
     (is_meant && !taints.is_empty()).then(|| Repair {
         summary: format!("Tolerate {}, so that {pool} adds a node", words::list(&taints, 3)),

@@ -45,6 +45,17 @@ impl Taint {
 }
 
 impl Toleration {
+    /// The narrowest one for a taint.
+    pub fn of(taint: &Taint) -> Self {
+        let operator = if taint.value.is_empty() {
+            TolerationOperator::Exists
+        } else {
+            TolerationOperator::Equal
+        };
+        let Taint { key, value, effect } = taint.clone();
+        Self { key, operator, value, effect, toleration_seconds: None }
+    }
+
     /// `compares` says whether `Gt` and `Lt` are in force.
     pub fn tolerates(&self, taint: &Taint, compares: bool) -> bool {
         let canonical = |text: &Text| {

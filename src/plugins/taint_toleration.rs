@@ -8,9 +8,7 @@ use crate::{
         Action, Context, Evidence, Filter, MAX_SCORE, NoArgs, Plugin, Point, PreFilter, PreScore,
         Registration, Remedy, Scorer, Status, normalize_to_highest,
     },
-    model::{
-        Effect, NodeRule, Taint, Toleration, TolerationOperator, edit, well_known::TaintPurpose,
-    },
+    model::{Effect, NodeRule, Taint, Toleration, edit, well_known::TaintPurpose},
     release::Behaviour,
     words,
 };
@@ -158,17 +156,7 @@ impl Filter for Tolerations<'_> {
         if !is_meant && is_for(TaintPurpose::Accelerator).is_some() {
             return Vec::new();
         }
-        let tolerate = |taint: &&Taint| Toleration {
-            key: taint.key.clone(),
-            operator: if taint.value.is_empty() {
-                TolerationOperator::Exists
-            } else {
-                TolerationOperator::Equal
-            },
-            value: taint.value.clone(),
-            effect: taint.effect,
-            toleration_seconds: None,
-        };
+        let tolerate = |taint: &&Taint| Toleration::of(taint);
         let toleration = Remedy::edit_pod(
             format!("Tolerate {}", words::list(&blocking, blocking.len())),
             pod,

@@ -270,6 +270,12 @@ impl Filter for Required<'_> {
         let values = nodes.iter().map(|node| node.labels.get(&wanted.key));
         nodes.iter().all(|node| !wanted.matches(&node.labels)).then(|| {
             match words::list(values.flatten().unique().sorted(), 3) {
+                found
+                    if found.is_empty()
+                        && self.cx.cluster.nodes().any(|it| wanted.matches(&it.labels)) =>
+                {
+                    format!("The pod needs {wanted} ({origin}), and these nodes lack that label.")
+                }
                 found if found.is_empty() => {
                     format!("The pod needs {wanted} ({origin}), and none has that label.")
                 }

@@ -309,7 +309,9 @@ def least_privilege(rig: Rig) -> None:
         return [entry for entry in entries if entry.get("impersonatedUser", {}).get("username") == "operator"]
 
     def used() -> set[tuple[str, str, str]]:
-        return {(it["objectRef"].get("apiGroup", ""), it["objectRef"]["resource"], it["verb"]) for it in asked()}
+        # An API version may lack one of its later kinds, and only asking for it shows that.
+        found = (it for it in asked() if it["verb"] == "get" or it.get("responseStatus", {}).get("code") != 404)
+        return {(it["objectRef"].get("apiGroup", ""), it["objectRef"]["resource"], it["verb"]) for it in found}
 
     def granted() -> set[tuple[str, str, str]]:
         # What this server does not serve is neither listed nor watched.

@@ -84,7 +84,7 @@ static CLUSTER: LazyLock<Cluster> = LazyLock::new(|| {
     cluster
 });
 
-/// Nothing is kept from one verdict to the next.
+/// Only the sums over the nodes and claims are kept from one verdict to the next.
 #[divan::bench(args = ["plain", "spread", "affinity"])]
 fn verdict(bencher: Bencher, shape: &str) {
     let too_large = &super::pending("hopeless").spec.containers;

@@ -69,8 +69,20 @@ pub enum Closed {
     NotReady(KarpenterCondition),
 }
 
-impl<'a> Inventory<'a> {
-    pub fn of(cluster: &'a Cluster) -> Self {
+/// What the nodes and claims add up to. It is kept until one of them changes.
+struct Census {
+    settled: Vec<NodeId>,
+    /// Claims by name, each with its node.
+    incoming: Vec<(Text, Option<NodeId>)>,
+    /// For each pool and instance type: the pool, its newest node and that node's claim.
+    samples: Vec<(Text, NodeId, Option<Text>)>,
+    /// Each pool's capacity, and its number of nodes.
+    usage: HashMap<Text, (Amounts, i64)>,
+    zones: Vec<Text>,
+}
+
+impl Census {
+    fn of(cluster: &Cluster) -> Self {
         let claims = cluster.all::<NodeClaim>().map(AsRef::as_ref).collect_vec();
         let (named, unnamed): (Vec<&NodeClaim>, _) =
             claims.iter().partition(|it| !it.status.node_name.is_empty());
@@ -84,7 +96,7 @@ impl<'a> Inventory<'a> {
         let (mut settled, mut incoming) = (Vec::new(), Vec::new());
         // Nodes of one type share their list of resources, so each list is summed once.
         let mut sizes = HashMap::<(&Text, Shared<ResourceList>), i64>::default();
-        let mut samples = HashMap::<(&Text, &Text), Sample<'_>>::default();
+        let mut samples = HashMap::<(&Text, &Text), (NodeId, Option<&NodeClaim>)>::default();
         let mut zones = HashSet::default();
         for (id, node) in cluster.nodes().enumerate() {
             zones.extend(node.domain(&labels::ZONE));
@@ -100,29 +112,31 @@ impl<'a> Inventory<'a> {
             if let Some(claim) =
                 claim.filter(|it| is_starting(it) && !node.labels.contains(&keys::INITIALIZED))
             {
-                incoming.push(Incoming::new(claim, Some(node)));
+                incoming.push((claim, Some(id)));
                 continue;
             }
             settled.push(id);
             let Some(pool) = node.labels.get(&keys::NODE_POOL) else { continue };
             *sizes.entry((pool, node.node.status.capacity.clone())).or_default() += 1;
             if let Some(kind) = node.labels.get(&labels::INSTANCE_TYPE) {
-                let sample = samples.entry((pool, kind)).or_insert(Sample { node, claim });
+                let sample = samples.entry((pool, kind)).or_insert((id, claim));
                 // The newest has the class's present settings.
-                let rank = |node: &'a NodeInfo| (node.node.metadata.creation_timestamp, &node.name);
-                if rank(node) > rank(sample.node) {
-                    *sample = Sample { node, claim };
+                let rank = |id| {
+                    (cluster.node(id).node.metadata.creation_timestamp, &cluster.node(id).name)
+                };
+                if rank(id) > rank(sample.0) {
+                    *sample = (id, claim);
                 }
             }
         }
         let nodeless = by_node.into_values().chain(by_provider_id.into_values()).chain(unlaunched);
         let (starting, lost): (Vec<_>, Vec<_>) =
             nodeless.filter(|it| !it.metadata.is_terminating()).partition(|it| is_starting(it));
-        incoming.extend(starting.into_iter().map(|claim| Incoming::new(claim, None)));
-        incoming.sort_by_key(|it| &it.claim.metadata.name);
+        incoming.extend(starting.into_iter().map(|claim| (claim, None)));
+        incoming.sort_by_key(|&(claim, _)| &claim.metadata.name);
         let holders = incoming
             .iter()
-            .map(|it| (it.claim, it.node))
+            .map(|&(claim, node)| (claim, node.map(|it| cluster.node(it))))
             .chain(lost.into_iter().map(|it| (it, None)));
         for (claim, node) in holders.filter(|(claim, _)| !claim.status.provider_id.is_empty()) {
             if let Some(pool) = claim.metadata.labels.get(&keys::NODE_POOL) {
@@ -132,22 +146,45 @@ impl<'a> Inventory<'a> {
             }
         }
 
-        let is_recent = controller_release(cluster).is_none_or(|it| it >= (1, 14));
-        let objects = pools_in_order(cluster);
-        let objects = objects.map(|it| (it, pool_requirements(it, is_recent))).collect_vec();
-        let zones = zones.into_iter().sorted().cloned().collect_vec();
-        let class_of = |pool: &'a NodePool| &pool.spec.template.spec.node_class_ref;
-        let classes: HashMap<_, _> =
-            objects.iter().map(|(it, _)| (&it.metadata.name, class_of(it))).collect();
-        let samples = samples.into_iter().sorted_by_key(|(key, _)| *key);
-        let mut samples =
-            samples.filter_map(|((pool, _), it)| Some((*classes.get(pool)?, it))).into_group_map();
-        let mut usage = HashMap::<&Text, (Amounts, i64)>::default();
+        let mut usage = HashMap::<Text, (Amounts, i64)>::default();
         for ((pool, capacity), count) in sizes {
-            let (used, nodes) = usage.entry(pool).or_default();
+            let (used, nodes) = usage.entry(pool.clone()).or_default();
             used.add(&Amounts::of_node(&capacity), count);
             *nodes += count;
         }
+        let name = |claim: &NodeClaim| claim.metadata.name.clone();
+        let samples = samples.into_iter().sorted_by_key(|(key, _)| *key);
+        Self {
+            settled,
+            incoming: incoming.into_iter().map(|(claim, node)| (name(claim), node)).collect(),
+            samples: samples
+                .map(|((pool, _), (node, claim))| (pool.clone(), node, claim.map(name)))
+                .collect(),
+            usage,
+            zones: zones.into_iter().sorted().cloned().collect(),
+        }
+    }
+}
+
+impl<'a> Inventory<'a> {
+    pub fn of(cluster: &'a Cluster) -> Self {
+        let census = cluster.derived(&[Kind::Node, Kind::NodeClaim], || Census::of(cluster));
+        let claim = |name: &Text| cluster.named::<NodeClaim>(name).map(AsRef::as_ref);
+        let incoming = census.incoming.iter().filter_map(|(name, node)| {
+            Some(Incoming::new(claim(name)?, node.map(|it| cluster.node(it))))
+        });
+
+        let is_recent = controller_release(cluster).is_none_or(|it| it >= (1, 14));
+        let objects = pools_in_order(cluster);
+        let objects = objects.map(|it| (it, pool_requirements(it, is_recent))).collect_vec();
+        let class_of = |pool: &'a NodePool| &pool.spec.template.spec.node_class_ref;
+        let classes: HashMap<_, _> =
+            objects.iter().map(|(it, _)| (&it.metadata.name, class_of(it))).collect();
+        let samples = census.samples.iter().filter_map(|(pool, node, name)| {
+            let sample = Sample { node: cluster.node(*node), claim: name.as_ref().and_then(claim) };
+            Some((*classes.get(pool)?, sample))
+        });
+        let mut samples = samples.into_group_map();
         let mut offers = HashMap::default();
         let pools = objects.into_iter().map(|(object, requirements)| {
             let class = class_of(object);
@@ -156,10 +193,11 @@ impl<'a> Inventory<'a> {
                     cluster,
                     class,
                     &samples.remove(class).unwrap_or_default(),
-                    &zones,
+                    &census.zones,
                 ))
             });
-            let (used, nodes) = usage.remove(&object.metadata.name).unwrap_or_default();
+            let (used, nodes) =
+                census.usage.get(&object.metadata.name).cloned().unwrap_or_default();
             Pool {
                 object,
                 requirements,
@@ -173,8 +211,8 @@ impl<'a> Inventory<'a> {
             cluster,
             pools: pools.collect(),
             daemons: Daemon::all(cluster),
-            settled,
-            incoming,
+            settled: census.settled.clone(),
+            incoming: incoming.collect(),
             is_recent,
         }
     }

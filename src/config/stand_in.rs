@@ -1,4 +1,8 @@
 //! What takes the place of an unknown plugin or an extender: "cannot tell", wherever it could act.
+//!
+//! Under `multiPoint`, an unknown plugin is taken to filter, score, preempt and permit. An extender
+//! acts where it has a verb, for the pods that ask for one of its `managedResources`, or for all if
+//! it lists none. A pod that the known filters reject everywhere is still unschedulable.
 
 use std::sync::Arc;
 

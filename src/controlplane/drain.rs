@@ -1,4 +1,9 @@
 //! `kubectl drain --ignore-daemonsets`: which pods it evicts, what it refuses, and what it waits for.
+//!
+//! A Pending pod needs no leave from its budget. Nor does one that is not ready, if the budget has
+//! its healthy pods or says `AlwaysAllow`. A replacement is taken to become ready if it finds a
+//! node and the evicted pod was ready. kubectl evicts in no set order, so a drain that hangs in
+//! some orders counts as hanging.
 
 use std::{collections::BTreeMap, sync::Arc};
 

@@ -1,5 +1,17 @@
 //! How a changed spec reaches the cluster. Little of a pod or a Job can change, and only some
 //! controllers replace a Pending pod when their template does.
+//!
+//! | Owner | Steps |
+//! |---|---|
+//! | Deployment, DaemonSet | patch it, and resume it if it is paused |
+//! | StatefulSet, ReplicaSet, ReplicationController, `OnDelete` DaemonSet | patch it, then delete the Pending pod |
+//! | Job | change the pod in place, or re-create the Job while all its pods wait; patch its CronJob too |
+//! | none | change the pod in place, or re-create it |
+//! | any other kind, or a pod from `-f` or an edit | the patch to make at its source, and no command |
+//!
+//! In place, a pod takes a toleration, the removal of a gate and, from 1.33, other amounts of cpu
+//! and memory, which needs kubectl 1.32 or later. A StatefulSet without a `rollingUpdate` block
+//! gets one, and a pod below its partition is changed in place.
 
 use serde_json::{Value, json};
 

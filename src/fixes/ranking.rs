@@ -1,4 +1,9 @@
 //! Which of the fixes that work are shown, and in what order.
+//!
+//! From least to most harmful, a fix corrects a slip, adds room, restarts other pods, weakens the
+//! pod, or evicts by a higher priority, which only a DaemonSet's pod is offered. Where several
+//! filters reject a node, one fix combines several changes, and weakens the pod for one filter at
+//! most.
 
 use super::{delivery::Delivery, fix::Fix, fixer::Fixer, replicas, rollout, search, step::joined};
 use crate::{cluster::Cluster, framework::Cycle, model::Pod};

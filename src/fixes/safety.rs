@@ -1,5 +1,26 @@
 //! What is never offered although it would let the pod in, whichever plugin proposes it.
 //! `model/well_known.rs` says which taints and labels are not to be touched or tolerated.
+//!
+//! No fix does any of these:
+//!
+//! - Cut a request or a claim by more than a quarter (cpu: a third), or ask for fewer or other
+//!   devices.
+//! - Tolerate a node that is unhealthy, leaving, of the control plane or virtual, or an
+//!   accelerator's node for a pod that neither uses nor selects it.
+//! - Add such a node, one of Karpenter's, or one of a node group that cannot grow.
+//! - Give up an architecture, an operating system, an accelerator, on-demand capacity, a hostname
+//!   or a RuntimeClass's selector.
+//! - Open spot nodes to a StatefulSet's pod or one with a claim. Other pods get a warning.
+//! - Change a label, taint or gate that a provider or controller owns, going by the key's domain. A
+//!   label is added only where no node has it, and not in a managed pool.
+//! - Move or preempt a pod, unless a ReplicaSet, ReplicationController or StatefulSet replaces it,
+//!   it has no `emptyDir`, `hostPath` or ephemeral volume, its budget allows it, and it does not
+//!   ask autoscalers to leave it. A stateful pod is moved only to free a volume slot or a device.
+//! - Raise a pool's limit or maximum of 0, or change a pool for a cpu request that looks like a
+//!   slip of the unit.
+//! - Open a NodePool without taints to spot, GPUs, or another architecture or operating system.
+//! - Delete a claim that has a volume, or a Job that has done any work.
+//! - Undo the user's own what-if.
 
 use std::sync::Arc;
 

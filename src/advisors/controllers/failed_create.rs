@@ -1,4 +1,7 @@
 //! The API server's last refusal, as a controller reports it in a `FailedCreate` event or a condition.
+//!
+//! Only Deployments, ReplicaSets and ReplicationControllers have the condition, so other kinds need
+//! events. A redacted snapshot keeps neither message.
 
 use std::collections::BTreeMap;
 

@@ -1,4 +1,9 @@
 //! The instance types that a NodeClass can launch, and how well whynode knows them.
+//!
+//! `--instance-types` is taken to be complete. The table of AWS's types takes each to be on offer
+//! in every zone that has a subnet. Where no known type holds the pod and there may be others, the
+//! answer is "cannot tell", unless a limit or a requirement rules out any type. A redacted snapshot
+//! hides the types' names, so it has only the cluster's own nodes to go by.
 
 use std::sync::Arc;
 

@@ -1,4 +1,8 @@
 //! The Kubernetes CEL library, as device selectors have it.
+//!
+//! It lacks times and durations; `format` clauses other than `%s`, `%d` and `%x`; the formats
+//! `uri`, `uuid`, `byte`, `date` and `datetime`, and any format's messages; URLs with escapes; and
+//! regular expressions on text that is not ASCII. Those give "cannot tell".
 
 mod declare;
 mod formats;

@@ -1,4 +1,21 @@
 //! The legacy Policy and the algorithm providers, as a profile that lists every plugin.
+//!
+//! The rules are those of 1.22, but messages, volumes and ImageLocality follow the modelled
+//! release. An absent list means the defaults and an empty one means none, but cordons and taints
+//! are always checked. `alwaysCheckAllPredicates` gives each node the reasons of every failing
+//! predicate.
+//!
+//! | Argument | Plugin | In an export |
+//! |---|---|---|
+//! | `labelsPresence` | NodeLabel | NodeAffinity's `addedAffinity` |
+//! | `labelPreference` | NodeLabel | no equivalent |
+//! | `serviceAffinity`, `serviceAntiAffinity` | ServiceAffinity | no equivalent |
+//! | `requestedToCapacityRatioArguments` | RequestedToCapacityRatio | `scoringStrategy`, if it is the heaviest resource scorer |
+//!
+//! An entry that has a built-in name loses its argument. A Policy that 1.22 refuses and 1.15
+//! accepts runs by the rules of 1.15, with each custom entry as a plugin of its own and scores
+//! still up to 100. `serviceAffinity` follows whichever peer comes first in the scheduler's cache,
+//! so where peers disagree whynode cannot tell.
 
 mod file;
 mod modernize;

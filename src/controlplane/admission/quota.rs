@@ -2,6 +2,9 @@
 //!
 //! A quota's `status.used` is taken as it is, and a dry run keeps it up to date on its fork. Where
 //! it lacks a resource, as a hand-written quota's does, the namespace's objects are added up.
+//!
+//! Not computed: counts of other kinds, device and ephemeral volume claims, the replacements in a
+//! drain, and a covering quota that the API server's own configuration demands.
 
 use std::{
     collections::{BTreeMap, BTreeSet},

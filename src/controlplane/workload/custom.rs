@@ -1,4 +1,8 @@
 //! The workloads of custom resources, as far as their pod templates describe them.
+//!
+//! Argo Rollouts, LeaderWorkerSets, JobSets and OpenKruise's workloads are known. For any other
+//! kind, the count is the `replicas`, `parallelism` or `count` above each template; without a count
+//! or an image, a fit is "cannot tell".
 
 use super::{kind::WorkloadKind, owned::Owned, state::WorkloadState};
 use crate::{

@@ -1,4 +1,15 @@
 //! The controllers that make pods. Each kind of workload is one implementation of `kind::WorkloadKind`.
+//!
+//! | A workload that exists | Is replaced by |
+//! |---|---|
+//! | Deployment | a rollout within `maxSurge` and `maxUnavailable`, or `Recreate` |
+//! | StatefulSet | new ordinals first, then each old pod from the highest down to `partition` |
+//! | DaemonSet | node by node, beside the old pod if it has a surge |
+//! | Job, Pod | nothing: a change fails the what-if, which shows what follows its deletion |
+//!
+//! With `OrderedReady` or `OnDelete`, a StatefulSet's old pod that is not ready fails the what-if,
+//! since it must be deleted by hand. A template counts as changed by a 32-bit hash of the fields
+//! that are not kept. Old snapshots and custom resources have no hash, so a rollout is assumed.
 
 mod custom;
 mod daemon_set;

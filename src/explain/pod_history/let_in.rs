@@ -1,4 +1,6 @@
 //! Finds the change after which a pod fitted, by running its cycle on either side of it.
+//!
+//! Where there are very many changes, a brief spell without room can be missed.
 
 use std::sync::Arc;
 

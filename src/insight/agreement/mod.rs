@@ -1,4 +1,9 @@
 //! Holds whynode's answers against what the real scheduler did.
+//!
+//! A rejection is not comparable if the messages differ and the cluster has visibly changed since.
+//! An edit or a deletion leaves no date in the API, so one from before whynode's start can show as
+//! a disagreement. Of a placement only the node's fit is compared where the scheduler samples
+//! nodes, the cluster changed around the bind, or the pod has claims.
 
 mod meter;
 #[cfg(test)]

@@ -1,4 +1,35 @@
 //! DynamicResources: finds devices for a pod's resource claims.
+//!
+//! | Modelled | From |
+//! |---|---|
+//! | claims, classes, slices, `ExactCount`, `All`, `adminAccess`, `matchAttribute` | 1.34; 1.32 with the gate |
+//! | `firstAvailable` | 1.34, and scored from 1.35 |
+//! | passing over incomplete and invalid pools | 1.35 |
+//! | taints, partitions, consumable capacity, `distinctAttribute`, binding conditions | 1.36, or with their gates |
+//! | extended resources that a class provides | 1.36 |
+//! | DeviceTaintRules | 1.37, or with their gate |
+//!
+//! The scheduler's quirks are kept: one selector error on one node stops the pod on all, an `All`
+//! alternative that is not first is mixed up before 1.36, and up to 1.36.2 a partition that is
+//! turned down keeps its counters for the rest of that node's search.
+//!
+//! The answer is "cannot tell" for derived attributes, compatibility groups, node allocatable
+//! resources, optional node operations, a constraint on a list, an allocated device that is not
+//! ready yet, BalancedAllocation over a class with selectors, and past the bounds of `search` and
+//! `cel`.
+//!
+//! whynode may differ from the scheduler in these cases:
+//!
+//! - Before 1.36 the scheduler tries pools in no set order, and whynode goes by name.
+//! - A request that is short of devices makes the scheduler try every order of the free ones.
+//!   whynode reports a timeout where that cannot end in time: by default from 11 free devices, or
+//!   27 in 1.36. Just below that, and for several requests together, the scheduler may time out
+//!   where whynode says `cannot allocate all claims`.
+//! - If DeviceClasses cannot be read, an extended resource that some node lists is taken to come
+//!   from a device plugin.
+//! - With `DRAConsumableCapacity`, 1.34 checks the capacity of the wrong device, and whynode the
+//!   right one.
+//! - Cpu or memory that a placed pod holds through a device is not counted before 1.37.
 
 mod args;
 mod claims;

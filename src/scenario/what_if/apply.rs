@@ -1,4 +1,9 @@
 //! A manifest's workloads, and what in it could not be judged.
+//!
+//! A workload is tried with at least the minimum of the manifest's HorizontalPodAutoscaler or KEDA
+//! ScaledObject. A fit is "cannot tell" where namespaces, LimitRanges or quotas could not be read,
+//! and where an `Immediate` StorageClass would make a volume in any of several zones. Pod
+//! Security's exemptions cannot be read.
 
 use itertools::Itertools;
 

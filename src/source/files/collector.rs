@@ -1,4 +1,10 @@
 //! Gathers the objects of several files into one cluster.
+//!
+//! An object with a `resourceVersion`, or with both a `uid` and a `creationTimestamp`, came from an
+//! API server and is taken as it is. Any other is hand-written: it gets what the API server would
+//! give it, keeps its `status`, and is checked for misspellings. A pod that the API server would
+//! refuse is judged as written, with a caveat. A KubeSchedulerConfiguration among the objects is
+//! used as the config, unless a flag gives one.
 
 use std::{
     collections::{BTreeMap, BTreeSet},

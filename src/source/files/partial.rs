@@ -1,4 +1,9 @@
 //! Finds what a dump leaves out of its cluster, which is then unknown and not missing.
+//!
+//! A hand-written cluster is complete. So is a dump that lists its namespaces and whose nodes no
+//! kubelet runs. In any other dump, pods are unknown if none runs in kube-system or `openshift-*`,
+//! or if only some namespaces were listed. Nodes are unknown if pods are on nodes that it lacks.
+//! Another kind is unknown if objects refer to it and nothing shows that it was asked for.
 
 use std::{collections::BTreeMap, fmt};
 

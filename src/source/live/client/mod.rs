@@ -1,4 +1,9 @@
 //! Reaches the API server as kubectl does: the same files, flags, variables and checks.
+//!
+//! No credentials go over plain http, which an address without a scheme is. kubectl's flags for
+//! logging, caching, version matching and warnings are accepted and have no effect. A login plugin
+//! runs once before the UI starts, when it may prompt. It runs again, without input and under the
+//! timeout, when the credential expires or is rejected, or the context changes.
 
 mod environment;
 mod error;

@@ -1,6 +1,6 @@
 # All that whynode reads. Bind it with:
 #   kubectl create clusterrolebinding whynode --clusterrole whynode --group GROUP
-# Only the terminal UI watches; the commands need `list` alone.
+# Only the terminal UI and `record` watch; the other commands need `list` alone.
 # A test keeps the rules in step with src/model/object.rs.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

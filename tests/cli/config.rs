@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use itertools::Itertools;
 use serde_json::{Value, json};
 
 use crate::support::{Run, run, whynode};
@@ -156,33 +155,6 @@ fn plugins_lists_the_defaults_of_the_release() {
     };
     assert!(is_default("1.34") && !is_default("1.33"));
     assert!(run("plugins").out.contains("  TaintToleration ×3  Filter, PreScore, Score\n"));
-}
-
-#[test]
-fn the_manual_lists_every_arg_as_the_registry_declares_it() {
-    let listing = run("plugins -ojson").json();
-    let rows = listing["plugins"].as_array().unwrap().iter().flat_map(|plugin| {
-        plugin["args"].as_array().unwrap().iter().map(move |arg| {
-            let text = |field: &Value| field.as_str().unwrap().to_owned();
-            let default = match arg["default"].to_string().as_str() {
-                "null" | "[]" | "{}" => "none".to_owned(),
-                default => {
-                    format!("`{}`", default.replace('"', "").replace(':', ": ").replace(',', ", "))
-                }
-            };
-            format!(
-                "| `{}.{}` | {} | {default} |",
-                text(&plugin["name"]),
-                text(&arg["path"]),
-                text(&arg["takes"])
-            )
-        })
-    });
-    let table = format!("| Arg | Takes | Default |\n|---|---|---|\n{}\n\n", rows.format("\n"));
-    assert!(
-        include_str!("../../docs/configuration.md").contains(&table),
-        "it should hold:\n{table}"
-    );
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! A cluster over time, in one file: a snapshot, and then timed changes. docs/recordings.md has
+//! A cluster over time, in one file: a snapshot, and then timed changes. docs/formats.md has
 //! the format.
 
 mod frame;

@@ -11,12 +11,12 @@ const MANUAL: &str = include_str!("../../../docs/ui.md");
 #[test]
 fn the_table_of_keys_is_the_keymap() {
     let keymap = Keymap::default();
-    let rows = Action::all().map(|action| {
+    let mut rows = Action::all().map(|action| {
         let keys = keymap.chords(action).map(|chord| format!("`{chord}`")).join(" ");
         format!("| {keys} | {} | `{action}` |", action.help())
     });
-    let table = MANUAL.lines().skip_while(|line| !line.starts_with("| Keys |")).skip(2);
-    assert_eq!(table.take_while(|line| !line.is_empty()).collect_vec(), rows.collect_vec());
+    let head = "| Keys | Does | Name in the settings |\n|---|---|---|\n";
+    crate::testing::assert_generated("docs/ui.md", head, &rows.join("\n"), "\n\n");
 }
 
 #[test]

@@ -199,7 +199,8 @@ def parser() -> argparse.ArgumentParser:
     command = commands.add_parser("baseline", parents=[version], help="time kube-scheduler on the large cluster")
     command.add_argument("nodes", type=int)
     command.add_argument("--bin", type=executable, help="time this whynode on the same cluster too")
-    command.set_defaults(run=lambda args: baseline(args.nodes, args.version, args.bin))
+    command.add_argument("--runs", type=int, default=1, help="on the one control plane; default: %(default)s")
+    command.set_defaults(run=lambda args: baseline(args.nodes, args.version, args.bin, args.runs))
 
     command = commands.add_parser("measure", parents=[binary_option()], help="time large files, long queues or the UI")
     command.add_argument("loads", nargs="+", choices=["files", "queues", "live"])

@@ -1,4 +1,4 @@
-"""Times kube-scheduler, then whynode, on the large cluster."""
+"""Times kube-scheduler, a plain download and whynode on the large cluster."""
 
 from __future__ import annotations
 
@@ -6,12 +6,14 @@ import json
 import os
 import re
 import ssl
+import statistics
 import time
 import urllib.request
 from pathlib import Path
 
 from oracle.big import PODS_PER_NODE, SHAPES, pending, start
 from oracle.measure.cost import peak_mebibytes, run
+from oracle.measure.download import download
 from oracle.objects import Object
 from oracle.plane import Plane, free_port, wait_for
 
@@ -19,8 +21,6 @@ from oracle.plane import Plane, free_port, wait_for
 def time_scheduler(plane: Plane, samples: int = 20) -> None:
     """The scheduler is read-only here, so each sample meets the same cluster."""
     port, started = free_port(), time.monotonic()
-    for shape in SHAPES:
-        plane.delete(pending(shape, 0))
     process = plane.start_scheduler(
         "viewer",
         {"percentageOfNodesToScore": 100, "podInitialBackoffSeconds": 3600, "podMaxBackoffSeconds": 3600},
@@ -58,10 +58,28 @@ def time_scheduler(plane: Plane, samples: int = 20) -> None:
     plane.stop(process)
 
 
+def time_first_answer(plane: Plane, binary: Path, samples: int = 3) -> None:
+    """The two take turns, since the server's speed drifts with its garbage collection."""
+    pod = pending("plain", 0)
+    plane.create(pod)
+    flags = ["--kubeconfig", str(plane.kubeconfig("viewer")), "-n", pod["metadata"]["namespace"], "-o", "json"]
+    downloads, answers = [], []
+    for _ in range(samples):
+        seconds, size = download(plane)
+        downloads.append(seconds)
+        cost = run(binary, plane.dir, "explain", pod["metadata"]["name"], *flags)
+        assert json.loads(cost.output.read_text())["pods"]
+        answers.append(cost.seconds)
+    plane.delete(pod)
+    peer, own = statistics.median(downloads), statistics.median(answers)
+    print(f"download: {size / 1e6:.0f} MB of gzip, median {peer:.2f} s, least {min(downloads):.2f} s")
+    print(f"whynode: first answer, median {own:.2f} s, least {min(answers):.2f} s; {own / peer:.2f} times the download")
+
+
 def time_whynode(plane: Plane, binary: Path, samples: int = 9) -> None:
-    for shape in SHAPES:
-        for index in range(samples):
-            plane.create(pending(shape, index))
+    pods = [pending(shape, index) for shape in SHAPES for index in range(samples)]
+    for pod in pods:
+        plane.create(pod)
     flags = ["-A", "-o", "json", "--top", "3", "--timings"]
     cost = run(binary, plane.dir, "explain", "--kubeconfig", plane.kubeconfig("viewer"), *flags)
     print(f"whynode: all answers after {cost.seconds:.1f} s")
@@ -70,12 +88,19 @@ def time_whynode(plane: Plane, binary: Path, samples: int = 9) -> None:
         times = sorted(entry["cycleMicroseconds"] / 1000 for entry in answers if f"-{shape}-" in entry["pod"])
         print(f"whynode: {shape} cycle, median {times[samples // 2]:.2f} ms, least {times[0]:.2f} ms")
     print(f"whynode: peak memory {cost.mebibytes} MiB")
+    for pod in pods:
+        plane.delete(pod)
 
 
-def baseline(nodes: int, version: str, binary: Path | None) -> None:
+def baseline(nodes: int, version: str, binary: Path | None, runs: int) -> None:
     with Plane(version) as plane:
         start(plane, nodes)
         print(f"{nodes} nodes, {nodes * PODS_PER_NODE} pods, Kubernetes {version}, {os.cpu_count()} cores")
-        time_scheduler(plane)
-        if binary:
-            time_whynode(plane, binary)
+        for shape in SHAPES:
+            plane.delete(pending(shape, 0))
+        for number in range(1, runs + 1):
+            print(f"== run {number} of {runs}")
+            time_scheduler(plane)
+            if binary:
+                time_first_answer(plane, binary)
+                time_whynode(plane, binary)

@@ -1,4 +1,8 @@
 //! What the advisors of Karpenter and of cluster-autoscaler share.
+//!
+//! Where both run, the more hopeful answer stands, with the pools of both. The pool that comes
+//! nearest is a refused pod's root cause, unless the pod selects nodes that are not the
+//! autoscaler's, or its cpu request looks like a slip of the unit.
 
 use std::{fmt, sync::Arc};
 

@@ -2,6 +2,12 @@
 //!
 //! One task per kind lists and then watches (`stream`), and reports to the `reflector`, which updates
 //! the store. Every request goes through `api`, which can only GET.
+//!
+//! Pods that succeeded, routine events, and all but a few leases and ConfigMaps stay on the server.
+//! Of the failed pods, only those that a kubelet rejected or evicted are kept. A list that hangs or
+//! breaks off is asked for again in pages, and `Retry-After` is obeyed up to 30 s. A watch resumes
+//! after a restart of the server; after a 410 the kind is listed again, and swapped in when it is
+//! whole. A 401 leads to one more login. Events and the lease are optional.
 
 mod api;
 mod backoff;

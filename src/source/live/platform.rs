@@ -1,4 +1,8 @@
 //! Finds the scheduler's config where the API shows it, and otherwise what the platform implies.
+//!
+//! OpenShift and AKS are known by a node label, k3s and EKS by the version, and others by the
+//! scheduler's pod. EKS shows its scoring strategy only in the AWS API. A second scheduler's config
+//! is not searched for.
 
 use std::collections::BTreeMap;
 

@@ -131,11 +131,15 @@ fn a_placed_pod_is_judged_without_itself() {
 #[test]
 fn why_not_names_the_filter_or_the_points() {
     assert!(
-        run("explain --demo web-3 --node data-3")
+        run("explain --demo web-3 --node ip-10-142-131-203")
             .out
-            .contains("data-3 is rejected by NodeUnschedulable and TaintToleration.")
+            .contains("ip-10-142-131-203.eu-central-1.compute.internal is rejected by NodeUnschedulable and TaintToleration.")
     );
-    assert!(run("explain --demo web-3 --node general-2").out.contains("general-2 fits, but is"));
+    assert!(
+        run("explain --demo web-3 --node prod-eu-general-7c9d5f8b6-x8rs2")
+            .out
+            .contains("prod-eu-general-7c9d5f8b6-x8rs2 fits, but is")
+    );
 }
 
 #[test]

@@ -106,7 +106,10 @@ fn a_dumb_terminal_gets_plain_text() {
     let mut terminal = Terminal::run(whynode, 100, 30);
     assert_eq!(terminal.wait_for_exit(), 0);
     let output = terminal.transcript();
-    assert!(output.contains("Lands on general-3") && !output.contains('\x1b'), "{output}");
+    assert!(
+        output.contains("Lands on prod-eu-general-7c9d5f8b6-ch2k3") && !output.contains('\x1b'),
+        "{output}"
+    );
 }
 
 #[test]

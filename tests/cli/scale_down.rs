@@ -342,7 +342,11 @@ fn a_node_names_the_pods_that_do_not_start_on_it() {
         "{}",
         answer.out
     );
-    assert!(run("explain --demo node/general-7").out.contains("waits for this node"));
+    assert!(
+        run("explain --demo node/prod-eu-general-7c9d5f8b6-zwqj7")
+            .out
+            .contains("waits for this node")
+    );
 }
 
 #[test]

@@ -9,7 +9,7 @@ fn the_verdict_goes_from_claim_to_volume_to_zone_to_the_nodes_there() {
     let verdict: String = lines.take(3).collect();
     for phrase in [
         "Claim data-postgres-2 is bound to volume pvc-",
-        "zone=eu-west-1c: of the 12 nodes there, the pod selects only data-3 (cordoned)",
+        "zone=eu-central-1c: of the 12 nodes there, the pod selects only ip-10-142-131-203.eu-central-1.compute.internal (cordoned)",
     ] {
         assert!(verdict.contains(phrase), "no {phrase:?} in:\n{out}");
     }

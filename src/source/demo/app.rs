@@ -6,7 +6,7 @@ use itertools::Itertools;
 use serde::Deserialize;
 
 use super::{
-    basics::{DAY, add, named},
+    basics::{DAY, add, named, random_letters},
     disk,
     pool::Pool,
     state::{
@@ -35,10 +35,14 @@ pub struct App {
     kind: Kind,
     /// `namespace/name`.
     name: String,
-    pub pool: Option<Text>,
+    /// Without one, it runs in the first pool and selects none.
+    pool: Option<Text>,
     /// The node of each running replica, by its number in the pool.
     #[serde(default)]
     nodes: Vec<usize>,
+    /// The replicas that it cannot make.
+    #[serde(default)]
+    missing: usize,
     /// Of the youngest running replica.
     age: Option<i64>,
     requests: ResourceList,
@@ -63,11 +67,14 @@ struct Revision {
 }
 
 impl App {
-    pub fn add_to(&self, cluster: &mut Cluster, pool: Option<&Pool>) -> Result<(), Refusal> {
-        let nodes = self.running_on(cluster);
+    pub fn add_to(&self, cluster: &mut Cluster, pools: &[Pool]) -> Result<(), Refusal> {
+        let pool = pools.iter().find(|pool| Some(&pool.name) == self.pool.as_ref());
+        let hosts = pool.unwrap_or(&pools[0]);
+        let home = self.waiting.as_ref().and_then(|it| Some(hosts.node_name(it.home?)));
+        let nodes = self.running_on(cluster, hosts, home.as_ref());
         let (waiting, is_rollout) =
             self.waiting.as_ref().map_or((0, false), |it| (it.pods, it.rollout));
-        let replicas = nodes.len() + if is_rollout { 0 } else { waiting };
+        let replicas = nodes.len() + self.missing + if is_rollout { 0 } else { waiting };
         self.add_companions(cluster);
         let running_replicas = if is_rollout { nodes.len() } else { replicas };
         let mut revision = self.add_revision(cluster, pool, 1, [replicas, running_replicas]);
@@ -87,7 +94,7 @@ impl App {
             revision = self.add_revision(cluster, pool, 2, [replicas, waiting.pods]);
         }
         for index in nodes.len()..nodes.len() + waiting.pods {
-            let pod = self.pod(cluster, &revision, index, waiting.home.as_ref())?;
+            let pod = self.pod(cluster, &revision, index, home.as_ref())?;
             waiting.add_to(cluster, pod);
         }
         Ok(())
@@ -99,12 +106,10 @@ impl App {
         Meta { labels, ..named(&namespace.into(), name) }
     }
 
-    fn running_on(&self, cluster: &Cluster) -> Vec<Text> {
+    fn running_on(&self, cluster: &Cluster, hosts: &Pool, without: Option<&Text>) -> Vec<Text> {
         if self.kind != Kind::DaemonSet {
-            let pool = self.pool.as_deref().unwrap_or("general");
-            return self.nodes.iter().map(|number| format!("{pool}-{number}").into()).collect();
+            return self.nodes.iter().map(|&number| hosts.node_name(number)).collect();
         }
-        let without = self.waiting.as_ref().and_then(|waiting| waiting.home.as_ref());
         let nodes = cluster
             .all::<Node>()
             .filter(|node| self.pool.is_none() || node.pool() == self.pool.as_ref());
@@ -205,7 +210,8 @@ impl App {
                 ..Toleration::default()
             }),
         };
-        spec.tolerations = Shared::new(toleration.into_iter().collect());
+        spec.tolerations =
+            Shared::new(spec.tolerations.iter().cloned().chain(toleration).collect());
         spec
     }
 
@@ -260,15 +266,4 @@ fn owner(kind: Kind, meta: &Meta) -> Owner {
         uid: admission::uid_for(kind.name(), &meta.namespace, &meta.name),
         controller: true,
     }
-}
-
-/// From the alphabet of generated names, and the same for the same seed.
-fn random_letters(seed: &str, length: usize) -> String {
-    const ALPHABET: &[u8] = b"bcdfghjklmnpqrstvwxz2456789";
-    let bytes = sha1_smol::Sha1::from(seed).digest().bytes();
-    bytes
-        .iter()
-        .take(length)
-        .map(|&byte| char::from(ALPHABET[usize::from(byte) % ALPHABET.len()]))
-        .collect()
 }

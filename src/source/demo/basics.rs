@@ -27,3 +27,14 @@ pub fn named(namespace: &Text, name: impl Into<Text>) -> Meta {
 pub fn ago(seconds: i64) -> Option<Time> {
     Time::from_second(NOW - seconds).ok()
 }
+
+/// From the alphabet of generated names, and the same for the same seed.
+pub fn random_letters(seed: &str, length: usize) -> String {
+    const ALPHABET: &[u8] = b"bcdfghjklmnpqrstvwxz2456789";
+    let bytes = sha1_smol::Sha1::from(seed).digest().bytes();
+    bytes
+        .iter()
+        .take(length)
+        .map(|&byte| char::from(ALPHABET[usize::from(byte) % ALPHABET.len()]))
+        .collect()
+}

@@ -1,22 +1,27 @@
 # The demo's nodes and workloads. Nodes are numbered from 1 within their pool, and take the zones in
-# turn. A workload in a tainted pool selects and tolerates it. Ages are in seconds.
-zones: [eu-west-1a, eu-west-1b, eu-west-1c]
+# turn. Their names are as long as real ones. A workload in a tainted pool selects and tolerates it.
+# Ages are in seconds.
+zones: [eu-central-1a, eu-central-1b, eu-central-1c]
 
 pools:
+  # NodeNumber needs names that end in a digit.
   - {name: general, size: 12, type: m6i.2xlarge, allocatable: {cpu: 7910m, memory: 30Gi}}
   - name: payments
+    subnet: 187
     karpenter: true
     size: 6
     type: c6i.xlarge
     allocatable: {cpu: 3920m, memory: 7Gi}
     taint: {key: dedicated, value: payments, effect: NoSchedule}
   - name: batch
+    subnet: 164
     size: 6
     type: m6a.4xlarge
     allocatable: {cpu: 15890m, memory: 60Gi}
     labels: {eks.amazonaws.com/capacityType: SPOT}
     taint: {key: spot, value: "true", effect: NoSchedule}
   - name: data
+    subnet: 131
     size: 3
     type: r6id.2xlarge
     allocatable: {cpu: 7910m, memory: 61Gi}
@@ -24,18 +29,21 @@ pools:
     taint: {key: dedicated, value: data, effect: NoSchedule}
     cordoned: [3]
   - name: edge
+    subnet: 108
     size: 3
     type: c6in.xlarge
     allocatable: {cpu: 3920m, memory: 7Gi}
     taint: {key: dedicated, value: edge, effect: NoSchedule}
   - name: gpu
+    subnet: 219
     karpenter: true
     size: 3
     type: g5.12xlarge
     allocatable: {cpu: 47810m, memory: 182Gi, nvidia.com/gpu: 4}
     taint: &gpu {key: nvidia.com/gpu, value: present, effect: NoSchedule}
-  - {name: inference, size: 2, type: g6.4xlarge, allocatable: {cpu: 15890m, memory: 59Gi}, taint: *gpu}
+  - {name: inference, subnet: 226, size: 2, type: g6.4xlarge, allocatable: {cpu: 15890m, memory: 59Gi}, taint: *gpu}
   - name: system
+    subnet: 242
     size: 3
     type: m6i.large
     allocatable: {cpu: 1930m, memory: 7Gi}
@@ -45,8 +53,8 @@ apps:
   # Running
   - {kind: DaemonSet, name: kube-system/kube-proxy, requests: {cpu: 100m}, spec: &critical {priorityClassName: system-node-critical}}
   - {kind: DaemonSet, name: kube-system/aws-node, requests: {cpu: 50m}, spec: *critical}
-  - {kind: DaemonSet, name: monitoring/node-exporter, requests: {cpu: 50m, memory: 64Mi}, hostPort: 9100}
-  - {kind: DaemonSet, name: edge/ingress-nginx, pool: edge, requests: {cpu: 500m, memory: 512Mi}, hostPort: 443}
+  - {kind: DaemonSet, name: monitoring/aws-for-fluent-bit, requests: {cpu: 50m, memory: 64Mi}}
+  - {kind: DaemonSet, name: edge/ingress-nginx-controller, pool: edge, requests: {cpu: 500m, memory: 512Mi}, hostPort: 443}
   - {kind: Deployment, name: kube-system/coredns, pool: system, nodes: [1, 2, 3], requests: {cpu: 100m, memory: 70Mi}, service: true, disruptionsAllowed: 1}
   - {kind: Deployment, name: kube-system/cluster-autoscaler, pool: system, nodes: [2], requests: {cpu: 100m, memory: 600Mi}}
   - {kind: Deployment, name: shop/api, nodes: [1, 2, 3, 4, 5, 6, 8, 9, 11, 12], age: 45, requests: {cpu: 750m, memory: 2Gi}, service: true, disruptionsAllowed: 2}
@@ -54,7 +62,7 @@ apps:
   - {kind: Deployment, name: shop/search, nodes: [1, 5, 6, 10], requests: {cpu: 2, memory: 8Gi}, imageMebibytes: 640, service: true}
   - {kind: Deployment, name: shop/thumbnails, nodes: [2, 4, 8, 8, 10], requests: {cpu: 1500m, memory: 1Gi}}
   - {kind: Deployment, name: shop/sessions, nodes: [7, 11], requests: {cpu: 1, memory: 14Gi}, service: true}
-  - {kind: StatefulSet, name: monitoring/prometheus, nodes: [7], requests: {cpu: 2, memory: 15900Mi}, disk: 200Gi}
+  - {kind: StatefulSet, name: monitoring/prometheus-kube-prometheus-stack-prometheus, nodes: [7], requests: {cpu: 2, memory: 15900Mi}, disk: 200Gi}
   - {kind: Deployment, name: shop/ledger, pool: payments, nodes: [4], requests: {cpu: 1900m, memory: 3Gi}, service: true}
   - {kind: Deployment, name: shop/fraud-check, pool: payments, nodes: [6, 6], requests: {cpu: 1200m, memory: 2Gi}}
   - {kind: Deployment, name: ml/embeddings, pool: gpu, nodes: [1, 1, 2, 3, 3], requests: {cpu: 6, memory: 24Gi, nvidia.com/gpu: 1}, imageMebibytes: 5200}
@@ -71,6 +79,22 @@ apps:
     requests: {cpu: 4, memory: 12Gi}
     disruptionsAllowed: 0
     spec: {priorityClassName: batch}
+
+  # Prefers spot, where there is no room.
+  - kind: Deployment
+    name: analytics/invoice-renderer
+    nodes: [10]
+    age: 150
+    requests: {cpu: 2, memory: 1Gi}
+    spec:
+      tolerations: [{key: spot, value: "true", effect: NoSchedule}]
+      affinity:
+        nodeAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+            - {weight: 100, preference: {matchExpressions: [{key: eks.amazonaws.com/capacityType, operator: In, values: [SPOT]}]}}
+
+  # Its namespace's quota is used up.
+  - {kind: Deployment, name: research/hyperparameter-sweep, pool: inference, nodes: [1, 2], missing: 4, requests: {cpu: 4, memory: 8Gi}}
 
   # Fits, and has not been tried yet.
   - kind: StatefulSet
@@ -117,7 +141,7 @@ apps:
     disruptionsAllowed: 0
     waiting:
       age: 7900
-      home: data-3
+      home: 3
       scheduler: "0/38 nodes are available: 1 node(s) were unschedulable, 12 node(s) didn't match Pod's node affinity/selector, 2 node(s) didn't match PersistentVolume's node affinity, 23 node(s) had untolerated taint(s). no new claims to deallocate, preemption: 0/38 nodes are available: 38 Preemption is not helpful for scheduling."
 
   # The same cordoned node keeps its zone's count at zero.
@@ -172,7 +196,7 @@ apps:
 
   # A slip in a label's value.
   - kind: Deployment
-    name: monitoring/grafana
+    name: monitoring/kube-prometheus-stack-grafana
     requests: {cpu: 250m, memory: 512Mi}
     spec: {nodeSelector: {kubernetes.io/arch: amd46}}
     waiting:
@@ -181,11 +205,12 @@ apps:
 
   # One node has no memory left for it.
   - kind: DaemonSet
-    name: monitoring/log-agent
+    name: monitoring/kube-prometheus-stack-prometheus-node-exporter
     requests: {cpu: 100m, memory: 512Mi}
+    hostPort: 9100
     waiting:
       age: 19000
-      home: general-7
+      home: 7
       scheduler: "0/38 nodes are available: 1 Insufficient memory, 37 node(s) didn't satisfy plugin(s) [NodeAffinity]. no new claims to deallocate, preemption: 0/38 nodes are available: 1 No preemption victims found for incoming pod, 37 Preemption is not helpful for scheduling."
 
   # Seven GPUs are free, and no four on one node. A node is on its way.

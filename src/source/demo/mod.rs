@@ -62,10 +62,7 @@ fn build(cluster: &mut Cluster) -> Result<(), Box<dyn std::error::Error>> {
     let layout: Layout = serde_saphyr::from_str(include_str!("layout.yaml"))?;
     layout.pools.iter().for_each(|pool| pool.add_to(cluster, &layout.zones));
     for app in &layout.apps {
-        app.add_to(
-            cluster,
-            layout.pools.iter().find(|pool| Some(&pool.name) == app.pool.as_ref()),
-        )?;
+        app.add_to(cluster, &layout.pools)?;
     }
     Ok(())
 }

@@ -14,23 +14,27 @@ items:
   - kind: Lease
     metadata: {name: kube-scheduler, namespace: kube-system}
     spec: {holderIdentity: control-plane-2, leaseDurationSeconds: 15, renewTime: "2026-03-12T09:30:00Z"}
+  - kind: ResourceQuota
+    metadata: {name: compute, namespace: research}
+    spec: {hard: {requests.cpu: 8}}
+    status: {hard: {requests.cpu: 8}, used: {requests.cpu: 8}}
   - kind: DeviceClass
     metadata: {name: gpu.nvidia.com}
     spec: {selectors: [{cel: {expression: "device.driver == 'gpu.nvidia.com'"}}]}
   - kind: ResourceSlice
-    metadata: {name: inference-1-gpu.nvidia.com}
+    metadata: {name: ip-10-142-226-201.eu-central-1.compute.internal-gpu.nvidia.com}
     spec:
       driver: gpu.nvidia.com
-      nodeName: inference-1
-      pool: {name: inference-1, generation: 1, resourceSliceCount: 1}
+      nodeName: ip-10-142-226-201.eu-central-1.compute.internal
+      pool: {name: ip-10-142-226-201.eu-central-1.compute.internal, generation: 1, resourceSliceCount: 1}
       devices: &l4
         - {name: gpu-0, attributes: {productName: {string: NVIDIA L4}}, capacity: {memory: {value: 24Gi}}}
   - kind: ResourceSlice
-    metadata: {name: inference-2-gpu.nvidia.com}
+    metadata: {name: ip-10-142-226-202.eu-central-1.compute.internal-gpu.nvidia.com}
     spec:
       driver: gpu.nvidia.com
-      nodeName: inference-2
-      pool: {name: inference-2, generation: 1, resourceSliceCount: 1}
+      nodeName: ip-10-142-226-202.eu-central-1.compute.internal
+      pool: {name: ip-10-142-226-202.eu-central-1.compute.internal, generation: 1, resourceSliceCount: 1}
       devices: *l4
   - kind: ResourceClaim
     metadata: {name: large-gpu, namespace: ml}
@@ -47,7 +51,7 @@ apiVersion: karpenter.k8s.aws/v1
 kind: EC2NodeClass
 metadata: {name: default}
 status:
-  subnets: [{zone: eu-west-1a}, {zone: eu-west-1b}, {zone: eu-west-1c}]
+  subnets: [{zone: eu-central-1a}, {zone: eu-central-1b}, {zone: eu-central-1c}]
 ---
 apiVersion: karpenter.sh/v1
 kind: NodePool
@@ -84,11 +88,11 @@ metadata:
     karpenter.sh/nodepool: gpu
     kubernetes.io/arch: amd64
     node.kubernetes.io/instance-type: g5.12xlarge
-    topology.kubernetes.io/zone: eu-west-1b
+    topology.kubernetes.io/zone: eu-central-1b
 spec:
   taints: [{key: nvidia.com/gpu, value: present, effect: NoSchedule}]
 status:
-  providerID: aws:///eu-west-1b/i-0a1b2c3d4e5f60718
+  providerID: aws:///eu-central-1b/i-0a1b2c3d4e5f60718
   capacity: {cpu: 48, memory: 185Gi, nvidia.com/gpu: 4, pods: 58}
   allocatable: {cpu: 47810m, memory: 182Gi, nvidia.com/gpu: 4, pods: 58}
   conditions:

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::basics::{VERSION, add, named};
+use super::basics::{VERSION, add, named, random_letters};
 use crate::{
     cluster::Cluster,
     model::{
@@ -20,6 +20,8 @@ pub const DISK_DRIVER: &str = "ebs.csi.aws.com";
 pub struct Pool {
     pub name: Text,
     size: usize,
+    /// With one, its nodes are named after their addresses, as on AWS.
+    subnet: Option<u8>,
     #[serde(rename = "type")]
     instance_type: Text,
     allocatable: ResourceList,
@@ -52,8 +54,18 @@ impl Pool {
         }
     }
 
+    pub fn node_name(&self, number: usize) -> Text {
+        let letters = random_letters(&format!("{}:{number}", self.name), 4);
+        Text::from(match self.subnet {
+            Some(subnet) => {
+                format!("ip-10-142-{subnet}-{}.eu-central-1.compute.internal", 200 + number)
+            }
+            None => format!("prod-eu-{}-7c9d5f8b6-{letters}{}", self.name, number % 10),
+        })
+    }
+
     fn node(&self, number: usize, zone: &Text) -> Node {
-        let name = Text::from(format!("{}-{number}", self.name));
+        let name = self.node_name(number);
         let standard = [
             (HOSTNAME.as_str(), name.as_str()),
             (&ZONE, zone),

@@ -19,7 +19,8 @@ pub struct Waiting {
     age: i64,
     /// Whether they are of a newer revision than those that run.
     pub rollout: bool,
-    pub home: Option<Text>,
+    /// The node that it is tied to, by its number in the pool.
+    pub home: Option<usize>,
     /// Its failure message, if it has tried them.
     scheduler: Option<Text>,
     /// The reason and the message of Karpenter's last event.

@@ -34,8 +34,8 @@ fn reversing_node_number_moves_the_first_pod() {
         assert_eq!(cycle.outcome(), Outcome::Schedulable);
         cycle.best_names().join(",")
     };
-    assert_eq!(winners(&[]), "general-3");
-    assert_eq!(winners(&[Edit::Reverse("NodeNumber".into())]), "general-12");
+    assert_eq!(winners(&[]), "prod-eu-general-7c9d5f8b6-ch2k3");
+    assert_eq!(winners(&[Edit::Reverse("NodeNumber".into())]), "prod-eu-general-7c9d5f8b6-wmcq2");
 }
 
 #[test]
@@ -51,7 +51,7 @@ fn each_waiting_workload_has_the_outcome_that_it_is_there_for() {
     assert_eq!(
         lines.collect_vec(),
         [
-            "unschedulable: checkout etl gateway grafana indexer llm log-agent postgres traefik transcriber",
+            "unschedulable: checkout etl gateway indexer kube-prometheus-stack-grafana kube-prometheus-stack-prometheus-node-exporter llm postgres traefik transcriber",
             "preempts: trainer",
             "gated: finetune",
             "unknown: spark-driver",

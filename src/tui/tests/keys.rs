@@ -52,10 +52,10 @@ fn a_folded_row_unfolds_into_its_pods() {
 #[test]
 fn a_node_that_is_found_is_taken_out_of_its_fold() {
     let mut ui = demo(LARGE);
-    ui.expect_no("inference-2");
-    ui.find("inference-2");
-    ui.expect("▌inference-2");
-    ui.expect("╭ inference-2");
+    ui.expect_no("ip-10-142-226-202");
+    ui.find("ip-10-142-226-202.eu-central-1.compute.internal");
+    ui.expect("▌ip-10-142-226-202");
+    ui.expect("╭ ip-10-142-226-202.eu-central-1.compute.internal");
 }
 
 #[test]

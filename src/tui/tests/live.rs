@@ -28,10 +28,14 @@ fn crowd(cluster: &mut Cluster) {
     let stuck = testing::pod(cluster, "postgres-2");
     for number in 0..10 {
         cluster.put(copy_of(&stuck, format!("older-{number}")));
-        for like in ["general-1", "payments-1", "batch-1"] {
+        for like in [
+            "prod-eu-general-7c9d5f8b6-89w41",
+            "ip-10-142-187-201.eu-central-1.compute.internal",
+            "ip-10-142-164-201.eu-central-1.compute.internal",
+        ] {
             let mut node = Node::clone(cluster.named::<Node>(&like.into()).unwrap());
             node.metadata.name = format!("a-{like}-{number}").into();
-            node.spec.unschedulable = like != "general-1";
+            node.spec.unschedulable = like != "prod-eu-general-7c9d5f8b6-89w41";
             cluster.put(node);
         }
     }
@@ -77,12 +81,12 @@ fn the_cursor_stays_on_its_fix_when_one_above_it_goes() {
 fn a_pod_that_gets_placed_keeps_the_cursor_and_is_judged_as_at_its_bind() {
     let mut ui = demo(LARGE);
     ui.find("shop/web-3");
-    ui.bind(&testing::pod(&ui.cluster(), "web-3"), "general-3");
+    ui.bind(&testing::pod(&ui.cluster(), "web-3"), "prod-eu-general-7c9d5f8b6-ch2k3");
     let rows = ui.rows();
     let heading = rows.iter().position(|row| row.contains("Just placed")).unwrap();
     assert!(rows[heading + 1].starts_with("│▌✓ web-3"), "{}", rows.join("\n"));
     ui.expect("as it was just before the bind");
-    ui.expect("●general-3");
+    ui.expect("●prod-eu-general-7c9d5f8b6-ch2k3");
 }
 
 #[test]
@@ -113,8 +117,8 @@ fn stepping_freezes_the_cluster_until_the_return_to_live() {
 fn stepping_a_pod_that_was_seen_being_placed_starts_before_its_bind() {
     let mut ui = demo(LARGE);
     ui.find("shop/web-3");
-    ui.bind(&testing::pod(&ui.cluster(), "web-3"), "general-3");
+    ui.bind(&testing::pod(&ui.cluster(), "web-3"), "prod-eu-general-7c9d5f8b6-ch2k3");
     ui.update(crowd);
     ui.press(".");
-    ui.expect("Lands on general-3, 17 points ahead");
+    ui.expect("Lands on prod-eu-general-7c9d5f8b6-ch2k3, 17 points ahead");
 }

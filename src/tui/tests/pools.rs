@@ -11,12 +11,15 @@ fn a_pool_is_a_row_that_opens_into_its_evidence_and_holds_the_cursor() {
     ui.expect("A new node of payments");
     ui.expect("Karpenter said: Failed to schedule pod");
     ui.update(|cluster| {
-        cluster.delete(crate::model::Kind::Node, &Key::global(&"general-1".into()))
+        cluster.delete(
+            crate::model::Kind::Node,
+            &Key::global(&"prod-eu-general-7c9d5f8b6-89w41".into()),
+        )
     });
     ui.expect("A new node of payments");
     // The cursor returns to the column that it left.
     ui.press("up");
-    ui.expect("NodeResourcesFit on payments-");
+    ui.expect("NodeResourcesFit on ip-10-142-187-");
 }
 
 #[test]
@@ -31,7 +34,7 @@ fn a_node_on_its_way_stays_in_sight_on_a_small_screen() {
 fn rows_fold_only_when_they_would_not_fit() {
     let mut ui = demo((160, 100));
     ui.find("shop/checkout");
-    ui.expect("system-3");
+    ui.expect("ip-10-142-242-203");
     ui.expect_no("excluded");
     ui.resize(LARGE);
     ui.expect("excluded");
@@ -54,7 +57,7 @@ fn a_large_cluster_opens_as_many_pools_as_fill_the_room() {
 fn the_nodes_view_says_why_a_node_stays() {
     let mut ui = demo(LARGE);
     ui.press("7");
-    ui.find("payments-1");
+    ui.find("ip-10-142-187-201.eu-central-1.compute.internal");
     ui.press("7");
     ui.expect("stays: PDB");
     ui.expect("Karpenter keeps it. The PodDisruptionBudget shop/checkout");

@@ -63,6 +63,7 @@ fn a_healthy_cluster_opens_on_the_scores_of_its_newest_pod() {
     for pod in before.pending().chain(before.starting()) {
         data.cluster.delete(Kind::Pod, &pod.key());
     }
+    data.cluster.delete(Kind::ResourceQuota, &Key::new(&"research".into(), &"compute".into()));
     let mut ui = Headless::new(choices(), data, LARGE);
     ui.expect("No pod is waiting.");
     ui.expect("TOTAL");

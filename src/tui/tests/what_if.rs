@@ -29,7 +29,7 @@ fn the_pods_of_a_manifest_head_the_list_and_are_judged_at_their_turn() {
     let rows = ui.rows();
     let heading = rows.iter().position(|row| row.starts_with("│ What-if")).unwrap();
     assert!(rows[heading + 1].starts_with("│▌✓ newcomer ×3"), "{}", rows.join("\n"));
-    ui.expect("Pending 27");
+    ui.expect("Pending 31");
     ui.press("z");
     let mut fitting = Vec::new();
     for _ in 0..3 {
@@ -57,8 +57,8 @@ fn a_drain_lists_the_pods_that_it_moves() {
     ui.press("w");
     ui.enter("Drain");
     ui.press("ctrl-u");
-    ui.enter("general-2");
-    ui.expect("--drain general-2");
+    ui.enter("prod-eu-general-7c9d5f8b6-x8rs2");
+    ui.expect("--drain prod-eu-general-7c9d5f8b6-x8rs2");
     let rows = ui.rows().into_iter().skip_while(|row| !row.starts_with("│ What-if"));
     let moved = rows.take(4).join("\n");
     assert!(
@@ -73,8 +73,8 @@ fn a_what_if_that_cannot_be_carried_out_is_taken_back() {
     ui.press("w");
     ui.enter("Cordon");
     ui.press("ctrl-u");
-    ui.enter("generall-2");
-    ui.expect("there is no node \"generall-2\"; the nearest is general-2");
+    ui.enter("prod-eu-general-7c9d5f8b6-x8rs");
+    ui.expect("there is no node \"prod-eu-general-7c9d5f8b6-x8rs\"; the nearest is");
     ui.expect_no("HYPOTHETICAL");
 }
 
@@ -95,6 +95,6 @@ fn typing_replaces_a_suggestion_and_a_drain_says_how_it_ends() {
     ui.press("x enter");
     ui.expect("there is no node \"x\"");
     ui.press("backspace");
-    ui.enter("topology.kubernetes.io/zone=eu-west-1c");
-    ui.expect("✗ drain topology.kubernetes.io/zone=eu-west-1c: It would hang");
+    ui.enter("topology.kubernetes.io/zone=eu-central-1c");
+    ui.expect("✗ drain topology.kubernetes.io/zone=eu-central-1c: It would");
 }

@@ -12,9 +12,9 @@ from oracle.harness import Harness
 
 SHORT: list[str] = []
 ON_THE_DEMO = [
-    ["explain", "--timings", "--node", "general-1", "--reverse", "TaintToleration"],
-    ["explain", "--drain", "general-1", "--add-node", "general-2"],
-    ["explain", "--remove-node", "payments-1", "--add-node", "pool/general:auto"],
+    ["explain", "--timings", "--node", "prod-eu-general-7c9d5f8b6-89w41", "--reverse", "TaintToleration"],
+    ["explain", "--drain", "prod-eu-general-7c9d5f8b6-89w41", "--add-node", "prod-eu-general-7c9d5f8b6-x8rs2"],
+    ["explain", "--remove-node", "ip-10-142-187-201", "--add-node", "pool/general:auto"],
     ["simulate", "--trace"],
     ["audit", "--top=1"],
 ]

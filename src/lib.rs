@@ -21,6 +21,7 @@ pub mod fuzzing;
 mod insight;
 mod model;
 mod plugins;
+mod progress;
 mod release;
 mod report;
 mod scenario;

@@ -43,5 +43,5 @@ mod tests;
 pub use self::{
     finding::{Check, Finding},
     outcome::Audit,
-    rehearsal::{AuditOptions, Progress},
+    rehearsal::AuditOptions,
 };

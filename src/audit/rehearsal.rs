@@ -17,6 +17,7 @@ use crate::{
     framework::{Cycle, Outcome},
     insight::Verdict,
     model::{Footprint, Key, Pod},
+    progress::{self, Count},
     scenario::{Placing, Scenario, Scope, WhatIf, has_autoscaler},
 };
 
@@ -38,24 +39,6 @@ impl AuditOptions {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Progress {
-    /// Such as `drains`.
-    pub topic: &'static str,
-    pub done: usize,
-    pub total: usize,
-}
-
-impl std::fmt::Display for Progress {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let Self { topic, done, total } = self;
-        write!(out, "Auditing {topic}: {done} of {total}")
-    }
-}
-
-/// Is told of progress, and says whether the audit is still wanted.
-pub type Watcher<'a> = &'a (dyn Fn(Progress) -> bool + Sync);
-
 /// An audit under way.
 pub struct Auditor<'a> {
     pub scenario: &'a Scenario,
@@ -63,9 +46,8 @@ pub struct Auditor<'a> {
     pub options: &'a AuditOptions,
     pub audit: Audit,
     pub has_autoscaler: bool,
-    pub is_wanted: bool,
-    watcher: Watcher<'a>,
-    progress: Progress,
+    /// The what-ifs of the check that has begun.
+    rehearsed: Option<Arc<Count>>,
     /// The work that is left, in about microseconds. It is counted, and not timed, so that the same
     /// input gives the same answer.
     allowance: usize,
@@ -100,16 +82,14 @@ pub struct Stranded {
 }
 
 impl<'a> Auditor<'a> {
-    pub fn new(scenario: &'a Scenario, options: &'a AuditOptions, watcher: Watcher<'a>) -> Self {
+    pub fn new(scenario: &'a Scenario, options: &'a AuditOptions) -> Self {
         Self {
             scenario,
             cluster: &scenario.cluster,
             options,
             audit: Audit::default(),
             has_autoscaler: has_autoscaler(&scenario.cluster),
-            is_wanted: true,
-            watcher,
-            progress: Progress { topic: "", done: 0, total: 0 },
+            rehearsed: None,
             allowance: 0,
             placing: Placing::Scored,
         }
@@ -118,7 +98,9 @@ impl<'a> Auditor<'a> {
     /// Begins a check of so many what-ifs, which place `pods` in all. It may use what earlier checks
     /// have left, and `seconds` more.
     pub fn begin(&mut self, topic: &'static str, what_ifs: usize, pods: usize, seconds: usize) {
-        self.progress = Progress { topic, done: 0, total: what_ifs };
+        // The last check's count would stand in the way of this one.
+        self.rehearsed = None;
+        self.rehearsed = Some(progress::count(topic, what_ifs));
         self.allowance += seconds * 1_000_000;
         self.placing = if self.affords(pods) { Placing::Scored } else { Placing::Sampled };
     }
@@ -146,14 +128,10 @@ impl<'a> Auditor<'a> {
     /// failure is run again as its command would run it.
     pub fn rehearse(&mut self, mut what_ifs: Vec<WhatIf>, pods: usize) -> Ending {
         const SAMPLE_COST: usize = 150;
-        self.is_wanted = self.is_wanted && (self.watcher)(self.progress);
-        self.progress.done = self.progress.total.min(self.progress.done + 1);
+        self.rehearsed.iter().for_each(|count| count.add(1));
         let (cycle, scenario) = (self.cycle_cost(), self.scenario);
         // A rollout begins by reading its namespace.
         let start = if matches!(what_ifs[0], WhatIf::Restart(_)) { cycle } else { cycle / 10 };
-        if !self.is_wanted {
-            return Ending::Unknown(TOO_MUCH_WORK.into());
-        }
         if self.is_hurried() {
             if !self.spend(start + pods * SAMPLE_COST) {
                 return Ending::Unknown(TOO_MUCH_WORK.into());

@@ -6,7 +6,7 @@ use super::{
     daemons, domains, drains, evictions, losses,
     outcome::{Audit, Unjudged},
     pools,
-    rehearsal::{AuditOptions, Auditor, Progress, Watcher},
+    rehearsal::{AuditOptions, Auditor},
     rollouts,
     survey::Survey,
 };
@@ -35,17 +35,12 @@ const NEEDED: [Kind; 11] = [
 ];
 
 impl Audit {
-    /// `None` once the watcher no longer wants it.
-    pub fn of(scenario: &Scenario, options: &AuditOptions, watcher: Watcher<'_>) -> Option<Self> {
+    pub fn of(scenario: &Scenario, options: &AuditOptions) -> Self {
         let (cluster, scope) = (&scenario.cluster, &options.scope);
         let (placed, waiting): (Vec<_>, Vec<_>) =
             cluster.all::<Pod>().filter(|pod| scope.has(pod)).partition(|pod| pod.is_placed());
-        let mut auditor = Auditor::new(scenario, options, watcher);
-        let done = std::sync::atomic::AtomicUsize::new(0);
-        let survey = Survey::of(scenario, scope, &|pods| {
-            let done = done.fetch_add(pods, std::sync::atomic::Ordering::Relaxed);
-            watcher(Progress { topic: "pods", done, total: placed.len() })
-        });
+        let mut auditor = Auditor::new(scenario, options);
+        let survey = Survey::of(scenario, scope);
         let doomed = evictions::check(&mut auditor, &survey);
         let unproved = drains::check(&mut auditor, &survey, &doomed);
         rollouts::check(&mut auditor, &survey, &doomed);
@@ -68,9 +63,7 @@ impl Audit {
             .unjudged
             .splice(..0, general.map(|why| Unjudged { check: None, objects: Vec::new(), why }));
         audit.rank();
-        let total = audit.pods;
-        (auditor.is_wanted && watcher(Progress { topic: "pods", done: total, total }))
-            .then_some(audit)
+        audit
     }
 }
 

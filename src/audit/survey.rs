@@ -41,22 +41,19 @@ impl<'a> Replicas<'a> {
 }
 
 impl Survey {
-    /// `is_wanted` is told the number of pods of each shape that is begun.
-    pub fn of(
-        scenario: &Scenario,
-        scope: &Scope,
-        is_wanted: &(dyn Fn(usize) -> bool + Sync),
-    ) -> Self {
+    pub fn of(scenario: &Scenario, scope: &Scope) -> Self {
         let cluster = &scenario.cluster;
         let (in_scope, out_of_scope): (Vec<_>, Vec<_>) =
             shapes(cluster, scope).into_iter().partition(|shape| shape.is_in_scope);
         let (prover, held) = (Prover::new(cluster, &scenario.scheduler), held_up_sets(cluster));
         let replicas = in_scope.iter().map(|it| (it.owner.clone(), it.pods.len()));
         let replicas = replicas.into_grouping_map().sum();
+        let begun = crate::progress::count("pods", replicas.values().sum::<usize>());
         let in_scope = in_scope.into_par_iter().map(|shape| {
+            begun.add(shape.pods.len());
             let nodes = shape.pods.iter().filter_map(|pod| cluster.node_named(&pod.node_name));
             let most = nodes.map(|node| node.pods().len()).fold(replicas[&shape.owner], Ord::max);
-            let margin = match is_wanted(shape.pods.len()) && !held.contains(&shape.owner) {
+            let margin = match !held.contains(&shape.owner) {
                 true => prover.margin(&shape, most + 1),
                 false => Margin {
                     pods: vec![PodMargin::default(); shape.pods.len()],

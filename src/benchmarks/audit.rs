@@ -68,7 +68,7 @@ fn whole(bencher: Bencher, cluster: &str) {
     let one_thread = rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap();
     bencher.bench_local(|| {
         one_thread.install(|| {
-            let audit = Audit::of(&scenario, &options, &|_| true).unwrap();
+            let audit = Audit::of(&scenario, &options);
             let unjudged: usize = audit.unjudged.iter().map(|it| it.objects.len()).sum();
             eprintln!("{} Not judged: {unjudged}.", audit.summary());
             Page::new(None).audit(&audit, &scenario, 10);

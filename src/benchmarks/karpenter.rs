@@ -103,7 +103,7 @@ fn scale_down(question: &str) {
     let pool = Vec::from_iter(pool);
     match question {
         "node" => _ = divan::black_box(ScaleDownReport::of(cx, pool[0])),
-        "survey" => _ = divan::black_box(ScaleDownReport::survey(cx, CLUSTER.nodes(), &|| true)),
+        "survey" => _ = divan::black_box(ScaleDownReport::survey(cx, CLUSTER.nodes())),
         _ => _ = divan::black_box(PoolSize::of(cx, "pool-1", &pool)),
     }
 }

@@ -5,8 +5,11 @@
 mod audit;
 mod cluster_autoscaler;
 mod karpenter;
+pub mod keys;
 mod large_cluster;
+mod memory_feed;
 mod recording;
+mod traffic;
 mod what_if;
 
 use std::sync::{Arc, LazyLock};

@@ -4,6 +4,7 @@ use super::{
     exit::{Exit, Failure},
     flags::OutputFlags,
     inputs::Inputs,
+    output::with_progress,
 };
 use crate::{
     explain::Target,
@@ -16,11 +17,12 @@ pub fn run(mut inputs: Inputs, targets: &[Target], output: &OutputFlags) -> Resu
     let (scenarios, subjects) = inputs.ask(targets)?;
     let verdict = if output.output == Format::Text {
         let mut page = output.page();
-        let verdict = page.explain(&scenarios, &subjects, &extent);
+        let verdict = with_progress("Explaining", || page.explain(&scenarios, &subjects, &extent));
         output.print(&page)?;
         verdict
     } else {
-        let report = Report::explain(&scenarios, &subjects, &extent);
+        let report =
+            with_progress("Explaining", || Report::explain(&scenarios, &subjects, &extent));
         output.print_data(&report)?;
         report.verdict
     };

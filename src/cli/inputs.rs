@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::{
     exit::Failure,
     flags::{Flags, OutputFlags},
-    output::show_progress,
+    output::{show_progress, with_progress},
     past::Past,
     scheduler_flags::choose_config,
     what_if_flags::TargetChange,
@@ -22,6 +22,8 @@ use crate::{
     source::{ClusterData, demo, files, live::Connection, recording},
     tui::Settings,
 };
+
+const TRYING: &str = "Trying the what-ifs";
 
 /// Where the cluster comes from. A live one has been logged in to, and not yet read.
 pub enum Source {
@@ -51,8 +53,10 @@ impl Source {
         let (wanted, release) = (choices.wanted(), &choices.release);
         Ok(match self {
             Self::Demo => demo::load(&wanted, release)?,
-            Self::Files(paths) => files::load(paths, &wanted, release)?,
-            Self::Recording(past) => past.data()?,
+            Self::Files(paths) => {
+                with_progress("Reading", || files::load(paths, &wanted, release))?
+            }
+            Self::Recording(past) => with_progress("Reading", || past.data())?,
             Self::Live(connection) => {
                 let data = connection.load(&wanted, release, |progress| show_progress(progress));
                 show_progress("");
@@ -182,7 +186,7 @@ impl Inputs {
             ..source.with_saved_config(choices)?
         };
         let data = source.load(&choices)?;
-        let scenario = choices.scenario(&data)?;
+        let scenario = with_progress(TRYING, || choices.scenario(&data))?;
         Ok(Self {
             choices,
             data,
@@ -209,13 +213,18 @@ impl Inputs {
         let what_ifs = &self.choices.what_ifs;
         if what_ifs.iter().any(WhatIf::adds_nodes) && !what_ifs.iter().any(WhatIf::grows) {
             self.choices.pending = PendingPods::None;
-            self.scenario = self.choices.scenario(&self.data)?;
+            self.scenario = with_progress(TRYING, || self.choices.scenario(&self.data))?;
         }
         Ok(())
     }
 
     /// What is in question. `--replicas`, `--evict` and `--restart` turn their target into a what-if.
-    pub fn ask(mut self, targets: &[Target]) -> Result<(Arc<Scenarios>, Subjects), Failure> {
+    pub fn ask(self, targets: &[Target]) -> Result<(Arc<Scenarios>, Subjects), Failure> {
+        let doing = if self.change.is_some() { TRYING } else { "Explaining" };
+        with_progress(doing, || self.resolve(targets))
+    }
+
+    fn resolve(mut self, targets: &[Target]) -> Result<(Arc<Scenarios>, Subjects), Failure> {
         let mut targets = Target::with_leading_type(targets);
         if let Some(change) = self.change {
             let usage = match change {

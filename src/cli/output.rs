@@ -5,6 +5,12 @@ use std::{
     io::{
         IsTerminal, Write, {self},
     },
+    sync::{
+        OnceLock,
+        mpsc::{self, RecvTimeoutError},
+    },
+    thread,
+    time::Instant,
 };
 
 use clap::ColorChoice;
@@ -12,8 +18,10 @@ use crossterm::{cursor::MoveToColumn, execute, style::Print, terminal};
 use serde::Serialize;
 
 use super::flags::OutputFlags;
-use crate::report::{
-    Page, {self},
+use crate::{
+    progress::{BETWEEN_LINES, Job, SHOWN_AFTER},
+    report::{self, Page},
+    words::printable,
 };
 
 impl OutputFlags {
@@ -51,9 +59,42 @@ pub fn quietly_if_closed(result: io::Result<()>) -> io::Result<()> {
     )
 }
 
+/// Does `work`, which must not print, and says how far it has come once the command has taken a while.
+pub fn with_progress<T>(doing: &str, work: impl FnOnce() -> T) -> T {
+    static STARTED: OnceLock<Instant> = OnceLock::new();
+    if !has_progress_line() {
+        return work();
+    }
+    let (job, started) = (&Job::default(), STARTED.get_or_init(Instant::now));
+    let result = thread::scope(|scope| {
+        let (_working, ended) = mpsc::channel::<()>();
+        scope.spawn(move || {
+            let mut is_shown = false;
+            while ended.recv_timeout(BETWEEN_LINES) == Err(RecvTimeoutError::Timeout) {
+                if started.elapsed() >= SHOWN_AFTER {
+                    show_progress(printable(&job.describe(doing, started.elapsed())));
+                    is_shown = true;
+                }
+            }
+            if is_shown {
+                show_progress("");
+            }
+        });
+        job.run(work)
+    });
+    result.expect("an interrupt ends the process, so nothing cancels the job")
+}
+
+fn has_progress_line() -> bool {
+    io::stderr().is_terminal() && std::env::var_os("TERM").is_none_or(|term| term != "dumb")
+}
+
 /// Replaces the progress line, if standard error is a terminal that can. An empty text clears it.
 pub fn show_progress(text: impl Display) {
-    if io::stderr().is_terminal() && std::env::var_os("TERM").is_none_or(|term| term != "dumb") {
+    if has_progress_line() {
+        // A line that wraps could not be replaced.
+        let columns = terminal::size().ok().map(|it| usize::from(it.0)).filter(|&it| it > 0);
+        let text: String = text.to_string().chars().take(columns.unwrap_or(80) - 1).collect();
         _ = execute!(
             io::stderr(),
             MoveToColumn(0),

@@ -4,6 +4,7 @@ use super::{
     exit::{Exit, Failure},
     flags::{OutputFlags, SimulateArgs},
     inputs::Inputs,
+    output::with_progress,
 };
 use crate::{
     report::{Format, ReplayReport, Report},
@@ -22,7 +23,9 @@ pub fn run(inputs: &Inputs, timeline: &Timeline, output: &OutputFlags) -> Result
     let Inputs { choices, data, scenario, scope, .. } = inputs;
     let differs = choices.config.is_some() || !choices.edits.is_empty();
     let recorded = Choices { config: None, ..choices.baseline() }.scenario(data)?;
-    let replay = Replay::of(timeline, &recorded.scheduler, differs.then_some(&scenario.scheduler))?;
+    let replay = with_progress("Replaying", || {
+        Replay::of(timeline, &recorded.scheduler, differs.then_some(&scenario.scheduler))
+    })?;
     let verdict = replay.verdict(timeline, |pod| scope.has(pod));
     let summary = ReplayReport::new(timeline, &replay, &data.cluster, scope);
     if output.output == Format::Text {

@@ -9,6 +9,7 @@ use super::{
     exit::{Exit, Failure},
     flags::{OutputFlags, SimulateArgs, Wish},
     inputs::Inputs,
+    output::with_progress,
     replay,
 };
 use crate::{
@@ -17,6 +18,7 @@ use crate::{
     explain::{Explanation, Question},
     insight::{Assessment, Triage, Verdict},
     model::{Key, Pod, Text},
+    progress,
     report::{Format, Ledger, PodReport, Report},
     scenario::Scope,
     simulation::{Simulation, Turn},
@@ -45,6 +47,7 @@ pub fn run(mut inputs: Inputs, args: &SimulateArgs, output: &OutputFlags) -> Res
         simulation.decisions_for(pod.clone()).node = Some(node.clone());
     }
 
+    let turns = scenario.what_if.pods.len() + simulation.queue().len();
     let (mut ledger, mut reports) =
         (Ledger::new(output.page(), scenario, args.trace), IndexMap::new());
     // What-if pods have had their turns, which are run again to be shown.
@@ -58,26 +61,35 @@ pub fn run(mut inputs: Inputs, args: &SimulateArgs, output: &OutputFlags) -> Res
         Some((turn, extent.timings.then(|| started.elapsed())))
     };
     let mut verdicts = BTreeMap::new();
-    for (index, (turn, took)) in std::iter::from_fn(timed_turn).enumerate() {
-        let key = turn.first.pod.key();
-        if index >= scenario.what_if.pods.len() {
-            verdicts.insert(key.clone(), verdict_of(&turn, scenario.context()));
+    with_progress("Placing", || {
+        let tried = progress::count("pods", turns);
+        for (index, (turn, took)) in std::iter::from_fn(timed_turn).enumerate() {
+            tried.add(1);
+            let key = turn.first.pod.key();
+            if index >= scenario.what_if.pods.len() {
+                verdicts.insert(key.clone(), verdict_of(&turn, scenario.context()));
+            }
+            wishes.get(&key).map_or(Ok(()), |node| check_granted(&turn, node))?;
+            if output.output == Format::Text {
+                ledger.enter(&turn, took, &extent);
+                continue;
+            }
+            let report = reports.entry(key).or_insert_with(|| {
+                let mut explanation = Explanation::of(
+                    scenarios.clone(),
+                    &Question::Cycle(Arc::new(turn.first.clone())),
+                );
+                explanation.took = took.unwrap_or_default();
+                PodReport::new(&explanation, &extent)
+            });
+            report.placement.get_or_insert_default().add(&turn, args.trace);
         }
-        wishes.get(&key).map_or(Ok(()), |node| check_granted(&turn, node))?;
-        if output.output == Format::Text {
-            ledger.enter(&turn, took, &extent);
-            continue;
-        }
-        let report = reports.entry(key).or_insert_with(|| {
-            let mut explanation =
-                Explanation::of(scenarios.clone(), &Question::Cycle(Arc::new(turn.first.clone())));
-            explanation.took = took.unwrap_or_default();
-            PodReport::new(&explanation, &extent)
-        });
-        report.placement.get_or_insert_default().add(&turn, args.trace);
-    }
+        Ok::<_, Failure>(())
+    })?;
     let unplaced = subjects.pods.iter().filter(|pod| !verdicts.contains_key(&pod.key())).cloned();
-    let others = Triage::of(scenario.context(), unplaced, &subjects.workloads);
+    let others = with_progress("Explaining", || {
+        Triage::of(scenario.context(), unplaced, &subjects.workloads)
+    });
     let verdict = subjects
         .verdict(scenario, verdicts.into_values().chain(others.groups.iter().map(|it| it.verdict)));
     match output.output {

@@ -7,7 +7,11 @@ use std::{
     path::Path,
 };
 
-use super::{Exit, Failure, inputs::Inputs, output::quietly_if_closed};
+use super::{
+    Exit, Failure,
+    inputs::Inputs,
+    output::{quietly_if_closed, with_progress},
+};
 use crate::{
     model::Kind,
     scenario::Choices,
@@ -32,14 +36,17 @@ pub fn run(inputs: &Inputs, file: &Path, redacts: bool) -> Result<Exit, Failure>
             inputs.scenario.hypothetical.join(" ")
         ));
     }
-    let exit =
-        if redacts { redact_checked(&mut data, &inputs.choices, &mut notes)? } else { Exit::Done };
+    let exit = if redacts {
+        with_progress("Redacting", || redact_checked(&mut data, &inputs.choices, &mut notes))?
+    } else {
+        Exit::Done
+    };
 
     let wanted = inputs.choices.wanted();
     if is_stdout {
         quietly_if_closed(snapshot::write(&mut io::stdout().lock(), &data, &wanted))?;
     } else {
-        snapshot::save(file, &data, &wanted)?;
+        with_progress("Saving", || snapshot::save(file, &data, &wanted))?;
         let [nodes, pods] = [(Kind::Node, "node"), (Kind::Pod, "pod")]
             .map(|(kind, noun)| words::count(data.cluster.count(kind), noun));
         let how = if redacts { ", redacted," } else { "" };

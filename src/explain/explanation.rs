@@ -5,12 +5,12 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::scenarios::Scenarios;
+use super::{run::Run, scenarios::Scenarios};
 use crate::{
     advisors::{AdvisorContext, Shortfall},
     cluster::Cluster,
     fixes::{Advised, Fix},
-    framework::{Cycle, Decisions},
+    framework::Cycle,
     insight::{
         Assessment, CycleDiff, Diagnosis, Group,
         agreement::{Comparison, compare_message, compare_placement},
@@ -84,26 +84,37 @@ pub struct Explanation {
     pub took: Duration,
     /// The pod and the cluster that the advisors were asked about.
     advised: (Arc<Pod>, Cluster),
+    /// The edited cycle and the baseline's, where they were run for this question.
+    runs: Vec<Run>,
     fixes: OnceLock<Vec<Fix>>,
 }
 
 impl Explanation {
     pub fn of(scenarios: Arc<Scenarios>, question: &Question) -> Self {
-        let edited = &scenarios.edited;
-        let explain = || {
-            let started = Instant::now();
-            let cycle = edited_cycle(&scenarios, question);
-            let took = started.elapsed();
-            let diagnosis = match question {
-                Question::Bind(bind) => Diagnosis::at_bind(&cycle, &bind.node),
-                _ => Diagnosis::of(&cycle),
-            };
-            (cycle, took, diagnosis)
-        };
-        let ((cycle, took, diagnosis), baseline) =
-            rayon::join(explain, || baseline_cycle(&scenarios, question));
+        Self::after(None, scenarios, question)
+    }
 
-        let real = baseline.as_ref().or((!scenarios.is_hypothetical()).then_some(&*cycle));
+    /// The same as [`Explanation::of`], taking over what still holds of an earlier one's cycles.
+    pub fn after(earlier: Option<&Self>, scenarios: Arc<Scenarios>, question: &Question) -> Self {
+        let edited = &scenarios.edited;
+        let (known, started) = (earlier.map_or(&[][..], |it| &it.runs), Instant::now());
+        let own = edited_run(known, &scenarios, question);
+        let (cycle, took) = (own.cycle.clone(), started.elapsed());
+        let diagnose = || match question {
+            Question::Bind(bind) => Diagnosis::at_bind(&cycle, &bind.node),
+            _ => Diagnosis::of(&cycle),
+        };
+        let compare = || {
+            let baseline = baseline_run(known.iter().rev().chain([&own]), &scenarios, question)?;
+            Some((CycleDiff::between(&baseline.cycle, &cycle), baseline))
+        };
+        let (diagnosis, (diff, baseline)) = match Arc::ptr_eq(&scenarios.baseline, edited) {
+            true => (diagnose(), (None, None)),
+            false => rayon::join(diagnose, || compare().unzip()),
+        };
+
+        let real = baseline.as_ref().map(|it| &*it.cycle);
+        let real = real.or((!scenarios.is_hypothetical()).then_some(&*cycle));
         let agreement = real.and_then(|real| match question {
             Question::Bind(bind) => Some(compare_placement(real, &bind.node, bind.crowded)),
             Question::Pod(pod) if !pod.is_placed() => compare_message(real),
@@ -135,7 +146,8 @@ impl Explanation {
             is_gone: current.is_none() && shortfall.is_none(),
             shortfall,
             events: timeline(&edited.cluster, &cycle.pod).into_iter().cloned().collect(),
-            diff: baseline.map(|baseline| CycleDiff::between(&baseline, &cycle)),
+            diff,
+            runs: [own].into_iter().chain(baseline).collect(),
             agreement,
             took,
             cycle,
@@ -160,10 +172,10 @@ impl Explanation {
     }
 }
 
-fn edited_cycle(scenarios: &Scenarios, question: &Question) -> Arc<Cycle> {
+fn edited_run(known: &[Run], scenarios: &Scenarios, question: &Question) -> Run {
     let scenario = &scenarios.edited;
     let turn = match question {
-        Question::Cycle(cycle) => return cycle.clone(),
+        Question::Cycle(cycle) => return Run::given(scenario, cycle),
         Question::Bind(bind) => Some((&bind.before, &bind.pod)),
         Question::WhatIfPod(index, _) => {
             scenario.what_if.pods.get(*index).map(|it| (&it.before, &it.pod))
@@ -173,18 +185,19 @@ fn edited_cycle(scenarios: &Scenarios, question: &Question) -> Arc<Cycle> {
             scenario.what_if.pods.iter().rfind(|it| it.pod.is(pod)).map(|it| (&it.before, &it.pod))
         }
         Question::Pod(_) => None,
-        Question::Workload(it) => {
-            let cluster = it.with_claims(&scenario.cluster);
-            return Arc::new(scenario.scheduler.run(&cluster, &it.pod, &Decisions::default()));
-        }
+        Question::Workload(it) => Some((&it.with_claims(&scenario.cluster), &it.pod)),
     };
     let (cluster, pod) = turn.unwrap_or((&scenario.cluster, question.pod()));
-    Arc::new(scenario.scheduler.run(cluster, pod, &Decisions::default()))
+    Run::after(known, scenario, cluster, pod)
 }
 
-/// `None` unless there is a baseline that differs, and the pod is in it.
-fn baseline_cycle(scenarios: &Scenarios, question: &Question) -> Option<Cycle> {
-    let baseline = Some(&scenarios.baseline).filter(|it| !Arc::ptr_eq(it, &scenarios.edited))?;
+/// `None` unless the pod is in the baseline.
+fn baseline_run<'a>(
+    known: impl IntoIterator<Item = &'a Run>,
+    scenarios: &Scenarios,
+    question: &Question,
+) -> Option<Run> {
+    let baseline = &scenarios.baseline;
     let (cluster, pod) = match question {
         Question::Cycle(cycle) => (&cycle.cluster, &cycle.pod),
         Question::Bind(bind) => (&bind.before, &bind.pod),
@@ -193,5 +206,5 @@ fn baseline_cycle(scenarios: &Scenarios, question: &Question) -> Option<Cycle> {
             (&baseline.cluster, baseline.cluster.get::<Pod>(&pod.key())?)
         }
     };
-    Some(baseline.scheduler.run(cluster, pod, &Decisions::default()))
+    Some(Run::after(known, baseline, cluster, pod))
 }

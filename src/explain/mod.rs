@@ -3,6 +3,9 @@
 mod explanation;
 mod overview;
 mod pod_history;
+mod run;
+#[cfg(test)]
+mod run_tests;
 mod scenarios;
 mod subjects;
 mod target;

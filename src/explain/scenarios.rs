@@ -2,10 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::{
-    scenario::{Choices, Scenario, ScenarioError},
-    source::ClusterData,
-};
+use crate::scenario::Scenario;
 
 pub struct Scenarios {
     pub edited: Arc<Scenario>,
@@ -14,18 +11,6 @@ pub struct Scenarios {
 }
 
 impl Scenarios {
-    pub fn of(
-        data: &ClusterData,
-        baseline: &Choices,
-        edited: &Choices,
-    ) -> Result<Self, ScenarioError> {
-        let mut both = Self::alone(edited.scenario(data)?);
-        if both.is_hypothetical() {
-            both.baseline = Arc::new(baseline.scenario(data)?);
-        }
-        Ok(both)
-    }
-
     /// With nothing to compare it with.
     pub fn alone(scenario: Scenario) -> Self {
         let edited = Arc::new(scenario);

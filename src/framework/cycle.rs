@@ -166,7 +166,7 @@ impl Cycle {
         cycle
     }
 
-    fn conclude(
+    pub(super) fn conclude(
         &mut self,
         links: &[Link<'_>],
         cx: Context<'_>,

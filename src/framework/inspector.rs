@@ -4,22 +4,28 @@ use std::{borrow::Cow, cell::OnceCell};
 
 use itertools::Itertools;
 
-use super::{Code, Cycle, Evidence, Remedy, ScoreColumn, chain::Link, scoring};
+use super::{Code, Cycle, Evidence, Remedy, ScoreColumn, Scorer, chain::Link, scoring};
 use crate::{
     cluster::{NodeId, NodeInfo},
     words,
 };
 
-/// Asks a cycle's plugins for evidence. Each plugin's PreFilter runs again, once, when first needed.
+/// Asks a cycle's plugins for evidence. Each PreFilter and PreScore runs again, once, when first needed.
 pub struct Inspector<'a> {
     cycle: &'a Cycle,
     links: Vec<OnceCell<Link<'a>>>,
+    scorers: Vec<OnceCell<Option<Box<dyn Scorer + 'a>>>>,
 }
 
 impl<'a> Inspector<'a> {
     pub fn new(cycle: &'a Cycle) -> Self {
         let plugins = cycle.filtering.columns.len() + cycle.filtering.pre_filters.len();
-        Self { cycle, links: std::iter::repeat_with(OnceCell::new).take(plugins).collect() }
+        let links = std::iter::repeat_with(OnceCell::new).take(plugins).collect();
+        Self {
+            cycle,
+            links,
+            scorers: cycle.scores.columns.iter().map(|_| OnceCell::new()).collect(),
+        }
     }
 
     /// The evidence for one cell of the filter matrix, or for a PreFilter's rejection.
@@ -141,12 +147,10 @@ impl<'a> Inspector<'a> {
                 _ => column.status.message(),
             });
         };
-        let nodes = cycle.scores.nodes.iter().map(|&id| cycle.cluster.node(id)).collect_vec();
-        let scorer = scoring::prepare(&column.slot, &cycle.profile, cycle.context(), &nodes).ok();
         let (raw, normalized) = (column.raw[row], column.normalized[row]);
-        let own = scorer.and_then(|scorer| scorer.explain(nodes[row]));
+        let own = self.scorer(name).and_then(|scorer| scorer.explain(cycle.cluster.node(node)));
         let mut evidence = own.unwrap_or_else(|| {
-            Evidence::new(format!("{name} gives {} a raw score of {raw}.", nodes[row].name))
+            Evidence::new(format!("{name} gives {} a raw score of {raw}.", cycle.node_name(node)))
         });
         let mirrored = if column.slot.mirrored { ", reversed as 100 − score" } else { "" };
         let (weight, points) = (column.slot.weight, column.weighted(row));
@@ -172,6 +176,17 @@ impl<'a> Inspector<'a> {
             .chain(filtering.pre_filters.iter().map(|call| &call.slot));
         let (slot, link) = slots.zip(&self.links).find(|(slot, _)| slot.name() == plugin)?;
         Some(link.get_or_init(|| Link::new(slot, &self.cycle.profile, self.cycle.context())))
+    }
+
+    fn scorer(&self, plugin: &str) -> Option<&(dyn Scorer + 'a)> {
+        let cycle = self.cycle;
+        let mut all = cycle.scores.columns.iter().zip(&self.scorers);
+        let (column, scorer) = all.find(|(column, _)| column.slot.name() == plugin)?;
+        let prepare = || {
+            let nodes = cycle.scores.nodes.iter().map(|&id| cycle.cluster.node(id)).collect_vec();
+            scoring::prepare(&column.slot, &cycle.profile, cycle.context(), &nodes).ok()
+        };
+        scorer.get_or_init(prepare).as_deref()
     }
 
     fn with_nominees(&self, node: NodeId) -> Cow<'a, NodeInfo> {

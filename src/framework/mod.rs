@@ -29,6 +29,7 @@ mod registration;
 mod registry;
 mod remedy;
 mod requeue;
+mod rescoring;
 mod sampling;
 mod scheduler;
 mod scoring;

@@ -60,6 +60,7 @@ impl Scheduler {
 
     /// Judges one pod alone. A placed pod is judged as if it were pending, with itself taken out.
     pub fn run(&self, cluster: &Cluster, pod: &Arc<Pod>, decisions: &Decisions) -> Cycle {
+        crate::progress::checkpoint();
         let (mut cluster, key) = (cluster.clone(), pod.key());
         if cluster.get::<Pod>(&key).is_some_and(|stored| stored.is_placed()) {
             cluster.evict(&key);

@@ -68,10 +68,24 @@ impl ScoreColumn {
             return Self { failed_at: Some(Point::NormalizeScore), ..empty(error) };
         }
         if slot.mirrored {
-            normalized.iter_mut().for_each(|score| *score = MAX_SCORE - *score);
+            mirror(&mut normalized);
         }
         Self { raw, normalized, ..empty(Status::SUCCESS) }
     }
+}
+
+fn mirror(normalized: &mut [i64]) {
+    normalized.iter_mut().for_each(|score| *score = MAX_SCORE - *score);
+}
+
+fn totals(columns: &[ScoreColumn], nodes: usize) -> Vec<i64> {
+    let mut totals = vec![i64::from(columns.is_empty()); nodes];
+    for column in columns.iter().filter(|column| column.counts()) {
+        for (row, total) in totals.iter_mut().enumerate() {
+            *total = total.wrapping_add(column.weighted(row));
+        }
+    }
+    totals
 }
 
 pub(super) fn prepare<'a>(
@@ -115,14 +129,27 @@ impl Scores {
         let columns = side_by_side(profile.at(Point::Score), infos.len(), |slot| {
             ScoreColumn::new(slot, profile, cx, &infos)
         });
-        let mut totals = vec![i64::from(columns.is_empty()); nodes.len()];
-        for column in columns.iter().filter(|column| column.counts()) {
-            totals
-                .iter_mut()
-                .enumerate()
-                .for_each(|(row, total)| *total = total.wrapping_add(column.weighted(row)));
-        }
-        Self { nodes, columns, totals }
+        Self { totals: totals(&columns, nodes.len()), nodes, columns }
+    }
+
+    /// Goes from one profile to another, and calls only the plugins that are new or have other args.
+    pub(super) fn rescore(&mut self, from: &Profile, to: &Profile, cx: Context<'_>) {
+        let infos = self.nodes.iter().map(|&id| cx.cluster.node(id)).collect_vec();
+        let mut old = std::mem::take(&mut self.columns);
+        let column = |slot: &Slot| {
+            let is_prepared = |by: &Profile| by.slot(Point::PreScore, slot.name()).is_some();
+            let known = old.iter().position(|it| it.slot.is_built_like(slot));
+            let Some(known) = known.filter(|_| is_prepared(from) == is_prepared(to)) else {
+                return ScoreColumn::new(slot, to, cx, &infos);
+            };
+            let mut column = old.swap_remove(known);
+            if column.slot.mirrored != slot.mirrored {
+                mirror(&mut column.normalized);
+            }
+            ScoreColumn { slot: slot.clone(), ..column }
+        };
+        self.columns = to.at(Point::Score).iter().map(column).collect();
+        self.totals = totals(&self.columns, self.nodes.len());
     }
 
     pub fn row(&self, node: NodeId) -> Option<usize> {

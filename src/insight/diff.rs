@@ -153,16 +153,14 @@ pub struct QueueDiff {
 }
 
 impl QueueDiff {
-    /// Gives up with `None` as soon as the answer is no longer wanted.
     pub fn between(
         baseline: (&Scheduler, &Cluster),
         edited: (&Scheduler, &Cluster),
         pods: &[Arc<Pod>],
-        is_wanted: &(dyn Fn() -> bool + Sync),
-    ) -> Option<Self> {
-        let (before, after) = (fates(baseline, pods, is_wanted)?, fates(edited, pods, is_wanted)?);
+    ) -> Self {
+        let (before, after) = (fates(baseline, pods), fates(edited, pods));
         let all = itertools::izip!(pods.iter().map(|pod| pod.key()), before, after);
-        Some(Self { pods: pods.len(), changed: all.filter(|(_, was, is)| was != is).collect() })
+        Self { pods: pods.len(), changed: all.filter(|(_, was, is)| was != is).collect() }
     }
 
     /// `3 of 15 pending pods land elsewhere, 1 now fits`
@@ -185,14 +183,9 @@ impl QueueDiff {
     }
 }
 
-fn fates(
-    (scheduler, cluster): (&Scheduler, &Cluster),
-    pods: &[Arc<Pod>],
-    is_wanted: &(dyn Fn() -> bool + Sync),
-) -> Option<Vec<Fate>> {
-    let judge =
-        |_, pod| is_wanted().then(|| Fate::of(&scheduler.run(cluster, pod, &Decisions::default())));
-    once_per_shape(pods, |pod| scheduler.shape(pod), judge).into_iter().collect()
+fn fates((scheduler, cluster): (&Scheduler, &Cluster), pods: &[Arc<Pod>]) -> Vec<Fate> {
+    let judge = |_, pod| Fate::of(&scheduler.run(cluster, pod, &Decisions::default()));
+    once_per_shape(pods, |pod| scheduler.shape(pod), judge)
 }
 
 #[cfg(test)]
@@ -229,17 +222,12 @@ mod tests {
         let cluster = testing::cluster("1.34", OBJECTS);
         let (baseline, pods) =
             (testing::scheduler(&cluster, &[PLAIN]), cluster.pending().cloned().collect_vec());
-        let summary = |plugin, is_wanted| {
+        let summary = |plugin| {
             let edited = testing::scheduler(&cluster, &[plugin]);
-            let diff =
-                QueueDiff::between((&baseline, &cluster), (&edited, &cluster), &pods, &|| {
-                    is_wanted
-                });
-            diff.map(|it| it.summary())
+            QueueDiff::between((&baseline, &cluster), (&edited, &cluster), &pods).summary()
         };
-        assert_eq!(summary(REVERSED, true).unwrap(), "2 of 3 pending pods land elsewhere");
-        let rejected = summary(("FalseFilter", "{}"), true).unwrap();
+        assert_eq!(summary(REVERSED), "2 of 3 pending pods land elsewhere");
+        let rejected = summary(("FalseFilter", "{}"));
         assert_eq!(rejected, "0 of 3 pending pods land elsewhere, 3 no longer fit");
-        assert_eq!(summary(REVERSED, false), None);
     }
 }

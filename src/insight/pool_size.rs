@@ -115,7 +115,7 @@ fn floor(nodes: usize, packing: &PoolPacking) -> Option<String> {
 
 /// What the autoscaler makes of the nodes, each judged alone: a line for each kind of answer.
 fn kept(cx: AdvisorContext<'_>, nodes: &[&NodeInfo]) -> Vec<String> {
-    let reports = ScaleDownReport::survey(cx, nodes.iter().copied(), &|| true);
+    let reports = ScaleDownReport::survey(cx, nodes.iter().copied());
     let kind = |it: &ScaleDownReport| (it.topic(), it.reasons.first().map(|it| it.code));
     let groups = reports.iter().into_group_map_by(|(_, it)| kind(it));
     let groups =

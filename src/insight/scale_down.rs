@@ -74,12 +74,13 @@ impl ScaleDownReport {
     pub fn survey<'a>(
         cx: AdvisorContext<'_>,
         nodes: impl Iterator<Item = &'a NodeInfo>,
-        is_wanted: &dyn Fn() -> bool,
     ) -> Vec<(Text, Self)> {
         let (all, mut moves_left) = (scale_down_rules(cx), most_moves(cx.cluster));
         let nodes = nodes.filter(|_| !all.is_empty());
         let emptiest_first = nodes.sorted_by_cached_key(|&it| (fullness(it), &it.name));
-        let reports = emptiest_first.take_while(|_| is_wanted()).filter_map(|node| {
+        let surveyed = crate::progress::count("nodes", emptiest_first.len());
+        let reports = emptiest_first.filter_map(|node| {
+            surveyed.add(1);
             let (rules, mut answer) = screen(&all, node)?;
             if matches!(answer.removal, Removal::Open)
                 && answer.outcome() != ScaleDownOutcome::Stays

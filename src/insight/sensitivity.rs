@@ -1,19 +1,17 @@
 //! The smallest change to one weight that makes a node win.
 
-use std::{fmt, ops::RangeInclusive, sync::Arc};
-
-use itertools::Itertools;
+use std::{fmt, ops::RangeInclusive};
 
 use crate::{
     cluster::NodeId,
-    framework::{Cycle, Decisions, Point, Profile, Scheduler, ScoreColumn},
+    framework::{Cycle, ScoreColumn},
     model::Text,
 };
 
 /// Upstream reads weight 0 as 1, and keeps a weight in 32 bits.
 const WEIGHTS: RangeInclusive<i64> = 1..=i32::MAX as i64;
 
-/// A weight at which `node` is the only winner. The cycle has been run with it.
+/// A weight at which `node` is the only winner.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Tipping {
     pub node: Text,
@@ -36,17 +34,17 @@ impl fmt::Display for Tipping {
 }
 
 /// `None` if the node already wins alone, is not scored, or no one weight is enough.
-pub fn sensitivity(scheduler: &Scheduler, cycle: &Cycle, node: NodeId) -> Option<Tipping> {
-    let row =
-        cycle.scores.row(node).filter(|_| cycle.shortcut.is_none() && cycle.best != [node])?;
+pub fn sensitivity(cycle: &Cycle, node: NodeId) -> Option<Tipping> {
+    // No node is best where the cycle ends in an error or is not judged.
+    let is_open = cycle.shortcut.is_none() && !cycle.best.is_empty() && cycle.best != [node];
+    let row = cycle.scores.row(node).filter(|_| is_open)?;
     let tippings = cycle.scores.counted().filter_map(|column| {
         let range = winning_weights(&cycle.scores.totals, column, row)?;
         let weight = column.slot.weight.clamp(*range.start(), *range.end());
         let (node, plugin) = (cycle.node_name(node).clone(), column.slot.name().to_owned());
         Some((weight.abs_diff(column.slot.weight), Tipping { node, plugin, weight, range }))
     });
-    let mut nearest_first = tippings.sorted_by_key(|(change, _)| *change).map(|(_, it)| it);
-    nearest_first.find(|it| run_with(scheduler, cycle, it).best == [node])
+    tippings.min_by_key(|(change, _)| *change).map(|(_, it)| it)
 }
 
 /// A total is linear in each weight, so every rival bounds the weight from one side.
@@ -69,22 +67,15 @@ fn winning_weights(
     (least <= most).then_some(i64::try_from(least).ok()?..=i64::try_from(most).ok()?)
 }
 
-fn run_with(scheduler: &Scheduler, cycle: &Cycle, tipping: &Tipping) -> Cycle {
-    let mut profile = Profile::clone(&cycle.profile);
-    let scorers = profile.points.entry(Point::Score).or_default().iter_mut();
-    scorers
-        .filter(|slot| slot.name() == tipping.plugin)
-        .for_each(|slot| slot.weight = tipping.weight);
-    let mut scheduler = scheduler.clone();
-    scheduler.profiles.retain(|other| other.name != profile.name);
-    scheduler.profiles.push(Arc::new(profile));
-    scheduler.run(&cycle.cluster, &cycle.pod, &Decisions::default())
-}
-
 #[cfg(test)]
 mod tests {
+    use std::sync::Arc;
+
     use super::*;
-    use crate::testing;
+    use crate::{
+        framework::{Decisions, Point},
+        testing,
+    };
 
     const OBJECTS: &str = "
 - {kind: Node, metadata: {name: node-1}, status: {allocatable: {cpu: 2, memory: 2Gi, pods: 9}}}
@@ -102,7 +93,13 @@ mod tests {
         profile.points.get_mut(&Point::Score).unwrap()[1].weight = number_weight;
         let cycle =
             scheduler.run(&cluster, &testing::pod(&cluster, "web-1"), &Decisions::default());
-        sensitivity(&scheduler, &cycle, cycle.id(node)).map(|it| it.to_string())
+        let tipping = sensitivity(&cycle, cycle.id(node))?;
+        let profile = Arc::make_mut(&mut scheduler.profiles[0]);
+        let scorers = profile.points.get_mut(&Point::Score).unwrap();
+        scorers.iter_mut().find(|it| it.name() == tipping.plugin).unwrap().weight = tipping.weight;
+        let tipped = scheduler.run(&cluster, &cycle.pod, &Decisions::default());
+        assert_eq!(tipped.best, [cycle.id(node)]);
+        Some(tipping.to_string())
     }
 
     #[test]

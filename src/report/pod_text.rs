@@ -142,7 +142,6 @@ impl Page {
     /// Everything about one pod.
     pub fn explanation(&mut self, explanation: &Explanation, replicas: usize, extent: &Extent) {
         let Explanation { cycle, diagnosis, .. } = explanation;
-        let scenario = &explanation.scenarios.edited;
         self.gap();
         self.verdict(explanation, replicas);
         let causes = &explanation.assessment.advice.causes;
@@ -166,7 +165,7 @@ impl Page {
             Some(node) => {
                 self.gap();
                 self.evidence(2, &insight::why_not(cycle, node));
-                insight::sensitivity(&scenario.scheduler, cycle, node)
+                insight::sensitivity(cycle, node)
                     .into_iter()
                     .for_each(|it| self.sentence(2, [Tone::Plain.on(it)]));
             }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{PendingPods, Placing, WhatIf, WhatIfError, WhatIfResult};
+use super::{PendingPods, Placing, WhatIf, WhatIfError, WhatIfResult, has_autoscaler};
 use crate::{
     advisors::{AdvisorContext, Cause, SchedulerDown, Shortfall, shortfalls},
     cluster::Cluster,
@@ -139,6 +139,15 @@ impl Choices {
     }
 
     pub fn scenario(&self, data: &ClusterData) -> Result<Scenario, ScenarioError> {
+        self.scenario_after(None, data)
+    }
+
+    /// `earlier` is what these choices made of data with the same config. Its what-ifs are taken over if they still hold.
+    pub fn scenario_after(
+        &self,
+        earlier: Option<&Scenario>,
+        data: &ClusterData,
+    ) -> Result<Scenario, ScenarioError> {
         let mut caveats = data.caveats.clone();
         caveats.extend(self.release_caveat(data));
         let config = self.config.clone().unwrap_or_else(|| self.found_config(data, &mut caveats));
@@ -150,13 +159,25 @@ impl Choices {
                 .map(|down| Caveat::new(CaveatCode::SchedulerSilent, down.summary())),
         );
         let cluster = data.cluster.clone().with_instance_types(self.instance_types.as_ref());
-        let what_if = WhatIfResult::asked(
-            &built.scheduler,
-            &cluster,
-            &self.what_ifs,
-            &self.pending,
-            data.taken,
-        )?;
+        // An autoscaler's Events and the time tell which nodes it can add.
+        let holds = |it: &&Scenario| {
+            !self.what_ifs.is_empty()
+                && it.reality.cluster.is_same_but_for_events(&data.cluster)
+                && !has_autoscaler(&cluster)
+        };
+        let what_if = match earlier.filter(holds).map(|it| it.what_if.clone()) {
+            Some(mut known) => {
+                known.cluster = known.cluster.with_events_of(&cluster);
+                known
+            }
+            None => WhatIfResult::asked(
+                &built.scheduler,
+                &cluster,
+                &self.what_ifs,
+                &self.pending,
+                data.taken,
+            )?,
+        };
         caveats.extend(what_if.caveats.iter().cloned());
         let what_ifs = self.what_ifs.iter().map(WhatIf::to_string);
         let hypothetical = self.edits.iter().map(Edit::to_string).chain(what_ifs).collect();

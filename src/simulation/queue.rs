@@ -216,10 +216,10 @@ pub struct Packing {
 }
 
 impl Packing {
-    /// Gives up with `None` as soon as the answer is no longer wanted.
-    pub fn of(simulation: Simulation, is_wanted: &dyn Fn() -> bool) -> Option<Self> {
-        let landings = simulation.map(|cycle| is_wanted().then(|| cycle.landing().cloned()));
-        let nodes = landings.collect::<Option<Vec<_>>>()?.into_iter().flatten().collect_vec();
-        Some(Self { placed: nodes.len(), nodes: nodes.iter().unique().count() })
+    pub fn of(simulation: Simulation) -> Self {
+        let tried = crate::progress::count("pods", simulation.queue.len());
+        let cycles = simulation.inspect(|_| tried.add(1));
+        let nodes = cycles.filter_map(|cycle| cycle.landing().cloned()).collect_vec();
+        Self { placed: nodes.len(), nodes: nodes.iter().unique().count() }
     }
 }

@@ -21,8 +21,9 @@ pub fn once_per_shape<'a, T: Sync, S: Eq + Hash, R: Clone + Send>(
     };
     let indexes: Vec<_> = items.iter().map(index_of).collect();
     let firsts: Vec<_> = firsts.into_values().collect();
-    let results: Vec<_> =
-        firsts.into_par_iter().enumerate().map(|(index, item)| judge(index, item)).collect();
+    let judged = crate::progress::count("kinds of pod", firsts.len());
+    let results = firsts.into_par_iter().enumerate().map(|(index, item)| judge(index, item));
+    let results: Vec<_> = results.inspect(|_| judged.add(1)).collect();
     indexes.into_iter().map(|index| results[index].clone()).collect()
 }
 

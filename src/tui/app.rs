@@ -8,6 +8,7 @@ use super::{
     command::Effect,
     overlay::Overlay,
     panel::{Panel, Tab},
+    recent::Recent,
     state::State,
     theme::{Theme, Tone},
     views::Views,
@@ -15,9 +16,10 @@ use super::{
     worker::{ByAddress, Worker},
 };
 use crate::{
+    explain::Explanation,
     framework::Outcome,
     model::{Key, Pod},
-    scenario::{Choices, History},
+    scenario::{Choices, History, Scope},
     source::ClusterData,
 };
 
@@ -55,6 +57,13 @@ pub struct App {
     pub awaited_pod: Option<Key>,
     /// The pod whose history is being read.
     pub awaited_history: Option<ByAddress<Arc<Pod>>>,
+    /// The data of the scenario that was last asked for, and whether it has loaded in full.
+    pub intake: Option<(ByAddress<ClusterData>, bool)>,
+    pub recent: Recent,
+    /// It outlasts its subject, since the next answer may take over its cycles.
+    pub last_answer: Option<Arc<Explanation>>,
+    pub last_tab: Tab,
+    pub last_scope: Option<Scope>,
     /// What to return to if the current choices give no scenario.
     pub last_good_history: History<ByAddress<Choices>>,
     /// Until a key is pressed or the cluster has loaded, the first pod of the list is selected.
@@ -84,6 +93,11 @@ impl App {
             snapshot: None,
             awaited_pod: None,
             awaited_history: None,
+            intake: None,
+            recent: Recent::default(),
+            last_answer: None,
+            last_tab: Tab::Filters,
+            last_scope: None,
             has_picked_pod: false,
             has_picked_tab: false,
             last_outcome: None,

@@ -92,6 +92,9 @@ impl App {
 
     /// The focused panel has the first say on what an action means.
     pub fn act(&mut self, action: Action) -> Command {
+        if action == Action::Back && self.awaited_history.take().is_some() {
+            return Command::None;
+        }
         self.act_in(self.focus, action).unwrap_or_else(|| self.act_anywhere(action))
     }
 

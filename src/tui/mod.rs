@@ -11,6 +11,7 @@ mod action;
 mod answer;
 mod app;
 mod command;
+mod console;
 mod derived;
 mod editor;
 mod glyphs;
@@ -23,8 +24,11 @@ mod menus;
 mod overlay;
 mod pages;
 mod panel;
+mod premise;
 mod prompts;
+mod recent;
 mod run;
+mod scenarios;
 mod screen;
 mod settings;
 mod signals;
@@ -43,8 +47,21 @@ mod typeahead;
 mod update;
 mod verdict;
 mod views;
+mod waiting;
 mod widgets;
 mod worker;
+
+/// What it takes to stand in for the terminal and for a live cluster.
+#[cfg(feature = "bench")]
+pub mod stand_ins {
+    pub(crate) use super::{
+        console::{Console, Frames, Input},
+        keymap::Chord,
+        run::{Changes, run_on},
+        signals::Signal,
+        worker::Wake,
+    };
+}
 
 pub use self::{
     run::{Contexts, Failure, Session, Source, run},

@@ -8,34 +8,38 @@ use std::{
 };
 
 use crossterm::event::Event;
+use ratatui::buffer::Buffer;
 use termprofile::{DetectorSettings, TermProfile};
 
 use super::{
     Settings, Theme,
     app::{App, Appearance},
     command::{Command, Effect, MenuItem},
+    console::{Console, Input},
     editor,
     signals::{self, Signal},
     state::State,
-    terminal::{Input, Terminal},
+    terminal::Terminal,
     theme::Tone,
     typeahead::Typeahead,
+    waiting,
 };
 use crate::{
     explain::Question,
     model::Time,
+    progress::Job,
     scenario::{Choices, Scenario, Scope},
     source::{
         ClusterData,
-        live::{Connection, Feed, Health},
+        live::{Connection, Feed, Health, LiveState, Placement},
         timeline::Timeline,
     },
     tui::worker::{Wake, Worker},
     words,
 };
 
-/// How long a frame waits for the answer that it should show.
-const FRAME_WAIT: Duration = Duration::from_millis(12);
+/// How long a frame waits for the answer that it should show. Until then the last frame stays, whole.
+const FRAME_WAIT: Duration = Duration::from_millis(50);
 /// A busy cluster is looked at no more often than this.
 const REFRESH: Duration = Duration::from_millis(200);
 /// Ages count in seconds.
@@ -45,6 +49,29 @@ pub enum Source {
     Live(Box<Connection>),
     /// Files or the demo, by name. They are read after the first frame.
     Still(String, Box<dyn FnOnce() -> Result<ClusterData, String> + Send>),
+    #[cfg(feature = "bench")]
+    Fed(Box<dyn FnOnce(Wake) -> Box<dyn Changes> + Send>),
+}
+
+/// What the event loop reads of a [`Feed`].
+pub trait Changes {
+    fn latest(&self) -> LiveState;
+    fn take_placements(&self) -> Vec<Placement>;
+    fn timeline(&self) -> Option<Timeline>;
+}
+
+impl Changes for Feed {
+    fn latest(&self) -> LiveState {
+        self.latest()
+    }
+
+    fn take_placements(&self) -> Vec<Placement> {
+        self.take_placements()
+    }
+
+    fn timeline(&self) -> Option<Timeline> {
+        self.timeline()
+    }
 }
 
 /// Finds what to start on, if any, once the cluster has loaded.
@@ -86,6 +113,18 @@ pub fn run(
     theme: &Theme,
     has_color: Option<bool>,
 ) -> Result<(), Failure> {
+    let mut terminal = Terminal::open(settings.mouse.unwrap_or(true))?;
+    run_on(&mut terminal, session, contexts, settings, theme, has_color)
+}
+
+pub fn run_on(
+    terminal: &mut impl Console,
+    session: Session,
+    contexts: Arc<dyn Contexts>,
+    settings: &Settings,
+    theme: &Theme,
+    has_color: Option<bool>,
+) -> Result<(), Failure> {
     let detected = TermProfile::detect(&io::stdout(), DetectorSettings::new());
     let colors = match has_color {
         Some(false) => TermProfile::NoColor,
@@ -94,12 +133,11 @@ pub fn run(
     };
     // crossterm would obey NO_COLOR on its own, by resetting the cursor's reverse video too.
     crossterm::style::force_color_output(true);
-    let mut terminal = Terminal::open(settings.mouse.unwrap_or(true))?;
     let (mut session, mut appearance) = (session, Appearance::new(theme, colors, settings.ascii));
     loop {
         let mut event_loop =
             EventLoop::start(session, settings, appearance, terminal.waker(), contexts.clone());
-        match event_loop.run(&mut terminal)? {
+        match event_loop.run(terminal)? {
             Some(next) => (session, appearance) = (next, event_loop.app.appearance),
             None => return Ok(()),
         }
@@ -111,10 +149,10 @@ struct EventLoop {
     app: App,
     wake: Wake,
     contexts: Arc<dyn Contexts>,
-    feed: Option<Feed>,
+    feed: Option<Box<dyn Changes>>,
     next_refresh: Instant,
     start: Option<(Start, bool)>,
-    loading: Option<mpsc::Receiver<Result<ClusterData, String>>>,
+    loading: Option<mpsc::Receiver<Option<Result<ClusterData, String>>>>,
     switching: Option<mpsc::Receiver<Result<Session, String>>>,
 }
 
@@ -137,17 +175,24 @@ impl EventLoop {
         contexts: Arc<dyn Contexts>,
     ) -> Self {
         let Session { source, timeline, choices, scope, start, has_target } = session;
-        let (name, feed, loading) = match source {
-            Source::Still(name, load) => (name, None, Some(in_background(&wake, load))),
+        let reading = Job::default();
+        let (name, feed, loading): (_, Option<Box<dyn Changes>>, _) = match source {
+            Source::Still(name, load) => {
+                let job = reading.clone();
+                (name, None, Some(in_background(&wake, move || job.run(load))))
+            }
+            #[cfg(feature = "bench")]
+            Source::Fed(start) => ("memory".to_owned(), Some(start(wake.clone())), None),
             Source::Live(connection) => {
                 let wake = wake.clone();
                 let feed =
                     connection.watch(choices.wanted(), choices.release.clone(), move || wake());
-                (connection.context(), Some(feed), None)
+                (connection.context(), Some(Box::new(feed)), None)
             }
         };
         let mut state = State::new(settings.keys.clone(), choices, scope, name);
         state.source.timeline = timeline;
+        state.source.reading = loading.is_some().then(|| (reading, Instant::now()));
         Self {
             app: App::new(state, Worker::start(wake.clone()), appearance),
             wake,
@@ -161,18 +206,21 @@ impl EventLoop {
     }
 
     /// Returns the session to go on with, if the user switches to one.
-    fn run(&mut self, terminal: &mut Terminal) -> Result<Option<Session>, Failure> {
-        let (mut draw_by, mut pressed) = (None, None::<Instant>);
+    fn run(&mut self, terminal: &mut impl Console) -> Result<Option<Session>, Failure> {
+        let (mut draw_by, mut unanswered) = (None, Vec::new());
         let mut typeahead = Typeahead::default();
         loop {
             self.app.state.now = Time::now();
-            let refresh = self.receive()?;
+            // A key comes before newer data.
+            let refresh = match unanswered.is_empty() {
+                true => self.receive()?,
+                false => Some(Instant::now() + FRAME_WAIT),
+            };
             match self.switching.as_ref().and_then(|it| it.try_recv().ok()) {
                 Some(Ok(session)) => return Ok(Some(session)),
                 Some(Err(cause)) => self.app.say(Tone::Bad, cause),
                 None => {}
             }
-            let done = self.app.worker.urgent_tasks_done();
             self.app.sync();
             self.go_to_start()?;
             for effect in std::mem::take(&mut self.app.effects) {
@@ -184,33 +232,36 @@ impl EventLoop {
             }
 
             let now = Instant::now();
-            let is_complete = done.is_some() && done == self.app.worker.urgent_tasks_done();
-            if is_complete || *draw_by.get_or_insert(now + FRAME_WAIT) <= now {
-                terminal.draw(|buffer| {
-                    if self.app.draw(buffer) {
-                        self.app.alarm = Some(now);
-                    }
-                })?;
-                self.app.worker.release();
-                draw_by = None;
+            let patience = waiting::patience(&self.app.state).filter(|&until| until > now);
+            let mut is_complete = patience.is_none() && self.app.alarm.is_none_or(|it| it > now);
+            let is_overdue = *draw_by.get_or_insert(now + FRAME_WAIT) <= now;
+            if is_complete || is_overdue {
+                let mut frame = Buffer::empty(terminal.area()?);
+                if self.app.draw(&mut frame) {
+                    (self.app.alarm, is_complete) = (Some(now), false);
+                }
+                if is_complete || is_overdue {
+                    terminal.show(frame)?;
+                    draw_by = None;
+                }
             }
-            if let Some(pressed) = pressed.take_if(|_| is_complete) {
-                tracing::debug!(microseconds = pressed.elapsed().as_micros(), "answered a key");
-            }
-            let alarm = self.app.alarm;
-            if is_complete && alarm.is_none_or(|alarm| alarm > now) {
+            if is_complete {
+                unanswered.drain(..).for_each(|arrived| terminal.answered(arrived));
                 typeahead.settle();
             }
-            let deadlines = [draw_by, refresh, alarm, typeahead.due(now)].into_iter().flatten();
-            match terminal.next(deadlines.fold(now + TICK, Instant::min))? {
-                Input::Event(Event::Resize(..)) => terminal.redraw_all(),
-                Input::Event(event) => typeahead.push(event),
+            if draw_by.is_none() {
+                self.app.worker.release();
+            }
+            let deadlines = [draw_by, refresh, patience, self.app.alarm, typeahead.due(now)];
+            match terminal.next(deadlines.into_iter().flatten().fold(now + TICK, Instant::min))? {
+                Input::Event(Event::Resize(..), _) => terminal.redraw_all(),
+                Input::Event(event, arrived) => typeahead.push(event, arrived),
                 Input::Signal(Signal::End) => return Ok(None),
                 Input::Signal(Signal::Suspend) => self.app.effects.push(Effect::Suspend),
                 Input::Woken => {}
             }
-            if let Some(event) = typeahead.pop(Instant::now()) {
-                pressed = pressed.or(event.is_key_press().then(Instant::now));
+            if let Some((event, arrived)) = typeahead.pop(Instant::now()) {
+                unanswered.extend(event.is_key_press().then_some(arrived));
                 self.app.handle(&event);
             }
         }
@@ -219,7 +270,7 @@ impl EventLoop {
     /// Takes in what the source has. Returns when to look again, if it is too early.
     fn receive(&mut self) -> Result<Option<Instant>, Failure> {
         let source = &mut self.app.state.source;
-        if let Some(data) = self.loading.as_ref().and_then(|it| it.try_recv().ok()) {
+        if let Some(data) = self.loading.as_ref().and_then(|it| it.try_recv().ok()?) {
             source.receive_offline(data.map_err(Failure::Input)?);
             if let Some(timeline) = source.timeline.clone() {
                 let at = source.moment(&timeline);
@@ -271,7 +322,7 @@ impl EventLoop {
         }
     }
 
-    fn carry_out(&mut self, effect: Effect, terminal: &mut Terminal) -> Result<(), Failure> {
+    fn carry_out(&mut self, effect: Effect, terminal: &mut impl Console) -> Result<(), Failure> {
         let result = match effect {
             Effect::Quit => return Ok(()),
             Effect::Fail(cause) => return Err(Failure::Input(cause)),

@@ -17,6 +17,7 @@ use super::{
     panel::{Panel, TABS, Tab},
     verdict::VerdictPanel,
     views::{Hint, View},
+    waiting::{self, Wait},
     widgets::{Canvas, Geometry, bold, hang, plain, span, width_of},
 };
 
@@ -75,6 +76,9 @@ impl App {
             self.draw_diagnosis(canvas, body);
         }
 
+        if let Some(wait) = Wait::of(&self.state) {
+            wait.draw(canvas, body);
+        }
         if let Some(overlay) = &self.overlay {
             let dimmed = Style::reset().patch(canvas.theme.text).patch(canvas.theme.border);
             canvas.buffer.set_style(body, dimmed);
@@ -119,6 +123,9 @@ impl App {
         let title = self.views.pods.title(&self.state, canvas.theme);
         let inside = canvas.panel(area, title, self.focus == Panel::Pods);
         self.views.pods.draw(canvas, inside, &self.state);
+        if self.state.results.listing.is_outdated() {
+            waiting::mark_outdated(canvas, area);
+        }
     }
 
     fn draw_diagnosis(&self, canvas: &mut Canvas<'_>, area: Rect) {
@@ -180,9 +187,18 @@ impl App {
         if self.state.scenario().is_none() || needs_pod && self.state.answer().is_none() {
             let (find, nodes) = (canvas.keys.key(Action::Find), canvas.keys.key(Action::Nodes));
             let advice = format!("Press {find} to find a pod, or {nodes} for the nodes.");
-            return canvas
-                .placeholder(inside, if self.state.source.is_loading() { "" } else { &advice });
+            return canvas.placeholder(
+                inside,
+                if self.state.source.is_loading() || self.state.pod.is_some() {
+                    ""
+                } else {
+                    &advice
+                },
+            );
         }
         self.views.get(Panel::View, self.tab).draw(canvas, inside, &self.state);
+        if self.state.results.usage.is_outdated() {
+            waiting::mark_outdated(canvas, area);
+        }
     }
 }

@@ -3,11 +3,13 @@
 use std::{
     collections::VecDeque,
     sync::{Arc, Mutex},
+    time::Instant,
 };
 
 use crate::{
     insight::agreement::{Meter, Referee},
     model::{Pod, Time},
+    progress::Job,
     scenario::Scenario,
     source::{
         ClusterData,
@@ -24,6 +26,8 @@ const KEPT_PLACEMENTS: usize = 50;
 pub struct SourceState {
     /// What is being read, for the first frame.
     pub name: String,
+    /// Set while files are being read, with when that began.
+    pub reading: Option<(Job, Instant)>,
     data: Option<Arc<ClusterData>>,
     link: Option<(Health, Progress)>,
     /// Newest first.
@@ -43,7 +47,7 @@ impl SourceState {
     }
 
     pub fn receive_offline(&mut self, data: ClusterData) {
-        self.data = Some(Arc::new(data));
+        (self.data, self.reading) = (Some(Arc::new(data)), None);
     }
 
     pub fn receive_live(&mut self, state: LiveState, placements: Vec<Placement>) {

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::{
-    answer::AnswerAtStep, derived::results::Results, keymap::Keymap, source_state::SourceState,
-    stepping::Stepping, worker::ByAddress,
+    answer::AnswerAtStep, derived::results::Results, keymap::Keymap, premise::Premise,
+    source_state::SourceState, stepping::Stepping, worker::ByAddress,
 };
 use crate::{
     advisors::Shortfall,
@@ -34,6 +34,8 @@ pub struct State {
     pub is_loaded: bool,
     /// The last that could be built.
     pub scenarios: Option<Arc<Scenarios>>,
+    /// What `scenarios` was built from.
+    pub premise: Option<Premise>,
     pub results: Results,
 }
 
@@ -56,6 +58,7 @@ impl State {
             data: None,
             is_loaded: false,
             scenarios: None,
+            premise: None,
             results: Results::default(),
         }
     }
@@ -74,7 +77,18 @@ impl State {
         self.history.current()
     }
 
-    /// Until the worker has answered the last key, this is still the previous answer.
+    /// What the next scenario is built from.
+    pub fn wanted_premise(&self) -> Premise {
+        let moment = self.source.past.as_ref().and_then(|data| data.taken);
+        Premise { choices: self.history.current().clone(), moment }
+    }
+
+    /// The pod that the screen is about.
+    pub fn shown_pod(&self) -> Option<&Arc<Pod>> {
+        self.stepper().map(|it| &it.cycle().pod).or(self.pod.as_ref())
+    }
+
+    /// Always about the shown pod, under the shown premise. It is `None` while that is worked out.
     pub fn answer(&self) -> Option<&Arc<Explanation>> {
         self.results.answer.latest()
     }

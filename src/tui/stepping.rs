@@ -121,6 +121,8 @@ pub struct Stepping {
     queue: Queue,
     moves: Vec<Move>,
     running: Option<ByAddress<Task>>,
+    /// What `stepper` runs on.
+    stepped: ByAddress<Scenarios>,
 }
 
 impl Stepping {
@@ -131,7 +133,14 @@ impl Stepping {
         bind: Option<Arc<Placement>>,
     ) -> Self {
         let queue = Queue { scenarios: ByAddress::of(scenarios), scope, first, bind };
-        Self { stepper: None, next_step: None, queue, moves: Vec::new(), running: None }
+        Self {
+            stepper: None,
+            next_step: None,
+            queue,
+            moves: Vec::new(),
+            running: None,
+            stepped: ByAddress::of(scenarios),
+        }
     }
 
     /// Any move ends playing, and a search that is under way.
@@ -143,6 +152,11 @@ impl Stepping {
 
     fn is_idle(&self) -> bool {
         self.running.is_none() && self.moves.is_empty()
+    }
+
+    /// Whether the stepper has yet to be moved to these scenarios.
+    pub fn is_behind(&self, scenarios: &Arc<Scenarios>) -> bool {
+        self.stepper.is_some() && !Arc::ptr_eq(&self.stepped.0, scenarios)
     }
 
     pub fn is_moving(&self) -> bool {
@@ -193,6 +207,7 @@ impl Stepping {
 
     pub fn finish(&mut self, moved: &Moved) {
         (self.running, self.stepper) = (None, moved.stepper.clone());
+        self.stepped = self.queue.scenarios.clone();
         if self.stepper.as_ref().is_some_and(|it| it.step().question == Some(Decision::Wait)) {
             self.next_step = None;
         }

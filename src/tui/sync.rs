@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Instant};
 use super::{
     answer::AnswerAtStep,
     app::App,
-    command::{Command, Effect},
+    command::Command,
     derived::{
         audit, comparison, fixes::FixRows, listing::Listing, matrix::Matrix,
         plugin_rows::PluginRows, pod_rows::PodRows, preemption::Preemption, ranking::Ranking,
@@ -13,15 +13,17 @@ use super::{
     },
     overlay::{self, Overlay},
     panel::{Panel, Tab},
+    premise::Obstacles,
     state::State,
     theme::Tone,
     views::View,
+    waiting::{self, Wait},
     widgets::Page,
     worker::{ByAddress, Lane},
 };
 use crate::{
     advisors::Shortfall,
-    explain::{Explanation, Question, Scenarios},
+    explain::{Explanation, Question},
     framework::Outcome,
     model::{Pod, Text, Time},
     scenario::{Traced, WhatIf},
@@ -41,6 +43,16 @@ fn preempts(at_step: &AnswerAtStep) -> bool {
 fn live_time(state: &State) -> Option<Time> {
     let is_live = matches!(state.data.as_ref()?.origin, Origin::Live { .. });
     (is_live && state.stepper().is_none()).then_some(state.now)
+}
+
+/// The step on screen.
+fn step(state: &State) -> Option<(ByAddress<Traced>, usize)> {
+    state.stepper().map(|it| (ByAddress::of(it.traced()), it.position()))
+}
+
+/// Whether the stepper still runs on the scenario before the one on screen.
+fn is_behind(state: &State) -> bool {
+    state.stepping.as_ref().zip(state.scenarios.as_ref()).is_some_and(|(it, now)| it.is_behind(now))
 }
 
 impl App {
@@ -66,6 +78,14 @@ impl App {
         self.sync_snapshot();
         self.announce_new_nodes();
 
+        let now = Instant::now();
+        if let Some(alarm) = Wait::of(&self.state).map(|wait| wait.alarm(now)) {
+            self.wake_at(alarm);
+        }
+        // Evidence that is on its way keeps the focus and its place.
+        if self.page().is_none() && waiting::patience(&self.state).is_some() {
+            return;
+        }
         let title = self.page().map(|page| page.title.clone());
         if title.is_none() && self.focus == Panel::Evidence {
             self.focus = Panel::View;
@@ -76,7 +96,7 @@ impl App {
         }
     }
 
-    fn wake_at(&mut self, instant: Instant) {
+    pub(super) fn wake_at(&mut self, instant: Instant) {
         self.alarm = Some(self.alarm.map_or(instant, |alarm| alarm.min(instant)));
     }
 
@@ -89,47 +109,6 @@ impl App {
             self.update(Command::CloseOverlay.then(command));
             self.wake_at(Instant::now());
         }
-    }
-
-    fn sync_scenarios(&mut self) {
-        let state = &mut self.state;
-        // Newer data waits for the scenario that is being built, or a slow one would never show.
-        let is_idle = state.data.is_none() || state.results.scenarios.fresh().is_some();
-        if is_idle && state.stepper().is_none() {
-            (state.data, state.is_loaded) =
-                (state.source.data().cloned(), !state.source.is_loading());
-        }
-        let Some(data) = &state.data else { return };
-        let choices = [state.history.baseline().clone(), state.history.current().clone()];
-        let (key, built) = ((ByAddress::of(data), choices), &mut state.results.scenarios);
-        if !built.request(&self.worker, Lane::Urgent, key, |(data, [baseline, edited])| {
-            Scenarios::of(&data, &baseline, &edited).map(Arc::new).map_err(|it| it.to_string())
-        }) {
-            return;
-        }
-        match built.fresh().map(|built| built.as_ref().clone()) {
-            None => {}
-            Some(Ok(built)) => {
-                (state.scenarios, self.last_good_history) = (Some(built), state.history.clone())
-            }
-            Some(Err(cause)) => self.take_back(cause),
-        }
-        // The source may have moved on meanwhile.
-        self.wake_at(Instant::now());
-    }
-
-    /// Leaves choices that give no scenario.
-    fn take_back(&mut self, cause: String) {
-        let state = &mut self.state;
-        if state.history.current() != self.last_good_history.current() {
-            state.history = self.last_good_history.clone();
-        } else if !state.is_loaded {
-            // A what-if may name a node that has not arrived yet.
-            return;
-        } else if state.scenarios.is_none() || !state.history.undo() {
-            return self.effects.push(Effect::Fail(cause));
-        }
-        self.say(Tone::Bad, cause);
     }
 
     fn sync_stepping(&mut self) {
@@ -157,14 +136,17 @@ impl App {
         let (scenario, is_current) = (state.scenario()?.clone(), state.is_current());
         let (key, listing) =
             ((ByAddress::of(&scenario), state.scope.clone()), &mut state.results.listing);
-        listing.set_subject(state.scope.clone());
+        if self.last_scope.replace(state.scope.clone()).as_ref() != Some(&state.scope) {
+            listing.clear();
+        }
+        listing.outdate_unless(Obstacles(state.premise.clone()?, scenario.scheduler.clone()));
         let is_new = listing
             .request(&self.worker, Lane::Cluster, key, |(it, scope)| Listing::of(&it, &scope));
         if is_new && !self.has_picked_pod {
             (state.pod, self.has_picked_pod) = (None, is_current && listing.fresh().is_some());
         }
         let listing = ByAddress::of(listing.latest()?);
-        let shown = state.stepper().map(|it| &it.cycle().pod).or(state.pod.as_ref()).cloned();
+        let shown = state.shown_pod().cloned();
         let key = (listing, self.views.pods.folds.clone(), shown.as_ref().map(|pod| pod.key()));
         state.results.pod_rows.compute(key, |(listing, folds, _)| {
             let (source, scope) = (&state.source, &state.scope);
@@ -194,10 +176,15 @@ impl App {
     fn sync_answer(&mut self) {
         let state = &mut self.state;
         let stepped = state.stepper().map(|stepper| stepper.cycle().clone());
-        let answer = &mut state.results.answer;
+        let (is_behind, answer) = (is_behind(state), &mut state.results.answer);
         let (Some(scenarios), Some(pod)) = (&state.scenarios, &mut state.pod) else {
+            self.last_answer = None;
             return answer.clear();
         };
+        answer.set_subject((state.premise.clone(), pod.key(), stepped.clone().map(ByAddress)));
+        if is_behind {
+            return answer.clear();
+        }
         if let Some(newer) = scenarios.edited.cluster.get::<Pod>(&pod.key()) {
             *pod = newer.clone();
         }
@@ -211,12 +198,18 @@ impl App {
         };
         // The node that ranked first while kinds were still loading must not stay selected.
         let subject = |it: &Arc<Explanation>| (it.cycle.pod.key(), it.cycle.cluster.gaps().count());
-        let (previous, key) = (answer.latest().map(subject), (ByAddress::of(scenarios), question));
-        answer.request(&self.worker, Lane::Urgent, key, |(it, question)| {
-            Explanation::of(it.0, &question)
+        let (key, earlier) = ((ByAddress::of(scenarios), question), self.last_answer.clone());
+        let lane = answer.urgent_or(Lane::Scenario);
+        let is_new = answer.request(&self.worker, lane, key, move |(it, question)| {
+            Explanation::after(earlier.as_deref(), it.0, &question)
         });
-        if previous != answer.latest().map(subject) {
-            state.node = None;
+        if is_new {
+            if self.last_answer.as_ref().map(subject) != answer.latest().map(subject) {
+                state.node = None;
+            }
+            self.last_answer = answer.latest().cloned();
+            // Newer data may have been waiting for it.
+            self.wake_at(Instant::now());
         }
     }
 
@@ -241,24 +234,28 @@ impl App {
     /// After a live update a result stays up until its successor comes. It goes at once when its
     /// subject changes, since it would then be read as the answer to something else.
     fn drop_stale_results(&mut self) {
-        let (at_step, tab) = (self.state.at_step(), self.tab);
-        let hypothetical = self.state.scenario().map(|it| it.hypothetical.clone());
-        let results = &mut self.state.results;
+        let (state, tab) = (&mut self.state, self.tab);
+        let (at_step, premise, step) = (state.at_step(), state.premise.clone(), step(state));
+        let (pod, results) = (state.shown_pod().map(|pod| pod.key()), &mut state.results);
         results.matrix.set_subject((tab, at_step.is_some()));
         results.ranking.set_subject((tab, at_step.as_ref().is_some_and(is_scored)));
         results.preemption.set_subject((tab, at_step.as_ref().is_some_and(preempts)));
-        results.usage.set_subject(tab);
+        results.steps.set_subject((tab, at_step.is_some()));
+        results.usage.outdate_unless((premise.clone(), step.clone()));
         results.usage_rows.set_subject(tab);
-        results.scale_down.set_subject((tab, hypothetical.clone()));
-        results.queue_diff.set_subject((tab, hypothetical.clone()));
-        results.packings.set_subject((tab, hypothetical));
-        if results.page.set_subject(tab) {
-            self.views.plugins.curve = None;
-        }
-        let answer = at_step.map(|it| it.answer);
-        let fixed = answer.map(|it| (it.cycle.pod.key(), it.scenarios.edited.hypothetical.clone()));
-        if results.fixes.set_subject(fixed) {
+        results.scale_down.set_subject((tab, premise.clone(), step.clone()));
+        results.queue_diff.set_subject((tab, premise.clone()));
+        results.packings.set_subject((tab, premise.clone()));
+        let cycle = step.map(|(traced, _)| traced);
+        if results.fixes.set_subject((pod, premise, cycle)) {
             self.views.fixes = Default::default();
+        }
+        if std::mem::replace(&mut self.last_tab, tab) != tab {
+            self.views.plugins.curve = None;
+            results.usage.clear();
+            results.tried_page.cancel();
+            results.fixes.cancel();
+            results.audit.cancel();
         }
     }
 
@@ -266,32 +263,39 @@ impl App {
     fn sync_view(&mut self) -> Option<()> {
         // Following the cursor may unfold its row, which takes a second table.
         for _ in 0..2 {
-            if !self.request_table()? {
-                return Some(());
-            }
+            self.request_table()?;
             let command = self.views.get_mut(Panel::View, self.tab).follow(&self.state);
             self.update(command);
         }
         let (view, state) = (self.views.get_mut(Panel::View, self.tab), &mut self.state);
         let key = (ByAddress(view.table(state)?), *view.cursor());
-        let (answer, choices) = (state.answer().map(ByAddress::of), state.history.current());
-        let (live_time, results) = (live_time(state), &mut state.results);
+        let (answer, choices) = (state.answer().map(ByAddress::of), state.premise.clone()?.choices);
+        let (premise, pod) = (state.premise.clone(), state.shown_pod().map(|pod| pod.key()));
+        let (live_time, step, results) = (live_time(state), step(state), &mut state.results);
+        let is_outdated = results.usage.is_outdated();
+        results.page.set_subject((
+            self.tab,
+            premise.clone(),
+            pod,
+            step.clone(),
+            key.1,
+            is_outdated,
+        ));
         match self.tab {
             // These pages cost nothing, and what is copied from them must match the cursor.
-            Tab::Fixes => results.page.compute(key, |(table, cursor)| table.page(*cursor)),
+            Tab::Fixes => _ = results.page.compute(key, |(table, cursor)| table.page(*cursor)),
             Tab::Plugins => {
                 let diff = results.queue_diff.latest().map(ByAddress::of);
                 results.page.compute((key, answer, diff), |((table, cursor), answer, diff)| {
                     let cycle = answer.as_ref().and_then(|it| it.diff.as_ref());
-                    let queue = diff.as_deref().and_then(Option::as_ref);
-                    comparison::add_to(table.page(*cursor), cycle, queue, &choices.edits)
-                })
+                    comparison::add_to(table.page(*cursor), cycle, diff.as_deref(), &choices.edits)
+                });
             }
             // These try a node's or a pool's pods elsewhere, which must not hold up a key.
             Tab::Nodes => {
                 let (rows, cursor) = (results.usage_rows.latest()?.clone(), key.1);
                 let (key, slow) = ((ByAddress::of(&rows), cursor), &mut results.tried_page);
-                slow.set_subject((rows.subject(cursor), choices.clone()));
+                slow.set_subject((rows.subject(cursor), premise, step, is_outdated));
                 let version = rows.usage.version(live_time);
                 slow.request(&self.worker, Lane::Pod, version, move |_| rows.tried_page(cursor));
                 let key = (key, slow.latest().map(ByAddress::of));
@@ -306,94 +310,95 @@ impl App {
                         table.page(*cursor),
                         fixes.as_deref().map_or(&[], Vec::as_slice),
                     )
-                })
+                });
             }
             _ => _ = results.page.request(&self.worker, Lane::Urgent, key, |(it, at)| it.page(at)),
         }
         Some(())
     }
 
-    /// Returns whether the open view's cursor may follow the table, or `None` if there is to be none.
-    fn request_table(&mut self) -> Option<bool> {
+    /// `None` if the open view has no table. Those that only arrange the answer are made on the spot.
+    fn request_table(&mut self) -> Option<()> {
         let (state, views, worker) = (&mut self.state, &mut self.views, &self.worker);
         let (at_step, stepper) = (state.at_step(), state.stepper().cloned());
+        let (step, is_behind) = (step(state), is_behind(state));
         let (live_time, results, room) = (live_time(state), &mut state.results, self.geometry.room);
         match self.tab {
             Tab::Filters => {
                 let key = (at_step?, views.filters.arrangement(state.node.is_some()), room);
-                results
-                    .matrix
-                    .request(worker, Lane::Urgent, key, |(at, it, room)| Matrix::of(at, &it, room));
-                Some(results.matrix.fresh().is_some())
+                results.matrix.compute(key, |(at, it, room)| Matrix::of(at.clone(), it, *room));
+                Some(())
             }
             Tab::Scores => {
                 let at_step = at_step.filter(is_scored)?;
                 let key = (at_step, views.scores.arrangement(state.node.is_some()));
-                results.ranking.request(worker, Lane::Urgent, key, |(at, it)| Ranking::of(at, &it));
-                Some(results.ranking.fresh().is_some())
+                results.ranking.compute(key, |(at, it)| Ranking::of(at.clone(), it));
+                Some(())
             }
             Tab::Preempt => {
                 let at_step = at_step.filter(preempts)?;
-                results.preemption.request(worker, Lane::Urgent, at_step, Preemption::of);
-                Some(results.preemption.fresh().is_some())
+                results.preemption.compute(at_step, |at| Preemption::of(at.clone()));
+                Some(())
             }
-            Tab::Cycle if stepper.is_some() => Some(true),
+            Tab::Cycle if stepper.is_some() => (!is_behind).then_some(()),
             Tab::Cycle => {
                 let cycle = ByAddress::of(&at_step?.answer.cycle);
-                results.steps.request(worker, Lane::Urgent, cycle, |cycle| Traced::new(cycle.0));
-                Some(results.steps.fresh().is_some())
+                results.steps.compute(cycle, |cycle| Traced::new(cycle.0.clone()));
+                Some(())
             }
             Tab::Fixes => {
                 results.fixes.request(worker, Lane::Pod, at_step?.answer, |it| FixRows::of(&it));
-                results.fixes.latest().map(|_| true)
+                results.fixes.latest().map(drop)
             }
             Tab::Plugins => {
                 let (scenarios, pod) =
                     (ByAddress::of(state.scenarios.as_ref()?), state.pod.as_deref());
                 if scenarios.is_hypothetical() {
                     let (diff, packings) = (&mut results.queue_diff, &mut results.packings);
-                    let is_wanted = diff.is_wanted();
-                    diff.request(worker, Lane::Pod, scenarios.clone(), move |it| {
-                        comparison::each_alone(&it, &is_wanted)
+                    diff.request(worker, Lane::Pod, scenarios.clone(), |it| {
+                        comparison::each_alone(&it)
                     });
-                    let is_wanted = packings.is_wanted();
-                    packings.request(worker, Lane::Pod, scenarios.clone(), move |it| {
-                        comparison::one_by_one(&it, &is_wanted)
+                    packings.request(worker, Lane::Pod, scenarios.clone(), |it| {
+                        comparison::one_by_one(&it)
                     });
                 }
                 let profile: Option<Text> = pod.map(|pod| pod.spec.scheduler().into());
                 let key = (scenarios, views.plugins.is_folded, profile);
+                let choices = &state.premise.as_ref()?.choices;
                 results.plugin_rows.compute(key, |(scenarios, is_folded, _)| {
-                    PluginRows::of(scenarios, state.history.current(), pod, *is_folded)
+                    PluginRows::of(scenarios, choices, pod, *is_folded)
                 });
-                Some(true)
+                Some(())
             }
             Tab::Audit => {
                 let scenario = &state.scenarios.as_ref().filter(|_| state.is_loaded)?.edited;
                 let alarm = results.audit.request(worker, scenario, &state.scope);
                 alarm.into_iter().for_each(|instant| self.wake_at(instant));
-                self.state.results.audit.rows().map(|_| true)
+                self.state.results.audit.rows().map(drop)
             }
             Tab::Nodes => {
                 let scenario = ByAddress::of(&state.scenarios.as_ref()?.edited);
-                let step = stepper.as_ref().map(|it| (ByAddress::of(it.traced()), it.position()));
                 let key = (scenario, step, views.nodes.fullest_by);
-                results.usage.request(worker, Lane::Pod, key, |(scenario, _, by)| {
-                    let cluster =
-                        stepper.map_or_else(|| scenario.cluster.clone(), |it| it.cluster());
-                    Usage::of(scenario.0, cluster, by)
-                });
+                let lane = results.usage.urgent_or(Lane::Pod);
+                if !is_behind {
+                    results.usage.request(worker, lane, key, |(scenario, _, by)| {
+                        let cluster =
+                            stepper.map_or_else(|| scenario.cluster.clone(), |it| it.cluster());
+                        Usage::of(scenario.0, cluster, by)
+                    });
+                }
                 let usage = ByAddress::of(results.usage.latest()?);
-                let is_wanted = results.scale_down.is_wanted();
                 let (version, own) = (usage.0.version(live_time), usage.0.clone());
-                results
-                    .scale_down
-                    .request(worker, Lane::Cluster, version, move |_| own.scale_down(&is_wanted));
+                if !results.usage.is_outdated() {
+                    results
+                        .scale_down
+                        .request(worker, Lane::Cluster, version, move |_| own.scale_down());
+                }
                 let key = (usage, views.nodes.is_open.clone(), room);
                 results.usage_rows.compute(key, |(it, is_open, room)| {
                     UsageRows::of(it.0.clone(), is_open, *room)
                 });
-                Some(true)
+                Some(())
             }
         }
     }

@@ -15,36 +15,26 @@ use crossterm::{
     cursor,
     event::{
         DisableBracketedPaste, DisableMouseCapture, EnableBracketedPaste, EnableMouseCapture,
-        Event, EventStream,
+        EventStream,
     },
-    execute, queue,
-    terminal::{self, Clear, ClearType, EnterAlternateScreen, LeaveAlternateScreen},
+    execute,
+    terminal::{self, EnterAlternateScreen, LeaveAlternateScreen},
 };
 use futures::StreamExt;
-use ratatui::{
-    backend::{Backend, CrosstermBackend},
-    buffer::Buffer,
-    layout::Rect,
-};
+use ratatui::{buffer::Buffer, layout::Rect};
 use tokio::{runtime::Runtime, sync::Notify};
 
-use super::signals::{Signal, Signals};
-use crate::tui::worker::Wake;
+use super::{
+    console::{Console, Frames, Input},
+    signals::{Signal, Signals},
+    worker::Wake,
+};
 
 static IS_TAKEN: AtomicBool = AtomicBool::new(false);
 static HAS_PANICKED: AtomicBool = AtomicBool::new(false);
 
-pub enum Input {
-    Event(Event),
-    Signal(Signal),
-    /// Work is done, the cluster has changed, or the deadline has passed.
-    Woken,
-}
-
 pub struct Terminal {
-    backend: CrosstermBackend<io::BufWriter<Stdout>>,
-    /// What is on the screen. Empty where that is not known.
-    shown: Buffer,
+    frames: Frames<Stdout>,
     has_mouse: bool,
     /// `None` while another program has the keyboard.
     events: Option<EventStream>,
@@ -57,8 +47,7 @@ impl Terminal {
     pub fn open(has_mouse: bool) -> io::Result<Self> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let mut terminal = Self {
-            backend: CrosstermBackend::new(io::BufWriter::with_capacity(1 << 16, io::stdout())),
-            shown: Buffer::default(),
+            frames: Frames::new(io::stdout()),
             has_mouse,
             events: None,
             signals: runtime.block_on(async { Signals::listen() })?,
@@ -76,19 +65,31 @@ impl Terminal {
         Ok(terminal)
     }
 
-    pub fn waker(&self) -> Wake {
+    fn take(&mut self) -> io::Result<()> {
+        terminal::enable_raw_mode()?;
+        IS_TAKEN.store(true, Ordering::SeqCst);
+        self.redraw_all();
+        if self.has_mouse {
+            execute!(self.frames.backend, EnableMouseCapture)?;
+        }
+        execute!(self.frames.backend, EnterAlternateScreen, EnableBracketedPaste, cursor::Hide)
+    }
+}
+
+impl Console for Terminal {
+    fn waker(&self) -> Wake {
         let woken = self.woken.clone();
         Arc::new(move || woken.notify_one())
     }
 
-    /// Signals and keys come before wake-ups. It resumes the panic of any other thread.
-    pub fn next(&mut self, deadline: Instant) -> io::Result<Input> {
+    /// It resumes the panic of any other thread.
+    fn next(&mut self, deadline: Instant) -> io::Result<Input> {
         let events = self.events.get_or_insert_with(EventStream::new);
         let input = self.runtime.block_on(async {
             tokio::select! {
                 biased;
                 signal = self.signals.next() => Ok(Input::Signal(signal)),
-                event = events.next() => event.transpose().map(|event| event.map_or(Input::Signal(Signal::End), Input::Event)),
+                event = events.next() => event.transpose().map(|event| event.map_or(Input::Signal(Signal::End), |event| Input::Event(event, Instant::now()))),
                 () = self.woken.notified() => Ok(Input::Woken),
                 () = tokio::time::sleep_until(deadline.into()) => Ok(Input::Woken),
             }
@@ -99,50 +100,33 @@ impl Terminal {
         input
     }
 
-    /// Writes the cells that differ from the last frame, and so nothing at all if none does.
-    pub fn draw(&mut self, paint: impl FnOnce(&mut Buffer)) -> io::Result<()> {
-        let (columns, rows) = terminal::size()?;
-        let mut frame = Buffer::empty(Rect::new(0, 0, columns, rows));
-        paint(&mut frame);
-        if frame == self.shown || !IS_TAKEN.load(Ordering::SeqCst) {
-            return Ok(());
-        }
-        if frame.area != self.shown.area {
-            queue!(self.backend, Clear(ClearType::All))?;
-            self.shown = Buffer::empty(frame.area);
-        }
-        self.backend.draw(self.shown.diff(&frame).into_iter())?;
-        self.shown = frame;
-        Backend::flush(&mut self.backend)
+    fn area(&self) -> io::Result<Rect> {
+        terminal::size().map(|(columns, rows)| Rect::new(0, 0, columns, rows))
     }
 
-    /// Makes the next frame write every cell.
-    pub fn redraw_all(&mut self) {
-        self.shown = Buffer::default();
+    fn show(&mut self, frame: Buffer) -> io::Result<()> {
+        if IS_TAKEN.load(Ordering::SeqCst) { self.frames.show(frame) } else { Ok(()) }
     }
 
-    pub fn copy(&mut self, text: &str) -> io::Result<()> {
-        execute!(self.backend, CopyToClipboard::to_clipboard_from(text))
+    fn redraw_all(&mut self) {
+        self.frames.shown = Buffer::default();
     }
 
-    /// Lends the terminal to an editor, a login or the shell.
-    pub fn lend<T>(&mut self, borrower: impl FnOnce() -> T) -> io::Result<T> {
+    fn answered(&mut self, arrived: Instant) {
+        tracing::debug!(microseconds = arrived.elapsed().as_micros(), "answered a key");
+    }
+
+    fn copy(&mut self, text: &str) -> io::Result<()> {
+        execute!(self.frames.backend, CopyToClipboard::to_clipboard_from(text))
+    }
+
+    fn lend<T>(&mut self, borrower: impl FnOnce() -> T) -> io::Result<T> {
         self.events = None;
         give_back();
         let result = borrower();
         self.signals.forget_interrupt(&self.runtime)?;
         self.take()?;
         Ok(result)
-    }
-
-    fn take(&mut self) -> io::Result<()> {
-        terminal::enable_raw_mode()?;
-        IS_TAKEN.store(true, Ordering::SeqCst);
-        self.redraw_all();
-        if self.has_mouse {
-            execute!(self.backend, EnableMouseCapture)?;
-        }
-        execute!(self.backend, EnterAlternateScreen, EnableBracketedPaste, cursor::Hide)
     }
 }
 

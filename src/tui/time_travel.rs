@@ -133,10 +133,7 @@ impl App {
 
     pub(super) fn open_history(&mut self) {
         match self.state.pod.clone() {
-            Some(pod) => {
-                self.say(Tone::Plain, format!("Reading the history of {}…", pod.key()));
-                self.awaited_history = Some(ByAddress(Arc::new(pod)));
-            }
+            Some(pod) => self.awaited_history = Some(ByAddress(Arc::new(pod))),
             None => self.say(Tone::Muted, "Select a pod to see its history."),
         }
     }
@@ -147,7 +144,7 @@ impl App {
             return moment.clear();
         };
         let seek = move |at| timeline.data_at(at).map(Arc::new).map_err(|it| it.to_string());
-        let is_new = moment.request(&self.worker, Lane::Urgent, at, seek);
+        let is_new = moment.request(&self.worker, Lane::Scenario, at, seek);
         match moment.latest().filter(|_| is_new).map(|it| it.as_ref().clone()) {
             Some(Ok(data)) => source.past = Some(data),
             Some(Err(cause)) => {
@@ -170,7 +167,13 @@ impl App {
     }
 
     pub(super) fn sync_history(&mut self) -> Option<()> {
-        let (state, request) = (&mut self.state, self.awaited_history.clone()?);
+        let state = &mut self.state;
+        // Its menu must not open over another pod.
+        self.awaited_history.take_if(|it| state.pod.as_ref().is_none_or(|pod| !pod.is(it)));
+        let Some(request) = self.awaited_history.clone() else {
+            state.results.history.cancel();
+            return None;
+        };
         let (timeline, baseline) =
             (state.source.timeline.clone()?, state.scenarios.as_ref()?.baseline.clone());
         let (own, history) = (timeline.clone(), &mut state.results.history);
@@ -180,7 +183,7 @@ impl App {
             found.map_err(|it| it.to_string())?.pop().ok_or_else(unknown)
         });
         let history = history.fresh()?.clone();
-        (self.awaited_history, self.toast) = (None, None);
+        self.awaited_history = None;
         match &*history {
             Ok(history) => {
                 state.source.recalled = history.placement().cloned();

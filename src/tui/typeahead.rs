@@ -16,16 +16,17 @@ const LONGEST_WAIT: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
 pub struct Typeahead {
-    waiting: VecDeque<Event>,
+    /// Each with when it arrived.
+    waiting: VecDeque<(Event, Instant)>,
     unanswered: Option<(KeyEvent, Instant)>,
 }
 
 impl Typeahead {
-    pub fn push(&mut self, event: Event) {
+    pub fn push(&mut self, event: Event, arrived: Instant) {
         if event.as_key_press_event().is_some_and(|key| Chord::from(key) == Chord::INTERRUPT) {
             *self = Self::default();
         }
-        self.waiting.push_back(event);
+        self.waiting.push_back((event, arrived));
     }
 
     /// Says that everything the last key set off is done.
@@ -37,17 +38,17 @@ impl Typeahead {
     pub fn due(&self, now: Instant) -> Option<Instant> {
         // A key that is held down must not fall behind. Enter is the one that changes its meaning.
         let is_repeat = |key: KeyEvent, last: KeyEvent| key == last && key.code != KeyCode::Enter;
-        Some(match (self.waiting.front()?.as_key_press_event(), self.unanswered) {
+        Some(match (self.waiting.front()?.0.as_key_press_event(), self.unanswered) {
             (Some(key), Some((last, since))) if !is_repeat(key, last) => since + LONGEST_WAIT,
             _ => now,
         })
     }
 
-    pub fn pop(&mut self, now: Instant) -> Option<Event> {
+    pub fn pop(&mut self, now: Instant) -> Option<(Event, Instant)> {
         self.due(now).filter(|due| *due <= now)?;
-        let event = self.waiting.pop_front()?;
+        let (event, arrived) = self.waiting.pop_front()?;
         self.unanswered = event.as_key_press_event().map(|key| (key, now)).or(self.unanswered);
-        Some(event)
+        Some((event, arrived))
     }
 }
 
@@ -63,12 +64,12 @@ mod tests {
 
     fn typed(keys: &str) -> Typeahead {
         let mut typeahead = Typeahead::default();
-        events(keys).into_iter().for_each(|event| typeahead.push(event));
+        events(keys).into_iter().for_each(|event| typeahead.push(event, Instant::now()));
         typeahead
     }
 
     fn ready(typeahead: &mut Typeahead, now: Instant) -> Vec<Event> {
-        std::iter::from_fn(|| typeahead.pop(now)).collect()
+        std::iter::from_fn(|| typeahead.pop(now)).map(|(event, _)| event).collect()
     }
 
     #[test]
@@ -93,7 +94,7 @@ mod tests {
     fn an_interrupt_waits_for_nothing() {
         let (mut typeahead, now) = (typed("r u"), Instant::now());
         assert_eq!(ready(&mut typeahead, now), events("r"));
-        typeahead.push(Event::Key(Chord::INTERRUPT.into()));
+        typeahead.push(Event::Key(Chord::INTERRUPT.into()), now);
         assert_eq!(ready(&mut typeahead, now), events("ctrl-c"));
     }
 }

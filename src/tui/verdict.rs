@@ -114,6 +114,7 @@ fn without_pod(state: &State) -> String {
         ),
         (_, Some(progress)) => format!("Loading: {progress}."),
         _ if state.scenario().is_none() => format!("Reading {}…", state.source.name),
+        _ if let Some(pod) = state.shown_pod() => format!("Judging {}…", pod.key()),
         _ => format!(
             "No pod is selected. Press {} to find one, or {} for another namespace.",
             key(Action::Find),

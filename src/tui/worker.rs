@@ -2,11 +2,14 @@
 
 use std::{
     any::Any,
-    cell::{Cell, RefCell},
+    cell::RefCell,
     ops::Deref,
     sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc},
     thread,
+    time::Instant,
 };
+
+use crate::progress::{Crew, Job};
 
 type Task = Box<dyn FnOnce() + Send>;
 
@@ -14,10 +17,12 @@ type Task = Box<dyn FnOnce() + Send>;
 pub type Wake = Arc<dyn Fn() + Send + Sync>;
 
 /// Each lane has a thread, so that slow work never holds up the answer to a key.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumIter)]
 pub enum Lane {
     /// What the next frame should show.
     Urgent,
+    /// What replaces a whole screen that stays usable meanwhile: a what-if, another moment, newer data.
+    Scenario,
     /// What may follow for the selected pod, such as its fixes.
     Pod,
     /// What takes every pod into account.
@@ -41,54 +46,45 @@ pub struct Worker {
     /// Empty where work is done on the spot.
     lanes: Vec<mpsc::Sender<Task>>,
     wake: Wake,
-    /// Each urgent task holds a clone until it is done.
-    urgent: Arc<()>,
-    urgent_tasks: Cell<u64>,
-    /// Slow tasks that wait for the next frame, so as not to compete with it for the cores.
+    /// Whether a lane's tasks wait for the next frame, so as not to compete with it for the cores.
+    pub holds: fn(Lane) -> bool,
     held: RefCell<Vec<(Lane, Task)>>,
 }
 
 impl Worker {
     pub fn start(wake: Wake) -> Self {
-        let lanes = [Lane::Urgent, Lane::Pod, Lane::Cluster, Lane::Audit].map(|lane| {
-            let (sender, tasks) = mpsc::channel::<Task>();
+        let lanes = <Lane as strum::IntoEnumIterator>::iter().map(|lane| {
+            let ((sender, tasks), crew) = (mpsc::channel::<Task>(), Crew::default());
             let work = move || tasks.into_iter().for_each(|task| task());
             // In a shared pool, the parallel parts of an answer would queue behind the slow lanes'.
-            let pool = rayon::ThreadPoolBuilder::new().start_handler(move |_| lane.take_priority());
+            let pool = rayon::ThreadPoolBuilder::new().start_handler(move |_| {
+                lane.take_priority();
+                crew.join();
+            });
             match pool.build() {
                 Ok(pool) => thread::spawn(move || pool.install(work)),
                 Err(_) => thread::spawn(work),
             };
             sender
         });
-        Self { lanes: lanes.into(), ..Self::inline(wake) }
+        let holds = |lane| !matches!(lane, Lane::Urgent | Lane::Scenario);
+        Self { lanes: lanes.collect(), holds, ..Self::inline(wake) }
     }
 
     /// Does everything on the spot, which makes tests deterministic.
     pub fn inline(wake: Wake) -> Self {
-        let (urgent, urgent_tasks, held) = Default::default();
-        Self { lanes: Vec::new(), wake, urgent, urgent_tasks, held }
-    }
-
-    /// The number of urgent tasks so far, or `None` while one is unfinished. If it is the same
-    /// before and after a sync, the next frame lacks nothing.
-    pub fn urgent_tasks_done(&self) -> Option<u64> {
-        (Arc::strong_count(&self.urgent) == 1).then(|| self.urgent_tasks.get())
+        Self { lanes: Vec::new(), wake, holds: |_| false, held: RefCell::default() }
     }
 
     fn run(&self, lane: Lane, work: impl FnOnce() + Send + 'static) {
-        let (wake, ticket) =
-            (self.wake.clone(), (lane == Lane::Urgent).then(|| self.urgent.clone()));
-        self.urgent_tasks.update(|count| count + u64::from(ticket.is_some()));
-        let task = move || {
+        let wake = self.wake.clone();
+        let task = Box::new(move || {
             work();
-            drop(ticket);
             wake();
-        };
-        if lane == Lane::Urgent || self.lanes.is_empty() {
-            self.send(lane, Box::new(task));
-        } else {
-            self.held.borrow_mut().push((lane, Box::new(task)));
+        });
+        match (self.holds)(lane) {
+            true => self.held.borrow_mut().push((lane, task)),
+            false => self.send(lane, task),
         }
     }
 
@@ -107,15 +103,25 @@ impl Worker {
 }
 
 /// A value that is derived from a key. One request runs and at most one waits.
+///
+/// The *subject* is what the value is about, and the key is all that it is made from. A value stays
+/// while that of a new key is worked out, but is never passed off as that of a new subject.
 pub struct Memo<T> {
     subject: Option<Box<dyn Any>>,
     key: Option<Box<dyn Any>>,
     /// Counts the keys so far. Requests and values carry the number of theirs.
     number: u64,
     latest: Option<(u64, Arc<T>)>,
+    is_outdated: bool,
+    requests: Requests<T>,
+}
+
+/// Those for one subject. Dropping this cancels them.
+struct Requests<T> {
     exchange: Arc<Mutex<Exchange<T>>>,
-    /// Work under way is wanted as long as this lives.
-    token: Arc<()>,
+    job: Job,
+    /// Since when no value has come, if one is to come.
+    since: Option<Instant>,
 }
 
 struct Exchange<T> {
@@ -123,11 +129,32 @@ struct Exchange<T> {
     done: Option<(u64, T)>,
 }
 
-impl<T> Default for Memo<T> {
+impl<T> Default for Requests<T> {
     fn default() -> Self {
         let exchange = Arc::new(Mutex::new(Exchange { waiting: None, done: None }));
-        Self { subject: None, key: None, number: 0, latest: None, exchange, token: Arc::default() }
+        Self { exchange, job: Job::default(), since: None }
     }
+}
+
+impl<T> Drop for Requests<T> {
+    fn drop(&mut self) {
+        lock(&self.exchange).waiting = None;
+        self.job.cancel();
+    }
+}
+
+impl<T> Default for Memo<T> {
+    fn default() -> Self {
+        let requests = Requests::default();
+        Self { subject: None, key: None, number: 0, latest: None, is_outdated: false, requests }
+    }
+}
+
+/// Work that a memo waits for.
+#[derive(Clone, Copy)]
+pub struct Pending<'a> {
+    pub job: &'a Job,
+    pub since: Instant,
 }
 
 fn holds<K: PartialEq + 'static>(slot: Option<&dyn Any>, value: &K) -> bool {
@@ -143,31 +170,43 @@ impl<T: Send + 'static> Memo<T> {
         key: K,
         work: impl FnOnce(K) -> T + Send + 'static,
     ) -> bool {
+        let Requests { exchange, job, since } = &mut self.requests;
         if !holds(self.key.as_deref(), &key) {
             self.key = Some(Box::new(key.clone()));
             self.number += 1;
+            since.get_or_insert_with(Instant::now);
             let request = (self.number, Box::new(move || work(key)) as Box<_>);
-            let is_queued = lock(&self.exchange).waiting.replace(request).is_some();
+            let is_queued = lock(exchange).waiting.replace(request).is_some();
             if !is_queued {
-                let exchange = self.exchange.clone();
+                let (exchange, job) = (exchange.clone(), job.clone());
                 worker.run(lane, move || {
                     let Some((number, work)) = lock(&exchange).waiting.take() else { return };
-                    let value = work();
-                    lock(&exchange).done = Some((number, value));
+                    let Some(value) = job.run(work) else { return };
+                    // A later request may have overtaken this one in another lane.
+                    let done = &mut lock(&exchange).done;
+                    if done.as_ref().is_none_or(|(other, _)| *other < number) {
+                        *done = Some((number, value));
+                    }
                 });
             }
         }
-        let Some((number, value)) = lock(&self.exchange).done.take() else { return false };
-        self.latest = Some((number, Arc::new(value)));
+        let is_newer = |it: &(u64, T)| self.latest.as_ref().is_none_or(|old| old.0 < it.0);
+        let Some((number, value)) = lock(exchange).done.take().filter(is_newer) else {
+            return false;
+        };
+        *since = (number != self.number).then(Instant::now);
+        (self.latest, self.is_outdated) = (Some((number, Arc::new(value))), false);
         true
     }
 
-    /// The same on this thread, for work that costs less than a trip to the worker.
-    pub fn compute<K: PartialEq + 'static>(&mut self, key: K, work: impl FnOnce(&K) -> T) {
-        if !holds(self.key.as_deref(), &key) {
-            self.latest = Some((self.number, Arc::new(work(&key))));
+    /// The same on this thread, for work that is quick on any cluster.
+    pub fn compute<K: PartialEq + 'static>(&mut self, key: K, work: impl FnOnce(&K) -> T) -> bool {
+        let is_new = !holds(self.key.as_deref(), &key);
+        if is_new {
+            (self.latest, self.is_outdated) = (Some((self.number, Arc::new(work(&key)))), false);
             self.key = Some(Box::new(key));
         }
+        is_new
     }
 
     /// The newest value, which may answer an earlier request.
@@ -182,26 +221,60 @@ impl<T: Send + 'static> Memo<T> {
 
     /// Says what the value is about. If that has changed, it clears the memo and returns true.
     pub fn set_subject<K: PartialEq + 'static>(&mut self, subject: K) -> bool {
-        let has_changed = !holds(self.subject.as_deref(), &subject);
+        let has_changed = self.outdate_unless(subject);
         if has_changed {
-            self.subject = Some(Box::new(subject));
             self.clear();
         }
         has_changed
     }
 
+    /// Like [`Memo::set_subject`], but the value stays, for whoever shows it to mark as outdated.
+    pub fn outdate_unless<K: PartialEq + 'static>(&mut self, subject: K) -> bool {
+        let has_changed = !holds(self.subject.as_deref(), &subject);
+        if has_changed {
+            self.subject = Some(Box::new(subject));
+            self.is_outdated = self.latest.is_some();
+            self.forget_request();
+        }
+        has_changed
+    }
+
+    /// Whether the value is about an earlier subject.
+    pub fn is_outdated(&self) -> bool {
+        self.is_outdated
+    }
+
     /// Forgets the value and any request.
     pub fn clear(&mut self) {
-        if self.key.is_some() {
-            lock(&self.exchange).waiting = None;
-            *self = Self { subject: self.subject.take(), ..Self::default() };
+        self.forget_request();
+        (self.latest, self.is_outdated) = (None, false);
+    }
+
+    /// Stops any work that is under way, and keeps the value.
+    pub fn cancel(&mut self) {
+        if self.pending().is_some() {
+            self.forget_request();
         }
     }
 
-    /// A test for long work to poll. It turns false once the memo is cleared.
-    pub fn is_wanted(&self) -> impl Fn() -> bool + Send + Sync + use<T> {
-        let token = Arc::downgrade(&self.token);
-        move || token.strong_count() > 0
+    fn forget_request(&mut self) {
+        if self.key.take().is_some() {
+            (self.requests, self.number) = (Requests::default(), self.number + 1);
+        }
+    }
+
+    pub fn pending(&self) -> Option<Pending<'_>> {
+        Some(Pending { job: &self.requests.job, since: self.requests.since? })
+    }
+
+    /// The pending work, if the subject has no value yet.
+    pub fn missing(&self) -> Option<Pending<'_>> {
+        self.pending().filter(|_| self.latest.is_none() || self.is_outdated)
+    }
+
+    /// The urgent lane for a subject's first value, and `later` for those that bring it up to date.
+    pub fn urgent_or(&self, later: Lane) -> Lane {
+        if self.latest.is_none() || self.is_outdated { Lane::Urgent } else { later }
     }
 }
 
@@ -260,14 +333,14 @@ mod tests {
                 started.send(key).map(|()| key * 2).unwrap()
             });
         }
-        assert!(worker.urgent_tasks_done().is_none() && memo.fresh().is_none());
+        assert!(memo.missing().is_some() && memo.fresh().is_none());
 
         release.send(0).unwrap();
         wakes.iter().take(2).for_each(drop);
         assert!(memo.request(&worker, Lane::Urgent, 100, |_| unreachable!()));
         assert_eq!(memo.fresh().map(|value| **value), Some(200));
         assert_eq!(starts.try_iter().collect::<Vec<_>>(), [100]);
-        assert_eq!(worker.urgent_tasks_done(), Some(2));
+        assert!(memo.pending().is_none());
     }
 
     #[test]
@@ -277,9 +350,29 @@ mod tests {
         memo.set_subject("web");
         memo.compute(1, |key| *key);
         memo.request(&worker, Lane::Pod, 2, |key| key);
-        let is_wanted = memo.is_wanted();
-        assert!(!memo.set_subject("web") && is_wanted());
+        assert!(!memo.set_subject("web") && memo.missing().is_none());
         assert_eq!((memo.latest(), memo.fresh()), (Some(&Arc::new(1)), None));
-        assert!(memo.set_subject("api") && !is_wanted() && memo.latest().is_none());
+        assert!(memo.outdate_unless("db") && memo.is_outdated() && memo.latest().is_some());
+        assert!(memo.set_subject("api") && memo.latest().is_none());
+    }
+
+    #[test]
+    fn a_new_subject_stops_the_work_for_the_last() {
+        let (woken, wakes) = mpsc::channel();
+        let worker = Worker::start(Arc::new(move || _ = woken.send(())));
+        let ((started, starts), mut memo) = (mpsc::channel(), Memo::default());
+        memo.set_subject("drain");
+        memo.request(&worker, Lane::Scenario, (), move |()| {
+            started.send(()).unwrap();
+            loop {
+                crate::progress::checkpoint();
+            }
+        });
+        starts.recv().unwrap();
+        memo.set_subject("undone");
+        while !memo.request(&worker, Lane::Scenario, (), |()| "baseline") {
+            wakes.recv().unwrap();
+        }
+        assert_eq!(memo.fresh().map(|value| **value), Some("baseline"));
     }
 }

@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 use itertools::Itertools;
 
 /// A module may import only from those before it.
-const LAYERS: [&str; 20] = [
+const LAYERS: [&str; 21] = [
     "release",
     "words",
+    "progress",
     "model",
     "cel",
     "cluster",

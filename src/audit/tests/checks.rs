@@ -207,7 +207,7 @@ fn a_lost_zone_or_node_strands_what_the_rest_has_no_room_for() {
 
     assert_eq!(found.fixes("zone-loss")[0], "Add 2 nodes to the pool main");
 
-    let survey = Survey::of(&found.scenario, &Scope::default(), &|_| true);
+    let survey = Survey::of(&found.scenario, &Scope::default());
     let without = |zone: &str| {
         let short =
             packing::without(&found.scenario.cluster, &survey, |it| it.label(ZONE) == Some(zone));
@@ -254,7 +254,7 @@ fn what_cannot_be_judged_is_no_all_clear() {
     let mut scenario = scenario(&(six_nodes() + &deployment("web", "a b", "")));
     let verdict = |scenario: &Scenario, namespace: Option<&str>| {
         let scope = Scope { namespace: namespace.map(Into::into), selector: None };
-        Audit::of(scenario, &AuditOptions::new(scope), &|_| true).unwrap().verdict()
+        Audit::of(scenario, &AuditOptions::new(scope)).verdict()
     };
     assert_eq!(
         (verdict(&scenario, None), verdict(&scenario, Some("typo"))),
@@ -276,9 +276,14 @@ fn a_scope_keeps_only_what_hurts_its_pods() {
 }
 
 #[test]
-fn an_audit_that_is_not_wanted_ends_without_an_answer() {
+fn a_cancelled_audit_stops_short() {
     let scenario = scenario(&(three_nodes(1) + &deployment("web", "a b c", "")));
-    assert!(Audit::of(&scenario, &AuditOptions::new(Scope::default()), &|_| false).is_none());
+    let job = crate::progress::Job::default();
+    job.cancel();
+    job.run(|| {
+        Audit::of(&scenario, &AuditOptions::new(Scope::default()));
+        panic!("the audit ran to its end");
+    });
 }
 
 #[test]
@@ -338,7 +343,7 @@ fn what_is_not_checked_is_a_caveat() {
     for kind in [Kind::PodDisruptionBudget, Kind::ResourceQuota] {
         scenario.cluster.set_may_lack(kind, true);
     }
-    let audit = Audit::of(&scenario, &AuditOptions::new(Scope::default()), &|_| true).unwrap();
+    let audit = Audit::of(&scenario, &AuditOptions::new(Scope::default()));
     let [dump, rollouts] = &audit.caveats[..] else { panic!("{:?}", audit.caveats) };
     assert!(dump.text.contains(": poddisruptionbudgets, resourcequotas."), "{}", dump.text);
     assert!(rollouts.text.ends_with("not checked: default/Database/db."), "{}", rollouts.text);

@@ -123,7 +123,7 @@ fn audit(objects: &[String]) -> Audited {
 /// It also holds each finding to its what-if.
 fn audit_with(objects: &[String], options: &AuditOptions) -> Audited {
     let scenario = scenario(&objects.concat());
-    let audit = Audit::of(&scenario, options, &|_| true).unwrap();
+    let audit = Audit::of(&scenario, options);
     for finding in &audit.findings {
         if let Proof::WhatIf(what_ifs) = &finding.proof {
             let outcome = scenario.trying(what_ifs, Placing::Scored).unwrap().what_if.outcome();

@@ -65,7 +65,9 @@ impl Displaced {
     pub fn advance(&mut self, run: &mut DryRun<'_>) -> bool {
         let (before, scheduler) = (self.waiting.len(), run.scheduler);
         let mut failed_shapes = HashSet::default();
+        let tried = crate::progress::count("pods", before);
         self.waiting.retain(|pod| {
+            tried.add(1);
             let shape = scheduler.filter_shape(pod);
             let is_placed = !failed_shapes.contains(&shape) && run.place(pod, &mut self.batch);
             failed_shapes.extend((!is_placed).then_some(shape));

@@ -117,11 +117,13 @@ impl Rollout {
     /// Goes as far as it can, and says whether that was anywhere.
     pub fn advance(&mut self, run: &mut DryRun<'_>) -> bool {
         let before = (self.batch.placed, self.batch.replaced);
+        let made = crate::progress::count("pods", (!self.is_unbounded()).then(|| self.wanted()));
         loop {
             self.retry(run);
             while self.may_create(run)
                 && let Some(new) = self.create(run)
             {
+                made.add(1);
                 let is_unseen = run.is_past_listing() && self.plan.scaled_down.is_empty();
                 let rest = self.wanted().saturating_sub(self.batch.placed);
                 let may_count =

@@ -1,26 +1,25 @@
 //! The audit, which runs on a thread of its own, and the fixes of the selected finding.
 
 use std::{
-    sync::{Arc, Mutex},
+    sync::Arc,
     time::{Duration, Instant},
 };
 
 use super::table::Table;
 use crate::{
-    audit::{Audit, AuditOptions, Finding, Progress},
+    audit::{Audit, AuditOptions, Finding},
     fixes::Fix,
     scenario::{Scenario, Scope},
     tui::{
         theme::Tone,
         widgets::{Cursor, Page},
-        worker::{ByAddress, Lane, Memo, Worker, lock},
+        worker::{ByAddress, Lane, Memo, Worker},
     },
 };
 
 /// A changing cluster is audited again after a rest of so many times the last audit's length.
 const REST: u32 = 10;
 const SHORTEST_REST: Duration = Duration::from_secs(2);
-const BETWEEN_PROGRESS_LINES: Duration = Duration::from_millis(200);
 
 /// A row for each finding, and then for each reason that left something unjudged.
 pub struct AuditRows {
@@ -31,20 +30,15 @@ pub struct AuditRows {
 
 #[derive(Default)]
 pub struct Auditing {
-    rows: Memo<Option<Arc<AuditRows>>>,
+    pub rows: Memo<AuditRows>,
     /// What the last request was for.
     audited: Option<ByAddress<Scenario>>,
-    progress: Arc<Mutex<Option<Progress>>>,
-    fixes: Memo<Vec<Fix>>,
+    pub fixes: Memo<Vec<Fix>>,
 }
 
 impl Auditing {
     pub fn rows(&self) -> Option<&Arc<AuditRows>> {
-        self.rows.latest()?.as_ref().as_ref()
-    }
-
-    pub fn progress(&self) -> Option<Progress> {
-        *lock(&self.progress)
+        self.rows.latest()
     }
 
     /// Returns when to ask again.
@@ -58,27 +52,27 @@ impl Auditing {
         // The arguments name the moment of a recording.
         let subject = (scenario.hypothetical.clone(), scenario.arguments.clone(), scope.clone());
         if self.rows.set_subject(subject) {
-            (self.audited, self.progress) = Default::default();
+            self.audited = None;
         }
         let rest_until = self.rows.fresh().and(self.rows()).map(|rows| rows.rest_until);
         self.audited.take_if(|_| rest_until.is_some_and(|it| it <= now));
         let audited = self.audited.get_or_insert_with(|| ByAddress::of(scenario)).clone();
         let is_outdated = audited != ByAddress::of(scenario);
-        let (options, is_wanted) = (AuditOptions::new(scope.clone()), self.rows.is_wanted());
-        let progress = self.progress.clone();
+        let options = AuditOptions::new(scope.clone());
         self.rows.request(worker, Lane::Audit, audited, move |ByAddress(scenario)| {
             let started = Instant::now();
-            let audit = Audit::of(&scenario, &options, &|step| {
-                *lock(&progress) = Some(step);
-                is_wanted()
-            })?;
+            let audit = Audit::of(&scenario, &options);
             let rest_until = Instant::now() + SHORTEST_REST.max(started.elapsed() * REST);
-            Some(Arc::new(AuditRows { audit, scenario, rest_until }))
+            AuditRows { audit, scenario, rest_until }
         });
-        match self.rows() {
-            None => Some(now + BETWEEN_PROGRESS_LINES),
-            Some(rows) => (is_outdated && self.rows.fresh().is_some()).then_some(rows.rest_until),
-        }
+        self.rows.fresh().filter(|_| is_outdated).map(|rows| rows.rest_until)
+    }
+
+    /// An audit that was cancelled starts again on the newest data.
+    pub fn cancel(&mut self) {
+        self.audited.take_if(|_| self.rows.pending().is_some());
+        self.rows.cancel();
+        self.fixes.cancel();
     }
 
     /// `None` until they have been tried.

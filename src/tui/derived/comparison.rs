@@ -22,21 +22,18 @@ fn pending(scenario: &Scenario) -> Vec<Arc<Pod>> {
     scenario.cluster.pending().cloned().collect()
 }
 
-/// Judges each pending pod on its own. `None` if that stopped being wanted.
-pub fn each_alone(both: &Scenarios, is_wanted: &(impl Fn() -> bool + Sync)) -> Option<QueueDiff> {
+/// Judges each pending pod on its own.
+pub fn each_alone(both: &Scenarios) -> QueueDiff {
     let [was, is] = [&both.baseline, &both.edited].map(|it| (&it.scheduler, &it.cluster));
-    QueueDiff::between(was, is, &pending(&both.baseline), is_wanted)
+    QueueDiff::between(was, is, &pending(&both.baseline))
 }
 
-/// Places the pending pods in turn. `None` if that stopped being wanted.
-pub fn one_by_one(both: &Scenarios, is_wanted: &impl Fn() -> bool) -> Option<(Packing, Packing)> {
+/// Places the pending pods in turn.
+pub fn one_by_one(both: &Scenarios) -> (Packing, Packing) {
     let packing = |it: &Scenario| {
-        Packing::of(
-            Simulation::new(it.scheduler.clone(), it.cluster.clone(), pending(it)),
-            is_wanted,
-        )
+        Packing::of(Simulation::new(it.scheduler.clone(), it.cluster.clone(), pending(it)))
     };
-    packing(&both.baseline).zip(packing(&both.edited))
+    (packing(&both.baseline), packing(&both.edited))
 }
 
 /// Adds the changed ranks, verdicts and pods by name, and the edits as flags.

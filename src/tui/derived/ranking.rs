@@ -188,9 +188,7 @@ impl Ranking {
             ),
             lead => Page::new(format!("{} beats {} by {lead}", name(winner), name(other))),
         };
-        if let Some(tipping) =
-            sensitivity(&self.at_step.answer.scenarios.edited.scheduler, cycle, other.node)
-        {
+        if let Some(tipping) = sensitivity(cycle, other.node) {
             page = page.text(Tone::Plain, tipping.to_string());
         }
         page.balance(margin.parts)

@@ -23,9 +23,17 @@ use crate::{
     tui::{stepping::Moved, widgets::Page, worker::Memo},
 };
 
+/// The scenarios of some data.
+pub struct Built {
+    pub data: Arc<ClusterData>,
+    /// Whether the data holds the first list of every kind.
+    pub is_loaded: bool,
+    pub scenarios: Result<Arc<Scenarios>, String>,
+}
+
 #[derive(Default)]
 pub struct Results {
-    pub scenarios: Memo<Result<Arc<Scenarios>, String>>,
+    pub scenarios: Memo<Built>,
     /// The moment of the timeline that was asked for.
     pub moment: Memo<Result<Arc<ClusterData>, String>>,
     pub history: Memo<Result<PodHistory, String>>,
@@ -40,9 +48,9 @@ pub struct Results {
     pub preemption: Memo<Preemption>,
     pub fixes: Memo<FixRows>,
     pub plugin_rows: Memo<PluginRows>,
-    pub queue_diff: Memo<Option<QueueDiff>>,
+    pub queue_diff: Memo<QueueDiff>,
     /// The baseline's, and that with the edits.
-    pub packings: Memo<Option<(Packing, Packing)>>,
+    pub packings: Memo<(Packing, Packing)>,
     pub usage: Memo<Usage>,
     pub usage_rows: Memo<UsageRows>,
     pub scale_down: Memo<ScaleDownTopics>,

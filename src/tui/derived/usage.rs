@@ -149,8 +149,8 @@ impl Usage {
         AdvisorContext { cluster: &self.cluster, ..self.scenario.context() }
     }
 
-    pub fn scale_down(&self, is_wanted: &dyn Fn() -> bool) -> ScaleDownTopics {
-        let reports = ScaleDownReport::survey(self.context(), self.cluster.nodes(), is_wanted);
+    pub fn scale_down(&self) -> ScaleDownTopics {
+        let reports = ScaleDownReport::survey(self.context(), self.cluster.nodes());
         reports.into_iter().map(|(node, it)| (node, (it.outcome, it.topic()))).collect()
     }
 

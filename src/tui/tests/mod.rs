@@ -9,6 +9,7 @@ mod manual;
 mod pools;
 mod random;
 mod screens;
+mod stale;
 mod text;
 mod time;
 mod what_if;

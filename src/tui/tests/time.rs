@@ -16,7 +16,7 @@ fn night() -> Script {
     script
 }
 
-fn recording(size: (u16, u16)) -> Headless {
+pub(super) fn recording(size: (u16, u16)) -> Headless {
     let timeline = night().in_a_file();
     let mut ui = Headless::new(choices(), timeline.data_at(timeline.end()).unwrap(), size);
     ui.app.state.source.timeline = Some(timeline);

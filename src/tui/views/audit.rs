@@ -62,8 +62,7 @@ impl View for AuditView {
 
     fn draw(&self, canvas: &mut Canvas<'_>, area: Rect, state: &State) {
         let Some(rows) = state.results.audit.rows() else {
-            let progress = state.results.audit.progress().map(|it| it.to_string());
-            return canvas.placeholder(area, progress.as_deref().unwrap_or("Auditing…"));
+            return canvas.placeholder(area, "Auditing…");
         };
         let (audit, theme) = (&rows.audit, canvas.theme);
         if audit.verdict() == Verdict::Ok {

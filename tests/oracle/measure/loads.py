@@ -3,22 +3,17 @@
 from __future__ import annotations
 
 import argparse
-import base64
 import contextlib
 import fcntl
-import itertools
 import json
 import os
 import pty
-import re
 import select
 import struct
 import subprocess
 import tempfile
 import termios
-import threading
 import time
-from collections.abc import Iterator
 from pathlib import Path
 
 from oracle import big
@@ -27,8 +22,6 @@ from oracle.measure.cost import Cost, peak_mebibytes, run
 from oracle.measure.large_files import as_kubectl_json, as_kubectl_yaml, compact
 from oracle.objects import Object
 from oracle.plane import Plane, wait_for
-
-ANSWERED = re.compile(r"answered a key microseconds=(\d+)")
 
 
 def queue(pods: int, shapes: int) -> list[Object]:
@@ -82,8 +75,7 @@ class Screen:
         environment = {"HOME": str(plane.dir), "KUBECONFIG": str(plane.kubeconfig("viewer"))}
         environment |= {"TERM": "xterm-256color", "LANG": "C.UTF-8"}
         self.started, self.seen = time.monotonic(), b""
-        self.log = plane.dir / "ui.log"
-        command = ["setsid", "--ctty", str(binary), "--enable", "NodeNumber", "--log-file", str(self.log)]
+        command = ["setsid", "--ctty", str(binary)]
         self.process = subprocess.Popen(command, stdin=child, stdout=child, stderr=child, env=environment)
         os.close(child)
 
@@ -103,63 +95,9 @@ class Screen:
             size += len(self.read(left))
         return size
 
-    def press(self, key: bytes) -> float:
-        """Seconds from reading the key to having written the frame with its answer, as the UI logs them."""
-        self.drain(0.06)
-        answered = len(ANSWERED.findall(self.log.read_text()))
-        os.write(self.pty, key)
-        while len(times := ANSWERED.findall(self.log.read_text())) == answered:
-            self.drain(0.03)
-        return int(times[-1]) / 1e6
-
     def cpu_seconds(self) -> float:
         fields = Path(f"/proc/{self.process.pid}/stat").read_text().rpartition(")")[2].split()
         return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
-
-    def latencies(self, title: str) -> None:
-        actions = {
-            "moving": (b"", b"jjjjkkkk"),
-            "r": (b"", b"r"),
-            "a weight": (b"2lll", b"+-"),
-            "a step": (b"", b"....,,,,"),
-            "a step to the next pod": (b"", b"]]]][[[["),
-        }
-        for name, (before, keys) in actions.items():
-            for key in before:
-                self.press(bytes([key]))
-            times = sorted(self.press(bytes([key])) * 1000 for key in itertools.islice(itertools.cycle(keys), 104))
-            print(f"{title}, {name}: median {times[52]:.1f} ms, 99th percentile {times[102]:.1f} ms")
-        for key in b"L\x1b":
-            self.press(bytes([key]))
-
-
-@contextlib.contextmanager
-def churn(plane: Plane, nodes: int) -> Iterator[None]:
-    """Moves 1,000 pods a second to other nodes, straight in etcd."""
-    stop, started, done = threading.Event(), time.monotonic(), 0
-    pods = [big.stored(big.pod(3, f"churn-{index}", "plain")) for index in range(100)]
-    templates = [(plane.etcd_key(pod), compact({**pod, "spec": {**pod["spec"], "nodeName": "HERE"}})) for pod in pods]
-
-    def work() -> None:
-        nonlocal done
-        while not stop.wait(max(0, started + done / 1000 - time.monotonic())):
-            moved = [
-                (key, text.replace("HERE", f"node-{(done + n) % nodes}")) for n, (key, text) in enumerate(templates)
-            ]
-            puts = [
-                {"requestPut": {"key": key, "value": base64.b64encode(text.encode()).decode()}} for key, text in moved
-            ]
-            plane.etcd("txn", {"success": puts})
-            done += len(puts)
-
-    thread = threading.Thread(target=work)
-    thread.start()
-    try:
-        yield
-    finally:
-        stop.set()
-        thread.join()
-        print(f"the cluster changed {done / (time.monotonic() - started):.0f} times a second")
 
 
 def screen(binary: Path, plane: Plane, nodes: int) -> None:
@@ -178,9 +116,6 @@ def screen(binary: Path, plane: Plane, nodes: int) -> None:
         ui.drain(5)
         before, drawn = ui.cpu_seconds(), ui.drain(20)
         print(f"idle: {(ui.cpu_seconds() - before) / 20:.2%} of a core, {drawn} bytes drawn in 20 s")
-        ui.latencies("at rest")
-        with churn(plane, nodes):
-            ui.latencies("under change")
         print(f"the UI's peak memory: {peak_mebibytes(ui.process.pid)} MiB")
     finally:
         ui.process.kill()

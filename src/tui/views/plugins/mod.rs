@@ -162,13 +162,11 @@ fn comparison(state: &State, theme: &Theme, width: u16) -> Vec<Line<'static>> {
     let placed = |it: Packing| {
         format!("{} placed on {}", words::count(it.placed, "pod"), words::count(it.nodes, "node"))
     };
-    let packed =
-        state.results.packings.latest().and_then(|it| **it).map(|(was, is)| match was == is {
-            true => format!("{}, as before", placed(is)),
-            false => format!("{}, was {}", placed(is), placed(was)),
-        });
-    let alone =
-        state.results.queue_diff.latest().and_then(|it| Some(it.as_ref().as_ref()?.summary()));
+    let packed = state.results.packings.latest().map(|it| **it).map(|(was, is)| match was == is {
+        true => format!("{}, as before", placed(is)),
+        false => format!("{}, was {}", placed(is), placed(was)),
+    });
+    let alone = state.results.queue_diff.latest().map(|it| it.summary());
     let lines = [("Each alone: ", alone), ("One by one: ", packed)].map(|(label, text)| {
         let style = if text.is_some() { Style::new() } else { theme.muted };
         hang(

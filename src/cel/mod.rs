@@ -21,6 +21,8 @@ use std::sync::{
 
 use cel::{Context, ExecutionError, IdedExpr, Value, common::types::CelBool};
 use foldhash::HashMap;
+use indexmap::IndexMap;
+use itertools::Itertools;
 
 pub use self::fault::Fault;
 use self::{
@@ -141,21 +143,45 @@ impl Selectors {
 pub struct Selector {
     expression: Text,
     program: Result<Arc<Program>, Fault>,
-    answers: Mutex<HashMap<Description, Result<bool, Fault>>>,
+    answers: Mutex<Answers>,
     fuel: Arc<AtomicI64>,
+}
+
+#[derive(Default)]
+struct Answers {
+    all: IndexMap<Description, Result<bool, Fault>, foldhash::fast::RandomState>,
+    /// The place of the latest. A node's devices are mostly alike.
+    latest: usize,
 }
 
 impl Selector {
     pub fn matches(&self, driver: &Text, device: &Device) -> Result<bool, Fault> {
         let program = self.program.as_ref().map_err(Fault::clone)?;
         let mut answers = self.answers.lock().unwrap_or_else(PoisonError::into_inner);
-        let answer = answers.entry(Description::new(driver, device, &program.reads));
-        answer.or_insert_with_key(|device| program.run(device, &self.fuel)).clone()
+        let Answers { all, latest } = &mut *answers;
+        if !all.get_index(*latest).is_some_and(|it| it.0.fits(driver, device, &program.reads)) {
+            let answer = all.entry(Description::new(driver, device, &program.reads));
+            *latest = answer.index();
+            answer.or_insert_with_key(|device| program.run(device, &self.fuel));
+        }
+        all[*latest].clone()
     }
 
-    /// The device's values for what the expression reads, such as `model "a100"` or `no tier`.
-    pub fn inputs(&self, driver: &Text, device: &Device) -> Vec<String> {
-        self.program.as_ref().map(|program| program.reads.show(driver, device)).unwrap_or_default()
+    /// The devices' values for what the expression reads, such as `model "a100" and no tier`.
+    pub fn distinct_inputs<'a>(
+        &'a self,
+        devices: impl Iterator<Item = (&'a Text, &'a Device)>,
+    ) -> impl Iterator<Item = String> {
+        let reads = self.program.as_ref().ok().map(|program| &program.reads);
+        let all = devices.filter_map(move |(driver, device)| Some((reads?, driver, device)));
+        // Putting values into words is what costs.
+        let unlike =
+            all.dedup_by(|a, b| a.0.values(a.1, a.2).eq(b.0.values(b.1, b.2)) && a.1 == b.1);
+        let unlike = unlike.unique_by(|&(reads, driver, device)| {
+            (driver, reads.values(driver, device).collect_vec())
+        });
+        let shown = unlike.map(|(reads, driver, device)| reads.show(driver, device).join(" and "));
+        shown.filter(|it| !it.is_empty()).unique()
     }
 }
 

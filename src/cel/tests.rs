@@ -159,7 +159,7 @@ fn the_deepest_nesting_that_is_allowed_fits_a_small_stack() {
 
 #[test]
 fn a_cycle_has_one_allowance_for_all_devices() {
-    let costly = selector("[0,1,2,3,4,5,6,7,8,9].all(n, A.uuid != '')");
+    let costly = selector("[0,1,2,3,4,5,6,7,8,9].all(n, A.uuid > '')");
     assert_eq!(costly.matches(&"gpu.io".into(), &device(1)), Ok(true));
     costly.fuel.store(100, Relaxed);
     assert!(matches!(costly.matches(&"gpu.io".into(), &device(2)), Err(Fault::Unknown(_))));
@@ -170,20 +170,39 @@ fn devices_that_agree_on_what_is_read_share_an_evaluation() {
     for (expression, evaluations) in [
         ("A.model == 'a100' && C.memory == quantity('1')", 1),
         ("cel.bind(a, device.attributes['gpu.io'], has(a.model) && 'cores' in a)", 1),
-        ("A.uuid == 'u1'", 3),
+        ("A.uuid == 'u1'", 2),
+        ("'u9' != A.uuid && !(A.uuid in ['u7', 'u8'])", 1),
+        ("A.uuid != 'u9' && A.uuid.startsWith('u')", 3),
+        ("A.uuid in ['u9', A.model]", 3),
         ("device.attributes['gpu.io']['uu' + 'id'] == 'u1'", 3),
         ("device.attributes['gpu.io'].exists(key, key == 'uuid')", 3),
         ("'pci.io' in device.attributes", 3),
     ] {
         let selector = selector(expression);
         (0..3).for_each(|uuid| _ = selector.matches(&"gpu.io".into(), &device(uuid)));
-        assert_eq!(selector.answers.lock().unwrap().len(), evaluations, "{expression}");
+        assert_eq!(selector.answers.lock().unwrap().all.len(), evaluations, "{expression}");
+    }
+}
+
+#[test]
+fn strings_that_are_only_compared_keep_their_answers() {
+    for (expression, expected) in [
+        ("A.uuid == 'u1'", [false, true, false]),
+        ("A.uuid != 'u1' && A.uuid != '???'", [true, false, true]),
+        ("A.uuid in ['u0', 'u2'] || A.model == 'u1'", [true, false, true]),
+        ("A.uuid == 'u0' || A.uuid.endsWith('2')", [true, false, true]),
+        ("A.?uuid.orValue('') == 'u2'", [false, false, true]),
+    ] {
+        let selector = selector(expression);
+        let answers = [0, 1, 2].map(|uuid| selector.matches(&"gpu.io".into(), &device(uuid)));
+        assert_eq!(answers, expected.map(Ok), "{expression}");
     }
 }
 
 #[test]
 fn it_shows_the_values_that_it_reads() {
-    let inputs = selector("A.model == 'x' && A.tier == 1 && C.memory == quantity('1')")
-        .inputs(&"gpu.io".into(), &device(0));
-    assert_eq!(inputs, ["model \"a100\"", "no tier", "memory 40Gi"]);
+    let selector = selector("A.model == 'x' && A.tier == 1 && C.memory == quantity('1')");
+    let (driver, devices) = ("gpu.io".into(), [device(0), device(1)]);
+    let inputs: Vec<_> = selector.distinct_inputs(devices.iter().map(|it| (&driver, it))).collect();
+    assert_eq!(inputs, ["model \"a100\" and no tier and memory 40Gi"]);
 }

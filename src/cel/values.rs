@@ -68,7 +68,7 @@ impl Semver {
     }
 }
 
-/// What one expression can see of a device.
+/// What one expression can tell of a device.
 #[derive(PartialEq, Eq, Hash)]
 pub struct Description {
     driver: Text,
@@ -77,16 +77,54 @@ pub struct Description {
     capacity: SmallVec<[(Text, Quantity); 1]>,
 }
 
+/// Each attribute that is read, with what stands in for its string.
+fn attributes<'a>(
+    device: &'a Device,
+    reads: &'a Reads,
+) -> impl Iterator<Item = (&'a Text, &'a Attribute, Option<&'a Text>)> {
+    let read = device.attributes.iter().filter(|(key, _)| reads.includes(key));
+    read.map(|(key, value)| {
+        let plain = value.string.as_ref().filter(|_| value.int.is_none() && value.bool.is_none());
+        (key, value, plain.and_then(|text| reads.stand_in(key, text)))
+    })
+}
+
+fn capacity<'a>(device: &'a Device, reads: &Reads) -> impl Iterator<Item = (&'a Text, Quantity)> {
+    device.capacity.iter().filter(|(key, _)| reads.includes(key)).map(|(key, it)| (key, it.value))
+}
+
 impl Description {
     pub fn new(driver: &Text, device: &Device, reads: &Reads) -> Self {
-        let attributes = device.attributes.iter().filter(|(key, _)| reads.includes(key));
-        let capacity = device.capacity.iter().filter(|(key, _)| reads.includes(key));
+        let attributes = attributes(device, reads).map(|(key, value, stand_in)| {
+            let string = stand_in.or(value.string.as_ref()).cloned();
+            (key.clone(), Attribute { string, ..value.clone() })
+        });
         Self {
             driver: driver.clone(),
             is_shareable: device.allow_multiple_allocations,
-            attributes: attributes.map(|(key, value)| (key.clone(), value.clone())).collect(),
-            capacity: capacity.map(|(key, it)| (key.clone(), it.value)).collect(),
+            attributes: attributes.collect(),
+            capacity: capacity(device, reads).map(|(key, value)| (key.clone(), value)).collect(),
         }
+    }
+
+    /// Whether the device would get an equal description, at a fraction of the cost of making it.
+    pub fn fits(&self, driver: &Text, device: &Device, reads: &Reads) -> bool {
+        let has_attributes = || {
+            let mut own = self.attributes.iter();
+            let all_fit = attributes(device, reads).all(|(key, value, stand_in)| {
+                own.next().is_some_and(|(own_key, own)| {
+                    let is_same = || {
+                        own.string.as_ref() == stand_in && own.int.is_none() && own.bool.is_none()
+                    };
+                    own_key == key && if stand_in.is_some() { is_same() } else { own == value }
+                })
+            });
+            all_fit && own.next().is_none()
+        };
+        let has_capacity =
+            || self.capacity.iter().map(|(key, value)| (key, *value)).eq(capacity(device, reads));
+        (&self.driver, self.is_shareable) == (driver, device.allow_multiple_allocations)
+            && (reads.is_empty() || has_capacity() && has_attributes())
     }
 
     pub fn to_cel(&self) -> Result<CelMap<'static>, Fault> {

@@ -236,10 +236,9 @@ fn describe(entries: &[&Entry<'_, '_>], quotes: bool) -> String {
             .unwrap_or_default()
     };
     let inputs = |index: &usize| {
-        let values = entries.iter().map(|it| {
-            it.choice.selectors[*index].inputs(it.offer.driver(), it.offer.device).join(" and ")
-        });
-        let values = values.filter(|it| !it.is_empty()).sorted().dedup().collect_vec();
+        let devices = entries.iter().map(|it| (it.offer.driver(), it.offer.device));
+        let values = choice.selectors[*index].distinct_inputs(devices).take(NAMED + 1);
+        let values = values.sorted().collect_vec();
         let more = if values.len() > NAMED { ", or …" } else { "" };
         if values.is_empty() {
             String::new()

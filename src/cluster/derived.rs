@@ -2,8 +2,11 @@
 
 use std::{
     any::Any,
+    hash::Hash,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
+
+use foldhash::HashMap;
 
 use crate::model::Kind;
 
@@ -38,6 +41,31 @@ impl Derived {
     pub fn forget(&mut self, changed: Kind) {
         let entries = self.0.get_mut().unwrap_or_else(PoisonError::into_inner);
         entries.retain(|(kinds, _)| !kinds.contains(&changed));
+    }
+}
+
+/// Values of one type, told apart by a key.
+pub(super) struct ByKey<K, T>(Mutex<HashMap<K, Arc<T>>>);
+
+impl<K, T> Default for ByKey<K, T> {
+    fn default() -> Self {
+        Self(Mutex::default())
+    }
+}
+
+impl<K: Eq + Hash, T> ByKey<K, T> {
+    const MOST: usize = 64;
+
+    pub fn get_or_build(&self, key: K, build: impl FnOnce() -> T) -> Arc<T> {
+        let kept = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(found) = kept().get(&key) {
+            return found.clone();
+        }
+        let (built, mut kept) = (Arc::new(build()), kept());
+        if kept.len() == Self::MOST {
+            kept.clear();
+        }
+        kept.entry(key).or_insert(built).clone()
     }
 }
 

@@ -6,6 +6,7 @@ use foldhash::HashMap;
 use itertools::Itertools;
 use smallvec::SmallVec;
 
+use super::table::{Lists, Table};
 use crate::model::{
     Object, Text, Typed,
     device::{AllocatedDevice, ResourceClaim, ResourceSlice, SliceSpec},
@@ -41,9 +42,9 @@ impl PoolRecord {
 
 #[derive(Clone, Default)]
 pub(super) struct DeviceIndex {
-    pub pools: imbl::HashMap<(Text, Text), Arc<PoolRecord>>,
+    pub pools: Table<(Text, Text), Arc<PoolRecord>>,
     /// Slices under each node that they name. Those that select nodes are under the empty name.
-    pub by_node: imbl::HashMap<Text, Arc<Vec<Arc<ResourceSlice>>>>,
+    pub by_node: Lists<Text, Arc<ResourceSlice>>,
 }
 
 impl DeviceIndex {
@@ -67,11 +68,7 @@ impl DeviceIndex {
         };
         self.edit_pool(&slice.spec.driver, &slice.spec.pool.name, |pool| note(&mut pool.slices));
         for node in named_nodes(&slice.spec) {
-            let slices = Arc::make_mut(self.by_node.entry(node.clone()).or_default());
-            note(slices);
-            if slices.is_empty() {
-                self.by_node.remove(node);
-            }
+            self.by_node.edit(node.clone(), note);
         }
     }
 

@@ -15,7 +15,7 @@ impl Cluster {
         &'a self,
         node: &NodeInfo,
     ) -> impl Iterator<Item = &'a ResourceSlice> {
-        let under = |name| self.0.devices.by_node.get(name).into_iter().flat_map(|it| it.iter());
+        let under = |name| self.0.devices.by_node.get(name).iter();
         let selecting = under(&Text::EMPTY).filter(|slice| slice.spec.reaches(&node.node.metadata));
         under(&node.name).chain(selecting).map(Arc::as_ref)
     }

@@ -3,9 +3,11 @@
 //! Cloning a [`Cluster`] is a fork: it costs a pointer, and a later change copies only what it
 //! touches. Nothing here knows where changes come from.
 
+mod budgets;
 mod derived;
 mod device_index;
 pub mod devices;
+mod domain_counts;
 mod event_index;
 mod events;
 mod extended_resources;
@@ -13,11 +15,16 @@ mod node_index;
 mod node_info;
 mod nodes;
 mod ownership;
+mod pod_group;
 mod pod_index;
 mod pods;
 mod rejected_index;
 mod storage;
 mod storage_index;
+mod table;
+#[cfg(test)]
+mod tests;
+mod volume_index;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -27,12 +34,15 @@ use std::{
 use imbl::OrdMap;
 
 pub use self::{
+    budgets::Budgets,
+    domain_counts::DomainCounts,
     extended_resources::{CLASS_RESOURCE_PREFIX, Delegation, DeviceCensus},
     node_index::NodeId,
     node_info::{Importance, NodeInfo, Resident},
     nodes::UnknownNode,
     ownership::{Controller, SIBLING_KINDS},
-    pod_index::PodGroup,
+    pod_group::PodGroup,
+    volume_index::{IdleVolume, Shelf},
 };
 use self::{node_index::Nodes, pod_index::PodIndex};
 use crate::{
@@ -68,6 +78,7 @@ struct State {
     placed: PodIndex,
     devices: device_index::DeviceIndex,
     storage: storage_index::StorageIndex,
+    volumes: volume_index::VolumeIndex,
     pending: OrdMap<Key, Arc<Pod>>,
     nominated: OrdMap<Key, Arc<Pod>>,
     starting: OrdMap<Key, Arc<Pod>>,
@@ -218,6 +229,20 @@ impl Cluster {
         self.0.derived.get_or_build(kinds, build)
     }
 
+    /// The same, with a value for each key. Only the latest few are kept.
+    pub(crate) fn derived_for<K, T>(
+        &self,
+        kinds: &'static [Kind],
+        key: K,
+        build: impl FnOnce() -> T,
+    ) -> Arc<T>
+    where
+        K: Eq + std::hash::Hash + Send + 'static,
+        T: Send + Sync + 'static,
+    {
+        self.derived(kinds, derived::ByKey::<K, T>::default).get_or_build(key, build)
+    }
+
     /// Everything, by kind and then by key, and last the pods that a kubelet rejected.
     pub(crate) fn objects(&self) -> impl Iterator<Item = &Object> {
         self.0.objects.values().flat_map(OrdMap::values).chain(self.0.rejected.objects())
@@ -276,6 +301,7 @@ impl State {
             _ => {
                 self.devices.replace(old, new);
                 self.storage.replace(old, new);
+                self.volumes.replace(old, new);
                 self.events.replace(old, new);
                 old.and_then(Pod::of).into_iter().for_each(|pod| self.forget_pod(pod));
                 new.and_then(Pod::of).into_iter().for_each(|pod| self.index_pod(pod));

@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
 
-use super::{NodeInfo, Resident};
+use super::{NodeInfo, Resident, table::Table};
 use crate::model::{Node, Pod, Text};
 
 /// A node's place in `Cluster::node_infos`. It holds for one snapshot, and its order means nothing.
@@ -20,8 +20,8 @@ pub(super) struct Nodes {
     /// Each node's place by name, worked out once for each set of nodes.
     pub name_order: Arc<OnceLock<Vec<usize>>>,
     /// Pods bound to a node that has no Node object. They count nowhere until it appears.
-    strays: imbl::HashMap<Text, Vec<Resident>>,
-    pub images: imbl::HashMap<Text, Arc<ImageHolders>>,
+    strays: Table<Text, Vec<Resident>>,
+    pub images: Table<Text, Arc<ImageHolders>>,
 }
 
 impl Nodes {
@@ -72,7 +72,7 @@ impl Nodes {
 
     pub fn remove_pod(&mut self, pod: &Arc<Pod>) {
         if let Some(info) = self.info_mut(&pod.node_name) {
-            info.remove(pod);
+            info.remove_in_order(pod);
         } else if let Some(strays) = self.strays.get_mut(&pod.node_name) {
             strays.retain(|stray| !Arc::ptr_eq(&stray.pod, pod));
             if strays.is_empty() {

@@ -62,12 +62,15 @@ pub struct NodeInfo {
 
     pub(crate) allocatable: Amounts,
     pub(crate) pod_slots: i64,
+    pub(crate) pod_count: i64,
     pub(crate) requested: Amounts,
     pub(crate) scored_cpu: i64,
     pub(crate) scored_memory: i64,
     /// How many volumes the pods name, shared or not, and how many of those are generic ephemeral.
     pub(crate) volumes: usize,
     pub(crate) ephemeral_volumes: usize,
+    /// Of the pods on a cluster's own node. `i32::MAX` if there are none.
+    pub(crate) lowest_priority: i32,
     residents: Vec<Resident>,
 }
 
@@ -84,11 +87,13 @@ impl NodeInfo {
             zone: node.metadata.labels.get(&labels::ZONE).cloned(),
             allocatable: allocatable.into(),
             pod_slots: allocatable.find("pods").map_or(0, |slots| slots.units()),
+            pod_count: 0,
             requested: Amounts::default(),
             scored_cpu: 0,
             scored_memory: 0,
             volumes: 0,
             ephemeral_volumes: 0,
+            lowest_priority: i32::MAX,
             residents: Vec::new(),
         };
         residents.into_iter().for_each(|resident| info.add_in_order(resident));
@@ -136,7 +141,7 @@ impl NodeInfo {
     /// How much of a resource the node's pods request: millicores for `cpu`, else whole units.
     pub fn requested(&self, resource: &str) -> i64 {
         match Resource::named(&resource.into()) {
-            None if resource == "pods" => self.residents.len() as i64,
+            None if resource == "pods" => self.pod_count,
             resource => resource.map_or(0, |resource| self.requested.get(&resource)),
         }
     }
@@ -163,6 +168,17 @@ impl NodeInfo {
         self.count(&resident, 1);
         let place = self.residents.partition_point(|other| other.order() < resident.order());
         self.residents.insert(place, resident);
+        self.note_lowest_priority();
+    }
+
+    pub(super) fn remove_in_order(&mut self, pod: &Arc<Pod>) {
+        self.remove(pod);
+        self.note_lowest_priority();
+    }
+
+    fn note_lowest_priority(&mut self) {
+        self.lowest_priority =
+            self.residents.last().map_or(i32::MAX, |it| it.importance.priority());
     }
 
     /// Adds a pod to a copy of the node, at the end.
@@ -171,19 +187,33 @@ impl NodeInfo {
         self.residents.push(resident);
     }
 
-    pub(crate) fn remove_last(&mut self) -> Option<Resident> {
-        self.residents.pop().inspect(|resident| self.count(resident, -1))
-    }
-
     /// Searches from the end, where a trial's additions are.
-    pub(crate) fn remove(&mut self, pod: &Arc<Pod>) -> Option<Resident> {
-        let index = self.residents.iter().rposition(|resident| Arc::ptr_eq(&resident.pod, pod))?;
-        let resident = self.residents.remove(index);
-        self.count(&resident, -1);
-        Some(resident)
+    pub(crate) fn remove(&mut self, pod: &Arc<Pod>) {
+        if let Some(index) = self.residents.iter().rposition(|it| Arc::ptr_eq(&it.pod, pod)) {
+            let resident = self.residents.remove(index);
+            self.count(&resident, -1);
+        }
     }
 
-    fn count(&mut self, Resident { footprint, .. }: &Resident, sign: i64) {
+    /// A copy that lists no pod, and still counts them all.
+    pub(crate) fn with_sums_alone(&self) -> Self {
+        Self {
+            node: self.node.clone(),
+            name: self.name.clone(),
+            labels: self.labels.clone(),
+            taints: self.taints.clone(),
+            hostname: self.hostname.clone(),
+            zone: self.zone.clone(),
+            allocatable: self.allocatable.clone(),
+            requested: self.requested.clone(),
+            residents: Vec::new(),
+            ..*self
+        }
+    }
+
+    /// Changes the sums alone.
+    pub(crate) fn count(&mut self, Resident { footprint, .. }: &Resident, sign: i64) {
+        self.pod_count += sign;
         let signed = |count: usize| count as isize * sign as isize;
         self.volumes = self.volumes.wrapping_add_signed(signed(footprint.volumes));
         self.ephemeral_volumes =

@@ -8,7 +8,10 @@ use super::{
     Cluster, NodeId, NodeInfo,
     node_index::{ImageHolders, Nodes},
 };
-use crate::{model::Text, words};
+use crate::{
+    model::{Kind, Text},
+    words,
+};
 
 #[derive(Debug, thiserror::Error)]
 pub enum UnknownNode {
@@ -54,6 +57,13 @@ impl Cluster {
         meant.first().and_then(|&name| self.node_named(&name.into())).ok_or_else(|| {
             UnknownNode::Absent { nearest: words::nearest(&typed, names).map(str::to_owned), typed }
         })
+    }
+
+    /// Whether any node has a label with this key.
+    pub(crate) fn has_node_label(&self, key: &Text) -> bool {
+        struct IsPresent(bool);
+        let search = || IsPresent(self.nodes().any(|node| node.labels.contains(key)));
+        self.derived_for(&[Kind::Node], key.clone(), search).0
     }
 
     pub(crate) fn node_named(&self, name: &Text) -> Option<&NodeInfo> {

@@ -5,7 +5,7 @@ use std::{fmt, sync::Arc};
 use super::Cluster;
 use crate::model::{
     Key, Kind, LabelSelector, Map, Meta, NodeSelector, NodeSelectorTerm, Pod, Text,
-    workload::{PodDisruptionBudget, ReplicationController, Service, Workload},
+    workload::{ReplicationController, Service, Workload},
 };
 
 /// An object that controls pods. It need not be loaded, nor be of a kind that whynode reads.
@@ -100,15 +100,6 @@ impl Cluster {
     /// What people edit to change the pod: its owner, or else the pod itself.
     pub(crate) fn workload_of(&self, pod: &Pod) -> Controller {
         self.owner(pod).unwrap_or_else(|| Controller::new(Kind::Pod, pod.key()))
-    }
-
-    pub(crate) fn budgets_of<'a>(
-        &'a self,
-        pod: &'a Pod,
-    ) -> impl Iterator<Item = &'a Arc<PodDisruptionBudget>> {
-        self.in_namespace::<PodDisruptionBudget>(&pod.metadata.namespace).filter(|budget| {
-            budget.spec.selector.as_ref().is_some_and(|it| it.matches(&pod.metadata.labels))
-        })
     }
 
     pub(crate) fn workload(&self, controller: &Controller) -> Option<&Arc<Workload>> {

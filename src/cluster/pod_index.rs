@@ -2,45 +2,37 @@
 
 use std::{hash::Hash, sync::Arc};
 
-use foldhash::HashMap;
+use itertools::{Either, Itertools};
 
-use crate::model::{Labels, Operator, Pod, PodTerm, PodTerms, Shared, Text};
+use super::{
+    PodGroup,
+    table::{Lists, Table},
+};
+use crate::model::{Anchor, LabelSelector, Labels, Meta, Pod, PodTerms, Shared, Text, labels};
 
-/// Placed pods that are alike in what their group is keyed by. Never empty.
-#[derive(Clone)]
-pub struct PodGroup {
-    /// A former or present member, to read the shared fields from.
-    sample: Arc<Pod>,
-    /// How many members each node has, so counting never has to visit a pod.
-    per_node: HashMap<Text, Tally>,
-}
-
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub struct Tally {
-    pub all: i64,
-    pub not_terminating: i64,
-}
-
-impl PodGroup {
-    pub fn sample(&self) -> &Pod {
-        &self.sample
-    }
-
-    /// In no set order.
-    pub fn per_node(&self) -> impl Iterator<Item = (&Text, Tally)> {
-        self.per_node.iter().map(|(node, &tally)| (node, tally))
-    }
-}
-
-type Groups<K> = imbl::HashMap<K, Arc<PodGroup>>;
+type Groups<K> = Table<K, Arc<PodGroup>>;
+type Label = (Text, Text);
 type TermsKey = (Text, Option<Shared<PodTerms>>, Option<Shared<PodTerms>>);
+
+#[derive(Clone, PartialEq)]
+struct Replicas {
+    namespace: Text,
+    labels: Labels,
+    are_numbered: bool,
+}
 
 #[derive(Clone, Default)]
 pub(super) struct PodIndex {
-    by_labels: imbl::HashMap<Text, Groups<Labels>>,
+    by_labels: Table<Text, Groups<Labels>>,
+    /// The pods that have ordinals, by their other labels: a StatefulSet's are one group here.
+    numbered: Groups<(Text, Labels)>,
+    /// The groups of `numbered` and those of `by_labels` without ordinals, under each of their labels.
+    having: Lists<Label, Replicas>,
     by_terms: Groups<TermsKey>,
-    /// The keys of `by_terms` that have a required anti-affinity, by a label that all of its terms ask for.
-    repelling: imbl::HashMap<Option<(Text, Text)>, Arc<Vec<TermsKey>>>,
+    /// The keys of `by_terms`, under an anchor of each term, and under `None` for a term without one.
+    wanting: Lists<Option<Label>, TermsKey>,
+    /// How many groups of `by_terms` can tell one replica from another.
+    singling_out: i64,
 }
 
 impl PodIndex {
@@ -53,42 +45,79 @@ impl PodIndex {
     }
 
     fn count(&mut self, pod: &Arc<Pod>, sign: i64) {
-        let (namespace, affinity) = (&pod.metadata.namespace, &pod.spec.affinity);
+        let Meta { namespace, labels, .. } = &pod.metadata;
         let groups = self.by_labels.entry(namespace.clone()).or_default();
-        count_in(groups, pod.metadata.labels.clone(), pod, sign);
+        let mut has_come_or_gone = count_in(groups, labels.clone(), pod, sign);
         if groups.is_empty() {
             self.by_labels.remove(namespace);
         }
+        let common = labels::without_ordinals(labels);
+        if let Some(common) = &common {
+            let key = (namespace.clone(), common.clone());
+            has_come_or_gone = count_in(&mut self.numbered, key, pod, sign);
+        }
+        if has_come_or_gone {
+            let are_numbered = common.is_some();
+            let labels = common.unwrap_or_else(|| labels.clone());
+            let replicas = Replicas { namespace: namespace.clone(), labels, are_numbered };
+            for (key, value) in replicas.labels.iter() {
+                self.having.note((key.clone(), value.clone()), &replicas, sign > 0);
+            }
+        }
+        let affinity = &pod.spec.affinity;
         if affinity.has_pod_terms() {
-            let key = (
-                namespace.clone(),
-                affinity.pod_affinity.clone(),
-                affinity.pod_anti_affinity.clone(),
-            );
-            let groups = self.by_terms.len();
-            count_in(&mut self.by_terms, key.clone(), pod, sign);
-            if self.by_terms.len() != groups && !affinity.repulsion().required.is_empty() {
-                self.list_repelling(common_label(&affinity.repulsion().required), key, sign);
+            let sides = (affinity.pod_affinity.clone(), affinity.pod_anti_affinity.clone());
+            let key = (namespace.clone(), sides.0, sides.1);
+            if count_in(&mut self.by_terms, key.clone(), pod, sign) {
+                for label in affinity.pod_selectors().flat_map(drawers).unique() {
+                    self.wanting.note(label, &key, sign > 0);
+                }
+                self.singling_out += sign * i64::from(affinity.reads_ordinals());
             }
         }
     }
 
-    fn list_repelling(&mut self, label: Option<(Text, Text)>, key: TermsKey, sign: i64) {
-        let keys = Arc::make_mut(self.repelling.entry(label.clone()).or_default());
-        if sign > 0 {
-            keys.push(key)
-        } else {
-            keys.retain(|own| *own != key)
-        }
-        if keys.is_empty() {
-            self.repelling.remove(&label);
-        }
+    /// At least the groups that have a term which selects these labels.
+    pub fn wanting<'a>(&'a self, labels: &'a Labels) -> impl Iterator<Item = &'a PodGroup> {
+        let labels = labels.iter().map(|(key, value)| Some((key.clone(), value.clone())));
+        let keys = labels.chain([None]).flat_map(|label| self.wanting.get(&label));
+        keys.unique().filter_map(|key| self.by_terms.get(key)).map(Arc::as_ref)
     }
 
-    pub fn repelling<'a>(&'a self, labels: &'a Labels) -> impl Iterator<Item = &'a PodGroup> {
-        let labels = labels.iter().map(|(key, value)| Some((key.clone(), value.clone())));
-        let lists = labels.chain([None]).filter_map(|label| self.repelling.get(&label));
-        lists.flat_map(|keys| keys.iter()).filter_map(|key| self.by_terms.get(key)).map(Arc::as_ref)
+    /// The groups that match, in one namespace or in all. It goes through the shortest list that holds them.
+    pub fn selected<'a>(
+        &'a self,
+        selector: &LabelSelector,
+        namespace: Option<&Text>,
+    ) -> Vec<&'a PodGroup> {
+        let lists = |(key, values): Anchor<'_>| {
+            let labels = values.iter().unique().map(|value| (key.clone(), value.clone()));
+            labels.map(|label| self.having.get(&label)).collect_vec()
+        };
+        let size = |lists: &Vec<&[_]>| lists.iter().map(|it| it.len()).sum::<usize>();
+        let inhabitants = namespace.map(|it| self.by_labels.get(it).map_or(0, Groups::len));
+        let shortest = selector.anchors().map(lists).min_by_key(size);
+        let shortest = shortest.filter(|_| !selector.reads_ordinals());
+        let Some(lists) = shortest.filter(|it| inhabitants.is_none_or(|all| size(it) < all)) else {
+            let spaces = match namespace {
+                Some(namespace) => Either::Left(self.by_labels.get(namespace).into_iter()),
+                None => Either::Right(self.by_labels.values()),
+            };
+            let groups = spaces.flatten().filter(|(labels, _)| selector.matches(labels));
+            return groups.map(|(_, group)| group.as_ref()).collect();
+        };
+        let found = lists.into_iter().flatten().filter(|it| {
+            namespace.is_none_or(|own| *own == it.namespace) && selector.matches(&it.labels)
+        });
+        let groups = found.filter_map(|it| match it.are_numbered {
+            true => self.numbered.get(&(it.namespace.clone(), it.labels.clone())),
+            false => self.by_labels.get(&it.namespace)?.get(&it.labels),
+        });
+        groups.map(Arc::as_ref).collect()
+    }
+
+    pub fn reads_ordinals(&self) -> bool {
+        self.singling_out > 0
     }
 
     pub fn namespaces(&self) -> impl Iterator<Item = &Text> {
@@ -104,29 +133,25 @@ impl PodIndex {
     }
 }
 
-/// A label without which no pod matches any of the terms.
-fn common_label(terms: &[PodTerm]) -> Option<(Text, Text)> {
-    let needed = |term: &PodTerm| -> Vec<_> {
-        let all = term.label_selector.iter().flat_map(|selector| selector.requirements());
-        let exact = all.filter(|it| it.operator == Operator::In && it.values.len() == 1);
-        exact.map(|it| (it.key, it.values[0].clone())).collect()
-    };
-    let (first, rest) = terms.split_first()?;
-    needed(first).into_iter().find(|label| rest.iter().all(|term| needed(term).contains(label)))
+fn drawers(selector: &LabelSelector) -> Vec<Option<Label>> {
+    match selector.anchors().next() {
+        Some((key, values)) => values.iter().map(|it| Some((key.clone(), it.clone()))).collect(),
+        None => vec![None],
+    }
 }
 
-fn count_in<K: Clone + Eq + Hash>(groups: &mut Groups<K>, key: K, pod: &Arc<Pod>, sign: i64) {
-    let new = || Arc::new(PodGroup { sample: pod.clone(), per_node: HashMap::default() });
-    let group = Arc::make_mut(groups.entry(key.clone()).or_insert_with(new));
-    let tally = group.per_node.entry(pod.node_name.clone()).or_default();
-    tally.all += sign;
-    if !pod.metadata.is_terminating() {
-        tally.not_terminating += sign;
-    }
-    if tally.all == 0 {
-        group.per_node.remove(&pod.node_name);
-    }
-    if group.per_node.is_empty() {
+/// Says whether the group came or went.
+fn count_in<K: Clone + Eq + Hash>(
+    groups: &mut Groups<K>,
+    key: K,
+    pod: &Arc<Pod>,
+    sign: i64,
+) -> bool {
+    let before = groups.len();
+    let group = groups.entry(key.clone()).or_insert_with(|| Arc::new(PodGroup::like(pod)));
+    Arc::make_mut(group).count(pod, sign);
+    if group.per_node().len() == 0 {
         groups.remove(&key);
     }
+    groups.len() != before
 }

@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use super::{Cluster, PodGroup, Resident, State};
-use crate::model::{Pod, Text, Typed};
+use crate::model::{
+    Kind, LabelSelector, Labels, Pod, SpreadConstraint, Text, Typed, labels, workload::Service,
+};
 
 impl State {
     pub(super) fn index_pod(&mut self, pod: &Arc<Pod>) {
@@ -84,11 +86,43 @@ impl Cluster {
         self.0.placed.by_terms()
     }
 
-    /// At least those of them whose required anti-affinity selects the pod.
-    pub(crate) fn pod_groups_repelling<'a>(
+    /// At least those of them that have a term which selects the pod.
+    pub(crate) fn pod_groups_wanting<'a>(
         &'a self,
         pod: &'a Pod,
     ) -> impl Iterator<Item = &'a PodGroup> {
-        self.0.placed.repelling(&pod.metadata.labels)
+        self.0.placed.wanting(&pod.metadata.labels)
+    }
+
+    /// The groups that a selector matches, in one namespace or in all, in no set order. Unless it
+    /// reads ordinals, the members of a group may differ in those.
+    pub(crate) fn pod_groups_matching(
+        &self,
+        selector: &LabelSelector,
+        namespace: Option<&Text>,
+    ) -> Vec<&PodGroup> {
+        self.0.placed.selected(selector, namespace)
+    }
+
+    /// The pod's labels, without those that only number it among its replicas if no selector reads them.
+    pub(crate) fn telling_labels(&self, pod: &Pod) -> Labels {
+        struct ServicesReadOrdinals(bool);
+        let by_services = || {
+            let selectors = self.all::<Service>().filter_map(|it| it.spec.selector.as_ref());
+            ServicesReadOrdinals(selectors.flat_map(|it| it.keys()).any(labels::is_ordinal))
+        };
+        let is_spread_by = |it: &SpreadConstraint| {
+            it.label_selector.as_ref().is_some_and(LabelSelector::reads_ordinals)
+                || it.match_label_keys.iter().any(labels::is_ordinal)
+        };
+        let are_read = || {
+            self.0.placed.reads_ordinals()
+                || pod.spec.topology_spread_constraints.iter().any(is_spread_by)
+                || pod.spec.affinity.reads_ordinals()
+                || self.nominated().any(|it| it.spec.affinity.reads_ordinals())
+                || self.derived(&[Kind::Service], by_services).0
+        };
+        let own = &pod.metadata.labels;
+        labels::without_ordinals(own).filter(|_| !are_read()).unwrap_or_else(|| own.clone())
     }
 }

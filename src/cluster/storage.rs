@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use super::Cluster;
+use super::{Cluster, Shelf};
 use crate::model::{
     Key, Pod, Text,
-    storage::{CsiNode, VolumeAttachment},
+    storage::{CsiNode, PersistentVolume, VolumeAttachment},
 };
 
 impl Cluster {
@@ -15,12 +15,22 @@ impl Cluster {
 
     /// In no set order.
     pub(crate) fn attachments(&self, node: &Text) -> &[Arc<VolumeAttachment>] {
-        self.0.storage.attachments.get(node).map_or(&[], Vec::as_slice)
+        self.0.storage.attachments.get(node)
+    }
+
+    /// The volumes of a class that are not bound.
+    pub(crate) fn idle_volumes(&self, class: &Text) -> Option<&Shelf> {
+        self.0.volumes.idle.get(class)
+    }
+
+    /// The volumes whose `claimRef` has this name, in no set order.
+    pub(crate) fn volumes_naming(&self, claim: &Key) -> &[Arc<PersistentVolume>] {
+        self.0.volumes.by_claim.get(claim)
     }
 
     /// The pods on existing nodes that name the claim in a volume, in no set order.
     pub(crate) fn claim_users(&self, claim: &Key) -> impl Iterator<Item = &Arc<Pod>> + use<'_> {
-        let users = self.0.storage.claim_users.get(claim).into_iter().flatten();
+        let users = self.0.storage.claim_users.get(claim).iter();
         users.filter(|pod| self.node_id(&pod.node_name).is_some())
     }
 }

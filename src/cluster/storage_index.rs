@@ -1,68 +1,45 @@
 //! Storage objects by node, and pods by claim, so that a filter never searches for them.
 
-use std::{hash::Hash, sync::Arc};
+use std::sync::Arc;
 
+use itertools::Itertools;
+
+use super::table::{Lists, Table};
 use crate::model::{
     Key, Object, Pod, Text,
     storage::{CsiNode, VolumeAttachment},
 };
 
-type Lists<K, T> = imbl::HashMap<K, Vec<Arc<T>>>;
-
 #[derive(Clone, Default)]
 pub(super) struct StorageIndex {
-    pub csi_nodes: imbl::HashMap<Text, Arc<CsiNode>>,
-    pub attachments: Lists<Text, VolumeAttachment>,
-    pub claim_users: Lists<Key, Pod>,
+    pub csi_nodes: Table<Text, Arc<CsiNode>>,
+    pub attachments: Lists<Text, Arc<VolumeAttachment>>,
+    pub claim_users: Lists<Key, Arc<Pod>>,
 }
 
 impl StorageIndex {
     pub fn replace(&mut self, old: Option<&Object>, new: Option<&Object>) {
-        match old {
-            Some(Object::CsiNode(it)) => _ = self.csi_nodes.remove(&it.metadata.name),
-            Some(Object::VolumeAttachment(it)) => {
-                unlist(&mut self.attachments, &it.spec.node_name, it);
+        for (object, is_present) in [(old, false), (new, true)] {
+            match object {
+                Some(Object::CsiNode(it)) if is_present => {
+                    self.csi_nodes.insert(it.metadata.name.clone(), it.clone());
+                }
+                Some(Object::CsiNode(it)) => _ = self.csi_nodes.remove(&it.metadata.name),
+                Some(Object::VolumeAttachment(it)) => {
+                    self.attachments.note_object(it.spec.node_name.clone(), it, is_present);
+                }
+                Some(Object::Pod(pod)) => claims_in_use(pod)
+                    .for_each(|claim| self.claim_users.note_object(claim, pod, is_present)),
+                _ => {}
             }
-            Some(Object::Pod(pod)) => {
-                claims_in_use(pod).for_each(|claim| unlist(&mut self.claim_users, &claim, pod));
-            }
-            _ => {}
-        }
-        match new {
-            Some(Object::CsiNode(it)) => {
-                self.csi_nodes.insert(it.metadata.name.clone(), it.clone());
-            }
-            Some(Object::VolumeAttachment(it)) => {
-                list(&mut self.attachments, it.spec.node_name.clone(), it);
-            }
-            Some(Object::Pod(pod)) => {
-                claims_in_use(pod).for_each(|claim| list(&mut self.claim_users, claim, pod));
-            }
-            _ => {}
         }
     }
 }
 
+/// A pod can name one claim twice.
 fn claims_in_use(pod: &Pod) -> impl Iterator<Item = Key> {
     let volumes = pod.spec.volumes.iter().filter(|_| pod.is_placed());
-    volumes
-        .filter_map(|volume| volume.persistent_volume_claim.as_ref())
-        .map(|source| Key::new(&pod.metadata.namespace, &source.claim_name))
-}
-
-fn list<K: Clone + Eq + Hash, T>(lists: &mut Lists<K, T>, key: K, item: &Arc<T>) {
-    let items = lists.entry(key).or_default();
-    // A pod can name one claim twice.
-    if items.last().is_none_or(|last| !Arc::ptr_eq(last, item)) {
-        items.push(item.clone());
-    }
-}
-
-fn unlist<K: Clone + Eq + Hash, T>(lists: &mut Lists<K, T>, key: &K, item: &Arc<T>) {
-    if let Some(items) = lists.get_mut(key) {
-        items.retain(|other| !Arc::ptr_eq(other, item));
-        if items.is_empty() {
-            lists.remove(key);
-        }
-    }
+    let sources = volumes.filter_map(|volume| volume.persistent_volume_claim.as_ref());
+    let names = sources.map(|source| &source.claim_name).sorted().dedup();
+    names.map(|name| Key::new(&pod.metadata.namespace, name))
 }

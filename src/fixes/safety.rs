@@ -135,7 +135,7 @@ pub(super) fn preemption_risk(original: &Cycle, fixed: &Cycle) -> Result<Option<
     let candidate = fixed.chosen_candidate().filter(|_| fixed.outcome() == Outcome::Preempts);
     let Some(candidate) = candidate else { return Ok(None) };
     let (cluster, owner) = (&fixed.cluster, original.cluster.owner(&original.pod));
-    let victims = candidate.victims.iter().map(|victim| victim.pod.clone()).collect_vec();
+    let victims = candidate.victims().map(|victim| victim.pod.clone()).collect_vec();
     // Evicting a sibling would only leave another replica waiting.
     let is_expendable = |pod: &Arc<Pod>| {
         Remedy::may_evict(cluster, pod) && !pod.is_stateful() && cluster.owner(pod) != owner

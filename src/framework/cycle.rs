@@ -218,10 +218,9 @@ impl Cycle {
     }
 
     fn choose(&mut self, mut best: Vec<NodeId>, decisions: &Decisions) {
-        best.sort_by_key(|&node| self.cluster.name_order(node));
-        let wished =
-            best.iter().find(|&&node| Some(self.node_name(node)) == decisions.node.as_ref());
-        self.chosen = wished.or(best.first()).copied();
+        best.sort_by_cached_key(|&node| self.cluster.name_order(node));
+        let wished = decisions.node.as_ref().and_then(|name| self.cluster.node_id(name));
+        self.chosen = wished.filter(|it| best.contains(it)).or(best.first().copied());
         self.best = best;
     }
 

@@ -6,11 +6,22 @@ use crate::{
     model::{Pod, Text},
 };
 
+/// What a filter's `check` reads of a node. The less that is, the less a trial has to do.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Sight {
+    /// Nothing that pods change.
+    Node,
+    /// Also what its pods add up to, and whatever its [`Trial`] is told.
+    Sums,
+    Pods,
+}
+
 /// What PreFilter found.
 pub struct PreFilter<'a> {
     pub(crate) status: Status,
     pub(crate) only: Option<Vec<Text>>,
     pub(crate) filter: Option<Box<dyn Filter + 'a>>,
+    pub(crate) sight: Sight,
     pub(crate) evidence: Option<Evidence>,
     pub(crate) remedies: Vec<Remedy>,
 }
@@ -43,6 +54,10 @@ impl<'a> PreFilter<'a> {
         self.filter.as_deref().filter(|_| self.status.code() == Code::Success)
     }
 
+    pub(crate) fn seeing(self, sight: Sight) -> Self {
+        Self { sight, ..self }
+    }
+
     pub(crate) fn lifted_by(self, remedies: Vec<Remedy>) -> Self {
         Self { remedies, ..self }
     }
@@ -51,7 +66,8 @@ impl<'a> PreFilter<'a> {
 /// One status for every node.
 impl From<Status> for PreFilter<'_> {
     fn from(status: Status) -> Self {
-        Self { status, only: None, filter: None, evidence: None, remedies: Vec::new() }
+        let sight = Sight::Pods;
+        Self { status, only: None, filter: None, sight, evidence: None, remedies: Vec::new() }
     }
 }
 
@@ -60,6 +76,12 @@ impl From<Status> for PreFilter<'_> {
 pub trait Filter: Sync {
     /// The verdict. `node` may be a copy with pods added or removed.
     fn check(&self, node: &NodeInfo) -> Status;
+
+    /// Whether the scheduler goes on past the verdict. Preemption asks this for each pod on each node.
+    #[doc(hidden)]
+    fn lets_pass(&self, node: &NodeInfo) -> bool {
+        !self.check(node).code().stops()
+    }
 
     /// For a filter that has counted pods in PreFilter: a view of those counts that can be told of
     /// pods added to and removed from `node`, as preemption and nominated pods require.

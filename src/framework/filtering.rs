@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::{
     Call, Code, Context, NodeTrial, Point, Profile, Rejection, Slot, Status, chain::Link,
-    node_trial::Nominees, parallel::side_by_side,
+    node_trial::Nominees, tile,
 };
 use crate::{cluster::NodeId, model::Text, release::Behaviour};
 
@@ -40,47 +40,60 @@ impl FilterColumn {
         self.statuses[0].code() == Code::Skip
     }
 
-    fn new(link: &Link<'_>, cx: Context<'_>, nominees: &Nominees) -> Self {
-        let (status, only) = (&link.prepared.status, link.prepared.only.as_deref());
-        let mut column = Self {
-            slot: link.slot.clone(),
-            statuses: Palette::from_iter([status.clone()]),
-            cells: Vec::new(),
-        };
-        if status.code() != Code::Success {
-            return column;
-        }
-        let examined = match only {
-            Some(names) => {
-                let left_out = column.statuses.insert_full(left_out_status([link.slot.name()])).0;
-                column.cells = vec![left_out as u32; cx.cluster.nodes().len()];
-                names.iter().filter_map(|name| cx.cluster.node_id(name)).collect_vec()
-            }
-            None => {
-                column.cells = vec![0; cx.cluster.nodes().len()];
-                (0..column.cells.len()).collect_vec()
-            }
-        };
-        let mut last = 0;
-        for id in examined {
-            let node = cx.cluster.node(id);
-            let status = match nominees.get(&id) {
-                Some(nominees) => NodeTrial::new([link.as_prepared()], node, nominees)
-                    .first(|code| code != Code::Success)
-                    .map_or(Status::SUCCESS, |(_, status)| status),
-                None => link.filter().map_or(Status::SUCCESS, |filter| filter.check(node)),
-            };
-            column.cells[id] = if status.code() == Code::Success {
-                0
-            } else {
-                // Neighbours mostly fail alike, which saves hashing the reasons.
-                if column.statuses[last] != status {
-                    last = column.statuses.insert_full(as_filter_status(status)).0;
+    fn of_each(links: &[Link<'_>], cx: Context<'_>, nominees: &Nominees) -> Vec<Self> {
+        let nodes = cx.cluster.nodes().len();
+        let mut columns = links.iter().map(|link| Self::narrowed(link, cx, nominees)).collect_vec();
+        for first in (0..nodes).step_by(tile::NODES) {
+            for (column, link) in columns.iter_mut().zip(links) {
+                if link.prepared.only.is_none() {
+                    column.judge(link, first..nodes.min(first + tile::NODES), cx, nominees);
                 }
-                last as u32
-            };
+            }
+        }
+        columns
+    }
+
+    /// With the verdicts on the nodes that PreFilter names, if it names any.
+    fn narrowed(link: &Link<'_>, cx: Context<'_>, nominees: &Nominees) -> Self {
+        let status = &link.prepared.status;
+        let statuses = Palette::from_iter([status.clone()]);
+        let mut column = Self { slot: link.slot.clone(), statuses, cells: Vec::new() };
+        if let Some(names) = link.prepared.only.as_ref().filter(|_| status.code() == Code::Success)
+        {
+            let left_out = column.statuses.insert_full(left_out_status([link.slot.name()])).0;
+            column.cells = vec![left_out as u32; cx.cluster.nodes().len()];
+            let named = names.iter().filter_map(|name| cx.cluster.node_id(name));
+            named.clone().for_each(|id| column.cells[id] = 0);
+            column.judge(link, named, cx, nominees);
         }
         column
+    }
+
+    fn judge(
+        &mut self,
+        link: &Link<'_>,
+        nodes: impl Iterator<Item = NodeId>,
+        cx: Context<'_>,
+        nominees: &Nominees,
+    ) {
+        let (Some(filter), infos) = (link.filter(), cx.cluster.node_infos()) else { return };
+        let mut last = self.statuses.len() - 1;
+        for id in nodes {
+            let status = match nominees.get(&id) {
+                Some(nominees) => NodeTrial::new([link.as_prepared()], &infos[id], nominees)
+                    .first(|code| code != Code::Success)
+                    .map_or(Status::SUCCESS, |(_, status)| status),
+                None => filter.check(&infos[id]),
+            };
+            if status.code() != Code::Success {
+                // Neighbours mostly fail alike, which saves hashing the reasons.
+                if self.statuses[last] != status {
+                    last = self.statuses.insert_full(as_filter_status(status)).0;
+                }
+                self.cells.resize(infos.len(), 0);
+                self.cells[id] = last as u32;
+            }
+        }
     }
 }
 
@@ -176,9 +189,7 @@ impl Filtering {
         cx: Context<'_>,
         nominees: &Nominees,
     ) -> Self {
-        let columns = side_by_side(links, cx.cluster.nodes().len(), |link| {
-            FilterColumn::new(link, cx, nominees)
-        });
+        let columns = FilterColumn::of_each(links, cx, nominees);
         let mut filtering = Self { columns, ..Self::default() };
         let narrowing = filtering.walk_pre_filters(profile, links, cx);
         let count = cx.cluster.nodes().len();

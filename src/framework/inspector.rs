@@ -124,7 +124,7 @@ impl<'a> Inspector<'a> {
                 &[],
             );
             let full = (1..=most).find_map(|count| {
-                trial.add(replica.clone());
+                trial.add(&replica);
                 Some((count, Some(trial.check().err()?)))
             });
             full.unwrap_or((most, None))

@@ -17,7 +17,6 @@ mod inspector;
 mod message;
 mod node_trial;
 mod outcome;
-mod parallel;
 mod plugin;
 mod point;
 mod post_filter;
@@ -36,9 +35,11 @@ mod scoring;
 mod status;
 #[cfg(test)]
 mod tests;
+mod tile;
 mod trace;
 mod unmodelled;
 
+pub(crate) use self::filter::Sight;
 pub use self::{
     args::{ArgError, ArgKind, ArgSpec, Args, NoArgs},
     binding::{Binding, WaitAnswer},
@@ -54,7 +55,7 @@ pub use self::{
     outcome::Outcome,
     plugin::{Permit, Plugin, PreScore, Reservation, Scorer},
     point::Point,
-    post_filter::{Attempt, Candidate, Obstacle, PostFilter, Preemption, Victim},
+    post_filter::{Attempt, Candidate, Obstacle, PostFilter, Preemption},
     probe::Probe,
     profile::{Profile, Slot},
     provider::Provider,
@@ -64,7 +65,7 @@ pub use self::{
     remedy::{Action, Harm, Remedy, RemedyKind},
     requeue::Wake,
     sampling::{Filters, Sampled, Sampler},
-    scheduler::Scheduler,
+    scheduler::{Scheduler, Shape},
     scoring::{MAX_SCORE, ScoreColumn, Scores, normalize_to_highest},
     status::{Code, Status},
     trace::{Decision, Step},

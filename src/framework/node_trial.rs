@@ -1,15 +1,11 @@
 //! Running the filters again on one node whose pods change.
 
-use std::sync::Arc;
-
 use compact_str::CompactString;
 use foldhash::HashMap;
+use smallvec::SmallVec;
 
-use super::{Code, PreFilter, Status, Trial};
-use crate::{
-    cluster::{NodeId, NodeInfo, Resident},
-    model::Pod,
-};
+use super::{Code, Filter, PreFilter, Sight, Status, Trial};
+use crate::cluster::{NodeId, NodeInfo, Resident};
 
 /// A plugin's name, and what its PreFilter found.
 pub(super) type Prepared<'a> = (&'a str, &'a PreFilter<'a>);
@@ -35,11 +31,20 @@ impl Rejection {
 /// The pending pods that hold room on each node against the pod being scheduled.
 pub type Nominees = HashMap<NodeId, Vec<Resident>>;
 
+/// How one filter judges the node of a trial.
+enum Check<'a> {
+    Settled(Status),
+    Filter(&'a dyn Filter),
+    Trial(Box<dyn Trial + 'a>),
+}
+
 /// A copy of one node on which pods can be taken away and put back, and the filters run again.
 pub struct NodeTrial<'a> {
     node: NodeInfo,
+    /// Otherwise the copy keeps only their sums, and no pod is touched.
+    lists_pods: bool,
     nominees: &'a [Resident],
-    links: Vec<(Prepared<'a>, Option<Box<dyn Trial + 'a>>)>,
+    checks: SmallVec<[(&'a str, Check<'a>); 4]>,
 }
 
 impl<'a> NodeTrial<'a> {
@@ -48,35 +53,46 @@ impl<'a> NodeTrial<'a> {
         node: &NodeInfo,
         nominees: &'a [Resident],
     ) -> Self {
-        let active = (filters.into_iter())
-            .filter(|(_, found)| found.per_node().is_some() || found.status.code().stops());
-        let links = active.map(|it| (it, it.1.per_node().and_then(|filter| filter.trial(node))));
-        Self { node: node.clone(), nominees, links: links.collect() }
+        let (mut checks, mut lists_pods) = (SmallVec::new(), false);
+        for (plugin, found) in filters {
+            let check = match found.per_node() {
+                None if found.status.code().stops() => Check::Settled(found.status.clone()),
+                None => continue,
+                Some(filter) if found.sight == Sight::Node => match filter.check(node) {
+                    status if status.code() == Code::Success => continue,
+                    status => Check::Settled(status),
+                },
+                Some(filter) => {
+                    lists_pods |= found.sight == Sight::Pods;
+                    filter.trial(node).map_or(Check::Filter(filter), Check::Trial)
+                }
+            };
+            checks.push((plugin, check));
+        }
+        let node = if lists_pods { node.clone() } else { node.with_sums_alone() };
+        Self { node, lists_pods, nominees, checks }
     }
 
-    pub fn add(&mut self, resident: Resident) {
-        self.adjust(&resident.pod, 1);
-        self.node.add(resident);
+    pub fn add(&mut self, resident: &Resident) {
+        self.adjust(resident, 1);
     }
 
-    pub fn remove(&mut self, pod: &Arc<Pod>) -> Option<Resident> {
-        let resident = self.node.remove(pod)?;
-        self.adjust(pod, -1);
-        Some(resident)
+    /// It must be on the node.
+    pub fn remove(&mut self, resident: &Resident) {
+        self.adjust(resident, -1);
     }
 
-    /// Takes out the pod that was added last.
-    pub fn remove_last(&mut self) -> Option<Resident> {
-        let resident = self.node.remove_last()?;
-        self.adjust(&resident.pod, -1);
-        Some(resident)
-    }
-
-    fn adjust(&mut self, pod: &Pod, change: i64) {
-        self.links
-            .iter_mut()
-            .filter_map(|(_, trial)| trial.as_mut())
-            .for_each(|trial| trial.adjust(pod, change));
+    fn adjust(&mut self, resident: &Resident, change: i64) {
+        for (_, check) in &mut self.checks {
+            if let Check::Trial(trial) = check {
+                trial.adjust(&resident.pod, change);
+            }
+        }
+        match (self.lists_pods, change) {
+            (false, _) => self.node.count(resident, change),
+            (true, 1) => self.node.add(resident.clone()),
+            (true, _) => self.node.remove(&resident.pod),
+        }
     }
 
     /// The first failing filter. The node must pass with its nominated pods and without them,
@@ -86,26 +102,37 @@ impl<'a> NodeTrial<'a> {
             .map_or(Ok(()), |(plugin, status)| Err(Rejection::new(plugin, status)))
     }
 
-    pub(super) fn first(&mut self, counts: fn(Code) -> bool) -> Option<(&'a str, Status)> {
+    pub fn passes(&mut self) -> bool {
         if !self.nominees.is_empty() {
-            self.nominees.iter().for_each(|nominee| self.add(nominee.clone()));
-            let found = self.one_pass(counts);
-            self.nominees.iter().for_each(|nominee| _ = self.remove(&nominee.pod));
+            return self.first(Code::stops).is_none();
+        }
+        self.checks.iter().all(|(_, check)| match check {
+            Check::Settled(status) => !status.code().stops(),
+            Check::Filter(filter) => filter.lets_pass(&self.node),
+            Check::Trial(trial) => !trial.check(&self.node).code().stops(),
+        })
+    }
+
+    pub(super) fn first(&mut self, counts: impl Fn(Code) -> bool) -> Option<(&'a str, Status)> {
+        if !self.nominees.is_empty() {
+            self.nominees.iter().for_each(|nominee| self.add(nominee));
+            let found = self.one_pass(&counts);
+            self.nominees.iter().for_each(|nominee| self.remove(nominee));
             if found.is_some() {
                 return found;
             }
         }
-        self.one_pass(counts)
+        self.one_pass(&counts)
     }
 
-    fn one_pass(&self, counts: fn(Code) -> bool) -> Option<(&'a str, Status)> {
-        self.links.iter().find_map(|&((plugin, found), ref trial)| {
-            let status = match (trial, found.per_node()) {
-                (Some(trial), _) => trial.check(&self.node),
-                (None, Some(filter)) => filter.check(&self.node),
-                (None, None) => found.status.clone(),
+    fn one_pass(&self, counts: &impl Fn(Code) -> bool) -> Option<(&'a str, Status)> {
+        self.checks.iter().find_map(|(plugin, check)| {
+            let status = match check {
+                Check::Settled(status) => status.clone(),
+                Check::Filter(filter) => filter.check(&self.node),
+                Check::Trial(trial) => trial.check(&self.node),
             };
-            counts(status.code()).then_some((plugin, status))
+            counts(status.code()).then_some((*plugin, status))
         })
     }
 }

@@ -7,8 +7,8 @@ use super::{
     node_trial::{Nominees, Prepared},
 };
 use crate::{
-    cluster::{Importance, NodeId},
-    model::Pod,
+    cluster::{Importance, NodeId, NodeInfo, Resident},
+    model::{Pod, Text},
 };
 
 /// A failed search for a node, with the means to run the filters again.
@@ -75,24 +75,36 @@ pub struct Preemption {
 #[derive(Clone, Debug)]
 pub struct Candidate {
     pub node: NodeId,
-    pub victims: Vec<Victim>,
+    pub(crate) host: Arc<NodeInfo>,
+    /// The victims' places among the host's residents, so that listing them touches no pod.
+    pub(crate) places: Vec<u32>,
+    /// Those of them whose eviction would overdraw a PodDisruptionBudget, with its name.
+    pub(crate) violations: Vec<(u32, Text)>,
 }
 
-#[derive(Clone, Debug)]
-pub struct Victim {
-    pub pod: Arc<Pod>,
+#[derive(Clone, Copy, Debug)]
+pub struct Victim<'a> {
+    pub pod: &'a Arc<Pod>,
     pub importance: Importance,
     /// The PodDisruptionBudget that evicting it would overdraw.
-    pub violates: Option<crate::model::Text>,
+    pub violates: Option<&'a Text>,
 }
 
 impl Candidate {
+    pub fn victims(&self) -> impl ExactSizeIterator<Item = Victim<'_>> + Clone {
+        self.places.iter().map(|&place| {
+            let Resident { pod, importance, .. } = &self.host.residents()[place as usize];
+            let violation = self.violations.iter().find(|(own, _)| *own == place);
+            Victim { pod, importance: *importance, violates: violation.map(|(_, budget)| budget) }
+        })
+    }
+
     pub fn pdb_violations(&self) -> usize {
-        self.victims.iter().filter(|victim| victim.violates.is_some()).count()
+        self.violations.len()
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Obstacle {
     /// No pod on the node has a lower priority.
     NoVictims,

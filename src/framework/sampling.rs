@@ -117,8 +117,10 @@ impl<'a> Filters<'a> {
         id.is_some_and(|id| {
             let nominees = self.nominees.get(&id).map_or(&[][..], Vec::as_slice);
             let links = self.links.iter().map(Link::as_prepared);
-            let mut trial = NodeTrial::new(links, cluster.node(id), nominees);
-            trial.remove(resident);
+            let node = cluster.node(id);
+            let mut trial = NodeTrial::new(links, node, nominees);
+            let own = node.residents().iter().filter(|it| Arc::ptr_eq(&it.pod, resident));
+            own.for_each(|it| trial.remove(it));
             trial.first(|code| code != Code::Success).is_none()
         })
     }
@@ -133,8 +135,8 @@ impl<'a> Filters<'a> {
         let replica = Resident::new(pod, self.cx.release());
         let mut trial = NodeTrial::new(links.map(Link::as_prepared), node, &[]);
         let full = (1..most).find(|_| {
-            trial.add(replica.clone());
-            trial.check().is_err()
+            trial.add(&replica);
+            !trial.passes()
         });
         full.unwrap_or(most)
     }
@@ -195,9 +197,8 @@ impl<'a> Filters<'a> {
     fn preempt(&self, objections: &[(NodeId, Rejection)], sampler: &mut Sampler) -> Sampled {
         let cluster = self.cx.cluster;
         let hopeful = objections.iter().filter(|(id, rejection)| {
-            let least = cluster.node(*id).residents().last();
             rejection.status.code() == Code::Unschedulable
-                && least.is_some_and(|it| it.importance.priority() < self.cx.pod.priority())
+                && cluster.node(*id).lowest_priority < self.cx.pod.priority()
         });
         let hopeful = hopeful.collect_vec();
         let size = if objections.len() > Sampler::FEW_NODES { SAMPLE } else { objections.len() };
@@ -222,7 +223,7 @@ impl<'a> Filters<'a> {
             let tied = found.iter().flat_map(|found| &found.candidates[..found.tied]);
             if let Some(best) = tied.min_by_key(|it| &cluster.node(it.node).name) {
                 sampler.start = best.node;
-                return Sampled::Preempts(best.victims.iter().map(|it| it.pod.key()).collect());
+                return Sampled::Preempts(best.victims().map(|it| it.pod.key()).collect());
             }
         }
         Sampled::NoNode

@@ -33,18 +33,23 @@ pub struct Shape {
 
 impl Shape {
     /// Like [`Scheduler::shape`], but good only for what runs at `points`.
-    fn at(pod: &Pod, profile: Option<&Arc<Profile>>, points: &[Point]) -> Self {
-        let mut slots =
+    fn at(cluster: &Cluster, pod: &Pod, profile: Option<&Arc<Profile>>, points: &[Point]) -> Self {
+        let slots =
             profile.iter().flat_map(|profile| points.iter().flat_map(|&point| profile.at(point)));
         let is_unique = pod.is_placed()
             || pod.nominated_node().is_some()
             || pod.metadata.is_terminating()
             || !pod.spec.resource_claims.is_empty()
             || pod.spec.volumes.iter().any(|volume| volume.ephemeral.is_some())
-            || slots.any(|slot| slot.registration().reads_pod_name);
+            || slots.clone().any(|slot| slot.registration().reads_pod_name);
+        // Stock plugins read a pod's labels only through selectors.
+        let labels = match slots.clone().all(|slot| slot.registration().is_stock) {
+            true => cluster.telling_labels(pod),
+            false => pod.metadata.labels.clone(),
+        };
         Self {
             namespace: pod.metadata.namespace.clone(),
-            labels: pod.metadata.labels.clone(),
+            labels,
             annotations: pod.metadata.annotations.clone(),
             owners: pod.metadata.owner_references.clone(),
             spec: pod.spec.clone(),
@@ -91,13 +96,14 @@ impl Scheduler {
         cycle
     }
 
-    pub fn shape(&self, pod: &Pod) -> Shape {
-        Shape::at(pod, self.profile(pod), &Point::CONFIGURABLE)
+    pub fn shape(&self, cluster: &Cluster, pod: &Pod) -> Shape {
+        Shape::at(cluster, pod, self.profile(pod), &Point::CONFIGURABLE)
     }
 
     /// Pods of one such shape get the same filter verdicts and preemption, and maybe other scores.
-    pub fn filter_shape(&self, pod: &Pod) -> Shape {
+    pub fn filter_shape(&self, cluster: &Cluster, pod: &Pod) -> Shape {
         Shape::at(
+            cluster,
             pod,
             self.profile(pod),
             &[Point::PreEnqueue, Point::PreFilter, Point::Filter, Point::PostFilter],

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::{Code, Context, Point, PreScore, Profile, Slot, Status, parallel::side_by_side};
+use super::{Code, Context, Point, PreScore, Profile, Scorer, Slot, Status, tile};
 use crate::cluster::{NodeId, NodeInfo};
 
 /// The highest normalized score.
@@ -28,6 +28,9 @@ pub struct ScoreColumn {
     pub normalized: Vec<i64>,
 }
 
+/// A scorer with its raw scores, or the status that stands in for it.
+type Scored<'a> = Result<(Box<dyn Scorer + 'a>, Vec<i64>), Status>;
+
 impl ScoreColumn {
     pub fn counts(&self) -> bool {
         self.status.code() == Code::Success
@@ -37,7 +40,24 @@ impl ScoreColumn {
         self.normalized[row].wrapping_mul(self.slot.weight)
     }
 
-    fn new(slot: &Slot, profile: &Profile, cx: Context<'_>, nodes: &[&NodeInfo]) -> Self {
+    fn of_each(
+        slots: &[Slot],
+        profile: &Profile,
+        cx: Context<'_>,
+        nodes: &[&NodeInfo],
+    ) -> Vec<Self> {
+        let start =
+            |slot| Ok((prepare(slot, profile, cx, nodes)?, Vec::with_capacity(nodes.len())));
+        let mut scorers: Vec<Scored<'_>> = slots.iter().map(start).collect();
+        for tile in nodes.chunks(tile::NODES) {
+            for (scorer, raw) in scorers.iter_mut().flatten() {
+                raw.extend(tile.iter().map(|node| scorer.score(node)));
+            }
+        }
+        slots.iter().zip(scorers).map(|(slot, it)| Self::new(slot, profile, it, nodes)).collect()
+    }
+
+    fn new(slot: &Slot, profile: &Profile, scored: Scored<'_>, nodes: &[&NodeInfo]) -> Self {
         let empty = |status| Self {
             slot: slot.clone(),
             status,
@@ -45,8 +65,8 @@ impl ScoreColumn {
             raw: Vec::new(),
             normalized: Vec::new(),
         };
-        let scorer = match prepare(slot, profile, cx, nodes) {
-            Ok(scorer) => scorer,
+        let (scorer, raw) = match scored {
+            Ok(scored) => scored,
             Err(status) => {
                 let has_pre_score = profile.slot(Point::PreScore, slot.name()).is_some();
                 let point = if has_pre_score { Point::PreScore } else { Point::Score };
@@ -56,7 +76,6 @@ impl ScoreColumn {
                 };
             }
         };
-        let raw = nodes.iter().map(|node| scorer.score(node)).collect_vec();
         let mut normalized = raw.clone();
         scorer.normalize(nodes, &mut normalized);
         if let Some(score) = normalized.iter().find(|score| !(0..=MAX_SCORE).contains(score)) {
@@ -81,8 +100,8 @@ fn mirror(normalized: &mut [i64]) {
 fn totals(columns: &[ScoreColumn], nodes: usize) -> Vec<i64> {
     let mut totals = vec![i64::from(columns.is_empty()); nodes];
     for column in columns.iter().filter(|column| column.counts()) {
-        for (row, total) in totals.iter_mut().enumerate() {
-            *total = total.wrapping_add(column.weighted(row));
+        for (total, score) in totals.iter_mut().zip(&column.normalized) {
+            *total = total.wrapping_add(score.wrapping_mul(column.slot.weight));
         }
     }
     totals
@@ -126,9 +145,7 @@ pub struct Scores {
 impl Scores {
     pub(super) fn run(profile: &Profile, cx: Context<'_>, nodes: Vec<NodeId>) -> Self {
         let infos = nodes.iter().map(|&id| cx.cluster.node(id)).collect_vec();
-        let columns = side_by_side(profile.at(Point::Score), infos.len(), |slot| {
-            ScoreColumn::new(slot, profile, cx, &infos)
-        });
+        let columns = ScoreColumn::of_each(profile.at(Point::Score), profile, cx, &infos);
         Self { totals: totals(&columns, nodes.len()), nodes, columns }
     }
 
@@ -140,7 +157,7 @@ impl Scores {
             let is_prepared = |by: &Profile| by.slot(Point::PreScore, slot.name()).is_some();
             let known = old.iter().position(|it| it.slot.is_built_like(slot));
             let Some(known) = known.filter(|_| is_prepared(from) == is_prepared(to)) else {
-                return ScoreColumn::new(slot, to, cx, &infos);
+                return ScoreColumn::of_each(std::slice::from_ref(slot), to, cx, &infos).remove(0);
             };
             let mut column = old.swap_remove(known);
             if column.slot.mirrored != slot.mirrored {

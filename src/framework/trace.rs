@@ -255,7 +255,7 @@ impl Trace<'_> {
         for call in &cycle.post_filters {
             match cycle.chosen_candidate().filter(|_| call.status.code() == Code::Success) {
                 Some(candidate) => {
-                    let victims = words::list(candidate.victims.iter().map(|it| it.pod.key()), 2);
+                    let victims = words::list(candidate.victims().map(|it| it.pod.key()), 2);
                     let (node, tie) = (cycle.node_name(candidate.node), self.tie());
                     let note = Some(format!("nominates {node}{tie}, and evicts {victims}"));
                     self.push_call(&Call { note, ..call.clone() });

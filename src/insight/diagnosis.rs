@@ -263,10 +263,9 @@ impl Narrator<'_, '_> {
         else {
             return self.rejection();
         };
-        let victims = chosen.victims.iter().map(|victim| {
+        let victims = chosen.victims().map(|victim| {
             let budget = victim
                 .violates
-                .as_ref()
                 .map_or_else(String::new, |name| format!(", breaking the budget {name}"));
             format!("{} (priority {}{budget})", victim.pod.key(), victim.pod.priority())
         });

@@ -185,7 +185,7 @@ impl QueueDiff {
 
 fn fates((scheduler, cluster): (&Scheduler, &Cluster), pods: &[Arc<Pod>]) -> Vec<Fate> {
     let judge = |_, pod| Fate::of(&scheduler.run(cluster, pod, &Decisions::default()));
-    once_per_shape(pods, |pod| scheduler.shape(pod), judge)
+    once_per_shape(pods, |pod| scheduler.shape(cluster, pod), judge)
 }
 
 #[cfg(test)]

@@ -97,7 +97,10 @@ impl Triage {
         };
         let pods = pods.into_iter().collect_vec();
         let shape = |pod: &Arc<Pod>| {
-            (cx.scheduler.filter_shape(pod), pod.condition(ConditionKind::PodScheduled).is_some())
+            (
+                cx.scheduler.filter_shape(cx.cluster, pod),
+                pod.condition(ConditionKind::PodScheduled).is_some(),
+            )
         };
         let judged = once_per_shape(&pods, shape, |_, pod| Row::of(&assess(cx, pod), pod));
         let mut rows = IndexMap::<_, Vec<_>>::new();

@@ -75,6 +75,21 @@ impl Affinity {
         self.pod_anti_affinity.as_deref().unwrap_or(&NO_TERMS)
     }
 
+    /// Required and preferred, of affinity and of anti-affinity.
+    pub fn pod_terms(&self) -> impl Iterator<Item = &PodTerm> {
+        let sides = [self.attraction(), self.repulsion()].into_iter();
+        sides.flat_map(|side| side.required.iter().chain(side.preferred.iter().map(|it| &it.term)))
+    }
+
+    pub fn pod_selectors(&self) -> impl Iterator<Item = &LabelSelector> {
+        self.pod_terms().filter_map(|term| term.label_selector.as_ref())
+    }
+
+    /// Whether a term can tell one replica from another.
+    pub fn reads_ordinals(&self) -> bool {
+        self.pod_selectors().any(LabelSelector::reads_ordinals)
+    }
+
     pub fn has_pod_terms(&self) -> bool {
         *self.attraction() != NO_TERMS || *self.repulsion() != NO_TERMS
     }

@@ -51,6 +51,23 @@ pub const NODE_GROUPS: [&str; 16] = [
 /// Keys that name a pod's revision.
 pub const REVISIONS: [&str; 2] = ["pod-template-hash", "controller-revision-hash"];
 
+/// `None` if there are none to leave out.
+pub fn without_ordinals(labels: &super::Labels) -> Option<super::Labels> {
+    let others = || labels.iter().filter(|(key, _)| !is_ordinal(key));
+    let others = || others().map(|(key, value)| (key.clone(), value.clone())).collect();
+    labels.keys().any(is_ordinal).then(|| super::Labels::new(others()))
+}
+
+/// Whether it is a label by which a Job or a StatefulSet numbers its pods.
+pub fn is_ordinal(key: &Text) -> bool {
+    matches!(
+        key.as_str(),
+        "batch.kubernetes.io/job-completion-index"
+            | "apps.kubernetes.io/pod-index"
+            | "statefulset.kubernetes.io/pod-name"
+    )
+}
+
 pub fn is_value(text: &str) -> bool {
     text.is_empty() || text.len() <= 63 && is_word(text, |c| c.is_ascii_alphanumeric(), "-_.")
 }

@@ -110,7 +110,7 @@ pub use self::{
     resources::{Amounts, Requirements, Resource, ResourceList, is_extended_resource},
     row::{Row, Served},
     selector::{
-        LabelSelector, NodeMatcher, NodeSelector, NodeSelectorTerm, Operator, Requirement,
+        Anchor, LabelSelector, NodeMatcher, NodeSelector, NodeSelectorTerm, Operator, Requirement,
         SelectorError,
     },
     taint::{Effect, Taint, Toleration, TolerationOperator},

@@ -34,7 +34,14 @@ api_structs! {
     }
 }
 
+/// A label key, and the values of which whatever matches must have one. Indexes file things under it.
+pub type Anchor<'a> = (&'a Text, &'a [Text]);
+
 impl Requirement {
+    pub fn anchor(&self) -> Option<Anchor<'_>> {
+        (self.operator == Operator::In).then_some((&self.key, &self.values))
+    }
+
     pub fn new(key: &Text, operator: Operator, values: impl IntoIterator<Item = Text>) -> Self {
         Self { key: key.clone(), operator, values: values.into_iter().collect() }
     }
@@ -100,6 +107,17 @@ impl LabelSelector {
 
     pub fn is_empty(&self) -> bool {
         self.match_labels.is_empty() && self.match_expressions.is_empty()
+    }
+
+    pub fn anchors(&self) -> impl Iterator<Item = Anchor<'_>> {
+        let pairs = self.match_labels.iter().map(|(key, value)| (key, std::slice::from_ref(value)));
+        pairs.chain(self.match_expressions.iter().filter_map(Requirement::anchor))
+    }
+
+    /// Whether it can tell one replica from another.
+    pub fn reads_ordinals(&self) -> bool {
+        let keys = self.match_expressions.iter().map(|it| &it.key);
+        self.match_labels.keys().chain(keys).any(labels::is_ordinal)
     }
 
     /// `matchLabels` and `matchExpressions` as one list.
@@ -189,6 +207,14 @@ impl NodeSelectorTerm {
         self.match_expressions.is_empty() && self.match_fields.is_empty()
     }
 
+    pub fn anchors(&self) -> impl Iterator<Item = Anchor<'_>> {
+        self.match_expressions.iter().filter_map(Requirement::anchor)
+    }
+
+    pub fn can_match(&self) -> bool {
+        !self.is_empty() && self.is_valid()
+    }
+
     pub fn is_valid(&self) -> bool {
         let is_field = |it: &Requirement| {
             matches!(it.operator, Operator::In | Operator::NotIn) && it.values.len() == 1
@@ -228,12 +254,7 @@ impl fmt::Display for NodeSelectorTerm {
 impl NodeSelector {
     /// Validates once, to match many nodes.
     pub fn matcher(&self) -> NodeMatcher<'_> {
-        NodeMatcher(
-            self.node_selector_terms
-                .iter()
-                .filter(|term| !term.is_empty() && term.is_valid())
-                .collect(),
-        )
+        NodeMatcher(self.node_selector_terms.iter().filter(|term| term.can_match()).collect())
     }
 }
 

@@ -244,11 +244,9 @@ impl PersistentVolumeClaim {
 }
 
 impl PersistentVolume {
-    pub fn has_class(&self, class: &Text) -> bool {
-        match self.metadata.annotation(BETA_CLASS) {
-            Some(annotated) => class == annotated,
-            None => self.spec.storage_class_name == *class,
-        }
+    pub fn class(&self) -> Text {
+        let annotated = self.metadata.annotation(BETA_CLASS);
+        annotated.map_or_else(|| self.spec.storage_class_name.clone(), Text::from)
     }
 
     pub fn capacity(&self) -> Quantity {

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use crate::{
     cluster::NodeInfo,
     framework::{
-        Context, Evidence, Filter, NoArgs, Plugin, Point, PreFilter, Registration, Status,
+        Context, Evidence, Filter, NoArgs, Plugin, Point, PreFilter, Registration, Sight, Status,
     },
     release::{Behaviour, Gate},
 };
@@ -47,7 +47,7 @@ impl Plugin for NodeDeclaredFeatures {
         if features.is_empty() {
             PreFilter::skip()
         } else {
-            PreFilter::filter(Needed { features, one_reason })
+            PreFilter::filter(Needed { features, one_reason }).seeing(Sight::Node)
         }
     }
 }

@@ -37,9 +37,11 @@ impl Plugin for ImageLocality {
         let images = names.map(with_tag).map(|name| {
             let holders = cx.cluster.image_holders(&name);
             // The scheduler keeps the size from the first node that it saw, and it lists them by name.
-            let size = holders
-                .and_then(|it| it.iter().min_by_key(|(node, _)| *node))
-                .map_or(0, |(_, &size)| size);
+            let first = |all: &HashMap<Text, i64>| match all.values().all_equal_value() {
+                Ok(&size) => Some(size),
+                Err(_) => all.iter().min_by_key(|(node, _)| *node).map(|(_, &size)| size),
+            };
+            let size = holders.and_then(first).unwrap_or(0);
             let share = holders.map_or(0, HashMap::len) as f64 / nodes as f64;
             WantedImage { name, holders, size, worth: (size as f64 * share) as i64 }
         });

@@ -4,7 +4,7 @@ use crate::{
     cluster::NodeInfo,
     framework::{
         Action, Context, Evidence, Filter, NoArgs, Plugin, Point, PreFilter, Registration, Remedy,
-        Status,
+        Sight, Status,
     },
     model::{NodeRule, Taint, Toleration},
     words,
@@ -26,7 +26,7 @@ struct NodeUnschedulable;
 
 impl Plugin for NodeUnschedulable {
     fn pre_filter<'a>(&'a self, cx: Context<'a>) -> PreFilter<'a> {
-        PreFilter::filter(Cordons { toleration: cordon_toleration(cx) })
+        PreFilter::filter(Cordons { toleration: cordon_toleration(cx) }).seeing(Sight::Node)
     }
 
     fn notices(&self, cx: Context<'_>) -> Vec<String> {

@@ -6,7 +6,7 @@ use crate::{
     cluster::NodeInfo,
     framework::{
         Action, Context, Evidence, Filter, MAX_SCORE, NoArgs, Plugin, Point, PreFilter, PreScore,
-        Registration, Remedy, Scorer, Status, normalize_to_highest,
+        Registration, Remedy, Scorer, Sight, Status, normalize_to_highest,
     },
     model::{Effect, NodeRule, Taint, Toleration, edit, well_known::TaintPurpose},
     release::Behaviour,
@@ -27,7 +27,7 @@ struct TaintToleration;
 
 impl Plugin for TaintToleration {
     fn pre_filter<'a>(&'a self, cx: Context<'a>) -> PreFilter<'a> {
-        PreFilter::filter(Tolerations(cx))
+        PreFilter::filter(Tolerations(cx)).seeing(Sight::Node)
     }
 
     fn pre_score<'a>(&'a self, cx: Context<'a>, _: &[&'a NodeInfo]) -> PreScore<'a> {

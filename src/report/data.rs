@@ -24,7 +24,7 @@ use crate::{
     fixes::Fix,
     framework::{Code, Cycle, Outcome, Standing},
     insight::{self, Verdict, agreement::Comparison},
-    model::{Caveat, CaveatCode, ConditionKind, Pod},
+    model::{Caveat, CaveatCode, ConditionKind, Pod, Text},
     scenario::{Findings, Scenario},
     simulation::once_per_shape,
     words,
@@ -127,7 +127,7 @@ impl Report {
                 if let Question::WhatIfPod(index, _) = question { Some(*index) } else { None };
             let reported = pod.condition(ConditionKind::PodScheduled).map(|it| it.message.clone());
             let bound = matches!(question, Question::Bind(_)).then(|| pod.key());
-            (scenario.scheduler.shape(pod), reported, turn, bound)
+            (scenario.scheduler.shape(&scenario.cluster, pod), reported, turn, bound)
         };
         let shared = match extent.timings {
             true => questions.iter().map(judge).collect(),
@@ -164,7 +164,7 @@ impl Report {
         let most = (20_000 / scenario.cluster.nodes().len().max(1)).max(4);
         let searched = once_per_shape(
             &questions,
-            |it| scenario.scheduler.shape(it.pod()),
+            |it| scenario.scheduler.shape(&scenario.cluster, it.pod()),
             |index, question| {
                 let explanation =
                     (index < most).then(|| Explanation::of(scenarios.clone(), question))?;
@@ -271,7 +271,8 @@ struct SharedReport {
     why_not: Option<String>,
     caveats: Vec<Caveat>,
     /// Every node tied for first, by score or for preemption.
-    best: Vec<String>,
+    #[schemars(with = "Vec<String>")]
+    best: Vec<Text>,
     /// kube-scheduler's own failure text.
     message: Option<String>,
     /// Whether the message that kube-scheduler left on the pod is the same. Absent if it left none.
@@ -297,7 +298,7 @@ impl SharedReport {
         let candidates =
             cycle.preemption.iter().flat_map(|found| &found.candidates).take(extent.top).map(
                 |candidate| {
-                    let victims = candidate.victims.iter().map(|it| VictimReport {
+                    let victims = candidate.victims().map(|it| VictimReport {
                         pod: it.pod.key().to_string(),
                         priority: it.pod.priority(),
                     });
@@ -322,7 +323,7 @@ impl SharedReport {
             notices: diagnosis.notices.clone(),
             why_not: extent.asked(cycle).map(|node| insight::why_not(cycle, node).headline),
             caveats: diagnosis.caveats.clone(),
-            best: cycle.best.iter().copied().map(name).collect(),
+            best: cycle.best.iter().map(|&node| cycle.node_name(node).clone()).collect(),
             message: cycle.message.clone(),
             agreement: explanation.agreement.clone(),
             candidates: candidates.collect(),

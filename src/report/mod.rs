@@ -66,7 +66,9 @@ impl Write for Escaping<'_> {
 /// Both formats leave some characters raw that a terminal acts on. Those occur only within quotes.
 pub fn escape_active(text: &str) -> std::borrow::Cow<'_, str> {
     let is_active = |c: char| c != '\n' && crate::words::is_active(c);
-    if !text.contains(is_active) {
+    // Most output is plain ASCII, and a test without branches reads that many times faster.
+    let is_plain = |all, byte| all & matches!(byte, b' '..=b'~' | b'\n');
+    if text.bytes().fold(true, is_plain) || !text.contains(is_active) {
         return text.into();
     }
     text.chars()

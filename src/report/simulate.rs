@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeSet, time::Duration};
 
+use foldhash::HashMap;
 use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -12,7 +13,8 @@ use super::{
     pod_text::outcome_mark,
 };
 use crate::{
-    framework::{Code, Cycle, Outcome, Point, Wake},
+    cluster::Cluster,
+    framework::{Code, Cycle, Outcome, Point, Shape, Wake},
     insight::{
         Diagnosis, {self},
     },
@@ -83,6 +85,7 @@ pub struct Ledger<'a> {
     is_traced: bool,
     /// Pods that failed in a row for one reason, not yet written.
     alike: Option<(Vec<Key>, Outcome, String)>,
+    diagnosed: (Cluster, HashMap<Shape, String>),
     caveats: Vec<Caveat>,
     used: BTreeSet<Text>,
     tried: usize,
@@ -103,6 +106,7 @@ impl<'a> Ledger<'a> {
             scenario,
             is_traced,
             alike: None,
+            diagnosed: Default::default(),
             caveats,
             used,
             tried: 0,
@@ -192,8 +196,8 @@ impl<'a> Ledger<'a> {
         let headway = match (cycle.landing(), victims) {
             (Some(node), _) => format!("→ {node}"),
             (None, Some(candidate)) => {
-                self.evicted += candidate.victims.len();
-                let victims = words::list(candidate.victims.iter().map(|it| it.pod.key()), 5);
+                self.evicted += candidate.victims().len();
+                let victims = words::list(candidate.victims().map(|it| it.pod.key()), 5);
                 format!("evicts {victims} from {}", cycle.node_name(candidate.node))
             }
             (None, None) => return self.fail(cycle),
@@ -215,12 +219,22 @@ impl<'a> Ledger<'a> {
     fn fail(&mut self, cycle: &Cycle) {
         let (outcome, summary) = match cycle.is_dropped() {
             true => (Outcome::Gated, "Not tried, since it is being deleted.".to_owned()),
-            false => (cycle.outcome(), Diagnosis::of(cycle).summary),
+            false => (cycle.outcome(), self.summary_of(cycle)),
         };
         if self.alike.as_ref().is_some_and(|(_, _, earlier)| *earlier != summary) {
             self.flush();
         }
         self.alike.get_or_insert((Vec::new(), outcome, summary)).0.push(cycle.pod.key());
+    }
+
+    /// Replicas that fail on the same cluster share one diagnosis.
+    fn summary_of(&mut self, cycle: &Cycle) -> String {
+        let (cluster, summaries) = &mut self.diagnosed;
+        if !cluster.is_same_as(&cycle.cluster) {
+            (*cluster, *summaries) = (cycle.cluster.clone(), HashMap::default());
+        }
+        let shape = self.scenario.scheduler.shape(cluster, &cycle.pod);
+        summaries.entry(shape).or_insert_with(|| Diagnosis::of(cycle).summary).clone()
     }
 
     fn flush(&mut self) {

@@ -33,10 +33,8 @@ pub fn nodes(page: &mut Page, explanation: &Explanation, extent: &Extent) {
     }
     if !candidates.is_empty() {
         let rows = candidates.iter().map(|candidate| {
-            let victims = candidate
-                .victims
-                .iter()
-                .map(|it| format!("{} ({})", it.pod.key(), it.pod.priority()));
+            let victims =
+                candidate.victims().map(|it| format!("{} ({})", it.pod.key(), it.pod.priority()));
             [
                 cycle.node_name(candidate.node).to_string(),
                 candidate.pdb_violations().to_string(),

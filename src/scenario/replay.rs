@@ -290,8 +290,8 @@ impl Run<'_> {
                     .cycles()
                     .filter(|it| it.outcome() == Outcome::Preempts && !it.is_dropped());
                 let victims =
-                    preempting.filter_map(|it| it.chosen_candidate()).flat_map(|it| &it.victims);
-                self.evicted.extend(victims.map(|it| self::id(&it.pod)));
+                    preempting.filter_map(|it| it.chosen_candidate()).flat_map(|it| it.victims());
+                self.evicted.extend(victims.map(|it| self::id(it.pod)));
                 // Without the turn's forks, the cluster changes in place.
                 drop(turn);
                 self.cluster = simulation.cluster().clone();
@@ -323,7 +323,7 @@ impl Run<'_> {
             self.cluster.pending().filter(|pod| self.pods.contains_key(&id(pod))).cloned();
         let mut hopeless = HashSet::default();
         for pod in waiting.sorted_by(|a, b| self.scheduler.queue_order(a, b)) {
-            let shape = self.scheduler.filter_shape(&pod);
+            let shape = self.scheduler.filter_shape(&self.cluster, &pod);
             if !hopeless.contains(&shape)
                 && self.take_turn(at, &pod.key()) != Some(Outcome::Schedulable)
             {

@@ -40,7 +40,7 @@ impl Scenario {
         };
         let changed = once_per_shape(
             &pairs,
-            |(pod, _)| self.scheduler.shape(pod),
+            |(pod, _)| self.scheduler.shape(&self.cluster, pod),
             |_, &(pod, twin)| (answer(self, pod) != answer(renamed, twin)).then(|| pod.key()),
         );
         changed.into_iter().flatten().unique().collect()

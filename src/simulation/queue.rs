@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::shapes::once_per_shape;
 use crate::{
     cluster::{Change, Cluster},
-    framework::{Cycle, Decisions, Outcome, Scheduler},
+    framework::{Cycle, Decisions, Outcome, Scheduler, Shape},
     model::{Key, Pod, Text},
 };
 
@@ -27,7 +27,12 @@ pub struct Simulation {
     /// The pods that found no node, and how many of them did before the cluster last changed.
     unschedulable: imbl::Vector<Arc<Pod>>,
     outdated: usize,
+    /// The cycles that found no node since the cluster last changed. A replica's would be the same.
+    failures: imbl::HashMap<Shape, Arc<Cycle>>,
 }
+
+/// How many failures are kept. Each has a column for every node.
+const MOST_FAILURES: usize = 64;
 
 /// One attempt on a pod, and those that follow at once. A pod that is requeued has several turns.
 #[derive(Clone, Debug)]
@@ -85,6 +90,7 @@ impl Simulation {
             unevicted: Vec::new(),
             unschedulable: imbl::Vector::new(),
             outdated: 0,
+            failures: imbl::HashMap::new(),
         }
     }
 
@@ -100,6 +106,9 @@ impl Simulation {
 
     /// The cluster after every cycle so far.
     pub fn cluster(&mut self) -> &Cluster {
+        if !self.unevicted.is_empty() || !self.unapplied.is_empty() {
+            self.failures.clear();
+        }
         self.unevicted.drain(..).for_each(|victim| self.cluster.evict(&victim));
         self.unapplied.drain(..).for_each(|change| self.cluster.apply(change));
         if self.queue.is_empty() && self.outdated > 0 {
@@ -125,7 +134,7 @@ impl Simulation {
             .collect_vec();
         let fits = once_per_shape(
             &pods,
-            |pod| self.scheduler.filter_shape(pod),
+            |pod| self.scheduler.filter_shape(&self.cluster, pod),
             |_, pod| {
                 let cycle = self.scheduler.run(&self.cluster, pod, &Decisions::default());
                 matches!(cycle.outcome(), Outcome::Schedulable | Outcome::Preempts)
@@ -143,6 +152,22 @@ impl Simulation {
             turn.retries.push(self.next()?);
         }
         Some(turn)
+    }
+
+    fn attempt(&mut self, pod: Arc<Pod>) -> Cycle {
+        let shape = self.scheduler.shape(&self.cluster, &pod);
+        if let Some(failure) = self.failures.get(&shape).filter(|_| !pod.is_placed()) {
+            return Cycle { pod, ..Cycle::clone(failure) };
+        }
+        let decisions = self.decisions.get(&pod.key()).cloned().unwrap_or_default();
+        let cycle = self.scheduler.run(&self.cluster, &pod, &decisions);
+        if cycle.best.is_empty() && !self.queue.is_empty() {
+            if self.failures.len() == MOST_FAILURES {
+                self.failures.clear();
+            }
+            self.failures.insert(shape, Arc::new(cycle.clone()));
+        }
+        cycle
     }
 
     fn carry_out(&mut self, cycle: &Cycle) {
@@ -167,7 +192,7 @@ impl Simulation {
     fn preempt(&mut self, cycle: &Cycle) {
         let Some(candidate) = cycle.chosen_candidate() else { return };
         let node = cycle.node_name(candidate.node);
-        self.unevicted.extend(candidate.victims.iter().map(|victim| victim.pod.key()));
+        self.unevicted.extend(candidate.victims().map(|victim| victim.pod.key()));
         let outranked = cycle.cluster.nominated().filter(|other| {
             other.nominated_node() == Some(node) && other.priority() < cycle.pod.priority()
         });
@@ -200,8 +225,7 @@ impl Iterator for Simulation {
         }
         self.cluster();
         let pod = self.queue.pop_front()?;
-        let decisions = self.decisions.get(&pod.key()).cloned().unwrap_or_default();
-        let cycle = self.scheduler.run(&self.cluster, &pod, &decisions);
+        let cycle = self.attempt(pod);
         self.carry_out(&cycle);
         Some(cycle)
     }

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use crate::{
-    cluster::{Change, Cluster, Controller, NodeInfo},
+    cluster::{Change, Cluster, NodeInfo},
     controlplane::workload::{PodFactory, PodId},
     model::{
-        Kind, NodeConditionKind, Object, Pod, PreemptionPolicy, Shared, Taint, Text, Truth,
+        NodeConditionKind, Object, Pod, PreemptionPolicy, Shared, Taint, Text, Truth,
         autoscaler_flags::AutoscalerFlags, edit, labels,
     },
 };
@@ -110,20 +110,12 @@ pub fn samples(nodes: &[&NodeInfo], flags: &AutoscalerFlags) -> Vec<Template> {
 pub struct NodeMaker<'a> {
     cluster: &'a Cluster,
     flags: &'a AutoscalerFlags,
-    daemon_sets: Arc<DaemonSets>,
+    daemon_sets: Arc<Vec<PodFactory>>,
 }
-
-struct DaemonSets(Vec<PodFactory>);
 
 impl<'a> NodeMaker<'a> {
     pub fn new(cluster: &'a Cluster, flags: &'a AutoscalerFlags) -> Self {
-        // A DaemonSet's status changes when its pods do.
-        let daemon_sets = cluster.derived(&[Kind::DaemonSet], || {
-            let sets = cluster.objects_of(Kind::DaemonSet);
-            let sets = sets.map(|it| Controller::new(it.kind(), it.key())).collect_vec();
-            DaemonSets(PodFactory::of_each(cluster, &sets).into_iter().flatten().collect())
-        });
-        Self { cluster, flags, daemon_sets }
+        Self { cluster, flags, daemon_sets: PodFactory::of_daemon_sets(cluster) }
     }
 
     /// Adds to `fork` a ready node called `name`, with the pods that belong to it.
@@ -167,7 +159,7 @@ impl<'a> NodeMaker<'a> {
             || template.moved_to.is_some()
             || !is_in_good_order(like, flags);
         let info = NodeInfo::empty(node);
-        let absent = self.daemon_sets.0.iter().filter(|set| {
+        let absent = self.daemon_sets.iter().filter(|set| {
             let key = &set.workload().key;
             !running.contains(&(&key.namespace, &key.name)) && set.runs_on(&info, cluster)
         });

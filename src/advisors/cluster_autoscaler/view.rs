@@ -91,6 +91,6 @@ pub fn room(
     most: usize,
 ) -> usize {
     let (mut trial, replica) = (probe.trial(node), Resident::new(pod, cluster.release()));
-    let takes = |_: &usize| trial.check().map(|()| trial.add(replica.clone())).is_ok();
+    let takes = |_: &usize| trial.check().map(|()| trial.add(&replica)).is_ok();
     (0..most).take_while(takes).count()
 }

@@ -45,8 +45,8 @@ pub struct Karpenter;
 
 impl Advisor for Karpenter {
     fn scale_down<'a>(&self, cx: AdvisorContext<'a>) -> Option<Box<dyn ScaleDownRules + 'a>> {
-        let is_there = cx.cluster.count(Kind::NodePool) > 0
-            || cx.cluster.nodes().any(|node| node.labels.contains(&keys::NODE_POOL));
+        let is_there =
+            cx.cluster.count(Kind::NodePool) > 0 || cx.cluster.has_node_label(&keys::NODE_POOL);
         is_there.then(|| Box::new(Disruption::of(cx)) as Box<_>)
     }
 

@@ -43,8 +43,7 @@ pub enum Launch {
 }
 
 pub fn is_installed(cluster: &Cluster) -> bool {
-    cluster.count(Kind::NodePool) > 0
-        || cluster.nodes().any(|node| node.labels.contains(&keys::NODE_POOL))
+    cluster.count(Kind::NodePool) > 0 || cluster.has_node_label(&keys::NODE_POOL)
 }
 
 pub fn deployment(cluster: &Cluster) -> Option<Key> {

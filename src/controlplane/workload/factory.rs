@@ -76,6 +76,15 @@ impl PodFactory {
         workloads.iter().map(factory).collect()
     }
 
+    /// Kept until a DaemonSet changes, as its status does when its pods do.
+    pub fn of_daemon_sets(cluster: &Cluster) -> Arc<Vec<Self>> {
+        cluster.derived(&[Kind::DaemonSet], || {
+            let sets = cluster.objects_of(Kind::DaemonSet);
+            let sets: Vec<_> = sets.map(|it| Controller::new(it.kind(), it.key())).collect();
+            Self::of_each(cluster, &sets).into_iter().flatten().collect()
+        })
+    }
+
     /// As after `kubectl rollout restart`. `None` for a workload that does not roll out, or is not loaded.
     pub fn restarted(cluster: &Cluster, workload: &Controller) -> Option<Self> {
         let rolled = [Kind::Deployment, Kind::StatefulSet, Kind::DaemonSet];

@@ -58,7 +58,7 @@ use crate::{
     cluster::{CLASS_RESOURCE_PREFIX, NodeInfo},
     framework::{
         ArgKind, ArgSpec, Attempt, Code, Context, Plugin, Point, PostFilter, PreFilter, PreScore,
-        Registration, Reservation, Status,
+        Registration, Reservation, Sight, Status,
     },
     model::{Kind, device::ResourceClaim, is_extended_resource},
     release::{Behaviour, Gate},
@@ -110,7 +110,7 @@ impl Plugin for DynamicResources {
 
     fn pre_filter<'a>(&'a self, cx: Context<'a>) -> PreFilter<'a> {
         match Plan::new(cx, self.0) {
-            Ok(Some(plan)) => PreFilter::filter(DeviceFilter::new(plan)),
+            Ok(Some(plan)) => PreFilter::filter(DeviceFilter::new(plan)).seeing(Sight::Node),
             Ok(None) => PreFilter::skip(),
             Err(refusal) => PreFilter::from(refusal.status).because(refusal.evidence),
         }

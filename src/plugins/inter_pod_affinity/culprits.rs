@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use itertools::Itertools;
 
 use super::{
-    filter::{Conflict, Neighbours, satisfies_all},
+    filter::{Conflict, Neighbours, companions},
     terms::{scope, subject},
 };
 use crate::{
@@ -44,9 +44,9 @@ impl<'a> Neighbours<'a> {
             }
         };
         for term in &self.repelling {
-            term.matching_groups(self.cx).for_each(|group| file(group, term.key()));
+            term.matching_groups().for_each(|group| file(group, term.key()));
         }
-        for group in cluster.pod_groups_with_terms() {
+        for group in cluster.pod_groups_wanting(self.cx.pod) {
             let terms = group.sample().spec.affinity.repulsion().required.iter();
             let refusing = terms.filter(|term| self.newcomer.is_meant_by(term, group.sample()));
             refusing.for_each(|term| file(group, &term.topology_key));
@@ -134,11 +134,7 @@ impl<'a> Neighbours<'a> {
                 "The pod must be near a pod with {wanted}. None is placed, and it is not one itself."
             );
         }
-        let groups =
-            self.attracting.iter().take(1).flat_map(|first| first.matching_groups(self.cx));
-        let hosts = groups
-            .filter(|group| satisfies_all(&self.attracting, group.sample()))
-            .flat_map(|group| group.per_node());
+        let hosts = companions(&self.attracting).flat_map(|group| group.per_node());
         let hosts = words::list(hosts.map(|(name, _)| name).unique().sorted(), 3);
         let scopes = self.attracting.iter().map(|it| scope(it.term)).unique().join(" and ");
         format!(

@@ -3,13 +3,14 @@
 use std::sync::OnceLock;
 
 use foldhash::HashMap;
+use itertools::Itertools;
 use smallvec::SmallVec;
 
 use super::terms::{ByDomain, Newcomer, OwnTerm};
 use crate::{
-    cluster::NodeInfo,
+    cluster::{NodeInfo, PodGroup},
     framework::{Context, Evidence, Filter, Remedy, Status, Trial},
-    model::{Pod, Text},
+    model::{LabelSelector, Pod, Text},
 };
 
 /// The three ways to fail, in the order in which they are checked.
@@ -98,21 +99,16 @@ impl<'a> Neighbours<'a> {
         let (affinity, newcomer) = (&cx.pod.spec.affinity, Newcomer::new(cx));
         let [attracting, repelling]: [Vec<_>; 2] = [affinity.attraction(), affinity.repulsion()]
             .map(|side| side.required.iter().map(|term| OwnTerm::new(cx, term)).collect());
-        let [mut wanted, mut unwanted, mut refusing]: [ByDomain<'a>; 3] = Default::default();
-        for group in cx.cluster.pod_groups_repelling(cx.pod) {
+        let refusing = cx.cluster.pod_groups_wanting(cx.pod).flat_map(|group| {
             let terms = group.sample().spec.affinity.repulsion().required.iter();
-            terms
-                .filter(|term| newcomer.is_meant_by(term, group.sample()))
-                .for_each(|it| refusing.add(cx, group, &it.topology_key, 1));
-        }
-        for group in attracting.iter().take(1).flat_map(|first| first.matching_groups(cx)) {
-            if satisfies_all(&attracting, group.sample()) {
-                attracting.iter().for_each(|term| wanted.add(cx, group, term.key(), 1));
-            }
-        }
-        for term in &repelling {
-            term.matching_groups(cx).for_each(|group| unwanted.add(cx, group, term.key(), 1));
-        }
+            let terms = terms.filter(move |term| newcomer.is_meant_by(term, group.sample()));
+            terms.map(move |term| (group, &term.topology_key, 1))
+        });
+        let wanted = companions(&attracting).cartesian_product(&attracting);
+        let wanted = ByDomain::new(cx, wanted.map(|(group, term)| (group, term.key(), 1)));
+        let unwanted = (repelling.iter())
+            .flat_map(|term| term.matching_groups().map(move |group| (group, term.key(), 1)));
+        let (unwanted, refusing) = (ByDomain::new(cx, unwanted), ByDomain::new(cx, refusing));
         let (wanted_total, satisfies_itself) = (wanted.total(), satisfies_all(&attracting, cx.pod));
         let matters = !(attracting.is_empty() && repelling.is_empty() && refusing.is_empty());
         matters.then_some(Self {
@@ -130,7 +126,14 @@ impl<'a> Neighbours<'a> {
     }
 
     pub fn conflict(&self, node: &NodeInfo) -> Option<Conflict> {
-        self.conflict_after(node, &AllChanges::default())
+        let any_around = |pods: &ByDomain<'_>| pods.around(node).any(|(_, count)| count > 0);
+        if !self.attracting.is_empty() && !self.has_company(node, &Changes::default()) {
+            Some(Conflict::Lonely)
+        } else if any_around(&self.unwanted) {
+            Some(Conflict::Refuses)
+        } else {
+            any_around(&self.refusing).then_some(Conflict::Refused)
+        }
     }
 
     fn conflict_after(&self, node: &NodeInfo, changes: &AllChanges) -> Option<Conflict> {
@@ -163,8 +166,18 @@ impl<'a> Neighbours<'a> {
     }
 }
 
+/// The groups that satisfy all of the affinity terms.
+pub fn companions<'a>(terms: &[OwnTerm<'a>]) -> impl Iterator<Item = &'a PodGroup> {
+    // Only a term that reads ordinals gets groups whose members agree in them.
+    let finest = terms.iter().max_by_key(|it| {
+        it.term.label_selector.as_ref().is_some_and(LabelSelector::reads_ordinals)
+    });
+    let groups = finest.into_iter().flat_map(OwnTerm::matching_groups);
+    groups.filter(|group| satisfies_all(terms, group.sample()))
+}
+
 /// One pod must satisfy every affinity term; different pods cannot share them out.
-pub fn satisfies_all(terms: &[OwnTerm<'_>], pod: &Pod) -> bool {
+fn satisfies_all(terms: &[OwnTerm<'_>], pod: &Pod) -> bool {
     terms.iter().all(|term| term.matches(pod))
 }
 

@@ -12,7 +12,9 @@ use serde::{Deserialize, Serialize};
 use self::{filter::Neighbours, score::Pulls};
 use crate::{
     cluster::NodeInfo,
-    framework::{ArgSpec, Context, Plugin, Point, PreFilter, PreScore, Registration, Status},
+    framework::{
+        ArgSpec, Context, Plugin, Point, PreFilter, PreScore, Registration, Sight, Status,
+    },
     model::{Kind, Pod},
 };
 
@@ -45,7 +47,7 @@ impl Default for InterPodAffinity {
 
 impl Plugin for InterPodAffinity {
     fn pre_filter<'a>(&'a self, cx: Context<'a>) -> PreFilter<'a> {
-        Neighbours::new(cx).map_or_else(PreFilter::skip, PreFilter::filter)
+        Neighbours::new(cx).map_or_else(PreFilter::skip, PreFilter::filter).seeing(Sight::Sums)
     }
 
     fn pre_score<'a>(&'a self, cx: Context<'a>, _: &[&'a NodeInfo]) -> PreScore<'a> {
@@ -60,17 +62,13 @@ impl Plugin for InterPodAffinity {
 
     fn needs(&self, kind: Kind, _: Point, cx: Context<'_>) -> bool {
         let selects_namespaces = |pod: &Pod| {
-            let sides = [pod.spec.affinity.attraction(), pod.spec.affinity.repulsion()];
-            let mut terms = sides.into_iter().flat_map(|side| {
-                side.required.iter().chain(side.preferred.iter().map(|it| &it.term))
-            });
-            terms.any(|term| {
+            pod.spec.affinity.pod_terms().any(|term| {
                 term.namespace_selector.as_ref().is_some_and(|selector| !selector.is_empty())
             })
         };
         kind == Kind::Pod
             || selects_namespaces(cx.pod)
-            || cx.cluster.pod_groups_with_terms().any(|it| selects_namespaces(it.sample()))
+            || cx.cluster.pod_groups_wanting(cx.pod).any(|it| selects_namespaces(it.sample()))
     }
 
     fn notices(&self, cx: Context<'_>) -> Vec<String> {

@@ -38,14 +38,14 @@ impl<'a> Pulls<'a> {
     pub fn new(cx: Context<'a>, hard_weight: i32) -> Option<Self> {
         let (mut pulls, newcomer) = (Vec::new(), Newcomer::new(cx));
         for (term, weight) in preferences(&cx.pod.spec.affinity) {
-            pulls.extend(OwnTerm::new(cx, term).matching_groups(cx).map(|group| Pull {
+            pulls.extend(OwnTerm::new(cx, term).matching_groups().map(|group| Pull {
                 group,
                 term,
                 weight,
                 is_own: true,
             }));
         }
-        for group in cx.cluster.pod_groups_with_terms() {
+        for group in cx.cluster.pod_groups_wanting(cx.pod) {
             let affinity = &group.sample().spec.affinity;
             let required = affinity
                 .attraction()
@@ -58,16 +58,13 @@ impl<'a> Pulls<'a> {
                 .filter(|(term, _)| newcomer.is_meant_by(term, group.sample()));
             pulls.extend(meant.map(|(term, weight)| Pull { group, term, weight, is_own: false }));
         }
-        let mut sums = ByDomain::default();
-        pulls
-            .iter()
-            .for_each(|pull| sums.add(cx, pull.group, &pull.term.topology_key, pull.weight));
+        let sums =
+            ByDomain::new(cx, pulls.iter().map(|it| (it.group, &it.term.topology_key, it.weight)));
         (!sums.is_empty()).then_some(Self { cx, pulls, sums })
     }
 
     fn pods_near(&self, pull: &Pull<'a>, node: &NodeInfo) -> i64 {
-        let mut near = ByDomain::default();
-        near.add(self.cx, pull.group, &pull.term.topology_key, 1);
+        let near = ByDomain::new(self.cx, [(pull.group, &pull.term.topology_key, 1)]);
         near.around(node).map(|(_, count)| count).sum()
     }
 }

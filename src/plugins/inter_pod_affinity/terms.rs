@@ -1,12 +1,11 @@
 //! Which pods a term means, and counts of them by topology domain.
 
-use foldhash::{HashMap, HashSet};
-use itertools::Either;
+use itertools::Itertools;
 
 use crate::{
-    cluster::{NodeInfo, PodGroup},
+    cluster::{DomainCounts, NodeInfo, PodGroup},
     framework::Context,
-    model::{Map, Pod, PodTerm, Text, workload::Namespace},
+    model::{LabelSelector, Map, Pod, PodTerm, Text, workload::Namespace},
     release::Behaviour,
     words,
 };
@@ -17,53 +16,55 @@ fn selects(term: &PodTerm, pod: &Pod) -> bool {
     term.label_selector.as_ref().is_some_and(|selector| selector.matches(&pod.metadata.labels))
 }
 
-/// A term of the pod being scheduled, with its namespaces resolved.
+/// A term of the pod being scheduled.
 pub struct OwnTerm<'a> {
+    cx: Context<'a>,
     pub term: &'a PodTerm,
-    /// `None` is every namespace.
-    namespaces: Option<HashSet<&'a Text>>,
+    is_everywhere: bool,
 }
 
 impl<'a> OwnTerm<'a> {
     pub fn new(cx: Context<'a>, term: &'a PodTerm) -> Self {
         let sees_empty = cx.release().has(Behaviour::NamespaceSelectorSeesEmptyLabels);
-        let namespaces = match &term.namespace_selector {
-            None if term.namespaces.is_empty() => {
-                Some(HashSet::from_iter([&cx.pod.metadata.namespace]))
-            }
-            None => Some(term.namespaces.iter().collect()),
-            Some(selector) if selector.is_empty() || sees_empty && selector.matches(&NO_LABELS) => {
-                None
-            }
-            Some(selector) => {
-                let selected = cx
-                    .cluster
-                    .all::<Namespace>()
-                    .filter(|it| selector.matches(&it.metadata.labels));
-                Some(selected.map(|it| &it.metadata.name).chain(&term.namespaces).collect())
-            }
-        };
-        Self { term, namespaces }
+        let is_everywhere = (term.namespace_selector.as_ref())
+            .is_some_and(|it| it.is_empty() || sees_empty && it.matches(&NO_LABELS));
+        Self { cx, term, is_everywhere }
     }
 
     pub fn key(&self) -> &'a Text {
         &self.term.topology_key
     }
 
+    /// The namespace, where the term reaches only one.
+    fn only_namespace(&self) -> Option<&'a Text> {
+        match (&self.term.namespace_selector, self.term.namespaces.as_slice()) {
+            (None, []) => Some(&self.cx.pod.metadata.namespace),
+            (None, [only]) => Some(only),
+            _ => None,
+        }
+    }
+
+    fn reaches(&self, namespace: &Text) -> bool {
+        let is_selected = |selector: &LabelSelector| {
+            let object = self.cx.cluster.named::<Namespace>(namespace);
+            object.is_some_and(|it| selector.matches(&it.metadata.labels))
+        };
+        self.is_everywhere
+            || self.only_namespace() == Some(namespace)
+            || self.term.namespaces.contains(namespace)
+            || self.term.namespace_selector.as_ref().is_some_and(is_selected)
+    }
+
     pub fn matches(&self, pod: &Pod) -> bool {
-        selects(self.term, pod)
-            && self.namespaces.as_ref().is_none_or(|all| all.contains(&pod.metadata.namespace))
+        selects(self.term, pod) && self.reaches(&pod.metadata.namespace)
     }
 
     /// In no set order.
-    pub fn matching_groups(&self, cx: Context<'a>) -> impl Iterator<Item = &'a PodGroup> {
-        let namespaces = match &self.namespaces {
-            Some(listed) => Either::Left(listed.iter().copied()),
-            None => Either::Right(cx.cluster.inhabited_namespaces()),
-        };
-        namespaces
-            .flat_map(move |namespace| cx.cluster.pod_groups(namespace))
-            .filter(|group| selects(self.term, group.sample()))
+    pub fn matching_groups(&self) -> impl Iterator<Item = &'a PodGroup> {
+        let (cluster, only) = (self.cx.cluster, self.only_namespace());
+        let selector = self.term.label_selector.iter();
+        let groups = selector.flat_map(move |it| cluster.pod_groups_matching(it, only));
+        groups.filter(|group| self.reaches(&group.sample().metadata.namespace))
     }
 }
 
@@ -96,23 +97,21 @@ impl<'a> Newcomer<'a> {
     }
 }
 
-/// Sums by topology key and domain.
-#[derive(Default)]
-pub struct ByDomain<'a>(Vec<(&'a Text, HashMap<&'a Text, i64>)>);
+/// Pods by topology key and domain, each with a weight.
+pub struct ByDomain<'a>(Vec<(&'a Text, i64, DomainCounts)>);
 
 impl<'a> ByDomain<'a> {
-    /// Adds `weight` for each pod of the group whose node has `key`.
-    pub fn add(&mut self, cx: Context<'a>, group: &'a PodGroup, key: &'a Text, weight: i64) {
-        for (node, tally) in group.per_node() {
-            let Some(domain) = cx.cluster.node_named(node).and_then(|node| node.domain(key)) else {
-                continue;
-            };
-            let index = self.0.iter().position(|(own, _)| *own == key).unwrap_or_else(|| {
-                self.0.push((key, HashMap::default()));
-                self.0.len() - 1
-            });
-            *self.0[index].1.entry(domain).or_default() += weight * tally.all;
-        }
+    /// Counts the members of each group whose node has the key.
+    pub fn new(
+        cx: Context<'a>,
+        groups: impl IntoIterator<Item = (&'a PodGroup, &'a Text, i64)>,
+    ) -> Self {
+        let groups = groups.into_iter().map(|(group, key, weight)| ((key, weight), group));
+        let counted = groups.into_group_map().into_iter().map(|((key, weight), groups)| {
+            let topology = || ("affinity", key.clone());
+            (key, weight, cx.cluster.count_by_domain(&groups, topology, |node| node.domain(key)))
+        });
+        Self(counted.filter(|(.., counts)| !counts.is_empty()).collect())
     }
 
     pub fn is_empty(&self) -> bool {
@@ -120,12 +119,15 @@ impl<'a> ByDomain<'a> {
     }
 
     pub fn total(&self) -> i64 {
-        self.0.iter().flat_map(|(_, sums)| sums.values()).sum()
+        let sum = |counts: &DomainCounts| counts.values().map(|it| it.all).sum::<i64>();
+        self.0.iter().map(|(_, weight, counts)| weight * sum(counts)).sum()
     }
 
-    /// The sum in each of the node's domains, by key.
+    /// The weighted count in each of the node's domains, by key. A key may come several times.
     pub fn around<'s>(&'s self, node: &'s NodeInfo) -> impl Iterator<Item = (&'a Text, i64)> + 's {
-        self.0.iter().filter_map(|(key, sums)| Some((*key, *sums.get(node.domain(key)?)?)))
+        self.0.iter().filter_map(|(key, weight, counts)| {
+            Some((*key, weight * counts.get(node.domain(key)?)?.all))
+        })
     }
 }
 

@@ -13,7 +13,7 @@ use crate::{
     cluster::NodeInfo,
     framework::{
         ArgError, ArgSpec, Context, Evidence, Plugin, Point, PreFilter, PreScore, Registration,
-        Scorer, Status, normalize_to_highest,
+        Scorer, Sight, Status, normalize_to_highest,
     },
     model::{
         NodeRule, NodeSelector, NodeSelectorTerm, Operator, PreferredNodes, Text, {self},
@@ -72,7 +72,7 @@ impl Plugin for NodeAffinity {
         if own.is_empty() && added.is_none() {
             return PreFilter::skip();
         }
-        let filter = PreFilter::filter(Required { cx, own, added });
+        let filter = PreFilter::filter(Required { cx, own, added }).seeing(Sight::Node);
         match cx.pod.spec.affinity.required_nodes().and_then(named_nodes) {
             None => filter,
             Some(names) if names.is_empty() => PreFilter {

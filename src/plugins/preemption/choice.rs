@@ -2,8 +2,6 @@
 
 use std::cmp::Reverse;
 
-use itertools::Itertools;
-
 use crate::{
     framework::{Candidate, Context, Evidence, Preemption},
     model::Time,
@@ -11,8 +9,8 @@ use crate::{
 };
 
 /// The scheduler's rules in order. Lower wins.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Cost {
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Cost {
     violations: usize,
     first_priority: i32,
     /// Shifted so that every victim adds to it.
@@ -22,8 +20,8 @@ struct Cost {
 }
 
 impl Cost {
-    fn of(candidate: &Candidate) -> Self {
-        let pods = candidate.victims.iter().map(|victim| victim.importance);
+    pub fn of(candidate: &Candidate) -> Self {
+        let pods = candidate.victims().map(|victim| victim.importance);
         Self {
             violations: candidate.pdb_violations(),
             first_priority: pods.clone().next().map_or(0, |pod| pod.priority()),
@@ -59,34 +57,31 @@ impl Cost {
 }
 
 /// The candidates in order, and why the first wins. `None` if there are none.
-pub fn rank(cx: Context<'_>, candidates: Vec<Candidate>) -> Option<Preemption> {
+pub fn rank(cx: Context<'_>, mut costed: Vec<(Cost, Candidate)>) -> Option<Preemption> {
     let name = |candidate: &Candidate| &cx.cluster.node(candidate.node).name;
-    let place = |candidate: &Candidate| cx.cluster.name_order(candidate.node);
-    let costed = candidates.into_iter().map(|candidate| (Cost::of(&candidate), candidate));
-    let (costs, candidates): (Vec<_>, Vec<_>) =
-        costed.sorted_unstable_by(|a, b| (&a.0, place(&a.1)).cmp(&(&b.0, place(&b.1)))).unzip();
-    let (least, winner) = (costs.first()?, name(candidates.first()?));
-    let tied = costs.iter().take_while(|cost| *cost == least).count();
-    let mut evidence = Evidence::new(match costs.get(1).zip(candidates.get(1)) {
+    costed.sort_by_cached_key(|(cost, it)| (*cost, cx.cluster.name_order(it.node)));
+    let candidates: Vec<_> = costed.into_iter().map(|(_, candidate)| candidate).collect();
+    let (least, winner) = (&Cost::of(candidates.first()?), name(candidates.first()?));
+    let tied = candidates.partition_point(|it| Cost::of(it) == *least);
+    let mut evidence = Evidence::new(match candidates.get(1).map(|it| (Cost::of(it), it)) {
         None => format!("{winner} is the only node where evicting helps."),
-        Some((cost, runner_up)) => match (
-            least.advantage(cost),
-            runner_up.victims.iter().find_map(|it| it.violates.as_ref()),
-        ) {
-            (Some(_), Some(budget)) if least.violations < cost.violations => {
-                format!(
-                    "{winner} is chosen over {}, where evicting would break the PodDisruptionBudget {budget}.",
-                    name(runner_up)
-                )
+        Some((cost, runner_up)) => {
+            match (least.advantage(&cost), runner_up.victims().find_map(|it| it.violates)) {
+                (Some(_), Some(budget)) if least.violations < cost.violations => {
+                    format!(
+                        "{winner} is chosen over {}, where evicting would break the PodDisruptionBudget {budget}.",
+                        name(runner_up)
+                    )
+                }
+                (Some(advantage), _) => {
+                    format!("{winner} is chosen over {} because {advantage}.", name(runner_up))
+                }
+                (None, _) => format!(
+                    "{} tie, and the scheduler picks any one.",
+                    words::list(candidates[..tied].iter().map(name), 3)
+                ),
             }
-            (Some(advantage), _) => {
-                format!("{winner} is chosen over {} because {advantage}.", name(runner_up))
-            }
-            (None, _) => format!(
-                "{} tie, and the scheduler picks any one.",
-                words::list(candidates[..tied].iter().map(name), 3)
-            ),
-        },
+        }
     });
     evidence.fact("Order", "fewest broken budgets, lowest top priority, lowest sum of priorities, fewest victims, latest start");
     Some(Preemption { candidates, tied, evidence, ..Preemption::default() })

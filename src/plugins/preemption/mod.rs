@@ -1,5 +1,6 @@
 //! DefaultPreemption: looks for a node where evicting less important pods makes room.
 
+mod budgets;
 mod choice;
 #[cfg(test)]
 mod tests;
@@ -86,13 +87,20 @@ impl Plugin for DefaultPreemption {
             return Status::unknown(format!("the pod group {group} may be evicted as a whole"))
                 .into();
         }
-        let budgets = victims::Budgets::of(cx.cluster);
+        let budgets = budgets::Ledger::of(cx.cluster);
         let examine = |&node: &NodeId| {
-            victims::on_node(attempt, &budgets, node).map_err(|obstacle| (node, obstacle))
+            let found = victims::on_node(attempt, budgets.as_deref(), node);
+            found.map(|it| (choice::Cost::of(&it), it)).map_err(|obstacle| (node, obstacle))
         };
-        let results: Vec<_> =
-            potential.par_iter().with_min_len(NODES_PER_TASK).map(examine).collect();
-        let (candidates, obstacles): (Vec<_>, Vec<_>) = results.into_iter().partition_result();
+        let has_victims =
+            |&&node: &&NodeId| cx.cluster.node(node).lowest_priority < cx.pod.priority();
+        let (candidates, obstacles): (Vec<_>, Vec<_>) =
+            if potential.iter().filter(has_victims).nth(NODES_PER_TASK).is_some() {
+                let results = potential.par_iter().with_min_len(NODES_PER_TASK).map(examine);
+                results.collect::<Vec<_>>().into_iter().partition_result()
+            } else {
+                potential.iter().map(examine).partition_result()
+            };
 
         let enough = (potential.len() * self.min_candidate_nodes_percentage / 100)
             .max(self.min_candidate_nodes_absolute);
@@ -110,12 +118,7 @@ impl Plugin for DefaultPreemption {
     }
 
     fn needs(&self, kind: Kind, point: Point, cx: Context<'_>) -> bool {
-        let has_victims = || {
-            cx.cluster
-                .nodes()
-                .flat_map(|node| node.residents())
-                .any(|it| it.importance.priority() < cx.pod.priority())
-        };
+        let has_victims = || cx.cluster.nodes().any(|it| it.lowest_priority < cx.pod.priority());
         point == Point::PostFilter
             && cx.pod.spec.preemption_policy != Some(PreemptionPolicy::Never)
             && (kind == Kind::Pod || has_victims())
@@ -129,7 +132,7 @@ fn success(cx: Context<'_>, found: &Preemption) -> Status {
         Status::SUCCESS.and(format!(
             "preemption: found a potential placement for pod on node {}, preempting {} victims",
             cx.cluster.node(chosen.node).name,
-            chosen.victims.len()
+            chosen.victims().len()
         ))
     })
 }
@@ -182,11 +185,11 @@ fn ineligibility(attempt: &Attempt<'_>) -> Option<(&'static str, String)> {
 fn failure(cx: Context<'_>, obstacles: &[(NodeId, Obstacle)]) -> Status {
     let (no_victims, not_helpful) =
         (Status::unresolvable(NO_VICTIMS), Status::unresolvable(NOT_HELPFUL));
-    let (statuses, errors): (Vec<_>, Vec<_>) = obstacles
-        .iter()
-        .map(|(_, obstacle)| match obstacle {
-            Obstacle::NoVictims => Ok((&no_victims, 1)),
-            Obstacle::StillRejected(rejection) => Ok((&rejection.status, 1)),
+    let alike = obstacles.iter().map(|(_, obstacle)| obstacle).dedup_with_count();
+    let (statuses, errors): (Vec<_>, Vec<_>) = alike
+        .map(|(count, obstacle)| match obstacle {
+            Obstacle::NoVictims => Ok((&no_victims, count)),
+            Obstacle::StillRejected(rejection) => Ok((&rejection.status, count)),
             Obstacle::Error(error) => Err(error.as_str()),
         })
         .partition_result();
@@ -207,7 +210,7 @@ fn why_none(cx: Context<'_>, obstacles: &[(NodeId, Obstacle)]) -> Evidence {
     let still = obstacles.iter().filter_map(|(_, it)| {
         if let Obstacle::StillRejected(it) = it { Some(&it.plugin) } else { None }
     });
-    let mut evidence = Evidence::new(match words::list(still.unique().sorted(), 3) {
+    let mut evidence = Evidence::new(match words::list(still.dedup().unique().sorted(), 3) {
         _ if obstacles.is_empty() => {
             "Preemption cannot help: no node is rejected for a reason that evicting pods removes."
                 .to_owned()

@@ -25,8 +25,7 @@ fn run(version: &str, placed: &[(&str, &str, u8, i32)], spec: &str, more: &str) 
 
 fn victims(cycle: &Cycle) -> Vec<&str> {
     cycle.preemption.as_ref().unwrap().candidates[0]
-        .victims
-        .iter()
+        .victims()
         .map(|victim| victim.pod.name())
         .collect()
 }
@@ -71,4 +70,18 @@ fn a_failure_says_why_for_every_node() {
     );
     let never = run("1.33", &placed, "preemptionPolicy: Never", "").message.unwrap();
     assert!(never.ends_with("preemption: not eligible due to preemptionPolicy=Never."), "{never}");
+}
+
+#[test]
+fn what_a_budget_covers_follows_the_nodes_pods() {
+    let budget = "- {kind: PodDisruptionBudget, metadata: {name: keep}, spec: {selector: {matchLabels: {app: low}}}}";
+    let first = run("1.33", &[("low", "a", 4, 1), ("mid", "b", 4, 5)], "", budget);
+    let (mut cluster, mut relabelled) =
+        (first.cluster.clone(), (*pod(&first.cluster, "low")).clone());
+    assert_eq!(victims(&first), ["mid"]);
+    drop(first);
+    relabelled.metadata.labels = Default::default();
+    cluster.put(relabelled);
+    let plugins = [("NodeResourcesFit", "{}"), ("DefaultPreemption", "{}")];
+    assert_eq!(victims(&judge(&cluster, "new", &plugins)), ["low"]);
 }

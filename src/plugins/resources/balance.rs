@@ -81,19 +81,19 @@ pub struct BalanceScorer {
 
 impl BalanceScorer {
     /// The order of the float operations is upstream's, and shows in the result.
-    fn balance(&self, node: &NodeInfo, amount: fn(&Usage<'_>) -> i64) -> i64 {
+    fn balance(&self, node: &NodeInfo, amount: impl Fn(&Usage<'_>) -> i64) -> i64 {
         let fractions = self
             .demand
             .on(node)
             .map(|usage| (amount(&usage) as f64 / usage.capacity as f64).min(1.0));
-        let fractions: smallvec::SmallVec<[f64; 4]> = fractions.collect();
-        let deviation = match fractions[..] {
-            [] | [_] => 0.0,
-            [a, b] => ((a - b) / 2.0).abs(),
+        let mut first = fractions.clone();
+        let deviation = match (first.next(), first.next(), first.next()) {
+            (Some(a), Some(b), None) => ((a - b) / 2.0).abs(),
+            (_, None, _) => 0.0,
             _ => {
-                let count = fractions.len() as f64;
-                let mean = fractions.iter().sum::<f64>() / count;
-                (fractions.iter().map(|it| (it - mean) * (it - mean)).sum::<f64>() / count).sqrt()
+                let count = fractions.clone().count() as f64;
+                let mean = fractions.clone().sum::<f64>() / count;
+                (fractions.map(|it| (it - mean) * (it - mean)).sum::<f64>() / count).sqrt()
             }
         };
         ((1.0 - deviation) * MAX_SCORE as f64) as i64

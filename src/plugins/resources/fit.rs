@@ -13,7 +13,7 @@ use crate::{
     cluster::NodeInfo,
     framework::{
         ArgError, ArgKind, ArgSpec, Args, Context, Plugin, Point, PreFilter, PreScore,
-        Registration, Status,
+        Registration, Sight, Status,
     },
     model::{Kind, RequestRules, Resource, Text, is_extended_resource, labels, or_default},
     plugins::utilization_shape::UtilizationShape,
@@ -197,10 +197,8 @@ impl Plugin for Fit {
             let always = [Resource::Cpu, Resource::Memory, Resource::EphemeralStorage];
             needs.extend(always.into_iter().filter(|it| request.get(it) == 0).map(|it| (it, 0)));
         }
-        PreFilter::filter(Room::new(
-            cx,
-            needs.into_iter().filter(|(resource, _)| !self.ignores(resource)),
-        ))
+        let needs = needs.into_iter().filter(|(resource, _)| !self.ignores(resource));
+        PreFilter::filter(Room::new(cx, needs)).seeing(Sight::Sums)
     }
 
     fn pre_score<'a>(&'a self, cx: Context<'a>, _: &[&'a NodeInfo]) -> PreScore<'a> {

@@ -59,7 +59,7 @@ impl<'a> Room<'a> {
 
     /// How many pods would have to go for one more to have a slot.
     pub fn slots_short(node: &NodeInfo) -> i64 {
-        (node.residents().len() as i64 + 1).saturating_sub(node.pod_slots)
+        (node.pod_count + 1).saturating_sub(node.pod_slots)
     }
 
     fn slots_sentence(node: &NodeInfo) -> String {
@@ -124,21 +124,21 @@ fn other_devices(wanted: &Resource, nodes: &[&NodeInfo]) -> Option<String> {
 
 impl Filter for Room<'_> {
     fn check(&self, node: &NodeInfo) -> Status {
-        let mut status = if Self::slots_short(node) > 0 {
-            Status::unschedulable("Too many pods")
-        } else {
-            Status::SUCCESS
-        };
-        for need in self.short(node) {
-            let is_hopeless = self.oversized_is_unresolvable && need.is_oversized(node);
-            let code = match status.code() {
-                _ if is_hopeless => Code::UnschedulableAndUnresolvable,
-                Code::Success => Code::Unschedulable,
-                code => code,
-            };
-            status = status.with_code(code).and(need.reason.clone());
+        if self.lets_pass(node) {
+            return Status::SUCCESS;
         }
-        status
+        let is_hopeless =
+            self.oversized_is_unresolvable && self.short(node).any(|it| it.is_oversized(node));
+        let code =
+            if is_hopeless { Code::UnschedulableAndUnresolvable } else { Code::Unschedulable };
+        let slots = (Self::slots_short(node) > 0).then_some("Too many pods".into());
+        let mut reasons = slots.into_iter().chain(self.short(node).map(|it| it.reason.clone()));
+        let first = reasons.next().unwrap_or_default();
+        reasons.fold(Status::new(code, first), Status::and)
+    }
+
+    fn lets_pass(&self, node: &NodeInfo) -> bool {
+        Self::slots_short(node) <= 0 && self.short(node).next().is_none()
     }
 
     fn explain(&self, node: &NodeInfo) -> Option<Evidence> {

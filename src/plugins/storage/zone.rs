@@ -6,7 +6,7 @@ use super::mount::{Mount, describe_label, describe_reach};
 use crate::{
     cluster::NodeInfo,
     framework::{
-        Context, Evidence, Filter, NoArgs, Plugin, Point, PreFilter, Registration, Status,
+        Context, Evidence, Filter, NoArgs, Plugin, Point, PreFilter, Registration, Sight, Status,
     },
     model::{
         Kind, Text,
@@ -56,7 +56,11 @@ impl Plugin for VolumeZone {
                 }
             }
         }
-        if pins.is_empty() { PreFilter::skip() } else { PreFilter::filter(Zones { cx, pins }) }
+        if pins.is_empty() {
+            PreFilter::skip()
+        } else {
+            PreFilter::filter(Zones { cx, pins }).seeing(Sight::Node)
+        }
     }
 
     fn needs(&self, kind: Kind, _: Point, cx: Context<'_>) -> bool {

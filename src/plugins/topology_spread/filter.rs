@@ -1,10 +1,12 @@
 //! The hard constraints: no domain may get too far ahead of the emptiest.
 
-use foldhash::HashMap;
+use std::sync::Arc;
+
+use foldhash::HashSet;
 use itertools::Itertools;
 use smallvec::{SmallVec, smallvec};
 
-use super::rule::{Rule, has_every_key};
+use super::rule::{Counts, Rule};
 use crate::{
     cluster::NodeInfo,
     framework::{Context, Evidence, Filter, Remedy, Status, Trial},
@@ -17,22 +19,35 @@ const MISSING_LABEL: &str =
     "node(s) didn't match pod topology spread constraints (missing required label)";
 
 /// The matching pods in each domain of one rule.
-struct Domains<'a> {
-    counts: HashMap<&'a Text, i64>,
-    /// The two emptiest: while one domain changes, the minimum is among them and that one.
-    emptiest: Vec<(i64, &'a Text)>,
+struct Domains {
+    all: Arc<HashSet<Text>>,
+    counts: Counts,
+    /// The two lowest counts of all domains: while one changes, the minimum is among them and that one.
+    lowest: [Option<i64>; 2],
     too_few: bool,
     counts_self: i64,
 }
 
-impl Domains<'_> {
-    /// The pods in `domain` and the minimum, after `change` more pods there.
+impl Domains {
+    /// Emptiest first, then by name.
+    fn emptiest(&self, most: usize) -> impl Iterator<Item = (i64, &Text)> {
+        self.all.iter().map(|domain| (self.counts.of(domain), domain)).k_smallest(most)
+    }
+
+    /// The pods in `domain` and the minimum, after `change` more pods there. Only a domain that
+    /// counts can have a change.
     fn count_and_minimum(&self, domain: &Text, change: i64) -> (i64, i64) {
-        let count = self.counts.get(domain).map(|count| count + change);
-        let others =
-            self.emptiest.iter().find(|(_, other)| *other != domain).map(|(count, _)| *count);
-        let minimum = count.into_iter().chain(others).min().filter(|_| !self.too_few);
-        (count.unwrap_or(0), minimum.unwrap_or(0))
+        let (before, [lowest, next]) = (self.counts.of(domain), self.lowest);
+        let count = before + change;
+        let minimum = match change {
+            _ if self.too_few => None,
+            0 => lowest,
+            _ => (if lowest == Some(before) { next } else { lowest })
+                .into_iter()
+                .chain([count])
+                .min(),
+        };
+        (count, minimum.unwrap_or(0))
     }
 
     fn skew(&self, domain: &Text, change: i64) -> i64 {
@@ -44,32 +59,27 @@ impl Domains<'_> {
 pub struct Skews<'a> {
     cx: Context<'a>,
     rules: Vec<Rule<'a>>,
-    domains: Vec<Domains<'a>>,
+    domains: Vec<Domains>,
 }
 
 impl<'a> Skews<'a> {
     pub fn new(cx: Context<'a>, rules: Vec<Rule<'a>>) -> Self {
         let domains_of = |rule: &Rule<'a>| {
-            let domain = |node: &'a NodeInfo| {
-                node.labels
-                    .get(rule.key())
-                    .filter(|_| has_every_key(&rules, node) && rule.includes(node))
-            };
-            let mut counts: HashMap<_, _> = HashMap::default();
-            cx.cluster.nodes().filter_map(domain).for_each(|domain| _ = counts.insert(domain, 0));
-            for (node, count) in rule.per_node() {
-                let own = cx.cluster.node_named(node).and_then(|node| {
-                    if rule.is_legacy { node.domain(rule.key()) } else { domain(node) }
-                });
-                own.and_then(|it| counts.get_mut(it)).into_iter().for_each(|sum| *sum += count);
-            }
+            let all = rule.domains(&rules);
+            let counts = rule.count(
+                || ("filter", rule.is_legacy, rule.topology(&rules)),
+                |node| match rule.is_legacy {
+                    true => node.domain(rule.key()).filter(|it| all.contains(it)),
+                    false => rule.domain_of(node, &rules),
+                },
+            );
+            let empty = all.len() - counts.values().len();
+            let others = counts.values().take(if empty < 2 { usize::MAX } else { 0 });
+            let mut lowest = std::iter::repeat_n(0, empty.min(2)).chain(others).k_smallest(2);
             Domains {
-                emptiest: counts
-                    .iter()
-                    .map(|(&domain, &count)| (count, domain))
-                    .k_smallest(2)
-                    .collect(),
-                too_few: (counts.len() as i64) < rule.constraint.min_domains.unwrap_or(1).into(),
+                lowest: [lowest.next(), lowest.next()],
+                too_few: (all.len() as i64) < rule.constraint.min_domains.unwrap_or(1).into(),
+                all,
                 counts_self: rule.matches(&cx.pod.metadata.labels).into(),
                 counts,
             }
@@ -137,7 +147,7 @@ impl<'a> Skews<'a> {
     fn skew_sentence(&self, index: usize, domain: &Text) -> String {
         let (rule, domains) = (&self.rules[index], &self.domains[index]);
         let (count, minimum) = domains.count_and_minimum(domain, 0);
-        let floor = match domains.emptiest.first() {
+        let floor = match domains.emptiest(1).next() {
             Some((_, emptiest)) if !domains.too_few => {
                 let remark =
                     self.why_unusable(rule, emptiest).or_else(|| self.terminating(rule, emptiest));
@@ -150,7 +160,7 @@ impl<'a> Skews<'a> {
                 let wanted = rule.constraint.min_domains.unwrap_or(1);
                 format!(
                     "the minimum counts as 0 ({} and minDomains {wanted})",
-                    words::count(domains.counts.len(), "domain")
+                    words::count(domains.all.len(), "domain")
                 )
             }
         };
@@ -186,9 +196,10 @@ impl<'a> Skews<'a> {
                 .join(", ");
             if counts.len() > 1 { format!(" ({listed})") } else { String::new() }
         };
-        let counts = &self.domains[index].counts;
-        let shown = counts.iter().map(|(domain, count)| (count, *domain)).k_smallest(SHOWN);
-        let rest = counts.len().checked_sub(SHOWN + 1).map(|more| format!("{} more", more + 1));
+        let domains = &self.domains[index];
+        let shown = domains.emptiest(SHOWN);
+        let rest =
+            domains.all.len().checked_sub(SHOWN + 1).map(|more| format!("{} more", more + 1));
         shown
             .map(|(count, domain)| format!("{domain} {count}{}", revisions(domain)))
             .chain(rest)
@@ -236,11 +247,8 @@ impl Filter for Skews<'_> {
     }
 
     fn trial<'t>(&'t self, node: &NodeInfo) -> Option<Box<dyn Trial + 't>> {
-        let counted = self
-            .rules
-            .iter()
-            .map(|rule| has_every_key(&self.rules, node) && rule.includes(node))
-            .collect();
+        let counted =
+            self.rules.iter().map(|rule| rule.domain_of(node, &self.rules).is_some()).collect();
         Some(Box::new(ChangedNode {
             skews: self,
             counted,
@@ -319,8 +327,8 @@ impl Filter for Skews<'_> {
                 self.edit(rule, summary, |it| it.node_taints_policy = Some(InclusionPolicy::Honor)),
             );
         }
-        if domains.too_few && !domains.counts.is_empty() {
-            let count = domains.counts.len() as i32;
+        if domains.too_few && !domains.all.is_empty() {
+            let count = domains.all.len() as i32;
             remedies.push(
                 self.edit(
                     rule,

@@ -14,7 +14,7 @@ use self::{filter::Skews, rule::Rule, score::Crowding};
 use crate::{
     cluster::{NodeInfo, SIBLING_KINDS},
     framework::{
-        ArgError, ArgSpec, Context, Plugin, Point, PreFilter, PreScore, Registration, Status,
+        ArgError, ArgSpec, Context, Plugin, Point, PreFilter, PreScore, Registration, Sight, Status,
     },
     model::{Kind, SpreadConstraint, Text, WhenUnsatisfiable, labels, or_default},
     words,
@@ -157,7 +157,10 @@ fn validate(constraint: &SpreadConstraint, earlier: &[SpreadConstraint]) -> Resu
 impl Plugin for PodTopologySpread {
     fn pre_filter<'a>(&'a self, cx: Context<'a>) -> PreFilter<'a> {
         let rules = self.rules(cx, WhenUnsatisfiable::DoNotSchedule);
-        if rules.is_empty() { PreFilter::skip() } else { PreFilter::filter(Skews::new(cx, rules)) }
+        if rules.is_empty() {
+            return PreFilter::skip();
+        }
+        PreFilter::filter(Skews::new(cx, rules)).seeing(Sight::Sums)
     }
 
     fn pre_score<'a>(&'a self, cx: Context<'a>, nodes: &[&'a NodeInfo]) -> PreScore<'a> {
@@ -169,7 +172,7 @@ impl Plugin for PodTopologySpread {
             Err(Status::SKIP)
         } else {
             let round = if self.is_legacy { f64::trunc } else { f64::round };
-            Ok(Box::new(Crowding::new(cx, rules, strict, round, nodes)))
+            Ok(Box::new(Crowding::new(rules, strict, round, nodes)))
         }
     }
 
@@ -188,9 +191,7 @@ impl Plugin for PodTopologySpread {
     fn notices(&self, cx: Context<'_>) -> Vec<String> {
         let odd = cx.pod.spec.topology_spread_constraints.iter().filter_map(|constraint| {
             let key = &constraint.topology_key;
-            if cx.cluster.nodes().len() > 0
-                && !cx.cluster.nodes().any(|node| node.domain(key).is_some())
-            {
+            if cx.cluster.nodes().len() > 0 && !cx.cluster.has_node_label(key) {
                 let keys = cx
                     .cluster
                     .nodes()

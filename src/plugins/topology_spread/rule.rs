@@ -1,16 +1,33 @@
 //! One spread constraint, resolved for one pod.
 
-use foldhash::HashMap;
+use std::{hash::Hash, sync::Arc};
+
+use foldhash::HashSet;
+use itertools::Itertools;
 
 use crate::{
-    cluster::NodeInfo,
+    cluster::{DomainCounts, NodeInfo},
     framework::Context,
     model::{
-        InclusionPolicy, LabelSelector, Map, NodeRule, Operator, Pod, Requirement,
+        InclusionPolicy, Kind, LabelSelector, Map, NodeRule, Operator, Pod, Requirement,
         SpreadConstraint, Taint, Text,
     },
     release::Gate,
 };
+
+/// The matching pods that are not terminating, by domain.
+pub struct Counts(DomainCounts);
+
+impl Counts {
+    pub fn of(&self, domain: &Text) -> i64 {
+        self.0.get(domain).map_or(0, |it| it.not_terminating)
+    }
+
+    /// Of at least the domains that have any.
+    pub fn values(&self) -> impl ExactSizeIterator<Item = i64> {
+        self.0.values().map(|it| it.not_terminating)
+    }
+}
 
 pub struct Rule<'a> {
     cx: Context<'a>,
@@ -101,20 +118,38 @@ impl<'a> Rule<'a> {
             && !(self.honors_taints && self.untolerated_taint(node).is_some())
     }
 
-    /// The matching pods that are not terminating, by node name. Nodes with none are absent.
-    pub fn per_node(&self) -> HashMap<&'a Text, i64> {
-        let mut counts = HashMap::default();
-        let groups = self
-            .cx
-            .cluster
-            .pod_groups(&self.cx.pod.metadata.namespace)
-            .filter(|_| !self.counts_nothing());
-        for (node, tally) in
-            groups.filter(|group| self.selects(group.sample())).flat_map(|group| group.per_node())
-        {
-            *counts.entry(node).or_default() += tally.not_terminating;
-        }
-        counts
+    /// The node's domain, if it counts under this one of the pod's `rules`.
+    pub fn domain_of<'n>(&self, node: &'n NodeInfo, rules: &[Self]) -> Option<&'n Text> {
+        node.domain(self.key()).filter(|_| has_every_key(rules, node) && self.includes(node))
+    }
+
+    /// All that decides which nodes count under this one of the pod's `rules`, and their domains.
+    pub fn topology(&self, rules: &[Self]) -> impl Eq + Hash + Send + 'static + use<> {
+        let spec = &self.cx.pod.spec;
+        let keys = [self].into_iter().chain(rules).map(|rule| rule.key().clone()).collect_vec();
+        let nodes = (self.node_rule.as_ref())
+            .map(|rule| (rule.selector.clone(), spec.affinity.required_nodes().cloned()));
+        (keys, nodes, self.honors_taints.then(|| spec.tolerations.clone()))
+    }
+
+    /// Every domain that counts. Pods whose rules agree share the set until a node changes.
+    pub fn domains(&self, rules: &[Self]) -> Arc<HashSet<Text>> {
+        self.cx.cluster.derived_for(&[Kind::Node], self.topology(rules), || {
+            let domains = self.cx.cluster.nodes().filter_map(|node| self.domain_of(node, rules));
+            domains.collect::<HashSet<_>>().into_iter().cloned().collect()
+        })
+    }
+
+    /// See [`crate::cluster::Cluster::count_by_domain`].
+    pub fn count<K: Eq + Hash + Send + 'static>(
+        &self,
+        topology: impl FnOnce() -> K,
+        domain: impl Fn(&NodeInfo) -> Option<&Text>,
+    ) -> Counts {
+        let (cluster, namespace) = (self.cx.cluster, &self.cx.pod.metadata.namespace);
+        let selector = self.selector.as_ref().filter(|_| !self.counts_nothing());
+        let groups = selector.map(|it| cluster.pod_groups_matching(it, Some(namespace)));
+        Counts(cluster.count_by_domain(&groups.unwrap_or_default(), topology, domain))
     }
 
     /// `app=web`

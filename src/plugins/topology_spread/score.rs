@@ -1,12 +1,12 @@
 //! The soft constraints: the fewer matching pods nearby, the better.
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 use itertools::Itertools;
 
-use super::rule::{Rule, has_every_key};
+use super::rule::{Counts, Rule, has_every_key};
 use crate::{
     cluster::NodeInfo,
-    framework::{Context, Evidence, MAX_SCORE, Scorer},
+    framework::{Evidence, MAX_SCORE, Scorer},
     model::{Text, labels},
     words,
 };
@@ -14,9 +14,9 @@ use crate::{
 /// The raw score of a node that lacks a label, until it is normalized to 0.
 const IGNORED: i64 = 0;
 
-struct Crowd<'a> {
+struct Crowd {
     /// By node name for the hostname key, else by domain.
-    counts: HashMap<&'a Text, i64>,
+    counts: Counts,
     by_host: bool,
     domains: usize,
     weight: f64,
@@ -24,41 +24,41 @@ struct Crowd<'a> {
 
 pub struct Crowding<'a> {
     rules: Vec<Rule<'a>>,
-    crowds: Vec<Crowd<'a>>,
+    crowds: Vec<Crowd>,
     /// Whether a node that lacks any rule's label is left out altogether.
     strict: bool,
     round: fn(f64) -> f64,
 }
 
+/// The scheduler does not tell a missing label from an empty one here.
+fn domain_or_empty<'n>(rule: &Rule<'_>, node: &'n NodeInfo) -> &'n Text {
+    static NO_LABEL: Text = Text::EMPTY;
+    node.domain(rule.key()).unwrap_or(&NO_LABEL)
+}
+
 impl<'a> Crowding<'a> {
     pub fn new(
-        cx: Context<'a>,
         rules: Vec<Rule<'a>>,
         strict: bool,
         round: fn(f64) -> f64,
         feasible: &[&'a NodeInfo],
     ) -> Self {
-        static NO_LABEL: Text = Text::EMPTY;
         let takes_part = |node: &NodeInfo| !strict || has_every_key(&rules, node);
-        let scored = feasible.iter().copied().filter(|node| takes_part(node)).collect_vec();
+        let scored = feasible.iter().copied().filter(|node| takes_part(node));
         let crowd_of = |rule: &Rule<'a>| {
-            let domain = |node: &'a NodeInfo| node.domain(rule.key()).unwrap_or(&NO_LABEL);
             let by_host = *rule.key() == *labels::HOSTNAME;
             let (counts, domains) = if by_host {
-                (rule.per_node(), scored.len())
+                (rule.count(|| "by node", |node| Some(&node.name)), scored.clone().count())
             } else {
-                let mut counts = HashMap::default();
-                for (name, count) in rule.per_node() {
-                    if let Some(node) = cx
-                        .cluster
-                        .node_named(name)
-                        .filter(|node| takes_part(node) && rule.includes(node))
-                    {
-                        *counts.entry(domain(node)).or_default() += count;
-                    }
-                }
+                let counts = rule.count(
+                    || ("score", strict, rule.topology(&rules)),
+                    |node| {
+                        (takes_part(node) && rule.includes(node))
+                            .then(|| domain_or_empty(rule, node))
+                    },
+                );
                 let mut domains = HashSet::default();
-                scored.iter().for_each(|node| _ = domains.insert(domain(node)));
+                scored.clone().for_each(|node| _ = domains.insert(domain_or_empty(rule, node)));
                 (counts, domains.len())
             };
             Crowd { counts, by_host, domains, weight: ((domains + 2) as f64).ln() }
@@ -74,14 +74,10 @@ impl<'a> Crowding<'a> {
     fn costs<'s>(
         &'s self,
         node: &'s NodeInfo,
-    ) -> impl Iterator<Item = (&'s Rule<'a>, &'s Crowd<'a>, &'s Text, i64, f64)> {
+    ) -> impl Iterator<Item = (&'s Rule<'a>, &'s Crowd, &'s Text, i64, f64)> {
         self.rules.iter().zip(&self.crowds).filter_map(|(rule, crowd)| {
             let domain = node.domain(rule.key())?;
-            let count = crowd
-                .counts
-                .get(if crowd.by_host { &node.name } else { domain })
-                .copied()
-                .unwrap_or(0);
+            let count = crowd.counts.of(if crowd.by_host { &node.name } else { domain });
             Some((
                 rule,
                 crowd,

@@ -71,3 +71,17 @@ fn a_nominated_pod_counts_on_its_own_node_only() {
         [Code::Success, Code::Unschedulable]
     );
 }
+
+#[test]
+fn the_domains_follow_the_nodes_and_each_pods_own_policy() {
+    let passes = |cycle: &Cycle| cycle.cell(SPREAD, "a2").code() == Code::Success;
+    let (counting, honoring) =
+        (run("maxSkew: 1", ""), run("maxSkew: 1, nodeTaintsPolicy: Honor", ""));
+    let (mut cluster, scheduler) =
+        (counting.cluster.clone(), scheduler(&counting.cluster, &[(SPREAD, "{}")]));
+    assert!(
+        !passes(&counting) && passes(&scheduler.run(&cluster, &honoring.pod, &Default::default()))
+    );
+    cluster.delete(crate::Kind::Node, &crate::model::Key::global(&"b1".into()));
+    assert!(passes(&scheduler.run(&cluster, &counting.pod, &Default::default())));
+}

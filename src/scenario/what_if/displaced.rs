@@ -68,7 +68,7 @@ impl Displaced {
         let tried = crate::progress::count("pods", before);
         self.waiting.retain(|pod| {
             tried.add(1);
-            let shape = scheduler.filter_shape(pod);
+            let shape = scheduler.filter_shape(&run.cluster, pod);
             let is_placed = !failed_shapes.contains(&shape) && run.place(pod, &mut self.batch);
             failed_shapes.extend((!is_placed).then_some(shape));
             !is_placed

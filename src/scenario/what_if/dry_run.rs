@@ -17,6 +17,9 @@ use crate::{
     simulation::Simulation,
 };
 
+/// How many new pods of workloads are placed one by one.
+const MOST_TURNS: usize = 50_000;
+
 /// A what-if pod at its turn.
 #[derive(Clone, Debug)]
 pub struct WhatIfPod {
@@ -79,7 +82,7 @@ impl<'a> DryRun<'a> {
             sampler: Sampler::default(),
             lowest_priority: None,
             cycles_left: 2 * most_listed,
-            turns_left: (25_000_000 / nodes).clamp(5_000, 50_000),
+            turns_left: MOST_TURNS,
             most_listed,
         }
     }
@@ -149,10 +152,13 @@ impl<'a> DryRun<'a> {
         let turn = simulation.next_turn().filter(|it| self.may_preempt || it.retries.is_empty());
         let Some(turn) = turn else { return false };
         let Some(node) = turn.node() else { return false };
+        // Trying the victims on every node costs as much as several cycles.
+        self.cycles_left =
+            self.cycles_left.saturating_sub(turn.retries.len() * (nodes / 200).min(10));
         batch.count(&self.cluster, node, 1);
         batch.record(turn.first.sure_outcome());
         let victims =
-            turn.cycles().filter_map(|it| it.chosen_candidate()).flat_map(|it| &it.victims);
+            turn.cycles().filter_map(|it| it.chosen_candidate()).flat_map(|it| it.victims());
         batch.preempted.extend(victims.map(|victim| victim.pod.key().to_string()));
 
         let before = std::mem::replace(&mut self.cluster, simulation.cluster().clone());
@@ -168,8 +174,7 @@ impl<'a> DryRun<'a> {
     fn schedule_on_sample(&mut self, pod: &Pod, batch: &mut Batch) -> Option<bool> {
         let cluster = &mut self.cluster;
         let lowest = *self.lowest_priority.get_or_insert_with(|| {
-            let least = cluster.nodes().filter_map(|node| node.residents().last());
-            least.map(|it| it.importance.priority()).min().unwrap_or(i32::MAX)
+            cluster.nodes().map(|node| node.lowest_priority).min().unwrap_or(i32::MAX)
         });
         let may_preempt = self.may_preempt && lowest < pod.priority();
         loop {
@@ -218,11 +223,7 @@ impl<'a> DryRun<'a> {
         let room: usize = capacity.iter().map(|(count, _)| count).sum();
         let stops = capacity.iter().map(|(_, next)| Some((&next.as_ref()?.status, 1)));
         let may_preempt = pod.spec.preemption_policy != Some(PreemptionPolicy::Never)
-            && self
-                .cluster
-                .nodes()
-                .flat_map(|it| it.pods())
-                .any(|it| it.priority() < pod.priority());
+            && self.cluster.nodes().any(|it| it.lowest_priority < pod.priority());
         if room >= most {
             batch.placed += most;
         } else if let Some(stops) = stops.collect::<Option<Vec<_>>>().filter(|_| !may_preempt) {
@@ -256,7 +257,9 @@ impl<'a> DryRun<'a> {
             // Until a pod is known to be stuck, each shape may be the first that is.
             let is_listed = index < self.most_listed;
             let is_open = batch.outcome >= Outcome::Unknown && !may_get_node;
-            if (is_listed || is_open) && shapes.insert(self.scheduler.filter_shape(pod)) {
+            if (is_listed || is_open)
+                && shapes.insert(self.scheduler.filter_shape(&self.cluster, pod))
+            {
                 let cycle = self.scheduler.run(&self.cluster, pod, &Decisions::default());
                 self.work += self.cluster.nodes().len();
                 // A pod that was given up on at the limit of work may well fit.

@@ -80,7 +80,7 @@ impl Preemption {
     /// Where the replacements of the first victims would go, once the pod has taken their room.
     fn replacements(&self, candidate: &Candidate) -> BTreeMap<Key, Option<Text>> {
         let (cycle, mut landings) = (self.at_step.cycle(), BTreeMap::new());
-        let victims = || candidate.victims.iter().map(|victim| &victim.pod);
+        let victims = || candidate.victims().map(|victim| victim.pod);
         let is_replaced =
             |pod: &&Arc<Pod>| !pod.metadata.is_terminating() && cycle.cluster.owner(pod).is_some();
         let replaced = victims().take(FOLLOWED).filter(is_replaced).cloned().collect_vec();
@@ -102,14 +102,14 @@ impl Preemption {
     fn victims(&self, candidate: &Candidate) -> Evidence {
         let (cycle, landings) = (self.at_step.cycle(), self.replacements(candidate));
         let mut facts = Evidence::default();
-        for victim in &candidate.victims {
-            let request = Footprint::of(&victim.pod, cycle.cluster.release()).request;
+        for victim in candidate.victims() {
+            let request = Footprint::of(victim.pod, cycle.cluster.release()).request;
             let mut clauses = vec![format!("priority {}", victim.pod.priority())];
             clauses.extend(request.iter().map(|(it, amount)| format!("{} {it}", it.show(amount))));
-            let budget = victim.violates.as_ref();
+            let budget = victim.violates;
             clauses.extend(budget.map(|it| format!("overdraws the PodDisruptionBudget {it}")));
             clauses.push(
-                match (cycle.cluster.owner(&victim.pod), landings.get(&victim.pod.key())) {
+                match (cycle.cluster.owner(victim.pod), landings.get(&victim.pod.key())) {
                     _ if victim.pod.metadata.is_terminating() => "already terminating".to_owned(),
                     (None, _) => "no owner replaces it".to_owned(),
                     (Some(owner), None) => owner.to_string(),
@@ -144,7 +144,7 @@ impl Table for Preemption {
         };
         let page = Page::new(format!(
             "{} on {}",
-            words::count(candidate.victims.len(), "victim"),
+            words::count(candidate.victims().len(), "victim"),
             cycle.node_name(candidate.node)
         ));
         let page = page.evidence(self.victims(candidate)).heading("The choice").evidence(reasoning);

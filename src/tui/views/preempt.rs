@@ -44,7 +44,7 @@ fn cells(table: &Preemption, row: usize, width: u16, theme: &Theme) -> Vec<Line<
     } else {
         (" ", Style::new())
     };
-    let victims = candidate.victims.iter().map(|victim| &victim.pod);
+    let victims = candidate.victims().map(|victim| victim.pod);
     let violations = candidate.pdb_violations();
     let workloads = victims.clone().map(|pod| cycle.cluster.workload_of(pod).key);
     let workloads = workloads.sorted().dedup_with_count().map(|(count, key)| match count {

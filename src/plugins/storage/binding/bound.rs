@@ -2,7 +2,6 @@
 
 use itertools::Itertools;
 
-use super::by_topology::anchors;
 use crate::{
     cluster::{Cluster, NodeInfo},
     model::{
@@ -72,8 +71,7 @@ pub fn local_node_names<'a>(claims: &[Bound<'a>]) -> Option<Vec<&'a Text>> {
     let per_volume =
         volumes.into_iter().filter_map(PersistentVolume::required_affinity).map(|it| {
             let per_term = it.node_selector_terms.iter().filter_map(|term| {
-                let hostnames =
-                    anchors(&term.match_expressions).filter(|(key, _)| **key == *HOSTNAME);
+                let hostnames = term.anchors().filter(|(key, _)| **key == *HOSTNAME);
                 hostnames.map(|(_, values)| values.iter().collect()).reduce(common)
             });
             per_term.flatten().unique().collect_vec()

@@ -1,20 +1,12 @@
 //! Objects filed under a node label that they require, so a node meets only its likely few.
 //!
-//! Local volumes and capacities come one or more to a node. Testing each against each node would
+//! Storage capacities come one or more to a node. Testing each against each node would
 //! be quadratic in the size of the cluster.
 
 use foldhash::HashMap;
 use itertools::Itertools;
 
-use crate::model::{Map, Operator, Requirement, Text};
-
-/// A label key, and the values of which a node must have one.
-pub type Anchor<'a> = (&'a Text, &'a [Text]);
-
-pub fn anchors(rules: &[Requirement]) -> impl Iterator<Item = Anchor<'_>> {
-    let listing = rules.iter().filter(|rule| rule.operator == Operator::In);
-    listing.map(|rule| (&rule.key, rule.values.as_slice()))
-}
+use crate::model::{Anchor, Map, Text};
 
 #[derive(Default)]
 pub struct ByTopology<'a> {

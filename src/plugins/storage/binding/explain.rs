@@ -186,7 +186,7 @@ impl Claims<'_> {
         let is_here = |volume: &PersistentVolume| {
             nodes.first().is_some_and(|node| supply.on(node).any(|it| std::ptr::eq(it, volume)))
         };
-        let elsewhere = supply.anywhere().next().filter(|volume| !is_here(volume));
+        let elsewhere = supply.anywhere().min_by_key(|it| it.capacity()).filter(|it| !is_here(it));
         let elsewhere =
             elsewhere.map(|volume| format!(" One that would is {}.", self.located(volume)));
         format!("{need}, {why}.{}", elsewhere.unwrap_or_default())
@@ -241,7 +241,7 @@ fn passed_over(
     for (volume, cause) in taken.chain(unsuitable).take(VOLUMES_SHOWN) {
         evidence.rule(false, "Volume", format!("{} {cause}", volume.metadata.name));
     }
-    let elsewhere = supply.anywhere().len() - supply.on(node).count();
+    let elsewhere = supply.anywhere().count() - supply.on(node).count();
     if elsewhere > 0 {
         evidence.fact(
             "Elsewhere",

@@ -1,14 +1,14 @@
 //! The existing volumes that an unbound claim could take, and why it cannot take the others.
 
-use std::sync::OnceLock;
+use std::sync::{Mutex, PoisonError};
 
+use foldhash::HashMap;
 use itertools::Itertools;
 
-use super::by_topology::{ByTopology, anchors};
 use crate::{
-    cluster::{Cluster, NodeInfo},
+    cluster::{Cluster, IdleVolume, NodeInfo, Shelf},
     model::{
-        Key, NodeMatcher, NodeSelector,
+        Key, Quantity,
         storage::{PersistentVolume, PersistentVolumeClaim, StoragePhase},
     },
     release::{Behaviour, Gate, Release},
@@ -27,67 +27,44 @@ enum Objection {
     AccessModes,
 }
 
-/// Volumes in a fixed order, found by the nodes that they reach.
-#[derive(Default)]
-struct Shelf<'a> {
-    volumes: Vec<(&'a PersistentVolume, Option<NodeMatcher<'a>>)>,
-    index: ByTopology<'a>,
-}
-
-impl<'a> Shelf<'a> {
-    fn new(volumes: impl IntoIterator<Item = &'a PersistentVolume>) -> Self {
-        let mut shelf = Self::default();
-        for (item, volume) in volumes.into_iter().enumerate() {
-            let matcher = volume.required_affinity().map(NodeSelector::matcher);
-            match &matcher {
-                Some(matcher) => matcher.terms().iter().for_each(|term| {
-                    shelf.index.file(item, anchors(&term.match_expressions));
-                }),
-                None => shelf.index.file(item, []),
-            }
-            shelf.volumes.push((volume, matcher));
-        }
-        shelf
-    }
-
-    fn reaching(&self, node: &NodeInfo) -> impl Iterator<Item = &'a PersistentVolume> {
-        self.index.near(&node.labels).filter_map(|item| {
-            let (volume, matcher) = &self.volumes[item];
-            matcher.as_ref().is_none_or(|it| it.matches(None, &node.labels)).then_some(*volume)
-        })
-    }
-}
+/// In a drawer of up to this many volumes, looking is quicker than remembering.
+const FEW_VOLUMES: usize = 16;
 
 pub struct Supply<'a> {
     cluster: &'a Cluster,
     claim: &'a PersistentVolumeClaim,
+    request: Quantity,
     /// A volume that is reserved for the claim. No other is then considered.
     pub reserved: Option<&'a PersistentVolume>,
-    /// Smallest first.
-    suitable: Shelf<'a>,
-    near_misses: OnceLock<Shelf<'a>>,
+    shelf: Option<&'a Shelf>,
+    /// Where the first suitable volume is in each drawer that many nodes share, by the drawer's address.
+    first_suitable: Mutex<HashMap<usize, usize>>,
 }
 
 impl<'a> Supply<'a> {
     pub fn new(cluster: &'a Cluster, claim: &'a PersistentVolumeClaim) -> Self {
+        let class = claim.class();
         let mut supply = Self {
             cluster,
             claim,
+            request: claim.request().unwrap_or_default(),
             reserved: None,
-            suitable: Shelf::default(),
-            near_misses: OnceLock::new(),
+            shelf: cluster.idle_volumes(&class),
+            first_suitable: Mutex::default(),
         };
-        if claim.selected_node().is_none() {
-            let mut suitable =
-                supply.of_class().filter(|it| supply.objection(it).is_none()).collect_vec();
-            supply.reserved = suitable.iter().copied().find(|it| it.is_reserved_for(claim));
-            if let Some(reserved) = supply.reserved {
-                suitable = vec![reserved];
-            }
-            suitable.sort_by_cached_key(|volume| volume.capacity());
-            supply.suitable = Shelf::new(suitable);
-        }
+        let named = cluster.volumes_naming(&claim.metadata.key()).iter().map(AsRef::as_ref);
+        let own = named.filter(|it| supply.may_choose() && it.class() == class && supply.suits(it));
+        supply.reserved = own.min_by_key(|volume| &volume.metadata.name);
         supply
+    }
+
+    /// A claim that has a selected node is provisioned there, and takes no existing volume.
+    fn may_choose(&self) -> bool {
+        self.claim.selected_node().is_none()
+    }
+
+    fn suits(&self, volume: &PersistentVolume) -> bool {
+        self.objection(volume).is_none()
     }
 
     /// The scheduler's error for a claim that it refuses to match at all.
@@ -107,21 +84,38 @@ impl<'a> Supply<'a> {
 
     /// The volumes that the claim could take on the node, best first.
     pub fn on(&self, node: &NodeInfo) -> impl Iterator<Item = &'a PersistentVolume> {
-        self.suitable.reaching(node)
+        let reserved = self.reserved.filter(|volume| {
+            volume.required_affinity().is_none_or(|it| it.matcher().matches(None, &node.labels))
+        });
+        let shelf = self.shelf.filter(|_| self.reserved.is_none() && self.may_choose());
+        let drawers = shelf.into_iter().flat_map(|it| it.drawers(node));
+        let others = reaching(drawers.map(|drawer| self.without_misses(drawer)), node);
+        reserved.into_iter().chain(others.filter(|volume| self.suits(volume)))
     }
 
-    /// The volumes that the claim could take on some node, best first.
-    pub fn anywhere(&self) -> impl ExactSizeIterator<Item = &'a PersistentVolume> {
-        self.suitable.volumes.iter().map(|&(volume, _)| volume)
+    /// Leaves out the volumes at the front that do not suit the claim.
+    fn without_misses(&self, drawer: &'a [IdleVolume]) -> &'a [IdleVolume] {
+        let drawer = &drawer[drawer.partition_point(|it| it.capacity < self.request)..];
+        if drawer.len() <= FEW_VOLUMES {
+            return drawer;
+        }
+        let mut known = self.first_suitable.lock().unwrap_or_else(PoisonError::into_inner);
+        let misses = || drawer.iter().take_while(|it| !self.suits(&it.volume)).count();
+        &drawer[*known.entry(drawer.as_ptr().addr()).or_insert_with(misses)..]
+    }
+
+    /// The volumes that the claim could take on some node. It reads every volume, so it is for words.
+    pub fn anywhere(&self) -> impl Iterator<Item = &'a PersistentVolume> {
+        let (class, is_open) = (self.claim.class(), self.reserved.is_none() && self.may_choose());
+        let all = self.cluster.all::<PersistentVolume>().take_while(move |_| is_open);
+        let others = all.map(AsRef::as_ref).filter(move |it| self.suits(it) && it.class() == class);
+        self.reserved.into_iter().chain(others)
     }
 
     /// The volumes of its class on the node that nothing is bound to, and that it still cannot take.
     pub fn near_misses(&self, node: &NodeInfo) -> impl Iterator<Item = &'a PersistentVolume> {
-        let shelf = self.near_misses.get_or_init(|| {
-            let idle = self.of_class().filter(|it| it.status.phase != StoragePhase::Bound);
-            Shelf::new(idle.filter(|volume| self.objection(volume).is_some()))
-        });
-        shelf.reaching(node)
+        let drawers = self.shelf.into_iter().flat_map(|it| it.drawers(node));
+        reaching(drawers, node).filter(|volume| !self.suits(volume))
     }
 
     /// What is wrong with a near miss, to follow its name.
@@ -139,8 +133,7 @@ impl<'a> Supply<'a> {
                 }
             }
             Some(Objection::TooSmall) => {
-                let request = self.claim.request().unwrap_or_default();
-                format!("holds {}, less than {request}", volume.capacity())
+                format!("holds {}, less than {}", volume.capacity(), self.request)
             }
             Some(Objection::VolumeMode) => {
                 format!("has volumeMode {}, not {}", offered.volume_mode, wanted.volume_mode)
@@ -165,19 +158,12 @@ impl<'a> Supply<'a> {
         }
     }
 
-    /// In name order.
-    fn of_class(&self) -> impl Iterator<Item = &'a PersistentVolume> + use<'a> {
-        let class = self.claim.class();
-        let volumes = self.cluster.all::<PersistentVolume>().map(AsRef::as_ref);
-        volumes.filter(move |volume| volume.has_class(&class))
-    }
-
     fn objection(&self, volume: &PersistentVolume) -> Option<Objection> {
         let (claim, wanted, offered) = (self.claim, &self.claim.spec, &volume.spec);
         let is_ours = volume.is_reserved_for(claim);
         if offered.claim_ref.is_some() && !is_ours {
             Some(Objection::Reserved)
-        } else if volume.capacity() < claim.request().unwrap_or_default() {
+        } else if volume.capacity() < self.request {
             Some(Objection::TooSmall)
         } else if offered.volume_mode != wanted.volume_mode {
             Some(Objection::VolumeMode)
@@ -197,6 +183,17 @@ impl<'a> Supply<'a> {
             None
         }
     }
+}
+
+/// Smallest first.
+fn reaching<'a>(
+    drawers: impl Iterator<Item = &'a [IdleVolume]>,
+    node: &NodeInfo,
+) -> impl Iterator<Item = &'a PersistentVolume> {
+    let merged = drawers.kmerge_by(|a, b| a.order() < b.order());
+    let mut last = std::ptr::null();
+    let volumes = merged.filter(|it| it.reaches(node)).map(|it| it.volume.as_ref());
+    volumes.filter(move |&volume| !std::ptr::eq(std::mem::replace(&mut last, volume), volume))
 }
 
 /// With the gate off a claim that has a class is a [`Supply::fault`], so one comparison serves both.

@@ -20,7 +20,7 @@ use crate::{
     cluster::{Change, NodeInfo},
     framework::{
         ArgError, ArgKind, ArgSpec, Context, Plugin, Point, PreFilter, PreScore, Registration,
-        Reservation, Status,
+        Reservation, Sight, Status,
     },
     model::{
         Kind, Subject,
@@ -107,8 +107,10 @@ impl Plugin for VolumeBinding {
         };
         let narrows = cx.release().has(Behaviour::LocalVolumesNarrow);
         match narrows.then(|| bound::local_node_names(&claims.bound)).flatten() {
-            Some(names) => PreFilter::filter(claims).only(names.into_iter().map(|it| it.as_str())),
-            None => PreFilter::filter(claims),
+            Some(names) => PreFilter::filter(claims)
+                .seeing(Sight::Node)
+                .only(names.into_iter().map(|it| it.as_str())),
+            None => PreFilter::filter(claims).seeing(Sight::Node),
         }
     }
 

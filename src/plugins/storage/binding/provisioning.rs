@@ -1,9 +1,6 @@
 //! Whether a claim's class can make a new volume for a node.
 
-use super::{
-    by_topology::{ByTopology, anchors},
-    fate::Fate,
-};
+use super::{by_topology::ByTopology, fate::Fate};
 use crate::{
     cluster::{Cluster, NodeInfo},
     model::{
@@ -36,9 +33,7 @@ impl<'a> Provisioner<'a> {
             if let Some(topology) = &capacity.node_topology
                 && capacity.storage_class_name == class.metadata.name
             {
-                let pairs = topology.match_labels.iter();
-                let pairs = pairs.map(|(key, value)| (key, std::slice::from_ref(value)));
-                index.file(capacities.len(), pairs.chain(anchors(&topology.match_expressions)));
+                index.file(capacities.len(), topology.anchors());
                 capacities.push(capacity.as_ref());
             }
         }

@@ -30,7 +30,7 @@ pub fn unpin(cx: Context<'_>, claim: &PersistentVolumeClaim) -> Option<Remedy> {
 pub fn for_unbound(cx: Context<'_>, claim: &PersistentVolumeClaim) -> Option<Remedy> {
     let class = claim.class();
     let volumes = cx.cluster.all::<PersistentVolume>().map(AsRef::as_ref);
-    suit(cx, claim, volumes.filter(|it| it.has_class(&class))).or_else(|| meant_class(cx, claim))
+    suit(cx, claim, volumes.filter(|it| it.class() == class)).or_else(|| meant_class(cx, claim))
 }
 
 /// For a claim whose class does not exist: the nearest name, else the cluster's only class.

@@ -182,8 +182,8 @@ fn each_near_miss_has_its_own_cause() {
     assert_eq!(
         facts(&evidence, "Volume"),
         [
-            "a is still reserved for an earlier claim of this name",
             "b holds 10G, less than 10Gi",
+            "a is still reserved for an earlier claim of this name",
             "c has volumeMode Block, not Filesystem",
             "d does not offer ReadWriteOnce",
             "e is Released, not Available",
@@ -331,4 +331,22 @@ fn a_shape_needs_the_gate_of_its_release() {
     assert!(refusal("1.32", shape).ends_with("turn on the feature gate VolumeCapacityPriority"));
     assert!(refusal("1.33", shape).ends_with("turn on the feature gate StorageCapacityScoring"));
     assert!(refusal("1.34", "bindTimeoutSeconds: -1").ends_with("should not be a negative value"));
+}
+
+#[test]
+fn claims_take_the_suitable_volumes_of_a_crowded_drawer_smallest_first() {
+    let unsuitable =
+        (0..40).map(|it| local(&format!("raw-{it}"), "n1, n2", "5Gi", "volumeMode: Block"));
+    let suitable = [("tiny", "1Gi"), ("large", "9Gi"), ("small", "6Gi")];
+    let volumes = unsuitable.chain(suitable.map(|(name, size)| local(name, "n1, n2", size, "")));
+    let pods = ["p", "q", "r"].map(|it| pod(it, "", &[it]) + &claim(it, "local", "2Gi", "", ""));
+    let mut cluster = cluster("1.34", &[&volumes.collect::<String>(), &pods.concat()]);
+    let taken = ["p", "q", "r"].map(|name| {
+        let cycle = judge(&cluster, name, &[(NAME, "{}")]);
+        cycle.binding.changes.iter().for_each(|change| cluster.apply(change.clone()));
+        cycle.binding.calls.into_iter().find_map(|call| call.note)
+    });
+    let expected =
+        [Some("takes volume small for claim p"), Some("takes volume large for claim q"), None];
+    assert_eq!(taken.each_ref().map(Option::as_deref), expected);
 }

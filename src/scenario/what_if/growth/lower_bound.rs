@@ -30,7 +30,7 @@ pub fn least_nodes(
     larger: &[Option<Amounts>],
 ) -> usize {
     let pods = pods.iter().filter(|pod| !pod.belongs_to_node()).collect_vec();
-    let shapes = pods.iter().into_group_map_by(|pod| scheduler.filter_shape(pod));
+    let shapes = pods.iter().into_group_map_by(|pod| scheduler.filter_shape(cluster, pod));
     let is_by_shape = shapes.len() * cluster.nodes().len() <= MOST_CHECKS;
     let mut cluster = cluster.clone();
     pods.iter().for_each(|pod| cluster.evict(&pod.key()));

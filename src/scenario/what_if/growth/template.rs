@@ -11,7 +11,7 @@ use crate::{
         new_node::without_labels,
         workload::{PodFactory, PodId},
     },
-    model::{Amounts, Kind, NodeRule, Object, Pod, RequestRules, Text, labels},
+    model::{Amounts, NodeRule, Object, Pod, RequestRules, Text, labels},
 };
 
 /// The name of a template's own node.
@@ -106,16 +106,11 @@ impl Template {
 
     /// Adds a node called `name`, with a pod of each DaemonSet that matches it.
     pub fn add_to(&self, cluster: &mut Cluster, name: &Text) {
-        struct DaemonSets(Vec<PodFactory>);
-        let sets = cluster.derived(&[Kind::DaemonSet], || {
-            let sets = cluster.objects_of(Kind::DaemonSet);
-            let sets = sets.map(|it| Controller::new(it.kind(), it.key())).collect_vec();
-            DaemonSets(PodFactory::of_each(cluster, &sets).into_iter().flatten().collect())
-        });
+        let sets = PodFactory::of_daemon_sets(cluster);
         self.home.twin_of(&self.node, name).into_iter().for_each(|change| cluster.apply(change));
         let present = self.node.pods().filter_map(|pod| Controller::of(&pod.metadata));
         let present = present.map(|it| it.key).collect_vec();
-        for set in sets.0.iter().filter(|set| !present.contains(&set.workload().key)) {
+        for set in sets.iter().filter(|set| !present.contains(&set.workload().key)) {
             if cluster.node_named(name).is_some_and(|node| set.runs_on(node, cluster))
                 && let Ok(pod) =
                     set.create(cluster, &PodId::Node(name.clone()), &mut Claims::default())

@@ -9,6 +9,7 @@ pub mod keys;
 mod large_cluster;
 mod memory_feed;
 mod recording;
+mod shapes;
 mod traffic;
 mod what_if;
 

@@ -13,11 +13,12 @@ from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from oracle import big, cases
+from oracle import big, cases, shapes
 from oracle.check import check, load, recordings_in, save, unpack
 from oracle.generate import TOPICS
 from oracle.harness import Harness
-from oracle.measure.baseline import baseline
+from oracle.measure import shapes as shape_costs
+from oracle.measure.baseline import baseline, time_shape
 from oracle.plane import CURRENT, RELEASES, ApiError, Plane, adopt, program
 from oracle.record import record
 
@@ -136,6 +137,20 @@ def run_serve(args: argparse.Namespace) -> int:
     return 0
 
 
+def run_dump(args: argparse.Namespace) -> None:
+    if args.shape:
+        shapes.dump(args.shape, args.nodes, sys.stdout)
+    else:
+        big.dump(args.nodes, sys.stdout)
+
+
+def run_baseline(args: argparse.Namespace) -> None:
+    for shape in args.shape:
+        time_shape(shape, args.nodes, args.version, args.bin or executable(BINARY))
+    if not args.shape:
+        baseline(args.nodes, args.version, args.bin, args.runs)
+
+
 def executable(text: str) -> Path:
     if not Path(text).is_file():
         raise argparse.ArgumentTypeError(f"{text} does not exist; build it with `cargo build --release`")
@@ -194,13 +209,22 @@ def parser() -> argparse.ArgumentParser:
 
     command = commands.add_parser("dump", help="write the large cluster as `kubectl get -o json` would")
     command.add_argument("nodes", type=int)
-    command.set_defaults(run=lambda args: big.dump(args.nodes, sys.stdout))
+    command.add_argument("--shape", choices=shapes.SHAPES, help="one of the hard shapes instead")
+    command.set_defaults(run=run_dump)
+
+    command = commands.add_parser("shapes", parents=[binary_option()], help="time five commands on the hard shapes")
+    command.description = shape_costs.__doc__
+    shape_costs.add_arguments(command)
+    command.set_defaults(run=shape_costs.measure)
 
     command = commands.add_parser("baseline", parents=[version], help="time kube-scheduler on the large cluster")
     command.add_argument("nodes", type=int)
     command.add_argument("--bin", type=executable, help="time this whynode on the same cluster too")
     command.add_argument("--runs", type=int, default=1, help="on the one control plane; default: %(default)s")
-    command.set_defaults(run=lambda args: baseline(args.nodes, args.version, args.bin, args.runs))
+    command.add_argument(
+        "--shape", nargs="+", choices=shapes.SHAPES, default=[], help="time cycles on these hard shapes instead"
+    )
+    command.set_defaults(run=run_baseline)
 
     command = commands.add_parser("measure", parents=[binary_option()], help="time large files, long queues or the UI")
     command.add_argument("loads", nargs="+", choices=["files", "queues", "live"])

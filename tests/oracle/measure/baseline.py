@@ -7,20 +7,23 @@ import os
 import re
 import ssl
 import statistics
+import subprocess
 import time
 import urllib.request
+from collections.abc import Callable
 from pathlib import Path
 
-from oracle.big import PODS_PER_NODE, SHAPES, pending, start
+from oracle import shapes
+from oracle.big import PODS_PER_NODE, SHAPES, pending, start, start_with
 from oracle.measure.cost import peak_mebibytes, run
 from oracle.measure.download import download
-from oracle.objects import Object
+from oracle.objects import Object, resource
 from oracle.plane import Plane, free_port, wait_for
 
 
-def time_scheduler(plane: Plane, samples: int = 20) -> None:
-    """The scheduler is read-only here, so each sample meets the same cluster."""
-    port, started = free_port(), time.monotonic()
+def start_timed_scheduler(plane: Plane) -> tuple[subprocess.Popen, Callable[[Object], float]]:
+    """With a function that gives a pod's cycle in ms. It is read-only, so each pod meets the same cluster."""
+    port, is_first = free_port(), True
     process = plane.start_scheduler(
         "viewer",
         {"percentageOfNodesToScore": 100, "podInitialBackoffSeconds": 3600, "podMaxBackoffSeconds": 3600},
@@ -42,13 +45,20 @@ def time_scheduler(plane: Plane, samples: int = 20) -> None:
         return now if now[0] > count else None
 
     def one_cycle(item: Object) -> float:
-        count, seconds = (0, 0) if item["metadata"]["name"].endswith("-0") else cycles()
+        nonlocal is_first
+        (count, seconds), is_first = (0, 0) if is_first else cycles(), False
         plane.create(item)
         time.sleep(0.5)  # Reading the metrics sooner would take CPU from the cycle.
         after = wait_for(lambda: cycles_beyond(count), "a cycle", 900)
         plane.delete(item)
         return (after[1] - seconds) / (after[0] - count) * 1000
 
+    return process, one_cycle
+
+
+def time_scheduler(plane: Plane, samples: int = 20) -> None:
+    started = time.monotonic()
+    process, one_cycle = start_timed_scheduler(plane)
     one_cycle(pending("plain", 0))
     print(f"kube-scheduler: first answer after {time.monotonic() - started:.1f} s")
     for shape in SHAPES:
@@ -90,6 +100,34 @@ def time_whynode(plane: Plane, binary: Path, samples: int = 9) -> None:
     print(f"whynode: peak memory {cost.mebibytes} MiB")
     for pod in pods:
         plane.delete(pod)
+
+
+def time_shape(shape: str, nodes: int, version: str, binary: Path, samples: int = 10) -> None:
+    """Both judge one pod each of the first few kinds that wait. Some fit and some do not, so it gives the mean."""
+    stored, waiting = [], {}
+    for item in shapes.objects(shape, nodes):
+        del item["metadata"]["resourceVersion"]
+        if item["kind"] == "Pod" and "nodeName" not in item["spec"]:
+            owner = item["metadata"].get("ownerReferences", [item["metadata"]])[0]["name"]
+            waiting.setdefault(owner, {key: value for key, value in item.items() if key != "status"})
+        else:
+            stored.append(item)
+    absent = {item["metadata"].get("namespace") for item in stored} - {None, "kube-system"}
+    absent -= {item["metadata"]["name"] for item in stored if item["kind"] == "Namespace"}
+    stored += [resource("v1", "Namespace", name, status={"phase": "Active"}) for name in absent]
+    pods = list(waiting.values())[:samples]
+    with Plane(version) as plane:
+        start_with(plane, stored)
+        process, one_cycle = start_timed_scheduler(plane)
+        one_cycle(resource("v1", "Pod", "first", "kube-system", spec=shapes.spec()))
+        peer = statistics.mean(one_cycle(pod) for pod in pods)
+        plane.stop(process)
+        for pod in pods:
+            plane.create(pod)
+        flags = ["--kubeconfig", str(plane.kubeconfig("viewer")), "-A", "-o", "json", "--top", "3", "--timings"]
+        answers = json.loads(run(binary, plane.dir, "explain", *flags).output.read_text())["pods"]
+    own = statistics.mean(entry["cycleMicroseconds"] / 1000 for entry in answers)
+    print(f"{shape}, {nodes} nodes: kube-scheduler {peer:.1f} ms, whynode {own:.2f} ms; {peer / own:.0f} times")
 
 
 def baseline(nodes: int, version: str, binary: Path | None, runs: int) -> None:

@@ -31,9 +31,11 @@ const MICROSECONDS_BETWEEN_KEYS: std::ops::Range<u64> = 20_000..40_000;
 const REST: Duration = Duration::from_millis(300);
 
 /// A name, the pending pod to start on, the keys that lead there, and those that are timed, in a loop.
-const ACTIONS: [(&str, &str, &str, &str); 12] = [
-    ("another pod", "plain", "esc home", "down down down down up up up up"),
-    ("another pod under an edit", "plain", "right + esc home", "down down down down up up up up"),
+const ACTIONS: [(&str, &str, &str, &str); 14] = [
+    ("another pod that fits", "plain", "esc", "down down up up"),
+    ("another pod under an edit", "plain", "right + esc", "down down up up"),
+    ("another placed pod", "plain", "esc end", "up up up down down down"),
+    ("a pod that preempts, and back", "hopeless", "esc", "down up"),
     ("another node", "spread", "", "down down down up up up"),
     ("another score", "spread", "", "right right right left left left"),
     ("another filter", "hopeless", "down", "down down right up up left"),
@@ -53,7 +55,7 @@ pub fn run() {
     let (nodes, presses) = if flags.contains(&"--bench".into()) { (NODES, 200) } else { (50, 2) };
     let traffic = Traffic::new(&load(&large_cluster::json(nodes)));
     println!("{nodes} nodes, {presses} keys each, in milliseconds");
-    println!("{:<44}{:>8}{:>8}{:>8}{:>11}", "", "median", "99th", "slowest", "changes/s");
+    println!("{:<46}{:>8}{:>8}{:>8}{:>11}", "", "median", "99th", "slowest", "changes/s");
     for ((pace, rate), (action, pod, before, keys)) in
         [("at rest", 0), ("under change", 1000)].into_iter().cartesian_product(ACTIONS)
     {
@@ -71,11 +73,7 @@ pub fn run() {
         let times = typist.times.iter().rev().take(presses).sorted().collect_vec();
         let [median, high, most] = [50, 99, 100]
             .map(|percent| times[(presses * percent).div_ceil(100) - 1].as_secs_f64() * 1000.0);
-        println!("{name:<44}{median:>8.1}{high:>8.1}{most:>8.1}{changes:>11.0}");
-        if flags.contains(&"--screens".into()) {
-            let rows = typist.frames.shown.content.chunks(SCREEN.width.into());
-            rows.for_each(|row| println!("{}", row.iter().map(|cell| cell.symbol()).join("")));
-        }
+        println!("{name:<46}{median:>8.1}{high:>8.1}{most:>8.1}{changes:>11.0}");
     }
 }
 

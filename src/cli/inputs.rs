@@ -49,14 +49,20 @@ impl Source {
         Ok(choices)
     }
 
+    pub fn load_with_progress(&self, choices: &Choices) -> Result<ClusterData, Failure> {
+        match self {
+            // It has a line of its own, which names the kinds.
+            Self::Live(_) => self.load(choices),
+            _ => with_progress("Reading", || self.load(choices)),
+        }
+    }
+
     pub fn load(&self, choices: &Choices) -> Result<ClusterData, Failure> {
         let (wanted, release) = (choices.wanted(), &choices.release);
         Ok(match self {
             Self::Demo => demo::load(&wanted, release)?,
-            Self::Files(paths) => {
-                with_progress("Reading", || files::load(paths, &wanted, release))?
-            }
-            Self::Recording(past) => with_progress("Reading", || past.data())?,
+            Self::Files(paths) => files::load(paths, &wanted, release)?,
+            Self::Recording(past) => past.data()?,
             Self::Live(connection) => {
                 let data = connection.load(&wanted, release, |progress| show_progress(progress));
                 show_progress("");
@@ -185,7 +191,7 @@ impl Inputs {
             pending,
             ..source.with_saved_config(choices)?
         };
-        let data = source.load(&choices)?;
+        let data = source.load_with_progress(&choices)?;
         let scenario = with_progress(TRYING, || choices.scenario(&data))?;
         Ok(Self {
             choices,

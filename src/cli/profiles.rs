@@ -53,7 +53,7 @@ fn in_effect(flags: &Flags, choices: &Choices) -> Result<(Config, Release, Vec<C
     }
     let source = flags.source(false, choices)?;
     let choices = source.with_saved_config(choices.clone())?;
-    let mut scenario = choices.scenario(&source.load(&choices)?)?;
+    let mut scenario = choices.scenario(&source.load_with_progress(&choices)?)?;
     scenario.caveats.retain(|caveat| {
         use CaveatCode::{AssumedRelease, Config, Demo, UnmodelledRelease};
         matches!(caveat.code, Demo | Config | AssumedRelease | UnmodelledRelease)

@@ -105,7 +105,7 @@ impl Explanation {
             _ => Diagnosis::of(&cycle),
         };
         let compare = || {
-            let baseline = baseline_run(known.iter().rev().chain([&own]), &scenarios, question)?;
+            let baseline = baseline_run(known, &own, &scenarios, question)?;
             Some((CycleDiff::between(&baseline.cycle, &cycle), baseline))
         };
         let (diagnosis, (diff, baseline)) = match Arc::ptr_eq(&scenarios.baseline, edited) {
@@ -192,8 +192,9 @@ fn edited_run(known: &[Run], scenarios: &Scenarios, question: &Question) -> Run 
 }
 
 /// `None` unless the pod is in the baseline.
-fn baseline_run<'a>(
-    known: impl IntoIterator<Item = &'a Run>,
+fn baseline_run(
+    known: &[Run],
+    edited: &Run,
     scenarios: &Scenarios,
     question: &Question,
 ) -> Option<Run> {
@@ -206,5 +207,8 @@ fn baseline_run<'a>(
             (&baseline.cluster, baseline.cluster.get::<Pod>(&pod.key())?)
         }
     };
-    Some(Run::after(known, baseline, cluster, pod))
+    Some(match edited.stands_for(baseline, cluster, pod) {
+        true => edited.clone(),
+        false => Run::after(known.iter().rev().chain([edited]), baseline, cluster, pod),
+    })
 }

@@ -9,6 +9,7 @@ use crate::{
     scenario::Scenario,
 };
 
+#[derive(Clone)]
 pub(super) struct Run {
     scenario: Arc<Scenario>,
     /// These two as they were given: the cycle has a placed pod taken off its node.
@@ -24,6 +25,20 @@ impl Run {
         Self { scenario: scenario.clone(), cluster, pod, cycle: cycle.clone() }
     }
 
+    /// Whether it is the run of `scenario` too, in all but the scorers that it never came to.
+    pub fn stands_for(&self, scenario: &Scenario, cluster: &Cluster, pod: &Arc<Pod>) -> bool {
+        let Cycle { scores, best, chosen, unmodelled, .. } = &*self.cycle;
+        scores.nodes.is_empty()
+            && unmodelled.is_none()
+            && chosen.as_ref() == best.first()
+            && self.is_of(cluster, pod)
+            && self.scenario.scheduler.filters_like(&scenario.scheduler)
+    }
+
+    fn is_of(&self, cluster: &Cluster, pod: &Arc<Pod>) -> bool {
+        Arc::ptr_eq(&self.pod, pod) && self.cluster.is_same_but_for_events(cluster)
+    }
+
     /// Filters only if none of the `known` runs has done so for the same pod, cluster and filters.
     pub fn after<'a>(
         known: impl IntoIterator<Item = &'a Self>,
@@ -31,10 +46,8 @@ impl Run {
         cluster: &Cluster,
         pod: &Arc<Pod>,
     ) -> Self {
-        let is_alike =
-            |it: &&Self| Arc::ptr_eq(&it.pod, pod) && it.cluster.is_same_but_for_events(cluster);
         let scheduler = &scenario.scheduler;
-        let mut alike = known.into_iter().filter(is_alike);
+        let mut alike = known.into_iter().filter(|it| it.is_of(cluster, pod));
         let cycle = match alike.find_map(|it| scheduler.rescore(&it.cycle, &it.scenario.scheduler))
         {
             Some(cycle) => Cycle { cluster: cycle.cluster.with_events_of(cluster), ..cycle },

@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use crate::{
     cluster::{Cluster, NodeId},
-    framework::{Cycle, Decisions, Outcome, Scheduler},
+    framework::{Cycle, Decisions, FilterColumn, Outcome, Scheduler},
     model::{Key, Pod, Text},
     simulation::once_per_shape,
     words,
@@ -82,7 +82,7 @@ impl CycleDiff {
         let (mut moves, mut flips, mut rises) = (Vec::new(), Vec::new(), HashMap::default());
         for &(old, new) in &pairs {
             let node = || edited.node_name(new).clone();
-            if let (Some(&from), Some(&to)) = (old_ranks.get(&old), new_ranks.get(&new))
+            if let (Some(from), Some(to)) = (old_ranks[old], new_ranks[new])
                 && from != to
             {
                 rises.insert(new, from as i64 - to as i64);
@@ -98,6 +98,9 @@ impl CycleDiff {
         let flipped_cells = edited.filtering.columns.iter().map(|column| {
             let old_column = baseline.filtering.column(column.slot.name());
             let passed = |old| old_column.is_none_or(|it| it.status(old).passes());
+            let is_quiet = |it: &FilterColumn| it.statuses().all(|status| status.passes());
+            let pairs =
+                if is_quiet(column) && old_column.is_none_or(is_quiet) { &[][..] } else { &pairs };
             let flipped =
                 pairs.iter().filter(|&&(old, new)| passed(old) != column.status(new).passes());
             (column.slot.name().to_owned(), flipped.map(|&(_, new)| new).collect())
@@ -123,6 +126,10 @@ impl CycleDiff {
         self.flipped_cells.get(plugin).is_some_and(|nodes| nodes.contains(&node))
     }
 
+    pub fn has_flips(&self, plugin: &str) -> bool {
+        self.flipped_cells.get(plugin).is_some_and(|nodes| !nodes.is_empty())
+    }
+
     /// `node-3 → node-1 · 2 ranks moved · 1 verdict flipped`
     pub fn summary(&self) -> String {
         let fate = match self.before == self.after {
@@ -138,11 +145,14 @@ impl CycleDiff {
     }
 }
 
-fn ranks(cycle: &Cycle) -> HashMap<NodeId, usize> {
-    let scores = &cycle.scores;
-    let sorted = scores.totals.iter().copied().map(Reverse).sorted().collect_vec();
-    let rank = |total| sorted.partition_point(|other| other.0 > total) + 1;
-    scores.nodes.iter().zip(&scores.totals).map(|(&node, &total)| (node, rank(total))).collect()
+/// By node. Those that are not scored have none.
+fn ranks(cycle: &Cycle) -> Vec<Option<usize>> {
+    let (scores, mut ranks) = (&cycle.scores, vec![None; cycle.cluster.nodes().len()]);
+    let sorted = scores.totals.iter().copied().map(Reverse).sorted_unstable().collect_vec();
+    for (&node, &total) in scores.nodes.iter().zip(&scores.totals) {
+        ranks[node] = Some(sorted.partition_point(|other| other.0 > total) + 1);
+    }
+    ranks
 }
 
 /// The pods whose fate an edit changes, each judged alone as `explain` does.

@@ -283,8 +283,8 @@ impl EventLoop {
         }
         let before = source.data().map(Arc::as_ptr);
         let placements = feed.take_placements();
-        source.receive_live(feed.latest(), placements);
-        source.timeline = feed.timeline();
+        let excess = source.receive_live(feed.latest(), placements);
+        self.app.worker.discard((excess, std::mem::replace(&mut source.timeline, feed.timeline())));
         if source.data().map(Arc::as_ptr) != before && !source.is_loading() {
             self.next_refresh = Instant::now() + REFRESH;
         }

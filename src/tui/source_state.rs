@@ -50,7 +50,12 @@ impl SourceState {
         (self.data, self.reading) = (Some(Arc::new(data)), None);
     }
 
-    pub fn receive_live(&mut self, state: LiveState, placements: Vec<Placement>) {
+    /// Returns the placements that there is no room for.
+    pub fn receive_live(
+        &mut self,
+        state: LiveState,
+        placements: Vec<Placement>,
+    ) -> Vec<Arc<Placement>> {
         let new = &state.data;
         if self.health() != Some(&state.health) {
             tracing::info!(health = ?state.health, progress = %state.progress, "{}", self.name);
@@ -72,8 +77,8 @@ impl SourceState {
             self.placements.push_front(placement.clone());
             unjudged.push_front(placement);
         }
-        self.placements.truncate(KEPT_PLACEMENTS);
-        unjudged.truncate(KEPT_PLACEMENTS);
+        let excess = |all: &mut VecDeque<_>| all.split_off(all.len().min(KEPT_PLACEMENTS));
+        excess(&mut self.placements).into_iter().chain(excess(&mut unjudged)).collect()
     }
 
     pub fn data(&self) -> Option<&Arc<ClusterData>> {

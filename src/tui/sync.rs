@@ -79,9 +79,8 @@ impl App {
         self.announce_new_nodes();
 
         let now = Instant::now();
-        if let Some(alarm) = Wait::of(&self.state).map(|wait| wait.alarm(now)) {
-            self.wake_at(alarm);
-        }
+        let alarms = [Wait::of(&self.state).map(|wait| wait.alarm(now)), self.worker.alarm.take()];
+        alarms.into_iter().flatten().for_each(|alarm| self.wake_at(alarm));
         // Evidence that is on its way keeps the focus and its place.
         if self.page().is_none() && waiting::patience(&self.state).is_some() {
             return;
@@ -207,7 +206,7 @@ impl App {
             if self.last_answer.as_ref().map(subject) != answer.latest().map(subject) {
                 state.node = None;
             }
-            self.last_answer = answer.latest().cloned();
+            self.worker.discard(std::mem::replace(&mut self.last_answer, answer.latest().cloned()));
             // Newer data may have been waiting for it.
             self.wake_at(Instant::now());
         }

@@ -64,7 +64,7 @@ impl App {
             Command::OpenPage(page) => self.open(Overlay::Pager(page)),
             Command::OpenMenu(menu) => self.open(Overlay::Picker(Picker::new(menu))),
             Command::OpenPrompt(prompt) => self.open(Overlay::Prompt(PromptBox::new(prompt))),
-            Command::CloseOverlay => self.overlay = None,
+            Command::CloseOverlay => self.worker.discard(self.overlay.take()),
             Command::Submit(purpose, text) => {
                 match (prompts::submit(state, &purpose, &text), &mut self.overlay) {
                     (Err(problem), Some(Overlay::Prompt(open))) => open.refusal = Some(problem),

@@ -2,14 +2,14 @@
 
 use std::{
     any::Any,
-    cell::RefCell,
+    cell::{Cell, RefCell},
     ops::Deref,
     sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc},
     thread,
-    time::Instant,
+    time::{Duration, Instant},
 };
 
-use crate::progress::{Crew, Job};
+use crate::progress::{self, Crew, Job};
 
 type Task = Box<dyn FnOnce() + Send>;
 
@@ -29,9 +29,16 @@ pub enum Lane {
     Cluster,
     /// The audit, which takes seconds on a large cluster.
     Audit,
+    /// Frees what the screen is done with.
+    Discard,
 }
 
 impl Lane {
+    /// How long a value stays before it is brought up to date, so that a busy cluster leaves cores idle.
+    fn rest_after(self, work: Duration) -> Duration {
+        if self == Self::Cluster { (3 * work).min(Duration::from_secs(1)) } else { Duration::ZERO }
+    }
+
     /// Makes the calling thread yield to urgent work. Only Linux has a niceness for each thread.
     fn take_priority(self) {
         #[cfg(target_os = "linux")]
@@ -49,6 +56,8 @@ pub struct Worker {
     /// Whether a lane's tasks wait for the next frame, so as not to compete with it for the cores.
     pub holds: fn(Lane) -> bool,
     held: RefCell<Vec<(Lane, Task)>>,
+    /// When the first rest ends that a request waits for.
+    pub alarm: Cell<Option<Instant>>,
 }
 
 impl Worker {
@@ -73,7 +82,13 @@ impl Worker {
 
     /// Does everything on the spot, which makes tests deterministic.
     pub fn inline(wake: Wake) -> Self {
-        Self { lanes: Vec::new(), wake, holds: |_| false, held: RefCell::default() }
+        Self {
+            lanes: Vec::new(),
+            wake,
+            holds: |_| false,
+            held: RefCell::default(),
+            alarm: Cell::default(),
+        }
     }
 
     fn run(&self, lane: Lane, work: impl FnOnce() + Send + 'static) {
@@ -86,6 +101,11 @@ impl Worker {
             true => self.held.borrow_mut().push((lane, task)),
             false => self.send(lane, task),
         }
+    }
+
+    /// For a value that takes a part of a frame to free, such as many forks of a large cluster.
+    pub fn discard(&self, value: impl Send + 'static) {
+        self.send(Lane::Discard, Box::new(move || drop(value)));
     }
 
     /// Starts the slow work that was asked for since the last call. Call it after each frame.
@@ -118,27 +138,24 @@ pub struct Memo<T> {
 
 /// Those for one subject. Dropping this cancels them.
 struct Requests<T> {
-    exchange: Arc<Mutex<Exchange<T>>>,
+    waiting: Option<Box<dyn FnOnce() -> T + Send>>,
+    /// The number of the one that the worker has, and where its value and its time will come.
+    running: Option<(u64, mpsc::Receiver<(T, Duration)>)>,
+    rest_until: Instant,
     job: Job,
     /// Since when no value has come, if one is to come.
     since: Option<Instant>,
 }
 
-struct Exchange<T> {
-    waiting: Option<(u64, Box<dyn FnOnce() -> T + Send>)>,
-    done: Option<(u64, T)>,
-}
-
 impl<T> Default for Requests<T> {
     fn default() -> Self {
-        let exchange = Arc::new(Mutex::new(Exchange { waiting: None, done: None }));
-        Self { exchange, job: Job::default(), since: None }
+        let (job, rest_until) = (Job::default(), Instant::now());
+        Self { waiting: None, running: None, rest_until, job, since: None }
     }
 }
 
 impl<T> Drop for Requests<T> {
     fn drop(&mut self) {
-        lock(&self.exchange).waiting = None;
         self.job.cancel();
     }
 }
@@ -170,33 +187,44 @@ impl<T: Send + 'static> Memo<T> {
         key: K,
         work: impl FnOnce(K) -> T + Send + 'static,
     ) -> bool {
-        let Requests { exchange, job, since } = &mut self.requests;
         if !holds(self.key.as_deref(), &key) {
-            self.key = Some(Box::new(key.clone()));
-            self.number += 1;
-            since.get_or_insert_with(Instant::now);
-            let request = (self.number, Box::new(move || work(key)) as Box<_>);
-            let is_queued = lock(exchange).waiting.replace(request).is_some();
-            if !is_queued {
-                let (exchange, job) = (exchange.clone(), job.clone());
-                worker.run(lane, move || {
-                    let Some((number, work)) = lock(&exchange).waiting.take() else { return };
-                    let Some(value) = job.run(work) else { return };
-                    // A later request may have overtaken this one in another lane.
-                    let done = &mut lock(&exchange).done;
-                    if done.as_ref().is_none_or(|(other, _)| *other < number) {
-                        *done = Some((number, value));
-                    }
-                });
-            }
+            (self.key, self.number) = (Some(Box::new(key.clone()) as _), self.number + 1);
+            self.requests.waiting = Some(Box::new(move || work(key)));
+            self.requests.since.get_or_insert_with(Instant::now);
         }
-        let is_newer = |it: &(u64, T)| self.latest.as_ref().is_none_or(|old| old.0 < it.0);
-        let Some((number, value)) = lock(exchange).done.take().filter(is_newer) else {
-            return false;
-        };
-        *since = (number != self.number).then(Instant::now);
+        let has_arrived = self.receive(worker, lane);
+        self.start(worker, lane);
+        self.receive(worker, lane) || has_arrived
+    }
+
+    fn receive(&mut self, worker: &Worker, lane: Lane) -> bool {
+        let Requests { running, rest_until, since, .. } = &mut self.requests;
+        let done = running.as_ref().and_then(|(number, it)| Some((*number, it.try_recv().ok()?)));
+        let Some((number, (value, took))) = done else { return false };
+        let now = Instant::now();
+        *rest_until = if worker.lanes.is_empty() { now } else { now + lane.rest_after(took) };
+        (*running, *since) = (None, (number != self.number).then_some(now));
         (self.latest, self.is_outdated) = (Some((number, Arc::new(value))), false);
         true
+    }
+
+    fn start(&mut self, worker: &Worker, lane: Lane) {
+        let Requests { waiting, running: running @ None, rest_until, job, .. } = &mut self.requests
+        else {
+            return;
+        };
+        if let Some(work) = waiting.take_if(|_| *rest_until <= Instant::now()) {
+            let ((sender, receiver), job) = (mpsc::channel(), job.clone());
+            *running = Some((self.number, receiver));
+            let timed = move || {
+                progress::checkpoint();
+                let started = Instant::now();
+                _ = sender.send((work(), started.elapsed()));
+            };
+            worker.run(lane, move || _ = job.run(timed));
+        } else if waiting.is_some() {
+            worker.alarm.update(|it| Some(it.map_or(*rest_until, |it| it.min(*rest_until))));
+        }
     }
 
     /// The same on this thread, for work that is quick on any cluster.
@@ -336,8 +364,10 @@ mod tests {
         assert!(memo.missing().is_some() && memo.fresh().is_none());
 
         release.send(0).unwrap();
-        wakes.iter().take(2).for_each(drop);
-        assert!(memo.request(&worker, Lane::Urgent, 100, |_| unreachable!()));
+        while memo.fresh().is_none() {
+            wakes.recv().unwrap();
+            memo.request(&worker, Lane::Urgent, 100, |_| unreachable!());
+        }
         assert_eq!(memo.fresh().map(|value| **value), Some(200));
         assert_eq!(starts.try_iter().collect::<Vec<_>>(), [100]);
         assert!(memo.pending().is_none());

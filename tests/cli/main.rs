@@ -18,6 +18,7 @@ mod lifecycle;
 mod manual;
 mod old_files;
 mod past;
+mod progress;
 mod queues;
 mod recordings;
 mod scale_down;

@@ -113,6 +113,10 @@ impl Terminal {
         self.child.wait().unwrap().exit_code()
     }
 
+    pub fn screen(&self) -> String {
+        self.parser.screen().contents()
+    }
+
     /// Everything that has been read, escape sequences included.
     pub fn transcript(&self) -> String {
         String::from_utf8_lossy(&self.transcript).into_owned()

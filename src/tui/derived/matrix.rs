@@ -71,9 +71,7 @@ impl Matrix {
             let is_spared = arrangement.is_unfolded
                 || arrangement.plugin.as_deref() == Some(column.slot.name());
             let has_flips =
-                at_step.answer.diff.as_ref().is_some_and(|it| {
-                    (0..nodes).any(|node| it.is_flipped(column.slot.name(), node))
-                });
+                at_step.answer.diff.as_ref().is_some_and(|it| it.has_flips(column.slot.name()));
             !is_spared
                 && !has_flips
                 && at_step.stepper.is_none()

@@ -1,8 +1,11 @@
 //! An open menu, narrowed by fuzzy matching as the user types.
 
+use std::cmp::Reverse;
+
 use crossterm::event::{KeyCode, KeyEvent};
 use frizbee::{Config, Matcher};
 use ratatui::layout::{Position, Rect};
+use rayon::prelude::*;
 
 use super::prompt::Field;
 use crate::tui::{
@@ -13,6 +16,8 @@ use crate::tui::{
 };
 
 const WIDTH: u16 = 96;
+/// So many items are matched on one thread.
+const CHUNK: usize = 8192;
 
 pub struct Picker {
     pub menu: Menu,
@@ -102,9 +107,15 @@ pub fn rank(query: &str, items: &[MenuItem]) -> Vec<usize> {
     if query.is_empty() {
         return (0..items.len()).collect();
     }
-    let mut matches = Matcher::from_query(query, &Config::default()).match_list(items);
-    matches.sort_by_key(|it| {
-        (std::cmp::Reverse(it.score), items[it.index as usize].label.len(), it.index)
-    });
-    matches.iter().map(|it| it.index as usize).collect()
+    let rank_chunk = |(number, chunk): (usize, &[MenuItem])| {
+        let matches = Matcher::from_query(query, &Config::default()).match_list(chunk).into_iter();
+        let ranks = matches.map(|it| {
+            let index = it.index as usize;
+            (Reverse(it.score), chunk[index].label.len(), number * CHUNK + index)
+        });
+        ranks.collect::<Vec<_>>()
+    };
+    let mut ranks: Vec<_> = items.par_chunks(CHUNK).enumerate().flat_map_iter(rank_chunk).collect();
+    ranks.par_sort_by_key(|&(score, length, _)| (score, length));
+    ranks.into_iter().map(|(.., index)| index).collect()
 }

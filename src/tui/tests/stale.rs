@@ -33,10 +33,7 @@ impl Headless {
     /// Selects a pod that fits, with the cursor on a score.
     fn on_a_score() -> Self {
         let mut ui = demo(LARGE);
-        let is_scored = |ui: &Self| ui.answer().cycle.scores.nodes.len() > 1;
-        while !is_scored(&ui) {
-            ui.press("down");
-        }
+        ui.find("shop/web-3");
         ui.press("2 right");
         ui
     }

@@ -40,7 +40,12 @@ pub fn nearest<'a>(wanted: &str, candidates: impl IntoIterator<Item = &'a str>) 
     let last_part = |name: &str| name.rsplit('/').next().unwrap_or_default().to_owned();
     let similarity = |candidate: &str| {
         let candidate = candidate.to_lowercase();
-        let whole = strsim::normalized_damerau_levenshtein(&wanted, &candidate);
+        // The distance takes the product of the lengths, and these cannot be similar.
+        let is_far_longer = wanted.len() > 2 * size_of::<char>() * candidate.len();
+        let whole = match is_far_longer {
+            true => 0.0,
+            false => strsim::normalized_damerau_levenshtein(&wanted, &candidate),
+        };
         if last_part(&wanted) == last_part(&candidate) { whole.max(0.9) } else { whole }
     };
     let scored = candidates

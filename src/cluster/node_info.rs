@@ -156,7 +156,11 @@ impl NodeInfo {
     }
 
     pub(crate) fn free(&self, resource: &Resource) -> i64 {
-        self.allocatable.get(resource).wrapping_sub(self.requested.get(resource))
+        // A request that has overflowed is the largest amount, and fits no node.
+        self.allocatable
+            .get(resource)
+            .min(i64::MAX - 1)
+            .saturating_sub(self.requested.get(resource))
     }
 
     /// On a cluster's own node the most important come first, so preemption has nothing to sort.

@@ -38,9 +38,7 @@ impl KubeletRejection {
         };
         let taken_port = || {
             node.residents().iter().find_map(|resident| {
-                let is_taken = |own: &&Port| {
-                    resident.footprint.host_ports.iter().any(|it| it.clashes_with(own))
-                };
+                let is_taken = |own: &&Port| resident.footprint.holds(own);
                 let port = footprint.host_ports.iter().find(is_taken)?.host_port;
                 Some(Self::HostPort { port, holder: resident.pod.key() })
             })

@@ -1,8 +1,12 @@
 //! What a pod takes from a node.
 
-use std::{borrow::Cow, sync::LazyLock};
+use std::{borrow::Cow, cell::OnceCell, sync::LazyLock};
 
-use super::{Amounts, ConditionKind, Container, Pod, Port, Quantity, ResourceList, Text};
+use foldhash::HashMap;
+
+use super::{
+    Amounts, ConditionKind, Container, ContainerStatus, Pod, Port, Quantity, ResourceList, Text,
+};
 use crate::release::{Behaviour, Gate, Release};
 
 /// What scoring charges a container that names no cpu or no memory request.
@@ -19,6 +23,7 @@ pub struct Footprint {
     /// Cpu and memory with the stand-ins, which NodeResourcesFit scores by.
     pub scored_cpu: i64,
     pub scored_memory: i64,
+    /// In the order of their numbers.
     pub host_ports: Vec<Port>,
     /// How many volumes the pod names, and how many of those are generic ephemeral.
     pub volumes: usize,
@@ -39,14 +44,24 @@ impl Footprint {
             RequestRules { stand_ins, ..rules }.total(pod)
         };
         let scored = Amounts::from(&scored);
+        let mut host_ports: Vec<_> =
+            host_ports(pod, release).map(|(_, port)| port.clone()).collect();
+        host_ports.sort_by_key(|port| port.host_port);
         Self {
             request: Amounts::from(&request),
             scored_cpu: scored.cpu,
             scored_memory: scored.memory,
-            host_ports: host_ports(pod, release).map(|(_, port)| port.clone()).collect(),
+            host_ports,
             volumes: pod.spec.volumes.len(),
             ephemeral_volumes: pod.spec.volumes.iter().filter(|it| it.ephemeral.is_some()).count(),
         }
+    }
+
+    /// Whether one of its host ports clashes with this one.
+    pub fn holds(&self, port: &Port) -> bool {
+        let from = self.host_ports.partition_point(|it| it.host_port < port.host_port);
+        let same = self.host_ports[from..].iter();
+        same.take_while(|it| it.host_port == port.host_port).any(|it| it.clashes_with(port))
     }
 }
 
@@ -183,9 +198,9 @@ impl<'a> RequestRules<'a> {
     }
 
     fn regular_total(&self, pod: &Pod) -> ResourceList {
-        let mut total = ResourceList::new();
+        let (mut total, statuses) = (ResourceList::new(), Statuses::of(pod));
         for container in pod.spec.containers.iter() {
-            add(&mut total, &self.with_stand_ins(self.request(pod, container)));
+            add(&mut total, &self.with_stand_ins(self.request(&statuses, container)));
         }
         total
     }
@@ -193,32 +208,40 @@ impl<'a> RequestRules<'a> {
     /// The largest step of initialization, and the sidecars that it leaves running.
     fn init_steps(&self, pod: &Pod) -> (ResourceList, ResourceList) {
         let (mut peak, mut sidecars) = (ResourceList::new(), ResourceList::new());
+        let statuses = Statuses::of(pod);
         for container in pod.spec.init_containers.iter() {
-            let step = self.init_step(pod, container, &mut sidecars);
+            let step = self.init_step(&statuses, container, &mut sidecars);
             raise(&mut peak, &step);
         }
         (peak, sidecars)
     }
 
-    fn init_step(
+    /// What the container and the sidecars before it need, of the resources that it names or that
+    /// have stand-ins. Of the others the sidecars need what they did in an earlier step.
+    fn init_step<'p>(
         &self,
-        pod: &Pod,
-        container: &Container,
+        statuses: &Statuses<'p>,
+        container: &'p Container,
         sidecars: &mut ResourceList,
     ) -> ResourceList {
         let resizes = self.release.has(Behaviour::ResizeComparesTotals)
             || container.is_sidecar() && self.release.has(Behaviour::ResizeReadsConditions);
         let request = if resizes {
-            self.request(pod, container)
+            self.request(statuses, container)
         } else {
             Cow::Borrowed(&container.resources.requests)
         };
-        let mut step = self.with_stand_ins(request).into_owned();
+        let request = self.with_stand_ins(request);
+        let running = |sidecars: &ResourceList| -> ResourceList {
+            let names = request.keys().chain(STAND_INS.keys());
+            names.filter_map(|it| Some((it.clone(), *sidecars.get(it)?))).collect()
+        };
         if container.is_sidecar() {
-            add(sidecars, &step);
-            return sidecars.clone();
+            add(sidecars, &request);
+            return running(sidecars);
         }
-        add(&mut step, sidecars);
+        let mut step = ResourceList::clone(&request);
+        add(&mut step, &running(sidecars));
         step
     }
 
@@ -227,8 +250,9 @@ impl<'a> RequestRules<'a> {
     fn total_with_early_stand_ins(&self, pod: &Pod) -> ResourceList {
         let scored = Self { stand_ins: STAND_INS.clone(), ..self.clone() };
         let (mut total, mut sidecars) = (scored.regular_total(pod), ResourceList::new());
+        let statuses = Statuses::of(pod);
         for container in pod.spec.init_containers.iter() {
-            let step = self.init_step(pod, container, &mut sidecars);
+            let step = self.init_step(&statuses, container, &mut sidecars);
             raise(&mut total, &scored.with_stand_ins(Cow::Owned(step)));
         }
         add(&mut total, &pod.spec.overhead);
@@ -245,11 +269,14 @@ impl<'a> RequestRules<'a> {
     }
 
     /// A container's request, raised to what it holds during an in-place resize.
-    fn request<'p>(&self, pod: &'p Pod, container: &'p Container) -> Cow<'p, ResourceList> {
-        let spec = &container.resources.requests;
-        let mut statuses =
-            pod.status.container_statuses.iter().chain(pod.status.init_container_statuses.iter());
-        let status = statuses.find(|it| self.reading != Reading::Spec && it.name == container.name);
+    fn request<'p>(
+        &self,
+        statuses: &Statuses<'p>,
+        container: &'p Container,
+    ) -> Cow<'p, ResourceList> {
+        let (pod, spec) = (statuses.pod, &container.resources.requests);
+        let status =
+            (self.reading != Reading::Spec).then(|| statuses.named(&container.name)).flatten();
         if matches!(self.reading, Reading::Allocated | Reading::Actuated) {
             let actuated = status.and_then(|it| it.resources.as_ref()).map(|it| &it.requests);
             let held = [
@@ -291,6 +318,29 @@ impl<'a> RequestRules<'a> {
         };
         held.into_iter().flatten().for_each(|list| raise(&mut request, list));
         request
+    }
+}
+
+/// A pod's container statuses by name.
+struct Statuses<'p> {
+    pod: &'p Pod,
+    index: OnceCell<HashMap<&'p Text, &'p ContainerStatus>>,
+}
+
+impl<'p> Statuses<'p> {
+    fn of(pod: &'p Pod) -> Self {
+        Self { pod, index: OnceCell::new() }
+    }
+
+    fn named(&self, name: &Text) -> Option<&'p ContainerStatus> {
+        const MOST_SCANNED: usize = 64;
+        let (regular, init) =
+            (&self.pod.status.container_statuses, &self.pod.status.init_container_statuses);
+        let mut all = regular.iter().chain(init.iter());
+        if regular.len() + init.len() <= MOST_SCANNED {
+            return all.find(|it| it.name == *name);
+        }
+        self.index.get_or_init(|| all.rev().map(|it| (&it.name, it)).collect()).get(name).copied()
     }
 }
 

@@ -1,5 +1,7 @@
 //! A stored pod's spec, taken back to what can be created.
 
+use foldhash::HashSet;
+
 use super::{LabelSelector, Operator, PodSpec, PodTerm, Text, edit};
 
 impl PodSpec {
@@ -8,6 +10,7 @@ impl PodSpec {
     pub fn as_written(&self) -> Self {
         let unmerge = |selector: &mut Option<LabelSelector>, keys: &[Text], operator| {
             if let Some(selector) = selector {
+                let keys: HashSet<_> = keys.iter().collect();
                 selector.match_expressions.retain(|it| {
                     !(it.operator == operator && it.values.len() == 1 && keys.contains(&it.key))
                 });

@@ -1,5 +1,6 @@
 //! A pod: its identity, its shared spec and the little status that matters.
 
+use foldhash::HashSet;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
@@ -261,9 +262,9 @@ impl From<Pod> for WirePod {
     fn from(mut pod: Pod) -> Self {
         let mut spec = PodSpec { node_name: pod.node_name, ..PodSpec::clone(&pod.spec) };
         spec.volumes.extend(pod.disk_volumes.iter().filter(|it| it.host_path.is_some()).cloned());
+        let on_disk: HashSet<_> = pod.disk_volumes.iter().map(|it| &it.name).collect();
         spec.volumes.extend(pod.empty_dirs.iter().map(|name| {
-            let is_on_disk = pod.disk_volumes.iter().any(|it| it.name == *name);
-            let medium = if is_on_disk { Text::EMPTY } else { "Memory".into() };
+            let medium = if on_disk.contains(name) { Text::EMPTY } else { "Memory".into() };
             Volume {
                 name: name.clone(),
                 empty_dir: Some(EmptyDirSource { medium }),

@@ -1,6 +1,6 @@
 //! Resources as the scheduler counts them: whole millicores, bytes and units.
 
-use std::fmt;
+use std::{collections::BTreeMap, fmt, sync::Arc};
 
 use super::{Map, Quantity, Text, labels};
 
@@ -114,13 +114,16 @@ pub fn is_extended_resource(name: &str) -> bool {
         && labels::is_qualified_name(&format!("requests.{name}"))
 }
 
-/// An amount of each tracked resource. Sums wrap, as they do upstream, so they can be undone.
+/// An amount of each tracked resource. A sum that overflows stays at the largest amount, so
+/// that it leaves no room. Upstream it wraps.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Amounts {
     pub cpu: i64,
     pub memory: i64,
     pub ephemeral_storage: i64,
     pub scalars: Map<i64>,
+    /// By how much each sum has overflowed, so that taking away undoes adding.
+    pub excess: Option<Arc<BTreeMap<Resource, i128>>>,
 }
 
 impl Amounts {
@@ -144,14 +147,31 @@ impl Amounts {
 
     /// Adds `other`, or with a `sign` of -1 takes it away.
     pub fn add(&mut self, other: &Self, sign: i64) {
-        let add = |sum: &mut i64, amount: i64| *sum = sum.wrapping_add(amount.wrapping_mul(sign));
-        add(&mut self.cpu, other.cpu);
-        add(&mut self.memory, other.memory);
-        add(&mut self.ephemeral_storage, other.ephemeral_storage);
+        let mut add = |sum: &mut i64, amount: i64, resource: &dyn Fn() -> Resource| {
+            let exact = i128::from(*sum) + i128::from(amount) * i128::from(sign);
+            *sum = match i64::try_from(exact) {
+                Ok(exact) if self.excess.is_none() => exact,
+                _ => carry(&mut self.excess, resource(), exact),
+            };
+        };
+        add(&mut self.cpu, other.cpu, &|| Resource::Cpu);
+        add(&mut self.memory, other.memory, &|| Resource::Memory);
+        add(&mut self.ephemeral_storage, other.ephemeral_storage, &|| Resource::EphemeralStorage);
         for (name, &amount) in other.scalars.iter() {
-            add(self.scalars.entry(name), amount);
+            add(self.scalars.entry(name), amount, &|| Resource::Scalar(name.clone()));
         }
     }
+}
+
+/// The part of `sum` and its earlier excess that fits. The rest becomes its excess.
+#[cold]
+fn carry(excess: &mut Option<Arc<BTreeMap<Resource, i128>>>, resource: Resource, sum: i128) -> i64 {
+    let all = Arc::make_mut(excess.get_or_insert_default());
+    let exact = sum.saturating_add(all.remove(&resource).unwrap_or(0));
+    let kept = exact.clamp(i64::MIN.into(), i64::MAX.into());
+    all.extend((kept != exact).then_some((resource, exact - kept)));
+    excess.take_if(|all| all.is_empty());
+    kept as i64
 }
 
 impl From<&ResourceList> for Amounts {
@@ -173,6 +193,17 @@ impl From<&ResourceList> for Amounts {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_sum_that_overflows_stays_large_and_can_be_undone() {
+        let huge = Amounts { memory: 1 << 62, cpu: 1, ..Amounts::default() };
+        let start = Amounts { memory: 7, ..Amounts::default() };
+        let mut sum = start.clone();
+        (0..4).for_each(|_| sum.add(&huge, 1));
+        assert_eq!((sum.memory, sum.cpu), (i64::MAX, 4));
+        sum.add(&huge, -4);
+        assert_eq!(sum, start);
+    }
 
     #[test]
     fn sums_read_as_people_say_them() {

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use itertools::Itertools;
+
 use super::Text;
 use crate::release::{Gate, Release};
 
@@ -41,6 +43,24 @@ impl Taint {
     pub fn is_tolerated(&self, tolerations: &[Toleration], release: &Release) -> bool {
         let compares = release.gate(Gate::TaintTolerationComparisonOperators);
         tolerations.iter().any(|toleration| toleration.tolerates(self, compares))
+    }
+
+    /// Those that no toleration is for. Long lists are joined by key, and not tried pair by pair.
+    pub fn untolerated<'t>(
+        taints: &'t [Self],
+        tolerations: &[Toleration],
+        release: &Release,
+    ) -> impl Iterator<Item = &'t Self> {
+        const MOST_PAIRS: usize = 1024;
+        let by_key = (taints.len() * tolerations.len() > MOST_PAIRS)
+            .then(|| tolerations.iter().cloned().into_group_map_by(|it| it.key.clone()));
+        taints.iter().filter(move |taint| match &by_key {
+            None => !taint.is_tolerated(tolerations, release),
+            Some(by_key) => {
+                let mut near = by_key.get(&taint.key).into_iter().chain(by_key.get(&Text::EMPTY));
+                !near.any(|tolerations| taint.is_tolerated(tolerations, release))
+            }
+        })
     }
 }
 
@@ -92,5 +112,24 @@ impl fmt::Display for Toleration {
             operator => write!(out, " {operator} {}", self.value)?,
         }
         if self.effect == Effect::Any { Ok(()) } else { write!(out, ":{}", self.effect) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn long_lists_give_the_same_taints_as_trying_each_pair() {
+        let taint = |number: usize| Taint {
+            key: format!("k{}", number % 50).into(),
+            value: format!("v{}", number % 3).into(),
+            effect: if number < 90 { Effect::NoSchedule } else { Effect::NoExecute },
+        };
+        let (taints, release) = ((0..100).map(taint).collect_vec(), Release::default());
+        let mut tolerations = taints[..40].iter().map(Toleration::of).collect_vec();
+        let (operator, effect) = (TolerationOperator::Exists, Effect::NoExecute);
+        tolerations.push(Toleration { operator, effect, ..Toleration::default() });
+        assert!(Taint::untolerated(&taints, &tolerations, &release).eq(&taints[40..90]));
     }
 }

@@ -55,9 +55,7 @@ struct WantedPorts<'a> {
 
 impl WantedPorts<'_> {
     fn holders<'n>(port: &Port, node: &'n NodeInfo) -> impl Iterator<Item = &'n Resident> {
-        node.residents().iter().filter(move |resident| {
-            resident.footprint.host_ports.iter().any(|held| Port::clashes_with(port, held))
-        })
+        node.residents().iter().filter(move |resident| resident.footprint.holds(port))
     }
 
     /// Who holds `port`: the pod, and the sidecar or the address where that is the surprise.

@@ -54,9 +54,7 @@ impl Tolerations<'_> {
     }
 
     fn untolerated<'n>(&self, node: &'n NodeInfo) -> impl Iterator<Item = &'n Taint> {
-        node.taints
-            .iter()
-            .filter(|taint| !taint.is_tolerated(&self.0.pod.spec.tolerations, self.0.release()))
+        Taint::untolerated(&node.taints, &self.0.pod.spec.tolerations, self.0.release())
     }
 
     fn blocking<'n>(&self, node: &'n NodeInfo) -> impl Iterator<Item = &'n Taint> {
@@ -107,6 +105,7 @@ impl Filter for Tolerations<'_> {
             None if hard.is_empty() => format!("{name} has no NoSchedule or NoExecute taint."),
             None => format!("The pod tolerates every taint of {name}."),
         });
+        let blocking: foldhash::HashSet<_> = blocking.into_iter().collect();
         for taint in &hard {
             evidence.rule(!blocking.contains(taint), "Taint", taint.to_string());
         }

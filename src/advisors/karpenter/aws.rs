@@ -182,7 +182,7 @@ pub fn catalogue(provider: Provider, class: Option<&Ec2NodeClassSpec>) -> Catalo
             cpu: facts.cpus * 1000,
             memory,
             ephemeral_storage: disk,
-            scalars: Map::new(),
+            ..Amounts::default()
         };
         sized.capacity = capacity.with_pods(pods);
         match &facts.accelerator {
@@ -238,7 +238,7 @@ fn overhead(kubelet: &KubeletSettings, capacity: &Amounts, addresses: i64) -> Am
             "nodefs.available",
             capacity.ephemeral_storage / 10,
         ),
-        scalars: Map::new(),
+        ..Amounts::default()
     }
 }
 

@@ -18,6 +18,9 @@ mod validation;
 
 use std::cmp::Reverse;
 
+use foldhash::HashSet;
+use itertools::Itertools;
+
 pub use self::{
     defaults::{fill_defaults, fill_namespace, uid_for, with_defaults},
     limit_range::with_limit_defaults,
@@ -190,11 +193,12 @@ fn add_default_tolerations(spec: &mut PodSpec) {
 fn merge_label_keys(spec: &mut PodSpec, labels: &Map<Text>, release: &Release) {
     let merge = |selector: &mut Option<LabelSelector>, keys: &[Text], operator| {
         let Some(selector) = selector else { return };
-        for key in keys {
-            let own = labels.get(key).map(|value| Requirement::new(key, operator, [value.clone()]));
-            let new = own.filter(|it| !selector.match_expressions.contains(it));
-            selector.match_expressions.extend(new);
-        }
+        let known: HashSet<_> = selector.match_expressions.iter().collect();
+        let own = |key| Some(Requirement::new(key, operator, [labels.get(key)?.clone()]));
+        let new: Vec<_> =
+            keys.iter().unique().filter_map(own).filter(|it| !known.contains(it)).collect();
+        drop(known);
+        selector.match_expressions.extend(new);
     };
     let affinity = &mut spec.affinity;
     for terms in affinity.pod_affinity.iter_mut().chain(&mut affinity.pod_anti_affinity) {

@@ -3,6 +3,7 @@
 
 use std::{cmp::Reverse, sync::Arc};
 
+use foldhash::HashSet;
 use itertools::Itertools;
 
 use super::{
@@ -121,10 +122,9 @@ impl Mutations {
         if INJECTORS.iter().any(|it| setting(it) == Some(false)) {
             return None;
         }
+        let names: HashSet<_> = written.all_containers().map(|own| &own.name).collect();
         let extra = |containers: &[Container]| {
-            let is_extra =
-                |it: &&Container| written.all_containers().all(|own| own.name != it.name);
-            containers.iter().filter(is_extra).cloned().collect()
+            containers.iter().filter(|it| !names.contains(&it.name)).cloned().collect()
         };
         let (init_containers, containers) = (extra(&spec.init_containers), extra(&spec.containers));
         let mut shown = Self { init_containers, containers, ..Self::default() };
@@ -134,10 +134,10 @@ impl Mutations {
         if spec.runtime_class_name.is_empty() {
             shown.node_selector = spec.node_selector.clone();
             shown.node_selector.retain(|key, _| !written.node_selector.contains(key));
+            let of_resources = extended_resource_tolerations(spec).collect_vec();
+            let known: HashSet<_> = written.tolerations.iter().chain(&of_resources).collect();
             let is_extra = |it: &&Toleration| {
-                !written.tolerations.contains(it)
-                    && !it.key.starts_with("node.kubernetes.io/")
-                    && !extended_resource_tolerations(spec).contains(*it)
+                !known.contains(it) && !it.key.starts_with("node.kubernetes.io/")
             };
             shown.tolerations = spec.tolerations.iter().filter(is_extra).cloned().collect();
         }

@@ -66,12 +66,15 @@ pub fn label_keys_without_selector(spec: &PodSpec, release: &Release) -> Vec<Ref
     found.0
 }
 
+/// More would not be read, and a pod can have a million.
+const MOST_PROBLEMS: usize = 20;
+
 #[derive(Default)]
 struct Problems(Vec<RefusalCause>);
 
 impl Problems {
     fn require(&mut self, holds: bool, field: impl Display, cause: impl Display) {
-        if !holds {
+        if !holds && self.0.len() < MOST_PROBLEMS {
             self.0.push(RefusalCause::invalid(format_args!("spec.{field}"), cause));
         }
     }

@@ -9,6 +9,9 @@ use crate::{
     words,
 };
 
+/// Each looks at every resource of every node, and a pod can ask for thousands.
+const MOST_NOTICES: usize = 20;
+
 pub fn of(cx: Context<'_>, is_ignored: impl Fn(&Resource) -> bool) -> Vec<String> {
     let mut notices = Vec::new();
     for container in cx.pod.spec.all_containers() {
@@ -25,6 +28,7 @@ pub fn of(cx: Context<'_>, is_ignored: impl Fn(&Resource) -> bool) -> Vec<String
     }
     for (resource, _) in RequestRules::incoming(cx.release()).amounts(cx.pod).iter() {
         if cx.cluster.nodes().len() > 0
+            && notices.len() < MOST_NOTICES
             && !is_ignored(&resource)
             && !is_offered(cx.cluster, &resource)
         {
@@ -43,14 +47,15 @@ fn is_offered(cluster: &Cluster, resource: &Resource) -> bool {
 
 /// An offered resource whose name is like that of one that no node offers.
 pub fn nearest_resource(cluster: &Cluster, resource: &Resource) -> Option<Text> {
+    if is_offered(cluster, resource) {
+        return None;
+    }
     let offered = cluster
         .nodes()
         .flat_map(|node| node.allocatable.scalars.iter())
         .filter(|(_, amount)| **amount > 0);
     let names = offered.map(|(name, _)| name).unique().map(Text::as_str);
-    words::nearest(resource.name(), names)
-        .filter(|_| !is_offered(cluster, resource))
-        .map(Text::from)
+    words::nearest(resource.name(), names).map(Text::from)
 }
 
 /// Whether the pod seems to ask for whole cores where thousandths were meant.

@@ -13,6 +13,9 @@ use crate::{
     words,
 };
 
+/// A shortage's details take a look at every container, and a pod can have thousands of both.
+const MOST_DETAILED: usize = 20;
+
 pub struct Room<'a> {
     pub cx: Context<'a>,
     needs: Vec<Need>,
@@ -147,7 +150,8 @@ impl Filter for Room<'_> {
             None if Self::slots_short(node) > 0 => Self::slots_sentence(node),
             None => format!("{} has room for the pod.", node.name),
         });
-        for need in self.needs.iter().sorted_by_key(|need| need.shortfall(node) <= 0) {
+        let by_urgency = self.needs.iter().sorted_by_key(|need| need.shortfall(node) <= 0);
+        for (rank, need) in by_urgency.enumerate() {
             if need.is_delegated(node) {
                 evidence.fact(
                     need.resource.name(),
@@ -166,7 +170,7 @@ impl Filter for Room<'_> {
                 "{allocatable} allocatable − {requested} requested = {free} free; needs {wanted}"
             );
             evidence.gauge(need.resource.name(), amounts, text);
-            if need.shortfall(node) > 0 {
+            if need.shortfall(node) > 0 && rank < MOST_DETAILED {
                 request::parts(self.cx, &need.resource)
                     .map(|parts| evidence.fact("Needs", parts.text));
                 if amounts[0] > 0 {

@@ -66,7 +66,7 @@ impl Failure {
             Self::Live(error) if !error.is_usage() => Exit::Unreachable,
             Self::Ui(tui::Failure::Cluster(_)) => Exit::Unreachable,
             Self::Time(TimeError::InGap { .. }) => Exit::Judged(Verdict::Unknown),
-            Self::Output(_) | Self::Ui(tui::Failure::Terminal(_)) => Exit::Internal,
+            Self::Ui(tui::Failure::Terminal(_)) => Exit::Internal,
             _ => Exit::Usage,
         }
     }

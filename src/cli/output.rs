@@ -36,10 +36,7 @@ impl OutputFlags {
             ColorChoice::Always => anstream::ColorChoice::Always,
             ColorChoice::Never => anstream::ColorChoice::Never,
         };
-        quietly_if_closed(
-            anstream::AutoStream::new(io::stdout().lock(), choice)
-                .write_all(page.as_str().as_bytes()),
-        )
+        write_all(anstream::AutoStream::new(io::stdout().lock(), choice), page.as_str().as_bytes())
     }
 
     pub fn print_data(&self, data: &impl Serialize) -> io::Result<()> {
@@ -49,7 +46,11 @@ impl OutputFlags {
 
 /// For text that is whynode's own.
 pub fn print_raw(text: &[u8]) -> io::Result<()> {
-    quietly_if_closed(io::stdout().lock().write_all(text))
+    write_all(io::stdout().lock(), text)
+}
+
+fn write_all(mut out: impl Write, text: &[u8]) -> io::Result<()> {
+    quietly_if_closed(out.write_all(text).and_then(|()| out.flush()))
 }
 
 /// A reader such as `head` that has seen enough is no failure, and leaves the exit code alone.

@@ -43,6 +43,8 @@ impl UiFlags {
         let file = file
             .map_err(|error| Failure::Usage(format!("--log-file {}: {error}", path.display())))?;
         let lines = tracing_subscriber::fmt::layer().with_writer(Arc::new(file));
+        // The complaint about a full disk would go to standard error, across the screen.
+        let lines = lines.log_internal_errors(false);
         let own = Targets::new().with_target(env!("CARGO_CRATE_NAME"), Level::DEBUG);
         // The program that embeds whynode may have a subscriber of its own.
         _ = tracing_subscriber::registry().with(lines).with(own).try_init();

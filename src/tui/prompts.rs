@@ -31,8 +31,10 @@ pub fn submit(state: &State, purpose: &Purpose, text: &str) -> Result<Command, S
         }
         Purpose::SnapshotPath => Command::SaveSnapshot(path.to_owned()),
         Purpose::ConfigPath(export) => {
-            let written =
-                File::create_new(path).and_then(|mut it| it.write_all(export.yaml.as_bytes()));
+            let written = File::create_new(path).and_then(|mut it| {
+                // Half a config would pass for a whole one.
+                it.write_all(export.yaml.as_bytes()).inspect_err(|_| _ = std::fs::remove_file(path))
+            });
             written.map_err(|error| format!("Cannot create {text:?}: {error}."))?;
             Command::OpenPage(pages::config(&format!("Saved {text}"), export).into())
         }

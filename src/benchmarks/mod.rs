@@ -126,19 +126,46 @@ fn a_million_changes(bencher: Bencher) {
 
 #[divan::bench_group(sample_count = 5)]
 mod loading {
+    use serde_json::Value;
+
     use super::*;
 
-    #[divan::bench]
-    fn whynode(bencher: Bencher) {
-        let json = large_cluster::json(NODES_TO_LOAD);
+    const FORMS: [&str; 2] = ["compact", "indented"];
+
+    fn values() -> Value {
+        serde_json::from_str(&large_cluster::json(NODES_TO_LOAD)).unwrap()
+    }
+
+    fn json(form: &str) -> String {
+        if form == "compact" { values().to_string() } else { format!("{:#}", values()) }
+    }
+
+    #[divan::bench(args = FORMS)]
+    fn whynode(bencher: Bencher, form: &str) {
+        let json = json(form);
         bencher.counter(BytesCount::of_str(&json)).bench(|| load(&json));
     }
 
     /// The peer: the same text as plain JSON values, with no model and no index.
-    #[divan::bench]
-    fn serde_json_values(bencher: Bencher) {
-        let json = large_cluster::json(NODES_TO_LOAD);
-        let parse = || serde_json::from_str::<serde_json::Value>(&json).unwrap();
+    #[divan::bench(args = FORMS)]
+    fn serde_json_values(bencher: Bencher, form: &str) {
+        let json = json(form);
+        let parse = || serde_json::from_str::<Value>(&json).unwrap();
         bencher.counter(BytesCount::of_str(&json)).bench(parse);
+    }
+
+    #[divan::bench]
+    fn whynode_yaml(bencher: Bencher) {
+        let yaml = serde_saphyr::to_string(&values()).unwrap();
+        bencher.counter(BytesCount::of_str(&yaml)).bench(|| load(&yaml));
+    }
+
+    /// The peer: the same text as plain values, by the full parser.
+    #[divan::bench]
+    fn serde_saphyr_values(bencher: Bencher) {
+        let yaml = serde_saphyr::to_string(&values()).unwrap();
+        let options = || serde_saphyr::options! { budget: None };
+        let parse = || serde_saphyr::from_str_with_options::<Value>(&yaml, options()).unwrap();
+        bencher.counter(BytesCount::of_str(&yaml)).bench(parse);
     }
 }

@@ -192,6 +192,8 @@ impl Inputs {
             ..source.with_saved_config(choices)?
         };
         let data = source.load_with_progress(&choices)?;
+        // The process ends with the command, and freeing a large cluster takes a tenth of its time.
+        std::mem::forget(data.cluster.clone());
         let scenario = with_progress(TRYING, || choices.scenario(&data))?;
         Ok(Self {
             choices,

@@ -5,7 +5,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::document::{API_VERSION, Document, KIND, ProfileSpec};
-use crate::framework::Args;
+use crate::{framework::Args, model::yaml_limits};
 
 const LOG_MESSAGE: &str = "\"Using component config\"";
 
@@ -25,11 +25,11 @@ fn options() -> serde_saphyr::Options {
 }
 
 pub fn yaml(text: &str) -> Result<Value, String> {
-    serde_saphyr::from_str_with_options(text, options()).map_err(|error| error.to_string())
+    serde_saphyr::from_str_with_options(text, options()).map_err(yaml_limits::describe)
 }
 
 fn documents(text: &str) -> Result<Vec<Value>, String> {
-    serde_saphyr::from_multiple_with_options(text, options()).map_err(|error| error.to_string())
+    serde_saphyr::from_multiple_with_options(text, options()).map_err(yaml_limits::describe)
 }
 
 /// Strictly, as the scheduler does. An error names the field.

@@ -170,7 +170,8 @@ impl StatusReport {
             None if text.trim().is_empty() => Self::default(),
             None => {
                 let options = serde_saphyr::options! { with_snippet: false };
-                serde_saphyr::from_str_with_options(text, options).map_err(|it| it.to_string())?
+                serde_saphyr::from_str_with_options(text, options)
+                    .map_err(super::yaml_limits::describe)?
             }
         };
         let minute = report.written().map(|it| it.as_second() - it.as_second().rem_euclid(60));

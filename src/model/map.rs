@@ -4,11 +4,14 @@ use std::{fmt, marker::PhantomData};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-use super::{Shared, Text};
+use super::{Shared, Text, text::TextVisitor};
 
 pub type Labels = Shared<Map<Text>>;
 
-/// Sorted by key. At these sizes, comparing key pointers in a row beats any search.
+/// Up to this size, comparing key pointers in a row beats any search.
+const MOST_SCANNED: usize = 128;
+
+/// Sorted by key.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Map<V>(Vec<(Text, V)>);
 
@@ -18,6 +21,9 @@ impl<V> Map<V> {
     }
 
     pub fn get(&self, key: &Text) -> Option<&V> {
+        if self.0.len() > MOST_SCANNED {
+            return self.find(key);
+        }
         self.0.iter().find(|(own, _)| own == key).map(|(_, value)| value)
     }
 
@@ -86,9 +92,11 @@ impl<V> Default for Map<V> {
 impl<V> FromIterator<(Text, V)> for Map<V> {
     fn from_iter<I: IntoIterator<Item = (Text, V)>>(entries: I) -> Self {
         let mut entries: Vec<_> = entries.into_iter().collect();
-        entries.reverse();
-        entries.sort_by(|a, b| a.0.cmp(&b.0));
-        entries.dedup_by(|a, b| a.0 == b.0);
+        if !entries.is_sorted_by(|a, b| a.0 < b.0) {
+            entries.reverse();
+            entries.sort_by(|a, b| a.0.cmp(&b.0));
+            entries.dedup_by(|a, b| a.0 == b.0);
+        }
         Self(entries)
     }
 }
@@ -122,9 +130,8 @@ impl<'de, V: Deserialize<'de>> Deserialize<'de> for Map<V> {
             }
 
             fn visit_map<A: de::MapAccess<'de>>(self, mut entries: A) -> Result<Map<V>, A::Error> {
-                // A `Text` may be null, and not every decoder lets a key be that.
-                let entries = std::iter::from_fn(|| entries.next_entry::<String, V>().transpose());
-                entries.map(|entry| entry.map(|(key, value)| (key.into(), value))).collect()
+                std::iter::from_fn(|| entries.next_entry_seed(TextVisitor, PhantomData).transpose())
+                    .collect()
             }
         }
 

@@ -85,6 +85,7 @@ mod text;
 mod unknown_fields;
 pub mod well_known;
 pub mod workload;
+pub mod yaml_limits;
 
 pub(crate) use self::pod::WirePod;
 pub use self::{

@@ -5,10 +5,11 @@ use std::fmt;
 use compact_str::CompactString;
 use serde::{
     Deserialize, Deserializer, Serialize, Serializer,
-    de::{DeserializeSeed, IntoDeserializer, MapAccess, Visitor},
+    de::{DeserializeSeed, Error, IntoDeserializer, MapAccess, Visitor},
 };
 
 use super::{PodSpec, Text};
+use crate::words::thousands;
 
 /// The fields that whynode knows and does not keep: no scheduler reads them.
 const UNKEPT: [&str; 22] = [
@@ -46,6 +47,10 @@ const RULES: [&str; 6] = [
 ];
 /// Enough to name in an answer.
 const MOST: usize = 8;
+/// Of an object's 3 MiB, a valid container takes 40 bytes or more, and a volume, a toleration or a
+/// constraint 13 or more.
+const MOST_CONTAINERS: usize = 100_000;
+const MOST_ENTRIES: usize = 250_000;
 
 impl Serialize for PodSpec {
     fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
@@ -72,6 +77,17 @@ impl<'de> Visitor<'de> for SpecVisitor {
         let mut watched =
             Watched { map, kept: &[], key: CompactString::default(), found: Vec::new() };
         let mut spec = PodSpec::deserialize(&mut watched)?;
+        for (count, most, noun) in [
+            (spec.containers.len() + spec.init_containers.len(), MOST_CONTAINERS, "containers"),
+            (spec.volumes.len(), MOST_ENTRIES, "volumes"),
+            (spec.tolerations.len(), MOST_ENTRIES, "tolerations"),
+            (spec.topology_spread_constraints.len(), MOST_ENTRIES, "topologySpreadConstraints"),
+        ] {
+            if count > most {
+                let count = thousands(count as i64);
+                return Err(A::Error::custom(format!("no API server would store {count} {noun}")));
+            }
+        }
         spec.unknown_fields.append(&mut watched.found);
         Ok(spec)
     }

@@ -26,7 +26,12 @@ impl Wanted {
     }
 
     pub fn trim(&self, object: &mut Object) {
-        object.meta_mut().annotations.retain(|key, _| self.annotations.contains(key.as_str()));
+        let annotations = &mut object.meta_mut().annotations;
+        annotations.retain(|key, _| self.annotations.contains(key.as_str()));
+        // An emptied map keeps its first node, which is larger than a pod.
+        if annotations.is_empty() {
+            annotations.clear();
+        }
     }
 }
 

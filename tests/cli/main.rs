@@ -15,6 +15,7 @@ mod karpenter;
 mod layers;
 #[cfg(unix)]
 mod lifecycle;
+mod limits;
 mod manual;
 mod old_files;
 mod past;

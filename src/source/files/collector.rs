@@ -12,12 +12,13 @@ use std::{
     sync::Arc,
 };
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, map};
 use itertools::Itertools;
-use serde_json::Value;
 
 use super::{
     Document, FileError, Place, Problem,
+    decoding::Decoding,
+    entry::{Entry, Job, Outcome},
     input::{self, Input},
     layout::Layout,
     limits::MOST_OBJECTS,
@@ -28,8 +29,7 @@ use super::{
 use crate::{
     controlplane::admission,
     model::{
-        Caveat, CaveatCode, Key, Kind, Meta, Node, Object, Pod, Text, Typed, storage::StoragePhase,
-        workload::Namespace,
+        Caveat, CaveatCode, Key, Kind, Meta, Node, Object, Pod, Text, Typed, workload::Namespace,
     },
     release::ReleaseChoice,
     source::{
@@ -43,7 +43,7 @@ const MOST_WARNINGS: usize = 20;
 const MOST_NAMED_FILES: usize = 5;
 
 pub struct Collector {
-    wanted: Wanted,
+    wanted: Arc<Wanted>,
     /// They wait here because what a pod requests depends on the release, which the nodes tell.
     objects: IndexMap<(Kind, Key), Entry, foldhash::fast::RandomState>,
     documents: usize,
@@ -71,12 +71,6 @@ struct Reading {
     promised: usize,
     /// Whether the error that ended it also ends the run, wherever the file was found.
     is_fatal: bool,
-}
-
-struct Entry {
-    object: Object,
-    revision: Option<u64>,
-    is_stored: bool,
 }
 
 #[derive(Default)]
@@ -114,7 +108,7 @@ impl Collector {
             .extend([Kind::Node, Kind::Pod, Kind::Namespace].iter().chain(&admission::KINDS));
         wanted.annotations.extend(admission::ANNOTATIONS);
         Self {
-            wanted,
+            wanted: Arc::new(wanted),
             objects: IndexMap::default(),
             documents: 0,
             snapshot: None,
@@ -170,16 +164,25 @@ impl Collector {
         text: Input<'_>,
         file: &mut Reading,
     ) -> Result<(), FileError> {
-        let mut lists = Vec::new();
-        stream::read(name, text, &mut |found| {
-            file.is_empty = false;
-            match found {
-                Found::Object(document) => self.read_object(document, file),
-                Found::List(kind) => {
-                    lists.extend(kind.or(file.layout.near_kind()));
-                    Ok(())
+        let (mut lists, wanted, is_found) = (Vec::new(), self.wanted.clone(), file.is_found);
+        let decode = |job: Job| job.decode(&wanted);
+        rayon::in_place_scope(|scope| {
+            let (mut decoding, mut is_refused) = (Decoding::new(scope, &decode), false);
+            let read = stream::read(name, text, &mut |found| {
+                file.is_empty = false;
+                match found {
+                    Found::Object(document) => {
+                        let Some(job) = self.sort_out(document, file)? else { return Ok(()) };
+                        let size = job.document.json.len();
+                        self.add_all(decoding.push(job, size), is_found)
+                            .inspect_err(|_| is_refused = true)?;
+                    }
+                    Found::List(kind) => lists.extend(kind.or(file.layout.near_kind())),
                 }
-            }
+                Ok(())
+            });
+            // An object that was still being decoded came before whatever ended the reading.
+            if is_refused { read } else { self.add_all(decoding.finish(), is_found).and(read) }
         })?;
         lists.into_iter().for_each(|kind| *self.lists.entry(kind).or_default() += 1);
         if file.promised > 0 {
@@ -190,7 +193,12 @@ impl Collector {
         if file.is_empty { Err(Place::file(name).error(Problem::Empty)) } else { Ok(()) }
     }
 
-    fn read_object(&mut self, mut document: Document, file: &mut Reading) -> Result<(), FileError> {
+    /// Does what depends on the order of the objects, and gives what is left to do with this one.
+    fn sort_out(
+        &mut self,
+        mut document: Document,
+        file: &mut Reading,
+    ) -> Result<Option<Job>, FileError> {
         if let Some(kind) = file.layout.kind().filter(|_| document.is_stored()) {
             document.assume_kind(kind);
         }
@@ -203,7 +211,7 @@ impl Collector {
         }
         if let Some(kind) = file.layout.near_kind().filter(|_| document.kind == "Status") {
             self.lose([kind], document.invalid("the API server sent this in place of the objects"));
-            return Ok(());
+            return Ok(None);
         }
         if document.kind == recording::KIND {
             file.is_fatal = true;
@@ -214,21 +222,19 @@ impl Collector {
             let header = snapshot::Header::decode(&document)?;
             file.promised = header.objects;
             self.snapshot = Some(header);
-            return Ok(());
+            return Ok(None);
         }
         let is_of_snapshot = file.promised > 0;
         let is_stored = is_of_snapshot || document.is_stored();
         file.promised = file.promised.saturating_sub(1);
         let kind = document.known_kind();
         file.seen.extend(kind);
-        match self.add(&document, is_stored, is_of_snapshot) {
-            // Its writer can mend a manifest, but not what a cluster holds.
-            Err(error) if is_stored || file.is_found => {
-                self.lose(kind, error);
-                Ok(())
-            }
-            other => other,
+        if document.kind == stream::CONFIG_KIND {
+            let (text, place) = (document.json.clone(), document.place.without_position());
+            self.config = Some(ConfigClue::Read { text, place: place.to_string() });
         }
+        let kind = kind.filter(|kind| self.wanted.kinds.contains(kind));
+        Ok(kind.map(|kind| Job { document, kind, is_stored, is_of_snapshot }))
     }
 
     fn lose(&mut self, kinds: impl IntoIterator<Item = Kind>, error: FileError) {
@@ -243,41 +249,34 @@ impl Collector {
         }
     }
 
-    fn add(
-        &mut self,
-        document: &Document,
-        is_stored: bool,
-        is_of_snapshot: bool,
-    ) -> Result<(), FileError> {
-        if document.kind == stream::CONFIG_KIND {
-            let (text, place) = (document.json.clone(), document.place.without_position());
-            self.config = Some(ConfigClue::Read { text, place: place.to_string() });
-        }
-        if document.known_kind().is_some_and(|kind| !self.wanted.kinds.contains(&kind)) {
-            return Ok(());
-        }
-        let Some(mut object) = document.decode()? else { return Ok(()) };
-        if !is_stored {
-            document.check_spelling()?.into_iter().for_each(|warning| self.warnings.add(warning));
-        }
-        // A snapshot's objects lack the fields that the hash is of.
-        if !is_of_snapshot {
-            object.hash_template(&document.json);
-        }
-        self.wanted.trim(&mut object);
-        if is_stored {
-            // People edit dumps, too.
-            admission::fill_namespace(object.kind(), object.meta_mut());
-        } else {
-            admission::fill_defaults(&mut object);
-            make_available(&mut object, document);
-        }
-        let (key, revision) = ((object.kind(), object.key()), document.revision());
-        let known = self.objects.get(&key).and_then(|known| known.revision);
-        if known.zip(revision).is_none_or(|(known, new)| known <= new) {
-            self.objects.insert(key, Entry { object, revision, is_stored });
+    fn add_all(&mut self, outcomes: Vec<Outcome>, is_found: bool) -> Result<(), FileError> {
+        for outcome in outcomes {
+            match outcome {
+                Outcome::Unread => {}
+                Outcome::Decoded(entry, warnings) => {
+                    warnings.into_iter().for_each(|warning| self.warnings.add(warning));
+                    self.add(entry);
+                }
+                // Its writer can mend a manifest, but not what a cluster holds.
+                Outcome::Faulty { kind, is_stored, error } if is_stored || is_found => {
+                    self.lose([kind], error)
+                }
+                Outcome::Faulty { error, .. } => return Err(error),
+            }
         }
         Ok(())
+    }
+
+    fn add(&mut self, entry: Entry) {
+        match self.objects.entry((entry.object.kind(), entry.object.key())) {
+            map::Entry::Vacant(place) => _ = place.insert(entry),
+            map::Entry::Occupied(mut known) => {
+                if known.get().revision.zip(entry.revision).is_none_or(|(known, new)| known <= new)
+                {
+                    known.insert(entry);
+                }
+            }
+        }
     }
 
     pub fn finish(
@@ -348,13 +347,15 @@ impl Collector {
 
     /// Hand-written pods and claims go last, since admission reads the other objects.
     fn fill(&mut self, store: &mut Store) {
-        let mut unadmitted = Vec::new();
+        let (mut ready, mut unadmitted) = (Vec::new(), Vec::new());
         for Entry { object, is_stored, .. } in std::mem::take(&mut self.objects).into_values() {
             match object.kind() {
                 Kind::Pod | Kind::PersistentVolumeClaim if !is_stored => unadmitted.push(object),
-                _ => store.apply(None, Update::Put(object)),
+                _ => ready.push(object),
             }
         }
+        // Only now, so that the table's memory is free before the indexes grow.
+        ready.into_iter().for_each(|object| store.apply(None, Update::Put(object)));
         for object in unadmitted {
             let cluster = store.cluster();
             let admitted = match object {
@@ -377,17 +378,6 @@ impl Collector {
             };
             store.apply(None, Update::Put(admitted));
         }
-    }
-}
-
-/// A new volume is Pending only until the volume controller has seen it.
-fn make_available(object: &mut Object, document: &Document) {
-    if let Object::PersistentVolume(volume) = object
-        && volume.spec.claim_ref.is_none()
-        && serde_json::from_str::<Value>(&document.json)
-            .is_ok_and(|it| it["status"]["phase"].is_null())
-    {
-        Arc::make_mut(volume).status.phase = StoragePhase::Available;
     }
 }
 

@@ -1,5 +1,8 @@
 //! One object of a file, before it is decoded.
 
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::Value;
 
@@ -32,6 +35,20 @@ struct Head {
     data: Option<IgnoredAny>,
 }
 
+impl Head {
+    /// Spares a reading of the rest, where the fields before `spec` say all.
+    fn before_spec(json: &str) -> Option<Self> {
+        static SPEC: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new(r#","spec":"#));
+        static KIND: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new(r#""kind":"#));
+        let (before, rest) = json.split_at(SPEC.find(json.as_bytes())?);
+        // One bracket closes it only if this `spec` is the object's own.
+        let head: Self = serde_json::from_str(&[before, "}"].concat()).ok()?;
+        let kind = head.kind.as_deref().filter(|_| KIND.find(rest.as_bytes()).is_none())?;
+        let is_whole = head.api_version.is_some() && head.metadata.is_some();
+        (is_whole && !kind.is_empty() && !kind.ends_with("List")).then_some(head)
+    }
+}
+
 /// Any types will do here, since the object may be of a kind that is never decoded.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(rename_all = "camelCase", expecting = "a mapping under metadata")]
@@ -53,10 +70,15 @@ impl Document {
         if !json.starts_with('{') {
             return Err(place.error(Problem::NotObjects));
         }
-        let head: Head = serde_json::from_str(&json).map_err(|error| {
-            place
-                .error(Problem::Invalid { object: "object".to_owned(), cause: json::cause(&error) })
-        })?;
+        json::limit_values(&json).map_err(|error| place.error(error))?;
+        let head = Head::before_spec(&json)
+            .map_or_else(|| serde_json::from_str(&json), Ok)
+            .map_err(|error| {
+                place.error(Problem::Invalid {
+                    object: "object".to_owned(),
+                    cause: json::cause(&error),
+                })
+            })?;
         let kind = head.kind.unwrap_or_default();
         Ok(Self {
             place,
@@ -170,5 +192,7 @@ fn open_field(prefix: &[u8]) -> String {
     let broken = [prefix, b".\0"].concat();
     let mut parser = serde_json::Deserializer::from_slice(&broken);
     let failure = serde_path_to_error::deserialize::<_, Value>(&mut parser).err();
-    failure.map(|error| error.path().to_string()).unwrap_or_default()
+    let path = failure.map(|error| error.path().to_string()).unwrap_or_default();
+    // Between two fields it names the next as `?`.
+    path.trim_end_matches(".?").to_owned()
 }

@@ -6,7 +6,11 @@ use super::{
     limits::{LARGEST_EXPANSION, MIB, MOST_EXPANSION},
     partial::DumpCommand,
 };
-use crate::{release::GateError, words::printable};
+use crate::{
+    release::GateError,
+    source::json::TooManyValues,
+    words::{printable, thousands},
+};
 
 /// A file, and as much as is known of a position in it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -77,8 +81,12 @@ pub enum Problem {
     Syntax { format: &'static str, cause: String },
     #[error("{0} is larger than the limit of {mebibytes} MiB", mebibytes = .1 / MIB)]
     TooLarge(&'static str, usize),
-    #[error("more than {0} {1}, which is the limit")]
+    #[error("more than {} {}, which is the limit", thousands(*.0 as i64), .1)]
     TooMany(usize, &'static str),
+    #[error(transparent)]
+    TooManyValues(#[from] TooManyValues),
+    #[error("{0}")]
+    YamlLimit(String),
     #[error(
         "it expands to more than {MOST_EXPANSION} times its size or to more than {gibibytes} GiB, \
          which are the limits. If you trust it, unpack it first",

@@ -10,10 +10,11 @@ use crate::model::catalogue::{Catalogue, CatalogueFile};
 
 pub fn parse(place: &Place, text: &str) -> Result<Catalogue, FileError> {
     let parsed: Result<Value, _> = match text.trim_start().starts_with('{') {
-        true => serde_json::from_str(text).map_err(|it| ("JSON", it.to_string())),
-        false => serde_saphyr::from_str(text).map_err(|it| ("YAML", yaml::cause(&it))),
+        true => serde_json::from_str(text)
+            .map_err(|it| Problem::Syntax { format: "JSON", cause: it.to_string() }),
+        false => serde_saphyr::from_str(text).map_err(|it| yaml::problem(&it)),
     };
-    let value = parsed.map_err(|(format, cause)| place.error(Problem::Syntax { format, cause }))?;
+    let value = parsed.map_err(|problem| place.error(problem))?;
     let invalid = |cause: String| {
         place.error(Problem::Invalid { object: "list of instance types".into(), cause })
     };

@@ -5,6 +5,7 @@ pub const MIB: usize = 1 << 20;
 pub const LARGEST_OBJECT: usize = 16 * MIB;
 /// For manifests, which unlike a cluster are held in memory as text.
 pub const LARGEST_MANIFEST: usize = 64 * MIB;
+pub const MOST_MANIFESTS: usize = 100_000;
 /// A cluster of the largest supported size has about half a million.
 pub const MOST_OBJECTS: usize = 10_000_000;
 /// For one archive. A Velero backup has two entries for each object.

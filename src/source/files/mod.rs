@@ -3,16 +3,19 @@
 #[cfg(test)]
 mod bundle_tests;
 mod collector;
+mod decoding;
 mod document;
+mod entry;
 mod error;
 mod expansion;
 mod head;
 mod input;
 mod instance_types;
 mod layout;
-mod limits;
+pub(super) mod limits;
 mod loss;
 mod partial;
+mod root;
 mod sections;
 mod spelling;
 mod stream;
@@ -30,7 +33,7 @@ use itertools::Itertools;
 use self::{
     collector::Collector,
     expansion::Expansion,
-    limits::{LARGEST_MANIFEST, LARGEST_OBJECT},
+    limits::{LARGEST_MANIFEST, LARGEST_OBJECT, MOST_MANIFESTS},
     stream::Found,
 };
 pub use self::{
@@ -116,6 +119,9 @@ fn gather(
         *size += document.json.len();
         if *size > LARGEST_MANIFEST {
             return Err(Place::file(name).error(Problem::TooLarge("it", LARGEST_MANIFEST)));
+        }
+        if documents.len() == MOST_MANIFESTS {
+            return Err(Place::file(name).error(Problem::TooMany(MOST_MANIFESTS, "objects")));
         }
         document.require_kind()?;
         documents.push(document);

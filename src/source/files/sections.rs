@@ -6,7 +6,11 @@ use std::{
     io::{
         BufRead, Read, {self},
     },
+    sync::LazyLock,
 };
+
+use memchr::memmem;
+use regex::bytes::Regex;
 
 use super::{Problem, input::Input, limits::LARGEST_OBJECT};
 
@@ -18,7 +22,16 @@ const LOG_START: &[u8] = b"==== START logs for container ";
 const LOG_END: &[u8] = b"==== END logs for container ";
 /// The last line that some releases of `kubectl cluster-info dump` write.
 const DUMP_END: &[u8] = b"Cluster info dumped to ";
+const NOTABLE_STARTS: [&[u8]; 4] = [SEPARATOR, FIRST_KEY, LOG_START, DUMP_END];
 const MOST_TEMPLATE_LINES: usize = 10_000;
+const TEMPLATE: &[u8] = b"{{";
+
+/// Finds each line that needs a look of its own. Those between them are passed on in bulk.
+static NOTABLE: LazyLock<Regex> = LazyLock::new(|| {
+    let escape = |text: &[u8]| regex::escape(&String::from_utf8_lossy(text));
+    let starts = NOTABLE_STARTS.map(escape).join("|");
+    Regex::new(&format!("\n(?:{starts})|{}", escape(TEMPLATE))).expect("it is made of escaped text")
+});
 
 /// Reads as the current section, and ends where that does.
 pub struct Sections<'a> {
@@ -26,7 +39,7 @@ pub struct Sections<'a> {
     piece: Vec<u8>,
     /// How much of `piece` has been handed out.
     taken: usize,
-    /// The line that `piece` is part of.
+    /// The line that the end of `piece` is part of.
     line: u64,
     ended: bool,
     /// kubectl starts its YAML with `apiVersion`, so a second one is the next output, added by `>>`.
@@ -125,37 +138,64 @@ impl<'a> Sections<'a> {
             }
             self.line += 1;
         };
-        self.unfinished.set(self.unfinished.get() + size);
-        if self.unfinished.get() > LARGEST_OBJECT {
-            return Err(Problem::TooLarge("an object", LARGEST_OBJECT));
-        }
+        self.count_piece()?;
         let is_next_output = self.starts_with_first_key && self.piece.starts_with(FIRST_KEY);
         self.ended |= size == 0 || starts_line && (is_separator(&self.piece) || is_next_output);
         if self.template_lines.len() < MOST_TEMPLATE_LINES
-            && self.piece.contains(&b'{')
-            && self.piece.trim_ascii_start().windows(2).any(|pair| pair == b"{{")
+            && memmem::find(&self.piece, TEMPLATE).is_some()
         {
             self.template_lines.push(self.line);
         }
         Ok(())
     }
+
+    /// Makes the piece as many whole lines as are at hand and not notable, or else the next line.
+    fn next_lines(&mut self) -> Result<(), Problem> {
+        let buffered = self.input.fill_buf()?;
+        let starts_notable = NOTABLE_STARTS.iter().any(|it| buffered.starts_with(it));
+        if starts_notable || !self.piece.ends_with(b"\n") {
+            return self.next_piece();
+        }
+        let plain = NOTABLE.find(buffered).map_or(buffered, |it| &buffered[..=it.start()]);
+        let Some(last) = memchr::memrchr(b'\n', plain) else { return self.next_piece() };
+        plain[..=last].clone_into(&mut self.piece);
+        self.input.consume(self.piece.len());
+        self.taken = 0;
+        self.line += memchr::memchr_iter(b'\n', &self.piece).count() as u64;
+        self.count_piece()
+    }
+
+    fn count_piece(&self) -> Result<(), Problem> {
+        self.unfinished.set(self.unfinished.get() + self.piece.len());
+        if self.unfinished.get() > LARGEST_OBJECT {
+            return Err(Problem::TooLarge("an object", LARGEST_OBJECT));
+        }
+        Ok(())
+    }
+}
+
+impl BufRead for Sections<'_> {
+    fn fill_buf(&mut self) -> io::Result<&[u8]> {
+        if self.taken == self.piece.len()
+            && !self.ended
+            && let Err(problem) = self.next_lines()
+        {
+            self.failure = Some(problem);
+            return Err(io::ErrorKind::InvalidData.into());
+        }
+        Ok(if self.ended { &[] } else { &self.piece[self.taken..] })
+    }
+
+    fn consume(&mut self, count: usize) {
+        self.taken += count;
+    }
 }
 
 impl Read for Sections<'_> {
     fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
-        let mut filled = 0;
-        while filled < out.len() && !self.ended {
-            let count = (&self.piece[self.taken..]).read(&mut out[filled..])?;
-            self.taken += count;
-            filled += count;
-            if count == 0
-                && let Err(problem) = self.next_piece()
-            {
-                self.failure = Some(problem);
-                return Err(io::ErrorKind::InvalidData.into());
-            }
-        }
-        Ok(filled)
+        let count = self.fill_buf()?.read(out)?;
+        self.consume(count);
+        Ok(count)
     }
 }
 

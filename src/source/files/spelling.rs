@@ -2,7 +2,7 @@
 //!
 //! The model declares only the fields that it keeps, so the full list comes from the API's types.
 
-use std::cell::RefCell;
+use std::{cell::RefCell, collections::BTreeSet};
 
 use k8s_openapi::api::{apps, batch, core, node, policy, scheduling, storage};
 use serde::{
@@ -46,12 +46,50 @@ const PLACEMENT: [&str; 18] = [
 /// From this length, a kind with two wrong letters is still taken for a slip.
 const LONG_KIND: usize = 9;
 
+/// Each takes up to 3 kB as one of the API's types, however short it is written.
+const MOST_ITEMS_CHECKED: usize = 20_000;
+/// All releases together have not added this many.
+const MOST_UNKNOWN_FIELDS: usize = 500;
+
 /// A field or value that the API's types do not have.
-#[derive(Clone)]
 struct Fault {
     text: String,
-    /// False for a field that is like no other, which another release may have.
-    is_slip: bool,
+    gravity: Gravity,
+}
+
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Gravity {
+    /// There may be a fault in what was not looked at.
+    Unchecked,
+    /// A field that is like no other, which another release may have.
+    Unknown,
+    Slip,
+}
+
+/// The search for unknown fields in one object.
+#[derive(Default)]
+struct Search {
+    faults: Vec<Fault>,
+    /// Each with the fields that it is not among. It is reported once.
+    unknown: BTreeSet<(String, &'static [&'static str])>,
+    items: usize,
+}
+
+impl Search {
+    fn into_faults(mut self) -> Vec<Fault> {
+        if self.unknown.len() > MOST_UNKNOWN_FIELDS {
+            let text =
+                format!("it has more than {MOST_UNKNOWN_FIELDS} fields that no API server knows.");
+            return vec![Fault { text, gravity: Gravity::Slip }];
+        }
+        if self.items > MOST_ITEMS_CHECKED {
+            let most = words::thousands(MOST_ITEMS_CHECKED as i64);
+            let text =
+                format!("only the first {most} items of its lists were checked for spelling.");
+            self.faults.push(Fault { text, gravity: Gravity::Unchecked });
+        }
+        self.faults
+    }
 }
 
 impl Document {
@@ -64,15 +102,16 @@ impl Document {
     /// copied from a cluster may keep fields of that cluster's release.
     pub fn validate_fields(&self) -> Result<(), FileError> {
         self.require_spelt_kind()?;
-        let refused = self.faults().into_iter().find(|fault| fault.is_slip || !self.is_stored());
+        let least = if self.is_stored() { Gravity::Slip } else { Gravity::Unknown };
+        let refused = self.faults().into_iter().find(|fault| fault.gravity >= least);
         refused.map_or(Ok(()), |fault| Err(self.invalid(fault.text)))
     }
 
     /// Refuses a slip, which would change the answer, and warns of other unknown fields.
     pub(super) fn check_spelling(&self) -> Result<Vec<Caveat>, FileError> {
-        let check = |fault: Fault| match fault.is_slip {
-            true => Err(self.invalid(fault.text)),
-            false => Ok(self.warning(&fault)),
+        let check = |fault: Fault| match fault.gravity {
+            Gravity::Slip => Err(self.invalid(fault.text)),
+            _ => Ok(self.warning(&fault)),
         };
         self.faults().into_iter().map(check).collect()
     }
@@ -88,16 +127,19 @@ impl Document {
 
     fn faults(&self) -> Vec<Fault> {
         let Some(kind) = self.known_kind() else { return Vec::new() };
-        let values = self.unknown_values().into_iter().map(|text| Fault { text, is_slip: true });
-        unknown_fields(kind, &self.json).into_iter().chain(values).collect()
+        let written = serde_json::from_str(&self.json).unwrap_or_default();
+        let values = self
+            .unknown_values(&written)
+            .into_iter()
+            .map(|text| Fault { text, gravity: Gravity::Slip });
+        unknown_fields(kind, &written).into_iter().chain(values).collect()
     }
 
     /// The model reads a value that it does not know as `Other`, since a newer API may have it.
-    fn unknown_values(&self) -> Vec<String> {
-        let written: Value = serde_json::from_str(&self.json).unwrap_or_default();
+    fn unknown_values(&self, written: &Value) -> Vec<String> {
         let read = self.decode().ok().and_then(|object| serde_json::to_value(object).ok());
         let mut problems = Vec::new();
-        find_others(&read.unwrap_or_default(), &written, "", &mut problems);
+        find_others(&read.unwrap_or_default(), written, "", &mut problems);
         problems
     }
 
@@ -121,7 +163,8 @@ impl Document {
         }
         let is_near = |kind: &&Kind| {
             let slips = if written.len() < LONG_KIND || self.is_stored() { 1 } else { 2 };
-            strsim::osa_distance(&written, &kind.name().to_lowercase()) <= slips
+            written.len().abs_diff(kind.name().len()) <= slips
+                && strsim::osa_distance(&written, &kind.name().to_lowercase()) <= slips
                 && (!is_custom || strsim::osa_distance(group, kind.group()) <= 2)
         };
         let kind = Kind::ALL
@@ -155,9 +198,9 @@ fn find_others(read: &Value, written: &Value, path: &str, problems: &mut Vec<Str
     }
 }
 
-fn unknown_fields(kind: Kind, json: &str) -> Vec<Fault> {
-    let (value, found) = (serde_json::from_str(json).unwrap_or_default(), RefCell::default());
-    let root = Field { value: &value, path: String::new(), found: &found };
+fn unknown_fields(kind: Kind, value: &Value) -> Vec<Fault> {
+    let found = RefCell::<Search>::default();
+    let root = Field { value, path: String::new(), found: &found };
     // A wrong type ends the search. Where that matters, decoding reports it.
     fn search<'a, T: Deserialize<'a>>(root: Field<'a>) {
         drop(T::deserialize(root));
@@ -183,14 +226,14 @@ fn unknown_fields(kind: Kind, json: &str) -> Vec<Fault> {
         Kind::CronJob => search::<batch::v1::CronJob>(root),
         _ => {}
     }
-    found.into_inner()
+    found.into_inner().into_faults()
 }
 
 /// A value that, when read as a struct, compares its keys with the struct's fields.
 struct Field<'a> {
     value: &'a Value,
     path: String,
-    found: &'a RefCell<Vec<Fault>>,
+    found: &'a RefCell<Search>,
 }
 
 impl<'a> Field<'a> {
@@ -198,21 +241,28 @@ impl<'a> Field<'a> {
         Self { value, path: format!("{}{step}", self.path), found: self.found }
     }
 
-    fn compare(&self, known: &[&'static str]) {
+    fn compare(&self, known: &'static [&'static str]) {
+        let mut search = self.found.borrow_mut();
         if self.value.as_array().is_some_and(|items| !items.is_empty()) {
             let field = self.path.trim_start_matches('.');
             let text = format!("{field} must be a mapping, not a list; remove the dash.");
-            self.found.borrow_mut().push(Fault { text, is_slip: true });
+            search.faults.push(Fault { text, gravity: Gravity::Slip });
         }
         let is_top = |key: &str| self.path.is_empty() && matches!(key, "kind" | "apiVersion");
         for key in self.value.as_object().into_iter().flat_map(|fields| fields.keys()) {
-            if !known.contains(&key.as_str()) && !RETIRED.contains(&key.as_str()) && !is_top(key) {
+            let is_known =
+                known.contains(&key.as_str()) || RETIRED.contains(&key.as_str()) || is_top(key);
+            if !is_known
+                && search.unknown.len() <= MOST_UNKNOWN_FIELDS
+                && search.unknown.insert((key.clone(), known))
+            {
                 let field = format!("{}.{key}", self.path);
                 let nearest = words::nearest(key, known.iter().copied());
                 let advice = nearest.map_or(".".to_owned(), |it| format!("; did you mean {it}?"));
                 let text = format!("{} is not a field there{advice}", &field[1..]);
                 let is_slip = nearest.is_some() || PLACEMENT.contains(&key.as_str());
-                self.found.borrow_mut().push(Fault { text, is_slip });
+                let gravity = if is_slip { Gravity::Slip } else { Gravity::Unknown };
+                search.faults.push(Fault { text, gravity });
             }
         }
     }
@@ -273,8 +323,14 @@ impl<'a> Deserializer<'a> for Field<'a> {
 // Collected, so that each of the API's many structs is compiled for one type of map.
 impl<'a> Field<'a> {
     fn items(&self, items: &'a [Value]) -> SeqDeserializer<std::vec::IntoIter<Self>, Error> {
-        let items =
-            items.iter().enumerate().map(|(index, it)| self.child(format!("[{index}]"), it));
+        let mut search = self.found.borrow_mut();
+        let room = MOST_ITEMS_CHECKED.saturating_sub(search.items);
+        search.items += items.len();
+        let items = items
+            .iter()
+            .take(room)
+            .enumerate()
+            .map(|(index, it)| self.child(format!("[{index}]"), it));
         SeqDeserializer::new(items.collect::<Vec<_>>().into_iter())
     }
 

@@ -3,8 +3,7 @@
 use std::{
     cell::Cell,
     fmt,
-    io::{self, BufRead, BufReader, BufWriter, Cursor, Read, Seek, Write},
-    mem,
+    io::{self, BufRead, BufReader, Cursor, Read, Seek},
 };
 
 use futures::FutureExt;
@@ -12,16 +11,15 @@ use serde::{
     Deserializer,
     de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor},
 };
-use serde_json::{Value, value::RawValue};
+use serde_json::Value;
 use serde_saphyr::Spanned;
-use tempfile::SpooledTempFile;
 
 use super::{
     Document, FileError, Place, Problem,
     head::{is_json, output_for_people},
     input::Input,
-    layout::kind_called,
     limits::LARGEST_OBJECT,
+    root::{List, Root},
     sections::Sections,
     yaml,
 };
@@ -32,6 +30,8 @@ use crate::{
 
 /// Enough of a section to tell what it is.
 const HEAD: u64 = 1024;
+/// A YAML document up to this size is read in one piece.
+const SHORT: u64 = 1 << 18;
 const DEEPEST_LIST: usize = 4;
 
 /// The key of the scheduler's config in kube-scheduler-simulator's export.
@@ -81,10 +81,16 @@ impl From<FileError> for Failure {
     }
 }
 
+impl From<io::Error> for Failure {
+    fn from(error: io::Error) -> Self {
+        Self::At(1, 1, error.into())
+    }
+}
+
 impl From<json::Error<io::Error>> for Failure {
     fn from(error: json::Error<io::Error>) -> Self {
         match error {
-            json::Error::Input(error) => Self::At(1, 1, error.into()),
+            json::Error::Input(error) => error.into(),
             json::Error::Syntax { line, column, cause, .. } => {
                 Self::At(line, column, Problem::Syntax { format: "JSON", cause })
             }
@@ -112,7 +118,11 @@ impl Walk<'_> {
         if let Some(problem) = output_for_people(&head) {
             return Err(self.start.error(problem));
         }
-        let outcome = if is_json(&head) { self.json(&mut whole) } else { self.yaml(whole) };
+        let outcome = match yaml::Opening::of(&head) {
+            Some(opening) => self.yaml_list(&opening, whole),
+            None if is_json(&head) => self.json(&mut whole),
+            None => self.yaml_document(whole),
+        };
         let mut error = match outcome {
             Ok(()) => return Ok(()),
             Err(Failure::Placed(error)) => error,
@@ -142,11 +152,7 @@ impl Walk<'_> {
                     while let Some(key) = json.key().await? {
                         match root.list_under(&key) {
                             Some(list) => self.json_items(&mut json, &mut root, list).await?,
-                            None => self.field(
-                                &mut root,
-                                key,
-                                json.next::<Box<RawValue>>().await?.get(),
-                            )?,
+                            None => self.field(&mut root, key, &json.next_text().await?)?,
                         }
                     }
                 } else {
@@ -170,17 +176,60 @@ impl Walk<'_> {
     ) -> Result<(), Failure> {
         let is_array = json.enter_array().await?;
         while is_array && json.has_next(b']').await? {
-            let item: Box<RawValue> = json.next().await?;
-            self.item(&mut list, Box::<str>::from(item).into(), None)?;
+            self.item(&mut list, json.next_text().await?, None)?;
         }
         Ok(self.end_items(root, list)?)
     }
 
-    fn yaml(&mut self, text: impl Read) -> Result<(), Failure> {
-        yaml::parse(text, YamlRoot(self)).map_err(|error| {
+    /// Reads the first items, or all, without the full parser, which then goes on from there.
+    fn yaml_list(
+        &mut self,
+        opening: &yaml::Opening<'_>,
+        mut text: impl BufRead,
+    ) -> Result<(), Failure> {
+        let mut root = Root::default();
+        for (key, json) in &opening.fields {
+            self.field(&mut root, (*key).to_owned(), json)?;
+        }
+        let Some(mut list) = root.list_under("items") else {
+            return self.yaml(Root::default(), text);
+        };
+        text.consume(opening.text.len());
+        let (mut items, first) =
+            (yaml::Items::new(opening, text), opening.text.lines().count() as u64 + 1);
+        while let (line, Some(json)) = (first + items.lines, items.next()?) {
+            self.item(&mut list, json, Some(line))?;
+        }
+        root.list = list;
+        let mut start = opening.text.to_owned();
+        if items.lines > 0 {
+            start += &opening.stand_in();
+            self.lines_before += items.lines - 1;
+        }
+        self.yaml(root, start.as_bytes().chain(items.into_rest()))
+    }
+
+    fn yaml_document(&mut self, mut text: impl Read) -> Result<(), Failure> {
+        let mut start = Vec::new();
+        let is_short = (text.by_ref().take(SHORT).read_to_end(&mut start)? as u64) < SHORT;
+        // Neither a list nor an export, which are taken apart.
+        let is_one_object = |text: &&str| {
+            text.starts_with("apiVersion:")
+                && !["\nitems", "\n\"", "\n'"].iter().any(|key| text.contains(key))
+        };
+        let object = str::from_utf8(&start).ok().filter(|it| is_short && is_one_object(it));
+        let Some(json) = object.and_then(yaml::to_json) else {
+            return self.yaml(Root::default(), start.as_slice().chain(text));
+        };
+        self.unfinished.set(0);
+        Ok((self.sink)(Found::Object(Document::new(self.start.clone(), json)?))?)
+    }
+
+    fn yaml(&mut self, root: Root, text: impl Read) -> Result<(), Failure> {
+        yaml::parse(text, YamlRoot(self, root)).map_err(|error| {
             let (line, column) = error.location().map_or((1, 1), |at| (at.line(), at.column()));
-            let problem = Problem::Syntax { format: "YAML", cause: yaml::cause(&error) };
-            self.stopped.take().map_or(Failure::At(line, column, problem), Failure::Placed)
+            let failure = Failure::At(line, column, yaml::problem(&error));
+            self.stopped.take().map_or(failure, Failure::Placed)
         })
     }
 
@@ -299,61 +348,7 @@ impl Walk<'_> {
     }
 }
 
-/// What a mapping has said about its items so far.
-#[derive(Default)]
-struct List {
-    kind: Option<String>,
-    api_version: Option<String>,
-    /// The kind that the list's key names.
-    implied: Option<Kind>,
-    /// Whether it is an array that is not a list object's `items`.
-    is_bare: bool,
-    count: usize,
-    /// A typed list with sorted keys names its kind after its items, which may not fit in memory.
-    held: Option<BufWriter<SpooledTempFile>>,
-}
-
-impl List {
-    fn bare(implied: Option<Kind>) -> Self {
-        Self { kind: Some(String::new()), implied, is_bare: true, ..Self::default() }
-    }
-
-    fn hold(&mut self, document: &Document) -> std::io::Result<()> {
-        // A Secret must not reach the disk.
-        if document.may_be_secret() {
-            return Ok(());
-        }
-        let spool = || BufWriter::new(SpooledTempFile::new(LARGEST_OBJECT));
-        writeln!(self.held.get_or_insert_with(spool), "{}", document.json.replace('\n', " "))
-    }
-}
-
-/// A value at the top: an object, a `List`, a bare array of objects, or arrays under the names of
-/// their kinds, as kube-scheduler-simulator exports them.
-#[derive(Default)]
-struct Root {
-    list: List,
-    is_list: bool,
-    /// Each as `"key":value`.
-    fields: Vec<String>,
-}
-
-impl Root {
-    fn may_be_export(&self) -> bool {
-        self.fields.is_empty() && !self.is_list
-    }
-
-    /// The list to fill, if the key's value is one.
-    fn list_under(&mut self, key: &str) -> Option<List> {
-        if key == "items" && self.list.kind.as_ref().is_none_or(|kind| kind.ends_with("List")) {
-            return Some(mem::take(&mut self.list));
-        }
-        let kind = (self.may_be_export() && key.ends_with('s')).then(|| kind_called(key))??;
-        Some(List::bare(Some(kind)))
-    }
-}
-
-struct YamlRoot<'w, 'a>(&'w mut Walk<'a>);
+struct YamlRoot<'w, 'a>(&'w mut Walk<'a>, Root);
 
 impl<'de> DeserializeSeed<'de> for YamlRoot<'_, '_> {
     type Value = ();
@@ -385,7 +380,7 @@ impl<'de> Visitor<'de> for YamlRoot<'_, '_> {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<(), A::Error> {
-        let (walk, mut root) = (self.0, Root::default());
+        let Self(walk, mut root) = self;
         while let Some(key) = entries.next_key::<String>()? {
             let outcome = match root.list_under(&key) {
                 Some(mut list) => {

@@ -202,12 +202,75 @@ fn limits_are_enforced() {
     let laughs = (1..12).fold("a0: &a0 [ha, ha]\n".to_owned(), |text, level| {
         format!("{text}a{level}: &a{level} [{}]\n", vec![format!("*a{}", level - 1); 9].join(","))
     });
-    assert!(refusal(laughs).contains("not valid YAML"));
-    assert!(refusal(format!("a: {}", "[".repeat(10_000))).contains("not valid YAML"));
+    let repeats = "the YAML has more than 100,000 values under anchors, which is the limit";
+    assert!(refusal(&laughs).ends_with(repeats), "{}", refusal(&laughs));
+    assert!(refusal(format!("a: {}", "[".repeat(10_000))).ends_with("recursion limit exceeded"));
+    let nested = refusal(format!("a: {}{}", "[".repeat(99), "]".repeat(99)));
+    assert!(nested.ends_with("more than 64 levels of nesting, which is the limit"), "{nested}");
     let lists = r#"{"kind": "List", "items": ["#.repeat(9) + &"]}".repeat(9);
     assert_eq!(refusal(lists), "f, item 1: lists are nested more than 4 deep, which is the limit");
     let padded = format!("#{}", " ".repeat(LARGEST_OBJECT));
     assert_eq!(refusal(padded), "f: an object is larger than the limit of 16 MiB");
+}
+
+fn pod_with(spec: &str) -> String {
+    format!(r#"{{"kind": "Pod", "metadata": {{"name": "big"}}, "spec": {{{spec}}}}}"#)
+}
+
+fn empty_mappings(count: usize) -> String {
+    format!("[{}]", vec!["{}"; count].join(","))
+}
+
+#[test]
+fn what_no_api_server_would_store_is_refused_in_a_cluster_and_in_a_manifest() {
+    let fields = (0..501).map(|it| format!(r#""q{it}": 1"#)).join(",");
+    for (spec, expected) in [
+        (format!(r#""containers": {}"#, empty_mappings(1_600_000)), "more than 1,572,864 values"),
+        (
+            format!(r#""containers": {}"#, empty_mappings(100_001)),
+            "spec: no API server would store 100,001 containers",
+        ),
+        (fields, "more than 500 fields that no API server knows"),
+    ] {
+        let refusal = refusal(format!("{CLEAN}---\n{}", pod_with(&spec)));
+        let manifest = parse_documents("f", &pod_with(&spec))
+            .and_then(|all| all[0].decode().and_then(|_| all[0].validate_fields()));
+        for message in [refusal, manifest.unwrap_err().to_string()] {
+            assert!(message.contains(expected), "{message}");
+        }
+    }
+}
+
+#[test]
+fn what_an_api_server_stores_is_read_however_long_its_lists() {
+    let variables = (0..30_000).map(|it| json!({"name": format!("V{it}")})).collect_vec();
+    let labels: Value = (0..5000).map(|it| (format!("k{it}"), "v")).collect();
+    let pod = json!({"kind": "Pod", "metadata": {"name": "big", "labels": labels},
+        "spec": {"containers": [{"name": "a", "env": variables}]}});
+    let data = read(format!("{CLEAN}---\n{pod}")).unwrap();
+    let labels = &data.cluster.pending().next().unwrap().metadata.labels;
+    assert!(labels.is_subset_of(labels) && labels.contains(&"k4999".into()));
+    assert!(!labels.contains(&"k5000".into()));
+    assert!(data.caveats[0].text.contains("only the first 20,000 items"), "{:?}", data.caveats);
+    assert!(parse_documents("f", &pod.to_string()).unwrap()[0].validate_fields().is_ok());
+}
+
+#[test]
+fn in_a_long_file_the_later_copy_wins_and_the_first_fault_is_named() {
+    let padding = "x".repeat(2000);
+    let node = |number: usize, spec: Value| {
+        let labels = json!({"copy": number.to_string()});
+        let metadata = json!({"name": "a", "labels": labels, "annotations": {"a": padding}});
+        json!({"kind": "Node", "metadata": metadata, "spec": spec})
+    };
+    let mut nodes = (0..2000).map(|number| node(number, json!({}))).collect_vec();
+    let data = read(json!(nodes).to_string()).unwrap();
+    assert_eq!(objects(&data)[0].meta().labels.to_string(), "copy=1999");
+    for faulty in [1990, 900, 20] {
+        nodes[faulty] = node(faulty, json!(3));
+        let refusal = refusal(format!("{} cut", json!(nodes)));
+        assert!(refusal.starts_with(&format!("f, item {}: Node a: spec", faulty + 1)), "{refusal}");
+    }
 }
 
 #[test]

@@ -48,6 +48,13 @@ impl Position {
 
 /// The object that `text` starts with, and its length. It fails only if the JSON itself is cut or broken.
 pub(super) fn decode(kind: Kind, text: &str) -> serde_json::Result<(Item, usize)> {
+    let left_out = |raw, cause| Err(Undecodable { key: Position::of(raw).key(), cause });
+    if json::may_have_too_many_values(text) {
+        let (raw, length) = json::leading::<&RawValue>(text)?;
+        if let Err(error) = json::limit_values(raw.get()) {
+            return Ok((left_out(raw, error.to_string()), length));
+        }
+    }
     let mut reader = Deserializer::from_str(text);
     match Object::decode(kind, &mut reader) {
         Ok(mut object) => {
@@ -58,10 +65,7 @@ pub(super) fn decode(kind: Kind, text: &str) -> serde_json::Result<(Item, usize)
         Err(error) if error.is_eof() => Err(error),
         Err(error) => {
             let (raw, length) = json::leading::<&RawValue>(text)?;
-            Ok((
-                Err(Undecodable { key: Position::of(raw).key(), cause: json::cause(&error) }),
-                length,
-            ))
+            Ok((left_out(raw, json::cause(&error)), length))
         }
     }
 }

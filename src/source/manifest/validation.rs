@@ -12,6 +12,8 @@ use crate::{
 };
 
 const PROBES: [&str; 3] = ["livenessProbe", "readinessProbe", "startupProbe"];
+/// More would not be read, and an object can have millions.
+const MOST_PROBLEMS: usize = 20;
 
 /// A value of the object, with its path.
 #[derive(Clone)]
@@ -91,7 +93,7 @@ struct Problems(Vec<RefusalCause>);
 
 impl Problems {
     fn require(&mut self, holds: bool, field: &Field<'_>, rule: impl Display) {
-        if !holds {
+        if !holds && self.0.len() < MOST_PROBLEMS {
             self.0.push(RefusalCause::invalid(&field.path, rule));
         }
     }

@@ -9,7 +9,10 @@ use std::{
 
 use flate2::{Compression, Crc, GzBuilder, bufread::GzDecoder};
 
-use crate::model::Time;
+use crate::{
+    model::Time,
+    source::files::limits::{FREE_EXPANSION, MOST_EXPANSION},
+};
 
 pub const FORMAT: u8 = 1;
 pub const HEAD_SIZE: usize = 46;
@@ -117,9 +120,10 @@ fn checksum(head: &[u8]) -> [u8; 4] {
 /// The frame's lines. Of one that `is_cut`, those that are whole.
 pub fn decode(frame: &[u8], is_cut: bool) -> io::Result<String> {
     let mut text = Vec::new();
-    match GzDecoder::new(frame).take(LARGEST_TEXT).read_to_end(&mut text) {
+    let most = (frame.len() as u64 * MOST_EXPANSION).clamp(FREE_EXPANSION, LARGEST_TEXT);
+    match GzDecoder::new(frame).take(most).read_to_end(&mut text) {
         _ if is_cut => text.truncate(text.iter().rposition(|&it| it == b'\n').unwrap_or(0)),
-        Ok(size) if size as u64 == LARGEST_TEXT => return Err(io::Error::other("it is too large")),
+        Ok(size) if size as u64 == most => return Err(io::Error::other("it is too large")),
         outcome => drop(outcome?),
     }
     String::from_utf8(text).map_err(io::Error::other)

@@ -5,9 +5,9 @@ use std::{collections::BTreeMap, fmt, sync::LazyLock};
 use foldhash::HashMap;
 use serde::{
     Deserialize, Deserializer, Serialize,
-    de::{DeserializeSeed, IgnoredAny, MapAccess, Visitor},
+    de::{DeserializeSeed, Error, IgnoredAny, MapAccess, SeqAccess, Visitor},
 };
-use serde_json::json;
+use serde_json::{json, value::RawValue};
 
 use super::frame::FORMAT;
 use crate::{
@@ -15,6 +15,8 @@ use crate::{
     release::Version,
     source::{
         cluster_data::{ClusterData, ConfigClue},
+        files::{Problem, limits::MOST_OBJECTS},
+        json,
         store::Update,
         timeline::{Moment, Outage},
     },
@@ -125,30 +127,76 @@ pub fn read_outage(line: &str) -> serde_json::Result<Option<Outage>> {
 
 pub fn read_moment(line: &str) -> serde_json::Result<Moment> {
     #[derive(Deserialize)]
-    struct Line {
+    struct Line<const MEASURES: bool> {
         at: Time,
         #[serde(alias = "snapshot")]
-        changes: Vec<Change>,
+        changes: Changes<MEASURES>,
     }
-    #[derive(Deserialize)]
-    struct Change {
-        put: Option<Put>,
-        delete: Option<Named>,
-        unreadable: Option<Named>,
-        settings: Option<Box<Settings>>,
+    if json::may_have_too_many_values(line) {
+        serde_json::from_str(line)
+            .map(|Line::<true> { at, changes }| Moment { at, updates: changes.0 })
+    } else {
+        serde_json::from_str(line)
+            .map(|Line::<false> { at, changes }| Moment { at, updates: changes.0 })
     }
-    #[derive(Deserialize)]
-    struct Named {
-        kind: String,
-        #[serde(default)]
-        namespace: Text,
-        #[serde(default)]
-        name: Text,
-        cause: Option<String>,
+}
+
+/// With `MEASURES`, each is held to the limit on an object before it is decoded.
+struct Changes<const MEASURES: bool>(Vec<Update>);
+
+impl<'de, const MEASURES: bool> Deserialize<'de> for Changes<MEASURES> {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        input.deserialize_seq(Self(Vec::new()))
     }
-    let Line { at, changes } = serde_json::from_str(line)?;
-    let mut updates = Vec::with_capacity(changes.len());
-    for Change { put, delete, unreadable, settings } in changes {
+}
+
+impl<'de, const MEASURES: bool> Visitor<'de> for Changes<MEASURES> {
+    type Value = Self;
+
+    fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str("a list of changes")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(mut self, mut changes: A) -> Result<Self, A::Error> {
+        let measured = |raw: &RawValue| {
+            json::limit_values(raw.get()).map_err(A::Error::custom)?;
+            serde_json::from_str(raw.get()).map_err(|it| A::Error::custom(json::cause(&it)))
+        };
+        loop {
+            let next: Option<Change> = match MEASURES {
+                true => changes.next_element()?.map(measured).transpose()?,
+                false => changes.next_element()?,
+            };
+            let Some(change) = next else { return Ok(self) };
+            change.add_to(&mut self.0);
+            if self.0.len() > MOST_OBJECTS {
+                return Err(A::Error::custom(Problem::TooMany(MOST_OBJECTS, "changes at once")));
+            }
+        }
+    }
+}
+
+#[derive(Deserialize)]
+struct Change {
+    put: Option<Put>,
+    delete: Option<Named>,
+    unreadable: Option<Named>,
+    settings: Option<Box<Settings>>,
+}
+
+#[derive(Deserialize)]
+struct Named {
+    kind: String,
+    #[serde(default)]
+    namespace: Text,
+    #[serde(default)]
+    name: Text,
+    cause: Option<String>,
+}
+
+impl Change {
+    fn add_to(self, updates: &mut Vec<Update>) {
+        let Self { put, delete, unreadable, settings } = self;
         updates.extend(put.and_then(|it| it.0).map(Update::Put));
         updates.extend(delete.and_then(|Named { kind, namespace, name, .. }| {
             Some(Update::Delete(*KINDS.get(&kind)?, Key { namespace, name }))
@@ -157,7 +205,6 @@ pub fn read_moment(line: &str) -> serde_json::Result<Moment> {
             .extend(unreadable.and_then(|it| Some(Update::Gap(*KINDS.get(&it.kind)?, it.cause))));
         updates.extend(settings.into_iter().flat_map(|it| it.into_updates()));
     }
-    Ok(Moment { at, updates })
 }
 
 /// An object under its kind, decoded in one pass.

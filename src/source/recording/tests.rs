@@ -292,3 +292,14 @@ fn a_live_timeline_forgets_its_oldest_changes() {
         log.between(at(0.0), at(100.0)).map_ok(|it| (it.at, it)).try_collect().unwrap();
     assert_eq!((log.span(), kept.len()), ((at(45.0), at(100.0)), 55));
 }
+
+#[test]
+fn a_line_may_be_large_but_no_object_larger_than_an_api_server_would_store() {
+    let line = |objects: usize, values: usize| {
+        let change = format!(r#"{{"put": {{"Pod": {{"a": [{}0]}}}}}}"#, "0,".repeat(values));
+        let changes = vec![change; objects].join(",");
+        lines::read_moment(&format!(r#"{{"at": "2026-01-01T00:00:00Z", "changes": [{changes}]}}"#))
+    };
+    assert_eq!(line(2, 800_000).unwrap().updates.len(), 2);
+    assert!(line(1, 1_600_000).err().unwrap().to_string().contains("no API server would store"));
+}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 import textwrap
 from collections.abc import Callable, Iterator
 from itertools import takewhile
@@ -24,8 +25,15 @@ def as_kubectl_json(item: Object) -> str:
     return textwrap.indent(json.dumps(item, indent=4), " " * 8)
 
 
+class KubectlDumper(yaml.CSafeDumper):
+    """Quotes all text that Go would read as a number, such as the hashes 00000018 and 000000e1."""
+
+
+KubectlDumper.add_implicit_resolver("tag:yaml.org,2002:float", re.compile(r"\d+(e\d+)?$"), list("0123456789"))
+
+
 def as_kubectl_yaml(item: Object) -> str:
-    return yaml.dump([json.loads(compact(item))], Dumper=yaml.CSafeDumper)
+    return yaml.dump([json.loads(compact(item))], Dumper=KubectlDumper)
 
 
 def stored(item: Object) -> Object:

@@ -189,6 +189,16 @@ fn an_undecodable_object_costs_only_itself() {
 }
 
 #[test]
+fn an_object_that_no_api_server_would_store_costs_only_itself() {
+    let values = "0,".repeat(1_600_000);
+    let pod = format!(r#"{{"metadata": {{"name": "big"}}, "spec": {{"a": [{values}0]}}}}"#);
+    let (item, length) = super::super::wire::decode(Kind::Pod, &format!("{pod},{{}}")).unwrap();
+    let left_out = item.unwrap_err();
+    assert_eq!((left_out.key.to_string().as_str(), length), ("big", pod.len()));
+    assert!(left_out.cause.ends_with("which no API server would store"), "{}", left_out.cause);
+}
+
+#[test]
 fn only_events_about_scheduling_are_kept() {
     let rig = Rig::new(
         "- {kind: Event, metadata: {namespace: a, name: failed}, reason: FailedScheduling}

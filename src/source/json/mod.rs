@@ -3,13 +3,18 @@
 //! It walks the brackets itself and hands each value to serde_json as a slice, which is several times
 //! faster than serde_json's own reader. Memory follows the largest item, not the list.
 
+mod compact;
+mod size;
+
 use std::{io::Read, mem};
 
 use serde::{
     Deserialize,
     de::{DeserializeOwned, IgnoredAny},
 };
-use serde_json::{Deserializer, de::StrRead};
+use serde_json::{Deserializer, de::StrRead, value::RawValue};
+
+pub use self::size::{TooManyValues, limit_values, may_have_too_many_values};
 
 /// A value that a batch cuts in two is decoded twice, so a batch holds many.
 const BATCH: usize = 512 << 10;
@@ -127,6 +132,14 @@ impl<I: Input> Decoder<I> {
         self.value(|text| leading(text)).await
     }
 
+    /// The next value as text, without white space.
+    pub async fn next_text(&mut self) -> Result<String, Error<I::Error>> {
+        let as_written = |text: &str| {
+            leading::<&RawValue>(text).map(|(raw, length)| (raw.get().to_owned(), length))
+        };
+        self.value(|text| compact::compact(text).map_or_else(|| as_written(text), Ok)).await
+    }
+
     /// `parse` decodes the value that its text starts with, and says how long that was.
     pub async fn value<T>(
         &mut self,
@@ -192,10 +205,10 @@ impl<I: Input> Decoder<I> {
     }
 
     fn position(&self) -> (u64, u64) {
-        let done = &self.text[..self.done];
-        let lines = done.matches('\n').count() as u64;
-        let column =
-            done.rsplit_once('\n').map_or(self.start.1 + done.len() as u64, |it| it.1.len() as u64);
+        let done = &self.text.as_bytes()[..self.done];
+        let lines = memchr::memchr_iter(b'\n', done).count() as u64;
+        let column = memchr::memrchr(b'\n', done)
+            .map_or(self.start.1 + done.len() as u64, |end| (done.len() - end - 1) as u64);
         (self.start.0 + lines, column)
     }
 

@@ -1,4 +1,4 @@
-//! YAML, turned into JSON as kubectl does, so that the model is decoded from one format.
+//! The full parser, for any YAML.
 
 use std::{fmt, io::Read};
 
@@ -8,23 +8,45 @@ use serde::{
         DeserializeSeed, MapAccess, SeqAccess, Visitor, {self},
     },
 };
-use serde_saphyr::{Error, MessageFormatter, NonFiniteFloatPolicy, UserMessageFormatter};
+use serde_saphyr::{Error, MessageFormatter, NonFiniteFloatPolicy, Options, UserMessageFormatter};
 
-use super::limits::{LARGEST_OBJECT, MIB};
+use crate::{
+    model::yaml_limits,
+    source::files::{
+        error::Problem,
+        limits::{LARGEST_OBJECT, MIB},
+    },
+};
+
+/// Whether anchors and merge keys may be used.
+#[derive(PartialEq)]
+pub enum Sharing {
+    Allowed,
+    Refused,
+}
 
 /// Parses one document as a stream.
 pub fn parse(
     text: impl Read,
     seed: impl for<'de> DeserializeSeed<'de, Value = ()>,
 ) -> Result<(), Error> {
+    let options = options(Sharing::Allowed);
+    serde_saphyr::with_deserializer_from_reader_with_options(text, options, |it| {
+        seed.deserialize(it)
+    })
+}
+
+pub fn options(sharing: Sharing) -> Options {
+    let most_shared = if sharing == Sharing::Allowed { 50_000 } else { 0 };
     // A list is one document, so the limits on a document's size give way to ours on an object's.
-    let options = serde_saphyr::options! {
+    serde_saphyr::options! {
         budget: serde_saphyr::budget! {
             max_reader_input_bytes: None,
             max_events: usize::MAX,
             max_nodes: usize::MAX,
             max_total_scalar_bytes: usize::MAX,
-            max_merge_keys: 50_000,
+            max_anchors: most_shared,
+            max_merge_keys: most_shared,
             max_recorded_anchor_events: 100_000,
             enforce_alias_anchor_ratio: false,
         },
@@ -32,15 +54,14 @@ pub fn parse(
         legacy_octal_numbers: true,
         non_finite_float_policy: NonFiniteFloatPolicy::Reject,
         with_snippet: false,
-    };
-    serde_saphyr::with_deserializer_from_reader_with_options(text, options, |it| {
-        seed.deserialize(it)
-    })
+    }
 }
 
 /// The error without its position.
-pub fn cause(error: &Error) -> String {
-    UserMessageFormatter.format_message(error).into_owned()
+pub fn problem(error: &Error) -> Problem {
+    let cause = || UserMessageFormatter.format_message(error).into_owned();
+    yaml_limits::limit_passed(error)
+        .map_or_else(|| Problem::Syntax { format: "YAML", cause: cause() }, Problem::YamlLimit)
 }
 
 /// Any YAML value, as JSON text.

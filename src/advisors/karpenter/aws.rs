@@ -14,6 +14,11 @@ use crate::model::{
 /// When `aws_types.txt` was last checked.
 pub const TABLE_DATE: &str = "December 2026";
 
+const XEN_FAMILIES: [&str; 17] = [
+    "c1", "c3", "c4", "d2", "h1", "i2", "i3", "m1", "m2", "m3", "m4", "r3", "r4", "t1", "t2", "x1",
+    "x1e",
+];
+
 const MIB: i64 = 1 << 20;
 const GIB: i64 = 1 << 30;
 
@@ -96,6 +101,11 @@ fn category_and_generation(family: &str) -> (&str, u32) {
     (category, digit.unwrap_or(0))
 }
 
+/// Whether the type is from before Nitro, and so not one that anyone would choose today.
+pub fn is_obsolete(instance_type: &str) -> bool {
+    instance_type.split_once('.').is_some_and(|(family, _)| XEN_FAMILIES.contains(&family))
+}
+
 /// Recent generations have more addresses on each interface.
 fn usual_pods(cpus: i64, is_dense: bool) -> i64 {
     let (sparse, dense) = match cpus {
@@ -128,11 +138,7 @@ fn labelled(domain: &str) -> Catalogue {
         label("cpu", Some(&facts.cpus));
         label("memory", Some(&facts.mebibytes));
         label("cpu-manufacturer", Some(&facts.maker));
-        let is_xen = [
-            "c1", "c3", "c4", "d2", "h1", "i2", "i3", "m1", "m2", "m3", "m4", "r3", "r4", "t1",
-            "t2", "x1", "x1e",
-        ];
-        let hypervisor = match is_xen.contains(&facts.family.as_str()) {
+        let hypervisor = match XEN_FAMILIES.contains(&facts.family.as_str()) {
             _ if facts.size.starts_with("metal") => "",
             true => "xen",
             false => "nitro",

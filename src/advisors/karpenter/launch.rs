@@ -80,7 +80,11 @@ pub fn new_node(cluster: &Cluster, pool: &Text, pods: &[Arc<Pod>], name: &Text) 
         }
     }
     let claim = claim?;
-    let (types, smallest) = (&pool.offer.catalogue.types, pool.smallest(&claim.types)?);
+    let types = &pool.offer.catalogue.types;
+    let current =
+        claim.types.iter().copied().filter(|&id| !super::aws::is_obsolete(&types[id].name));
+    let smallest =
+        pool.smallest(&current.collect::<Vec<_>>()).or_else(|| pool.smallest(&claim.types))?;
     // A type from the table may not be sold in this region, so one in use wins unless it is far larger.
     let is_in_use = |id: &TypeId| {
         !types[*id].is_estimate && types[*id].capacity.cpu / 2 < types[smallest].capacity.cpu

@@ -5,6 +5,10 @@ use crate::{model::labels, testing::cluster};
 
 /// The type and zone of the node for five pods of 3 cpu, how many it holds, and its daemons.
 fn launched(limit: u32, rules: &str) -> Option<(String, String, usize, usize)> {
+    launched_of("m6i", limit, rules)
+}
+
+fn launched_of(families: &str, limit: u32, rules: &str) -> Option<(String, String, usize, usize)> {
     let pool = format!(
         r"
 - kind: NodePool
@@ -14,7 +18,7 @@ fn launched(limit: u32, rules: &str) -> Option<(String, String, usize, usize)> {
     template:
       spec:
         nodeClassRef: {{group: karpenter.k8s.aws, kind: EC2NodeClass, name: default}}
-        requirements: [{{key: karpenter.k8s.aws/instance-family, operator: In, values: [m6i]}}]
+        requirements: [{{key: karpenter.k8s.aws/instance-family, operator: In, values: [{families}]}}]
 - {{kind: EC2NodeClass, metadata: {{name: default}}, status: {{subnets: [{{zone: a}}, {{zone: b}}]}}}}
 - {{kind: DaemonSet, metadata: {{name: logs}}, spec: {{template: {{spec: {{containers: [{{resources: {{limits: {{cpu: 1}}}}}}]}}}}}}}}"
     );
@@ -51,4 +55,10 @@ fn a_new_node_is_the_smallest_that_holds_the_pods_and_the_daemons() {
 fn pods_that_repel_each_other_do_not_share_a_new_node() {
     let apart = "affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {app: web}}}]}}";
     assert_eq!(launched(100, apart), Some(("m6i.2xlarge".into(), "a".into(), 1, 1)));
+}
+
+#[test]
+fn an_obsolete_type_is_taken_only_where_no_other_is_allowed() {
+    assert_eq!(launched_of("c3, m6i", 100, "").unwrap().0, "m6i.8xlarge");
+    assert_eq!(launched_of("c3", 100, "").unwrap().0, "c3.8xlarge");
 }

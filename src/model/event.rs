@@ -14,6 +14,7 @@ api_structs! {
         series: Option<EventSeries>,
         event_time: Option<Time>,
         last_timestamp: Option<Time>,
+        related: Option<Subject>,
     }
 
     pub struct Subject {

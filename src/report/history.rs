@@ -83,7 +83,7 @@ impl EntryReport {
                     (Some(it.best.iter().map(Text::to_string).collect()), Some(it.view));
                 (HappeningReport::Placed, Details { best, view, ..on(Some(&it.placement.node)) })
             }
-            Happening::Gone => (HappeningReport::Gone, on(None)),
+            Happening::Gone(_) => (HappeningReport::Gone, on(None)),
         };
         let (time, summary, in_gap) = (entry.at.to_string(), entry.summary(), entry.gap.is_some());
         Self { time, what, summary, in_gap, details }
@@ -97,7 +97,7 @@ impl Page {
         self.sentence(0, [Tone::Strong.on(format_args!("History of {}", history.pod))]);
         let (mut is_ahead, mut previous) = (false, String::new());
         for entry in &history.entries {
-            let is_end = matches!(entry.happening, Happening::Gone);
+            let is_end = matches!(entry.happening, Happening::Gone(_));
             if entry.at > now && !is_end && !std::mem::replace(&mut is_ahead, true) {
                 self.sentence(
                     2,

@@ -92,7 +92,7 @@ pub fn go_to_typed(state: &State, text: &str) -> Result<Command, String> {
 fn history_menu(history: &PodHistory, timeline: &Timeline) -> Command {
     let items = history.entries.iter().map(|entry| {
         let at = match entry.happening {
-            Happening::Gone => timeline.nearest(
+            Happening::Gone(_) => timeline.nearest(
                 entry.at.checked_sub(SignedDuration::from_micros(1)).unwrap_or(entry.at),
                 false,
             ),

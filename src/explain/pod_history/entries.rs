@@ -58,7 +58,8 @@ pub enum Happening {
     },
     LetIn(Difference),
     Placed(Placing),
-    Gone,
+    /// With the pod that preempted it, if one did.
+    Gone(Option<Key>),
 }
 
 impl PodHistory {
@@ -112,7 +113,7 @@ struct Teller<'a> {
 
 impl Teller<'_> {
     fn tell(&self) -> Result<PodHistory, FileError> {
-        let (timeline, Life { first: (start, pod), failures, bound, ended, namesakes }) =
+        let (timeline, Life { first: (start, pod), failures, bound, ended, preemptor, namesakes }) =
             (self.timeline, &self.life);
         let (node, is_found) = (pod.node_name.if_set().cloned(), *start == timeline.start());
         let first = if is_found { Happening::Found(node) } else { Happening::Created(node) };
@@ -152,7 +153,7 @@ impl Teller<'_> {
                 placing::find(timeline, &self.baseline.scheduler, pod, (since, bound), is_new)?;
             entries.extend(placing.map(|it| (bound, Happening::Placed(it))));
         }
-        entries.extend(ended.map(|at| (at, Happening::Gone)));
+        entries.extend(ended.map(|at| (at, Happening::Gone(preemptor.clone()))));
         entries.sort_by_key(|it| it.0);
         let entry = |(at, happening)| Entry { at, happening, gap: timeline.gap_at(at).cloned() };
         let entries = entries.into_iter().map(entry).collect();
@@ -223,7 +224,7 @@ impl Entry {
             Happening::Failed { .. } => "Failed",
             Happening::LetIn(_) => "Let in",
             Happening::Placed(_) => "Placed",
-            Happening::Gone => "Gone",
+            Happening::Gone(_) => "Gone",
         }
     }
 
@@ -240,7 +241,8 @@ impl Entry {
             Happening::Failed { message, .. } => format!("The scheduler said: {message}"),
             Happening::LetIn(change) => format!("{}.", change.summary()),
             Happening::Placed(placing) => placed(placing),
-            Happening::Gone => "It finished or was deleted.".to_owned(),
+            Happening::Gone(Some(pod)) => format!("It was preempted to make room for {pod}."),
+            Happening::Gone(None) => "It finished or was deleted.".to_owned(),
         };
         match &self.gap {
             Some(gap) => {

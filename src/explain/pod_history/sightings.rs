@@ -20,6 +20,9 @@ const SAME_ATTEMPT: SignedDuration = SignedDuration::from_millis(900);
 /// An event that is seen later than this only sums up earlier attempts.
 const EVENT_DELAY: SignedDuration = SignedDuration::from_secs(5);
 
+const FAILED: &str = "FailedScheduling";
+const PREEMPTED: &str = "Preempted";
+
 /// What was seen of one pod, up to its end or the timeline's.
 pub struct Life {
     /// When it was first seen, and how.
@@ -28,6 +31,8 @@ pub struct Life {
     pub failures: Vec<(Time, Text)>,
     pub bound: Option<Time>,
     pub ended: Option<Time>,
+    /// The pod that it was evicted for, by the scheduler's event.
+    pub preemptor: Option<Key>,
     pub namesakes: Vec<Namesake>,
 }
 
@@ -55,13 +60,14 @@ fn search(
     timeline.search(&hint, &keep)
 }
 
-/// The pod that an update is about, or whose failed attempt it reports.
+/// The pod that an update is about, or whose failed attempt or preemption it reports.
 fn subject(update: &Update) -> Option<Key> {
     match update {
         Update::Put(Object::Pod(pod)) => Some(pod.key()),
         Update::Delete(Kind::Pod, key) => Some(key.clone()),
         Update::Put(Object::Event(event))
-            if event.reason == "FailedScheduling" && event.is_from_scheduler() =>
+            if (event.reason == FAILED || event.reason == PREEMPTED)
+                && event.is_from_scheduler() =>
         {
             Some(Key::new(&event.involved_object.namespace, &event.involved_object.name))
         }
@@ -137,14 +143,33 @@ impl Life {
         };
         let start = seen.iter().position(|it| own(&it.1).is_some())?;
         let first = (seen[start].0, own(&seen[start].1)?);
-        let mut life =
-            Self { first, failures: Vec::new(), bound: None, ended: None, namesakes: Vec::new() };
+        // The event may come after the pod has gone.
+        let preemptor = seen.iter().find_map(|(_, update)| match update {
+            Update::Put(Object::Event(it))
+                if it.reason == PREEMPTED && it.involved_object.uid == *uid =>
+            {
+                it.related.as_ref().map(|pod| Key::new(&pod.namespace, &pod.name))
+            }
+            _ => None,
+        });
+        let mut life = Self {
+            first,
+            failures: Vec::new(),
+            bound: None,
+            ended: None,
+            preemptor,
+            namesakes: Vec::new(),
+        };
         let mut previous = None::<Arc<Pod>>;
         for &(at, ref update) in &seen[start..] {
             let is_waiting = previous.as_ref().is_some_and(|it| !it.is_placed());
             match (update, own(update)) {
                 (Update::Put(Object::Event(event)), _) => {
-                    if is_waiting && event.involved_object.uid == *uid && is_fresh(event, at) {
+                    if is_waiting
+                        && event.reason == FAILED
+                        && event.involved_object.uid == *uid
+                        && is_fresh(event, at)
+                    {
                         life.fail(at, &event.message);
                     }
                 }

@@ -188,3 +188,12 @@ fn an_earlier_pod_of_the_name_is_pointed_to_at_the_moment_that_it_waited() {
     let end = "and waited for a node. See it with --at 2026-03-01T03:00:03.999999Z";
     assert!(others.len() == 1 && others[0].ends_with(end), "{others:?}");
 }
+
+#[test]
+fn a_victims_history_names_its_preemptor() {
+    let event = "- {kind: Event, metadata: {name: e}, reason: Preempted, reportingComponent: default-scheduler, \
+        involvedObject: {kind: Pod, namespace: default, name: old, uid: old}, related: {kind: Pod, namespace: ml, name: big}}\n";
+    let mut script = Script::new(&(node("a", 2, "") + &pod("old", 1, "a")));
+    script.delete(5.0, &pod("old", 1, "a")).put(5.1, event).flush(9.0);
+    assert_eq!(history(&script, "old", 2.0)[1], "5 Gone It was preempted to make room for ml/big.");
+}

@@ -30,7 +30,8 @@ impl Tone {
             Self::Faint => Style::new().dimmed(),
             Self::Good => AnsiColor::Green.on_default(),
             Self::Bad => AnsiColor::Red.on_default(),
-            Self::Warning => AnsiColor::Yellow.on_default(),
+            // A terminal's own yellow is too faint on white.
+            Self::Warning => anstyle::Ansi256Color(136).on_default(),
         }
     }
 

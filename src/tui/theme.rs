@@ -27,6 +27,18 @@ built_in!(
     "solarized"
 );
 
+/// What stands in on a terminal that has only these. Its blue is left out, being too dark on most.
+const SIXTEEN_COLORS: &str = r#"
+accent = "cyan"
+focus = "cyan"
+good = "green"
+bad = "red"
+blocked = "magenta"
+warning = "yellow"
+hypothetical = "lightmagenta"
+series = ["cyan", "magenta", "green", "yellow", "red"]
+"#;
+
 macro_rules! roles {
     ($($role:ident),*) => {
         /// docs/ui.md says what each role colours.
@@ -109,9 +121,9 @@ impl Theme {
     }
 
     /// With sixteen colours, a subtle one often rounds to the background. Any role that would
-    /// change therefore takes the default theme's style.
+    /// change therefore takes a style of the terminal's own palette.
     pub fn for_terminal(&self, colors: TermProfile) -> Self {
-        let default = Self::built_in("default").unwrap_or_default();
+        let default = Self::parse("", SIXTEEN_COLORS).unwrap_or_default();
         self.combine(&default, |own, default| {
             let adapted = colors.adapt_style(own);
             let is_lost = colors < TermProfile::Ansi256 && adapted != own;
@@ -187,6 +199,64 @@ mod tests {
         );
         assert!(refusal("good = 'gren'").contains(r#""gren" is not a colour"#));
         assert!(refusal("extends = 'x'").contains("the built-in ones are default, dark"));
+    }
+
+    /// WCAG's, from 1 to 21.
+    fn contrast(a: Color, b: Color) -> f64 {
+        let luminance = |color| {
+            let level = |it: u8| if it == 0 { 0 } else { 55 + 40 * it };
+            let channels = match color {
+                Color::Rgb(red, green, blue) => [red, green, blue],
+                Color::Indexed(it @ 232..) => [8 + 10 * (it - 232); 3],
+                Color::Indexed(it @ 16..) => {
+                    [(it - 16) / 36, (it - 16) / 6 % 6, (it - 16) % 6].map(level)
+                }
+                other => panic!("{other} is up to the terminal"),
+            };
+            let linear =
+                |it: f64| if it <= 0.04045 { it / 12.92 } else { ((it + 0.055) / 1.055).powf(2.4) };
+            let [red, green, blue] = channels.map(|it| linear(f64::from(it) / 255.0));
+            0.2126 * red + 0.7152 * green + 0.0722 * blue + 0.05
+        };
+        luminance(a).max(luminance(b)) / luminance(a).min(luminance(b))
+    }
+
+    /// A badge and the cursor are a role reversed, and so have its contrast.
+    #[test]
+    fn every_theme_has_enough_contrast() {
+        let (black, white) = (Color::Rgb(0, 0, 0), Color::Rgb(255, 255, 255));
+        assert_eq!(contrast(black, white).round(), 21.0);
+        let mut faint = Vec::new();
+        for name in Theme::names() {
+            // No colour reaches 4.6 on both black and white, and 256 colours are coarse.
+            for (colors, on_own, on_row) in
+                [(TermProfile::TrueColor, 4.5, 3.5), (TermProfile::Ansi256, 3.0, 3.0)]
+            {
+                let it = Theme::built_in(name).unwrap().for_terminal(colors);
+                let mut grounds = match it.text.bg {
+                    Some(own) => vec![(own, on_own)],
+                    None => [black, Color::Rgb(30, 30, 30), white].map(|it| (it, 3.0)).into(),
+                };
+                grounds.extend(it.row.bg.map(|row| (row, on_row)));
+                let roles = [
+                    it.text,
+                    it.muted,
+                    it.accent,
+                    it.focus,
+                    it.good,
+                    it.bad,
+                    it.blocked,
+                    it.warning,
+                    it.hypothetical,
+                ];
+                for color in roles.iter().chain(&it.series).filter_map(|it| it.fg) {
+                    let low =
+                        grounds.iter().filter(|(ground, least)| contrast(color, *ground) < *least);
+                    faint.extend(low.map(|(ground, _)| format!("{name}: {color} on {ground}")));
+                }
+            }
+        }
+        assert_eq!(faint, [""; 0]);
     }
 
     #[test]

@@ -5,7 +5,7 @@ Require whynode
 Set Shell bash
 Set FontSize 13
 Set Width 1000
-Set Height 500
+Set Height 560
 Set Padding 0
 Set Framerate 8
 Set TypingSpeed 90ms
@@ -14,9 +14,9 @@ Env COLORTERM "truecolor"
 
 Hide
 Type "whynode --demo --theme catppuccin" Enter
-Wait+Screen /Just placed/
+Wait+Screen /Lands on/
 Type "g"
-Wait+Screen /Insufficient cpu/
+Wait+Screen /Fix: Raise/
 Show
 
 # A stuck pod, and the pod that holds its room
@@ -31,8 +31,23 @@ Type "5"
 Sleep 4s
 Type "w"
 Sleep 1.5s
-Enter
+Type "t"
 Sleep 4s
+Type "R"
+Sleep 0.5s
+
+# Five lines for the team
+Type "m"
+Sleep 4s
+Escape
+
+# A zone, drained in dry run
+Type "wz"
+Sleep 1s
+Down 2
+Sleep 0.5s
+Enter
+Sleep 5s
 Type "R"
 
 # The cycle of a pod that fits, step by step

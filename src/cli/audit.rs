@@ -6,12 +6,12 @@ use super::{
     exit::{Exit, Failure},
     flags::Flags,
     inputs::Inputs,
-    output::with_progress,
+    output::{print_raw, with_progress},
 };
 use crate::{
     audit::{Audit, AuditOptions},
     framework::Registry,
-    report::{Format, Report},
+    report::{Format, Markdown, Report},
 };
 
 /// Its scope is every namespace by default, also on a live cluster.
@@ -31,6 +31,10 @@ pub fn run(flags: &Flags, registry: &Arc<Registry>, is_thorough: bool) -> Result
         let mut page = output.page();
         with_progress("Trying fixes", || page.audit(&audit, &scenario, output.top));
         output.print(&page)?;
+    } else if output.output == Format::Markdown {
+        let mut markdown = Markdown::default();
+        markdown.audit(&audit, &scenario, output.top);
+        print_raw(markdown.to_string().as_bytes())?;
     } else {
         let report = with_progress("Trying fixes", || Report::audit(&audit, &scenario, output.top));
         output.print_data(&report)?;

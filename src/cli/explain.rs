@@ -4,11 +4,11 @@ use super::{
     exit::{Exit, Failure},
     flags::OutputFlags,
     inputs::Inputs,
-    output::with_progress,
+    output::{print_raw, with_progress},
 };
 use crate::{
     explain::Target,
-    report::{Format, Report},
+    report::{Format, Markdown, Report},
 };
 
 pub fn run(mut inputs: Inputs, targets: &[Target], output: &OutputFlags) -> Result<Exit, Failure> {
@@ -19,6 +19,12 @@ pub fn run(mut inputs: Inputs, targets: &[Target], output: &OutputFlags) -> Resu
         let mut page = output.page();
         let verdict = with_progress("Explaining", || page.explain(&scenarios, &subjects, &extent));
         output.print(&page)?;
+        verdict
+    } else if output.output == Format::Markdown {
+        let mut markdown = Markdown::default();
+        let verdict =
+            with_progress("Explaining", || markdown.explain(&scenarios, &subjects, extent.top));
+        print_raw(markdown.to_string().as_bytes())?;
         verdict
     } else {
         let report =

@@ -59,6 +59,11 @@ fn dispatch(
     if let (Some(target), Some(_)) = (&target, &command) {
         return Err(Failure::Usage(format!("put {target} after the command")));
     }
+    let has_markdown =
+        matches!(command, None | Some(Command::Explain { .. } | Command::Audit { .. }));
+    if flags.output.output == crate::report::Format::Markdown && !has_markdown {
+        return Err(Failure::Usage("-o markdown is for explain and audit".into()));
+    }
     flags.ui.start_log()?;
     match command {
         None => {

@@ -28,7 +28,7 @@ pub fn run(own: &ProfilesFlags, flags: &Flags, registry: &Arc<Registry>) -> Resu
     caveats.extend(built.caveats);
     let remarks = caveats.iter().map(|caveat| &caveat.text).unique();
     match flags.output.output {
-        Format::Text => {
+        Format::Text | Format::Markdown => {
             let unsaid = remarks.filter(|text| !export.yaml.contains(text.as_str()));
             print_annotated(&export, unsaid, &built.scheduler, &flags.output)?;
         }

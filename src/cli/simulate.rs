@@ -94,9 +94,7 @@ pub fn run(mut inputs: Inputs, args: &SimulateArgs, output: &OutputFlags) -> Res
         .verdict(scenario, verdicts.into_values().chain(others.groups.iter().map(|it| it.verdict)));
     match output.output {
         Format::Text => output.print(&ledger.close(&others))?,
-        Format::Json | Format::Yaml => {
-            output.print_data(&Report::new(scenario, verdict, reports.into_values().collect()))?
-        }
+        _ => output.print_data(&Report::new(scenario, verdict, reports.into_values().collect()))?,
     }
     Ok(Exit::Judged(verdict))
 }

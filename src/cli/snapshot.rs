@@ -12,14 +12,7 @@ use super::{
     inputs::Inputs,
     output::{quietly_if_closed, with_progress},
 };
-use crate::{
-    model::Kind,
-    scenario::Choices,
-    source::{ClusterData, redact::redact, snapshot},
-    words,
-};
-
-const MOST_NAMED: usize = 5;
+use crate::{insight::Verdict, model::Kind, scenario::RedactionError, source::snapshot, words};
 
 pub fn run(inputs: &Inputs, file: &Path, redacts: bool) -> Result<Exit, Failure> {
     let is_stdout = file == Path::new("-");
@@ -36,11 +29,14 @@ pub fn run(inputs: &Inputs, file: &Path, redacts: bool) -> Result<Exit, Failure>
             inputs.scenario.hypothetical.join(" ")
         ));
     }
-    let exit = if redacts {
-        with_progress("Redacting", || redact_checked(&mut data, &inputs.choices, &mut notes))?
-    } else {
-        Exit::Done
-    };
+    let is_faithful = !redacts
+        || with_progress("Redacting", || inputs.choices.redact(&mut data, &mut notes)).map_err(
+            |error| match error {
+                RedactionError::Json(error) => Failure::from(io::Error::from(error)),
+                RedactionError::Scenario(error) => error.into(),
+            },
+        )?;
+    let exit = if is_faithful { Exit::Done } else { Exit::Judged(Verdict::Unknown) };
 
     let wanted = inputs.choices.wanted();
     if is_stdout {
@@ -56,25 +52,4 @@ pub fn run(inputs: &Inputs, file: &Path, redacts: bool) -> Result<Exit, Failure>
         _ = writeln!(io::stderr(), "{}", words::printable(&note));
     }
     Ok(exit)
-}
-
-/// Redacts, and then makes sure that the answers are the same.
-fn redact_checked(
-    data: &mut ClusterData,
-    choices: &Choices,
-    notes: &mut Vec<String>,
-) -> Result<Exit, Failure> {
-    let redacted = redact(data, &choices.wanted()).map_err(io::Error::from)?;
-    if !redacted.kept.is_empty() {
-        let kept = words::list(redacted.kept.iter().map(|text| format!("{text:?}")), usize::MAX);
-        notes.push(format!("Kept, because the scheduler reads the text itself: {kept}."));
-    }
-    let plain = Choices::new(choices.registry.clone());
-    let changed = plain.scenario(data)?.answers_changed_in(&plain.scenario(&redacted.data)?);
-    *data = redacted.data;
-    if changed.is_empty() {
-        return Ok(Exit::Done);
-    }
-    notes.push(format!("Redaction changed the answer for {}.", words::list(changed, MOST_NAMED)));
-    Ok(Exit::Judged(crate::insight::Verdict::Unknown))
 }

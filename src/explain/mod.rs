@@ -1,5 +1,6 @@
 //! From a scenario and a question to an [`Explanation`], which text, JSON and the UI all render.
 
+mod brief;
 mod explanation;
 mod overview;
 mod pod_history;
@@ -11,6 +12,7 @@ mod subjects;
 mod target;
 
 pub use self::{
+    brief::{Brief, Title},
     explanation::{Explanation, Question},
     overview::Overview,
     pod_history::{

@@ -105,6 +105,16 @@ pub trait Filter: Sync {
         None
     }
 
+    /// [`Filter::culprit`] in one short line, for the verdict. Without it, the culprit stands.
+    fn gist(&self, nodes: &[&NodeInfo]) -> Option<String> {
+        None
+    }
+
+    /// By how much a rejected node misses, for a table's cell: `280m cpu`.
+    fn shortfall(&self, node: &NodeInfo) -> Option<String> {
+        None
+    }
+
     /// What `nodes` lack in a word, such as `cpu`, where that says more than the plugin's name.
     /// It must be what [`Filter::culprit`] speaks of.
     fn lacking(&self, nodes: &[&NodeInfo]) -> Option<String> {

@@ -78,6 +78,32 @@ impl<'a> Inspector<'a> {
         own.or_else(|| Some(self.filter(plugin, nodes[0]).headline))
     }
 
+    /// See [`super::Filter::gist`].
+    pub fn gist(&self, plugin: &str, nodes: &[NodeId]) -> Option<String> {
+        let infos = nodes.iter().map(|&node| self.with_nominees(node)).collect_vec();
+        let infos = infos.iter().map(Cow::as_ref).collect_vec();
+        let (filter, first) = (self.link(plugin)?.filter()?, infos.first()?);
+        (!filter.check(first).passes()).then(|| filter.gist(&infos))?
+    }
+
+    /// See [`super::Filter::shortfall`]. It is asked for each frame, so only of a plugin whose
+    /// PreFilter does not go through the cluster.
+    pub fn shortfall(&self, slot: &super::Slot, node: NodeId) -> Option<String> {
+        let link = slot.registration().counts_only_residents.then(|| self.link(slot.name()))??;
+        link.filter()?.shortfall(&self.with_nominees(node))
+    }
+
+    /// See [`super::Scorer::missed`].
+    pub fn missed_preference(&self, node: NodeId) -> Option<(String, Vec<bool>)> {
+        let cycle = self.cycle;
+        let scored = cycle.scores.nodes.iter().map(|&id| cycle.cluster.node(id)).collect_vec();
+        let all = cycle.cluster.nodes().collect_vec();
+        cycle.scores.counted().find_map(|column| {
+            let scorer = scoring::prepare(&column.slot, &cycle.profile, cycle.context(), &scored);
+            scorer.ok()?.missed(all[node], &all)
+        })
+    }
+
     /// See [`super::Filter::lacking`].
     pub fn lacking(&self, plugin: &str, nodes: &[NodeId]) -> Option<String> {
         let infos = nodes.iter().map(|&node| self.with_nominees(node)).collect_vec();

@@ -90,6 +90,12 @@ pub trait Scorer: Sync {
     /// Brings the raw `scores` of `nodes` to 0..=100, where they are not there already.
     fn normalize(&self, nodes: &[&NodeInfo], scores: &mut [i64]) {}
 
+    /// The pod's strongest preference that `node` does not meet, as a noun such as `spot node`,
+    /// and for each of `all` whether it does.
+    fn missed(&self, node: &NodeInfo, all: &[&NodeInfo]) -> Option<(String, Vec<bool>)> {
+        None
+    }
+
     /// The objects and the arithmetic behind the raw score.
     fn explain(&self, node: &NodeInfo) -> Option<Evidence> {
         None

@@ -126,6 +126,28 @@ impl Assessment {
         Some(if stage == Stage::Provision { Stage::Schedule } else { stage })
     }
 
+    /// What pods that have no root cause in common are listed under, if they are alike in this.
+    pub fn heading(&self) -> String {
+        let topic = self.cause.as_ref().map(|it| it.topic()).unwrap_or_default();
+        let lacks = self.cause.as_ref().is_some_and(|it| it.code().starts_with("insufficient-"));
+        match self.state {
+            PodState::Unschedulable if lacks => format!("Not enough {topic}"),
+            PodState::Unschedulable | PodState::Blocked => format!("Blocked by {topic}"),
+            PodState::NotCreated => format!("Not created: {topic}"),
+            PodState::Queued => format!("Queued: {topic}"),
+            PodState::Starting => format!("Not started: {topic}"),
+            PodState::OtherScheduler => format!("Left to the scheduler {topic}"),
+            PodState::Error => "A plugin fails".into(),
+            PodState::Preempts => "Fits by evicting others".into(),
+            PodState::Nominated => "Nominated, waits for room".into(),
+            PodState::Gated => "Held by a scheduling gate".into(),
+            PodState::Unknown => "Cannot tell".into(),
+            PodState::NotYetTried => "Fits, not yet tried".into(),
+            PodState::Fits => "Fits now".into(),
+            PodState::Placed => "Placed".into(),
+        }
+    }
+
     /// The cause in a word or two, or else the pod's node.
     pub fn topic(&self, pod: &Pod) -> String {
         match (&self.cause, pod.node_name.if_set().or(pod.nominated_node())) {

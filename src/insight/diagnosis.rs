@@ -7,6 +7,7 @@ use super::{
     caveats,
     funnel::{FunnelStep, ranking, steps},
     margin::{Margin, why_not},
+    preference::{self, Tense},
 };
 use crate::{
     advisors::Stage,
@@ -16,10 +17,19 @@ use crate::{
     words,
 };
 
+/// The summary as two short lines.
+#[derive(Clone, Debug)]
+pub struct Gist {
+    pub what: String,
+    pub why: Option<String>,
+}
+
 #[derive(Clone, Debug)]
 pub struct Diagnosis {
     /// The verdict and its culprit, in a sentence or two. It never names the pod, so replicas can share it.
     pub summary: String,
+    /// `None` where the summary is short as it is.
+    pub gist: Option<Gist>,
     /// Further causes, the most telling first.
     pub details: Vec<String>,
     /// What is valid in the pod and probably not meant.
@@ -34,14 +44,30 @@ pub struct Diagnosis {
 
 impl Diagnosis {
     pub fn of(cycle: &Cycle) -> Self {
-        let Some(node) = &cycle.taken_from else { return Self::of_pending(cycle, None) };
-        Self::of_placed(cycle, node, "Today", caveats::judged_from_today(cycle, node))
+        if let Some(node) = &cycle.taken_from {
+            return Self::of_placed(
+                cycle,
+                node,
+                Tense::Today,
+                caveats::judged_from_today(cycle, node),
+            );
+        }
+        let mut diagnosis = Self::of_pending(cycle, None);
+        let node =
+            cycle.chosen.filter(|_| cycle.outcome() == Outcome::Schedulable && !is_open(cycle));
+        let missed =
+            node.and_then(|it| preference::missed(cycle, &diagnosis.funnel, it, Tense::Present));
+        if let Some(missed) = missed {
+            diagnosis.details.push(missed.clone());
+            diagnosis.gist = Some(Gist { what: diagnosis.summary.clone(), why: Some(missed) });
+        }
+        diagnosis
     }
 
     /// For a cycle that was run on the cluster as it was just before the pod was bound to `node`.
     pub fn at_bind(cycle: &Cycle, node: &Text) -> Self {
         let text = "Judged from the cluster as it was just before the bind.";
-        Self::of_placed(cycle, node, "At the time", Caveat::new(CaveatCode::AlreadyPlaced, text))
+        Self::of_placed(cycle, node, Tense::Past, Caveat::new(CaveatCode::AlreadyPlaced, text))
     }
 
     /// Leads with what the advisors have found, which matters more than the scheduler's view.
@@ -61,6 +87,7 @@ impl Diagnosis {
         {
             self.summary =
                 format!("Cannot tell. {} By whynode's rules: {}", doubt.summary(), self.summary);
+            self.gist = None;
         }
         let mut lines = advice
             .causes
@@ -70,10 +97,14 @@ impl Diagnosis {
         let label = if is_created { "By the scheduler's rules" } else { "Once created" };
         match lines.next() {
             Some(root) => {
-                let own = format!("{label}: {}", std::mem::replace(&mut self.summary, root));
-                self.details = lines.chain([own]).collect();
+                self.details = lines.collect();
+                self.gist = Some(Gist { what: root.clone(), why: self.details.first().cloned() });
+                self.details
+                    .push(format!("{label}: {}", std::mem::replace(&mut self.summary, root)));
             }
-            None if !is_created => self.summary = format!("{label}: {}", self.summary),
+            None if !is_created => {
+                (self.summary, self.gist) = (format!("{label}: {}", self.summary), None)
+            }
             None => {}
         }
         let notes = advice
@@ -99,16 +130,19 @@ impl Diagnosis {
             .iter()
             .next_tuple()
             .and_then(|(&first, &second)| Margin::between(cycle, first, second));
-        let (summary, details) = Narrator {
+        let narrator = Narrator {
             cycle,
             inspector: &inspector,
             funnel: &funnel,
             margin: margin.as_ref(),
             actual,
-        }
-        .tell();
+        };
+        let (summary, details) = narrator.tell();
+        let gated =
+            cycle.gate().map(|_| Gist { what: summary.clone(), why: details.first().cloned() });
         Self {
             summary,
+            gist: gated.or_else(|| narrator.gist()).filter(|_| actual.is_none()),
             details,
             notices: inspector.notices(),
             funnel,
@@ -118,7 +152,7 @@ impl Diagnosis {
         }
     }
 
-    fn of_placed(cycle: &Cycle, node: &Text, when: &str, caveat: Caveat) -> Self {
+    fn of_placed(cycle: &Cycle, node: &Text, tense: Tense, caveat: Caveat) -> Self {
         let actual = cycle.cluster.node_id(node);
         let mut diagnosis = Self::of_pending(cycle, actual);
         if let Some(cause) = cycle.unmodelled.as_ref().filter(|it| it.bypasses_scheduler()) {
@@ -129,6 +163,7 @@ impl Diagnosis {
             };
         }
         diagnosis.caveats.insert(0, caveat);
+        let when = if tense == Tense::Past { "At the time" } else { "Today" };
         let is_best = cycle.outcome() == Outcome::Schedulable
             && actual.is_some_and(|it| cycle.best.contains(&it));
         let judged = std::mem::take(&mut diagnosis.summary);
@@ -143,6 +178,13 @@ impl Diagnosis {
             }
             _ => format!("Placed on {node}. {judged}"),
         };
+        let actual = actual.filter(|_| cycle.unmodelled.is_none());
+        let missed = actual.and_then(|it| preference::missed(cycle, &diagnosis.funnel, it, tense));
+        diagnosis.gist = missed.map(|what| {
+            let placed = std::mem::take(&mut diagnosis.summary);
+            diagnosis.summary = format!("{what} {placed}");
+            Gist { what, why: Some(placed) }
+        });
         diagnosis
     }
 }
@@ -193,6 +235,37 @@ impl Narrator<'_, '_> {
         )
     }
 
+    /// For a pod that no node takes as it is.
+    fn gist(&self) -> Option<Gist> {
+        let cycle = self.cycle;
+        let (last, earlier) = self.funnel.split_last().filter(|(last, _)| last.remaining == 0)?;
+        let (plugin, nodes) = (&last.plugin, &last.dropped);
+        let culprit =
+            || self.inspector.gist(plugin, nodes).or_else(|| self.inspector.culprit(plugin, nodes));
+        match (cycle.outcome(), cycle.chosen_candidate()) {
+            (Outcome::Preempts, Some(chosen)) => {
+                let (node, priority) = (cycle.node_name(chosen.node), cycle.pod.priority());
+                let victims = words::count(chosen.victims().len(), "pod");
+                let budget = chosen.victims().find_map(|it| it.violates);
+                let budget =
+                    budget.map(|it| format!(", breaking the budget {it}")).unwrap_or_default();
+                let what = format!(
+                    "With priority {priority}, it fits on {node} by evicting {victims}{budget}."
+                );
+                Some(Gist { what, why: culprit() })
+            }
+            (Outcome::Unschedulable, _) => {
+                let (culprit, narrowed) = (culprit()?, self.narrowed(last, earlier));
+                // A sentence about one node makes sense only after why that node.
+                Some(match nodes.len() {
+                    1 => Gist { what: narrowed + &culprit, why: None },
+                    _ => Gist { what: culprit, why: narrowed.strip_suffix(' ').map(str::to_owned) },
+                })
+            }
+            _ => None,
+        }
+    }
+
     /// A sentence for each stage, the last stage first.
     fn culprits(&self, stages: &[FunnelStep]) -> Vec<String> {
         let sentence = |stage: &FunnelStep| {
@@ -206,11 +279,9 @@ impl Narrator<'_, '_> {
         stages.iter().rev().filter_map(sentence).collect()
     }
 
-    fn rejection(&self) -> Story {
+    /// How many nodes come as far as the last filter, with a space after it.
+    fn narrowed(&self, last: &FunnelStep, earlier: &[FunnelStep]) -> String {
         let cycle = self.cycle;
-        let Some((last, earlier)) = self.funnel.split_last() else {
-            return ("Unschedulable. The cluster has no nodes.".to_owned(), Vec::new());
-        };
         let (all, left) = (cycle.cluster.nodes().len(), last.dropped.len());
         let topic = |stage: &FunnelStep| {
             Some(cycle.filtering.column(&stage.plugin)?.slot.registration().topic())
@@ -221,14 +292,22 @@ impl Narrator<'_, '_> {
             words::list(&topics, 4),
             if topics.len() == 1 { "" } else { "s" }
         );
-        let narrowed = match left {
+        match left {
             _ if earlier.is_empty() => String::new(),
             1 => format!(
                 "Of {all} nodes, only {} passes {filters}. ",
                 cycle.node_name(last.dropped[0])
             ),
             _ => format!("Of {all} nodes, {left} pass {filters}. "),
+        }
+    }
+
+    fn rejection(&self) -> Story {
+        let cycle = self.cycle;
+        let Some((last, earlier)) = self.funnel.split_last() else {
+            return ("Unschedulable. The cluster has no nodes.".to_owned(), Vec::new());
         };
+        let narrowed = self.narrowed(last, earlier);
         let culprit = self.inspector.culprit(&last.plugin, &last.dropped).unwrap_or_default();
         let mut details = self.culprits(earlier);
         if let Some(found) = &cycle.preemption {

@@ -10,6 +10,7 @@ mod funnel;
 mod keepers;
 mod margin;
 mod pool_size;
+mod preference;
 mod scale_down;
 mod scheduler_cause;
 mod sensitivity;
@@ -19,7 +20,7 @@ mod verdict;
 pub use self::{
     assessment::{Assessment, PodState},
     caveats::of as caveats,
-    diagnosis::Diagnosis,
+    diagnosis::{Diagnosis, Gist},
     diff::{CycleDiff, Fate, QueueDiff},
     events::timeline,
     margin::{Margin, why_not},

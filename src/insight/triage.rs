@@ -14,7 +14,7 @@ use crate::{
     advisors::{AdvisorContext, Shortfall},
     cluster::Controller,
     framework::Decisions,
-    model::{ConditionKind, Pod, Time},
+    model::{ConditionKind, Kind, Pod, Time},
     simulation::once_per_shape,
 };
 
@@ -29,6 +29,8 @@ pub struct Group {
     pub cause: String,
     /// The root cause, where other groups may share it.
     pub headline: Option<String>,
+    /// What to list it under: the headline, or else its state and cause in a clause.
+    pub heading: String,
     /// Oldest first, and never empty. For a shortfall, the pod that would be made next.
     pub pods: Vec<Arc<Pod>>,
     pub shortfall: Option<Arc<Shortfall>>,
@@ -36,6 +38,13 @@ pub struct Group {
 }
 
 impl Group {
+    /// The workload's name, or a single pod's where that says more: `postgres-2`.
+    pub fn name(&self) -> &str {
+        let owner =
+            self.owner.as_ref().filter(|it| !it.is(Kind::StatefulSet) && !it.is(Kind::Node));
+        owner.map_or(&self.title, |it| it.key.name.as_str())
+    }
+
     /// How many pods do not run.
     pub fn size(&self) -> usize {
         self.shortfall.as_ref().map_or(self.pods.len(), |it| it.missing)
@@ -56,6 +65,7 @@ struct Row {
     verdict: Verdict,
     cause: String,
     headline: Option<String>,
+    heading: String,
 }
 
 impl Row {
@@ -65,6 +75,7 @@ impl Row {
             state: assessment.state,
             verdict: assessment.verdict,
             cause: assessment.topic(pod),
+            heading: headline.clone().unwrap_or_else(|| assessment.heading()),
             headline,
         }
     }
@@ -75,11 +86,11 @@ impl Row {
         pods: Vec<Arc<Pod>>,
         shortfall: Option<Arc<Shortfall>>,
     ) -> Group {
-        let Self { state, verdict, cause, headline } = self;
+        let Self { state, verdict, cause, headline, heading } = self;
         let named = owner.as_ref().filter(|_| pods.len() > 1 || shortfall.is_some());
         let title = named.map_or(pods[0].name(), |it| &it.key.name).to_owned();
         let oldest = pods[0].metadata.creation_timestamp;
-        Group { owner, title, state, verdict, cause, headline, pods, shortfall, oldest }
+        Group { owner, title, state, verdict, cause, headline, heading, pods, shortfall, oldest }
     }
 }
 

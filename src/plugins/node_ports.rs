@@ -151,6 +151,12 @@ impl Filter for WantedPorts<'_> {
         Some(format!("Host port {} is held by {}.", describe(port), words::list(holders, 2)))
     }
 
+    fn gist(&self, nodes: &[&NodeInfo]) -> Option<String> {
+        let (port, _) = self.first_taken(nodes.first().filter(|_| nodes.len() > 1)?)?;
+        let holders = nodes.iter().filter_map(|node| self.holder(port, node));
+        Some(format!("Host port {} is held by {}.", describe(port), words::list(holders, 1)))
+    }
+
     fn remedies(&self, node: &NodeInfo) -> Vec<Remedy> {
         // With hostNetwork the host port is the one that the process itself listens on.
         let movable = self.first_taken(node).filter(|_| !self.cx.pod.spec.host_network);

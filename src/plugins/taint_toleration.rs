@@ -137,6 +137,12 @@ impl Filter for Tolerations<'_> {
         Some(format!("The pod does not tolerate {taints} on {names}{near_miss}."))
     }
 
+    fn gist(&self, nodes: &[&NodeInfo]) -> Option<String> {
+        let taints = nodes.iter().filter_map(|node| self.blocking(node).next()).unique();
+        let near_miss = self.near_miss_clause(self.blocking(nodes.first()?).next()?);
+        Some(format!("The pod does not tolerate {}{near_miss}.", words::list(taints, 2)))
+    }
+
     fn remedies(&self, node: &NodeInfo) -> Vec<Remedy> {
         let (pod, blocking) = (self.0.pod, self.blocking(node).collect_vec());
         let is_for = |purpose| blocking.iter().copied().find(|taint| taint.purpose() == purpose);

@@ -1,10 +1,11 @@
-//! Answers as text, JSON and YAML.
+//! Answers as text, Markdown, JSON and YAML.
 
 mod audit;
 mod data;
 mod explain_text;
 mod extent;
 mod history;
+mod markdown;
 mod overview_data;
 mod page;
 mod pod_text;
@@ -24,6 +25,7 @@ use serde::Serialize;
 pub use self::{
     data::{PodReport, Report},
     extent::Extent,
+    markdown::Markdown,
     page::{Page, Tone},
     replay::ReplayReport,
     simulate::Ledger,
@@ -35,6 +37,7 @@ pub enum Format {
     Text,
     Json,
     Yaml,
+    Markdown,
 }
 
 /// Writes `data` as YAML if that is the format, else as JSON.

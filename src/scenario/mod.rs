@@ -15,9 +15,10 @@ pub use self::{
     partial_cycle::{AsOf, Traced},
     replay::{Replay, ReplayedPod},
     scope::Scope,
+    snapshot::RedactionError,
     stepper::{Goal, Search, Stepper, Stride},
     what_if::{
         Batch, Findings, Growth, NewNodes, NodeChoice, NodeCount, Objection, PendingPods, Placing,
-        Replicas, WhatIf, WhatIfError, WhatIfResult, has_autoscaler,
+        Replicas, WhatIf, WhatIfError, WhatIfResult, has_autoscaler, pool_names,
     },
 };

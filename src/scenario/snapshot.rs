@@ -2,14 +2,23 @@
 
 use itertools::Itertools;
 
-use super::{Choices, Scenario};
+use super::{Choices, Scenario, ScenarioError};
 use crate::{
     config::Recipe,
     framework::{Code, Cycle, Decisions, Outcome},
     model::Key,
     simulation::once_per_shape,
-    source::{ClusterData, ConfigClue},
+    source::{ClusterData, ConfigClue, redact::redact},
+    words,
 };
+
+#[derive(Debug, thiserror::Error)]
+pub enum RedactionError {
+    #[error(transparent)]
+    Json(#[from] serde_json::Error),
+    #[error(transparent)]
+    Scenario(#[from] ScenarioError),
+}
 
 impl Choices {
     /// The source's data with the release and the config in effect, and nothing hypothetical.
@@ -28,6 +37,30 @@ impl Choices {
             caveats,
             ..data.clone()
         }
+    }
+
+    /// Redacts `data`, and returns whether its answers are still the same. It adds to `notes` what
+    /// the user must know before sharing it.
+    pub fn redact(
+        &self,
+        data: &mut ClusterData,
+        notes: &mut Vec<String>,
+    ) -> Result<bool, RedactionError> {
+        const MOST_NAMED: usize = 5;
+        let redacted = redact(data, &self.wanted())?;
+        if !redacted.kept.is_empty() {
+            let kept =
+                words::list(redacted.kept.iter().map(|text| format!("{text:?}")), usize::MAX);
+            notes.push(format!("Kept, because the scheduler reads the text itself: {kept}."));
+        }
+        let plain = Self::new(self.registry.clone());
+        let changed = plain.scenario(data)?.answers_changed_in(&plain.scenario(&redacted.data)?);
+        *data = redacted.data;
+        if !changed.is_empty() {
+            let pods = words::list(&changed, MOST_NAMED);
+            notes.push(format!("Redaction changed the answer for {pods}."));
+        }
+        Ok(changed.is_empty())
     }
 }
 

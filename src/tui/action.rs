@@ -47,7 +47,8 @@ actions! {
         Plugins: "6", "Plugins", "Plugins, weights and args";
         Nodes: "7", "Nodes", "Nodes, and why they stay";
         Audit: "8", "Audit", "What would fail next";
-        Details: "i", "events", "The pod's events and caveats";
+        WhatIfResult: "9", "What-if", "What the what-ifs came to";
+        Details: "i", "events", "All details, events and caveats";
         Trust: "a", "trust", "Agreement, config and data";
         Yaml: "y", "yaml", "The pod's scheduling fields";
     }
@@ -82,9 +83,10 @@ actions! {
         Reset: "R", "reset", "Drop all that is hypothetical";
     }
     "Share" {
+        Share: "m", "share", "Copy the answer as Markdown";
         Copy: "c", "copy", "Copy what is selected";
         Export: "x", "export", "Export the scheduler config";
-        Snapshot: "S", "snapshot", "Save a snapshot";
+        Snapshot: "S", "snapshot", "Save a snapshot, redacted too";
     }
     "Session" {
         Namespace: "n", "namespace", "Choose a namespace";

@@ -1,11 +1,11 @@
 //! Everything that the UI holds. `input`, `update`, `sync` and `screen` each add their methods.
 
-use std::{path::PathBuf, sync::Arc, time::Instant};
+use std::{sync::Arc, time::Instant};
 
 use termprofile::TermProfile;
 
 use super::{
-    command::Effect,
+    command::{Effect, SnapshotFile},
     overlay::Overlay,
     panel::{Panel, Tab},
     recent::Recent,
@@ -52,7 +52,9 @@ pub struct App {
     pub effects: Vec<Effect>,
     /// When to sync again even if nothing happens.
     pub alarm: Option<Instant>,
-    pub snapshot: Option<ByAddress<(PathBuf, Arc<ClusterData>)>>,
+    pub snapshot: Option<ByAddress<(SnapshotFile, Arc<ClusterData>)>>,
+    /// Whether Markdown has been asked for, and waits for the fixes.
+    pub is_sharing: bool,
     /// The pod to show once the moment that was asked for has come.
     pub awaited_pod: Option<Key>,
     /// The pod whose history is being read.
@@ -91,6 +93,7 @@ impl App {
             effects: Vec::new(),
             alarm: None,
             snapshot: None,
+            is_sharing: false,
             awaited_pod: None,
             awaited_history: None,
             intake: None,

@@ -19,7 +19,7 @@ use crate::{
     cluster::Controller,
     config::{Edit, Export},
     model::{Key, Pod, Text, Time},
-    scenario::WhatIf,
+    scenario::{NodeChoice, WhatIf},
 };
 
 #[derive(Clone, Default)]
@@ -31,7 +31,9 @@ pub enum Command {
     /// Shows a line in place of the hints, until the next key.
     Say(Tone, String),
     NextTheme,
-    SaveSnapshot(PathBuf),
+    SaveSnapshot(SnapshotFile),
+    /// Copies the answer as Markdown, once its fixes have been tried.
+    Share,
 
     Focus(Panel),
     ShowTab(Tab),
@@ -88,6 +90,14 @@ impl Command {
         Self::AddWhatIf(Box::new(what_if))
     }
 
+    /// The same, and then the view that has its result.
+    pub fn what_if_with_result(what_if: WhatIf) -> Self {
+        match what_if {
+            WhatIf::Cordon(_) => Self::what_if(what_if),
+            _ => Self::ShowTab(Tab::WhatIf).then(Self::what_if(what_if)),
+        }
+    }
+
     pub fn menu(title: impl Into<String>, items: impl IntoIterator<Item = MenuItem>) -> Self {
         let items = Vec::from_iter(items);
         Self::long_menu(title, move || items)
@@ -99,7 +109,20 @@ impl Command {
         items: impl FnOnce() -> Vec<MenuItem> + Send + 'static,
     ) -> Self {
         let items: ListItems = Box::new(items);
-        Self::OpenMenu(Menu { title: title.into(), items: Arc::new(LazyLock::new(items)) })
+        Self::OpenMenu(Menu {
+            title: title.into(),
+            items: Arc::new(LazyLock::new(items)),
+            has_keys: false,
+        })
+    }
+
+    /// A menu in which one key picks an item.
+    pub fn key_menu(title: &str, items: impl IntoIterator<Item = (char, MenuItem)>) -> Self {
+        let items = items.into_iter().map(|(key, item)| MenuItem { key: Some(key), ..item });
+        match Self::menu(title, items) {
+            Self::OpenMenu(menu) => Self::OpenMenu(Menu { has_keys: true, ..menu }),
+            other => other,
+        }
     }
 
     pub fn prompt(purpose: Purpose, title: &str, help: &str, suggestion: impl Display) -> Self {
@@ -117,6 +140,12 @@ impl From<Result<Self, String>> for Command {
     fn from(result: Result<Self, String>) -> Self {
         result.unwrap_or_else(|problem| Self::Say(Tone::Bad, problem))
     }
+}
+
+#[derive(Clone)]
+pub struct SnapshotFile {
+    pub path: PathBuf,
+    pub redacts: bool,
 }
 
 /// What only the owner of the terminal can do.
@@ -139,17 +168,20 @@ type ListItems = Box<dyn FnOnce() -> Vec<MenuItem> + Send>;
 pub struct Menu {
     pub title: String,
     pub items: Arc<LazyLock<Vec<MenuItem>, ListItems>>,
+    /// Whether a key picks an item. Otherwise typing narrows them.
+    pub has_keys: bool,
 }
 
 pub struct MenuItem {
     pub label: String,
     pub note: String,
     pub command: Command,
+    pub key: Option<char>,
 }
 
 impl MenuItem {
     pub fn new(label: impl Display, note: impl Display, command: Command) -> Self {
-        Self { label: label.to_string(), note: note.to_string(), command }
+        Self { label: label.to_string(), note: note.to_string(), command, key: None }
     }
 }
 
@@ -169,16 +201,18 @@ pub struct Prompt {
 
 /// What submitted text stands for.
 pub enum Purpose {
-    SnapshotPath,
+    SnapshotPath {
+        redacts: bool,
+    },
     ConfigPath(Export),
     ManifestPath,
     Time,
     Weight(String),
     Arg(Box<PluginRow>),
     Replicas(Controller),
-    NodesToDrain,
-    NodesToCordon,
-    NodesToAdd,
-    NodesToRemove,
+    /// A selector of nodes, and what to do to them.
+    Nodes(fn(NodeChoice) -> WhatIf),
+    /// How many nodes to add like these.
+    NodeCount(NodeChoice),
     EditedPod(Arc<Pod>),
 }

@@ -9,11 +9,12 @@ use ratatui::{
 use super::{
     action::Action,
     glyphs,
+    panel::Tab,
     state::State,
     theme::Theme,
     timeline_bar,
     views::Hint,
-    widgets::{Canvas, age, bold, hang, plain, shorten, span},
+    widgets::{Canvas, abridge, age, bold, clip, hang, plain, shorten, span},
 };
 use crate::{
     config::Provenance,
@@ -112,15 +113,22 @@ fn facts(state: &State, canvas: &Canvas<'_>) -> Vec<Part> {
 /// What must not be overlooked, a line or two each.
 fn banners(state: &State, canvas: &Canvas<'_>, width: u16) -> Vec<Line<'static>> {
     let (theme, mut lines) = (canvas.theme, Vec::new());
-    let mut add = |label, text: &str, style, keys: &[Hint]| {
+    let mut add = |label: &str, text: &str, style, keys: &[Hint]| {
         let keys = keys.iter().map(|&(action, label)| canvas.hint(action, label));
         let keys = keys.flat_map(|[key, label]| [plain("  "), key, label]).collect_vec();
-        let room = width.saturating_sub(keys.iter().map(Span::width).sum::<usize>() as u16 + 1);
-        let mut own = hang(vec![plain(" "), badge(label, style), plain(" ")], text, room, style);
-        let is_cut = own.len() > 2;
+        // The badge has the colour, and the words the terminal's best contrast.
+        let lead = vec![plain(" "), badge(label, style), plain(" ")];
+        let mut own = hang(lead, &abridge(text), width.saturating_sub(1), Style::new());
+        let (is_cut, for_keys) = (own.len() > 2, keys.iter().map(Span::width).sum::<usize>());
         own.truncate(2);
-        if let Some(last) = own.last_mut() {
-            last.spans.extend(is_cut.then(|| span("…", style)).into_iter().chain(keys));
+        if own.len() == 1 && own[0].width() + for_keys > width.into() {
+            own.push(plain(" ".repeat(label.len() + 2)).into());
+        }
+        if let Some(mut last) = own.pop() {
+            last.spans.extend(is_cut.then(|| plain("…")));
+            let mut last = clip(last, width.saturating_sub(for_keys as u16));
+            last.spans.extend(keys);
+            own.push(last);
         }
         lines.extend(own);
     };
@@ -139,10 +147,12 @@ fn banners(state: &State, canvas: &Canvas<'_>, width: u16) -> Vec<Line<'static>>
             add("HYPOTHETICAL", &scenario.hypothetical.join(" "), theme.hypothetical, &keys);
         }
         let findings = &scenario.what_if.findings;
-        if let Some(worst) = findings.batches.iter().min_by_key(|batch| batch.outcome) {
+        if let Some(worst) = findings.batches.iter().min_by_key(|batch| batch.outcome)
+            && canvas.place.1 != Tab::WhatIf
+        {
             let (mark, tone) = glyphs::of_outcome(worst.outcome);
             let text = format!("{mark} {}", worst.summary);
-            add("RESULT", &text, theme.tone(tone), &[(Action::Fixes, "more")]);
+            add("RESULT", &text, theme.tone(tone), &[(Action::WhatIfResult, "more")]);
         }
     }
     if let Some(stepper) = state.stepper() {

@@ -14,7 +14,7 @@ use super::{
     panel::{Panel, TABS, Tab},
     stepping::Move,
     theme::Tone,
-    time_travel, tuning,
+    time_travel, tuning, what_if_menu,
     widgets::{Page, Target},
 };
 use crate::{scenario::Stride, source::manifest::EditedPod};
@@ -31,7 +31,7 @@ impl App {
     }
 
     fn press(&mut self, key: KeyEvent) -> Command {
-        (self.toast, self.has_picked_pod) = (None, true);
+        (self.toast, self.has_picked_pod, self.is_sharing) = (None, true, false);
         let viewport = self.geometry.viewport(Panel::Overlay, self.tab);
         match (&mut self.overlay, self.state.keys.action(key.into())) {
             _ if Chord::from(key) == Chord::INTERRUPT => Command::Effect(Effect::Quit),
@@ -140,7 +140,7 @@ impl App {
             Action::Reset => Command::Reset,
             Action::WhatIf => {
                 let fix = self.views.fixes.selected(state);
-                menus::what_if(state, fix.filter(|_| state.results.fixes.fresh().is_some()))
+                what_if_menu::menu(state, fix.filter(|_| state.results.fixes.fresh().is_some()))
             }
             Action::EditPod => match &state.pod {
                 Some(pod) => {
@@ -154,6 +154,7 @@ impl App {
                 Some(text) => Command::copy(text),
                 None => Command::say(Tone::Muted, "There is nothing to copy here."),
             },
+            Action::Share => Command::Share,
             Action::Export => menus::export(state).into(),
             Action::Snapshot => menus::snapshot(state),
             Action::Namespace => menus::namespaces(state),

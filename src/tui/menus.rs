@@ -7,7 +7,6 @@ use itertools::Itertools;
 use super::{
     command::{Command, MenuItem, Purpose},
     pages,
-    panel::Tab,
     state::State,
     stepping::Move,
     theme::Tone,
@@ -16,10 +15,9 @@ use crate::{
     cluster::Cluster,
     config::Export,
     explain::gone_pods,
-    fixes::Fix,
     framework::{Cycle, Point, WaitAnswer},
     model::{Node, Pod, Text},
-    scenario::{Goal, Scenario, WhatIf, has_autoscaler},
+    scenario::{Goal, Scenario},
     source::timeline::clock,
     words,
 };
@@ -78,67 +76,19 @@ pub fn snapshot(state: &State) -> Command {
     if state.source.is_loading() {
         return Command::say(Tone::Warning, "The cluster has not loaded yet.");
     }
-    let name = format!("whynode-{}.json.gz", state.now.strftime("%Y%m%d-%H%M%S"));
-    let help = "It holds the cluster's real names, and nothing hypothetical. `whynode snapshot --redact` replaces them.";
-    Command::prompt(Purpose::SnapshotPath, "Save a snapshot as", help, name)
-}
-
-pub fn what_if(state: &State, selected: Option<&Arc<Fix>>) -> Command {
-    let cycle = state.answer().map(|answer| &answer.cycle);
-    let fix = match selected {
-        Some(fix) => {
-            let command = Command::what_if(WhatIf::Fix(fix.clone()));
-            Some(MenuItem::new(format!("Try: {}", fix.summary), "the selected fix", command))
-        }
-        None => cycle.filter(|cycle| Fix::is_needed(cycle)).map(|_| {
-            let note = "one of those that let this pod in";
-            MenuItem::new("Try a fix", note, Command::ShowTab(Tab::Fixes))
-        }),
+    let prompt = |redacts: bool, help| {
+        let (time, suffix) =
+            (state.now.strftime("%Y%m%d-%H%M%S"), if redacts { "-redacted" } else { "" });
+        let name = format!("whynode-{time}{suffix}.json.gz");
+        Command::prompt(Purpose::SnapshotPath { redacts }, "Save a snapshot as", help, name)
     };
-    let scale = cycle.filter(|cycle| !cycle.pod.belongs_to_node()).map(|cycle| {
-        let workload = cycle.cluster.workload_of(&cycle.pod);
-        let (title, help) = (format!("Scale {workload}"), "The number of replicas in all, or max.");
-        let prompt = Command::prompt(Purpose::Replicas(workload), &title, help, "max");
-        MenuItem::new(title, "how many fit?", prompt)
-    });
-
-    let own = state.answer().and_then(|answer| {
-        let nearest = answer.diagnosis.ranking.first().map(|&node| answer.cycle.node_name(node));
-        answer.node.as_ref().or(nearest)
-    });
-    let node = state.node.as_ref().or(own).map_or("", Text::as_str);
-    let help =
-        "A node's name, pool/NAME, or a label selector such as topology.kubernetes.io/zone=a.";
-    let drain = Command::prompt(Purpose::NodesToDrain, "Drain", help, node);
-    let cordon = Command::prompt(Purpose::NodesToCordon, "Cordon", help, node);
-    let lose = Command::prompt(Purpose::NodesToRemove, "Lose", help, node);
-    let help_to_add =
-        "A node's name, pool/NAME or a label selector, and after a colon how many, or auto.";
-    let add =
-        Command::prompt(Purpose::NodesToAdd, "Add nodes like", help_to_add, format!("{node}:1"));
-    let help = "A file or a folder. Nothing is applied.";
-    let apply = Command::prompt(Purpose::ManifestPath, "Apply a manifest", help, "");
-    let always = [
-        MenuItem::new("Drain nodes", "where do their pods go?", drain),
-        MenuItem::new("Cordon nodes", "keep new pods off them", cordon),
-        MenuItem::new("Add nodes", "like one that exists", add),
-        MenuItem::new("Apply a manifest", "does it fit?", apply),
-        MenuItem::new("Lose nodes", "at once, with no eviction", lose),
+    let redacted = prompt(true, "Its names are replaced. It holds nothing hypothetical.");
+    let whole = prompt(false, "It holds the cluster's real names, and nothing hypothetical.");
+    let items = [
+        ('r', MenuItem::new("Redacted", "with its names replaced, to share", redacted)),
+        ('s', MenuItem::new("As it is", "with the cluster's real names", whole)),
     ];
-    let cluster = cluster(state);
-    let pool = cluster.node_named(&node.into()).and_then(|it| it.node.pool());
-    let fewest = pool.map(|pool| {
-        let prompt =
-            Command::prompt(Purpose::NodesToAdd, "Grow", help_to_add, format!("pool/{pool}:auto"));
-        MenuItem::new("Grow a pool", "how few nodes place every pod?", prompt)
-    });
-    let is_off = !state.choices().what_ifs.contains(&WhatIf::Autoscale);
-    let autoscale = (is_off && has_autoscaler(&cluster)).then(|| {
-        let command = Command::ShowTab(Tab::Fixes).then(Command::what_if(WhatIf::Autoscale));
-        MenuItem::new("Autoscale", "add the nodes that the autoscaler would", command)
-    });
-    let items = fix.into_iter().chain(scale).chain(always).chain(fewest).chain(autoscale);
-    Command::menu("What if", items)
+    Command::key_menu("Save a snapshot", items)
 }
 
 /// Offers the edits as a KubeSchedulerConfiguration, or as flags.

@@ -31,6 +31,7 @@ mod run;
 mod scenarios;
 mod screen;
 mod settings;
+mod share;
 mod signals;
 mod source_state;
 mod state;
@@ -48,6 +49,7 @@ mod update;
 mod verdict;
 mod views;
 mod waiting;
+mod what_if_menu;
 mod widgets;
 mod worker;
 

@@ -8,6 +8,7 @@ use super::{
 use crate::{
     advisors::Basis,
     config::Export,
+    explain::Explanation,
     framework::Evidence,
     insight::agreement::Agreement,
     model::{ConditionKind, Object, Pod},
@@ -21,12 +22,26 @@ fn section(page: Page, heading: &str, tone: Tone, texts: impl Iterator<Item: ToS
     texts.fold(page, |page, text| page.text(tone, text.to_string()))
 }
 
+/// What the verdict had no room for.
+pub fn rest_of_verdict(answer: &Explanation) -> Page {
+    let (why, diagnosis) = (answer.brief().why, &answer.diagnosis);
+    let rest =
+        diagnosis.details.iter().chain(&diagnosis.notices).filter(|it| why.as_ref() != Some(it));
+    let mut facts = Evidence::default();
+    rest.for_each(|it| _ = facts.fact("·", it));
+    for quote in answer.assessment.advice.causes.iter().filter_map(|it| it.quote()) {
+        facts.fact("·", format!("In the words of {}: {}", quote.by, quote.message));
+    }
+    Page::default().evidence(facts)
+}
+
 /// Everything that is known of the selected pod.
 pub fn details(state: &State) -> Option<Page> {
     let answer = state.answer()?;
     let (cycle, diagnosis) = (&answer.cycle, &answer.diagnosis);
     let mut verdict = Evidence::new(&diagnosis.summary);
-    for detail in &diagnosis.details {
+    let autoscaler = answer.assessment.advice.provisioning.iter().map(|it| &it.summary);
+    for detail in autoscaler.chain(&diagnosis.details) {
         verdict.fact("·", detail);
     }
     let mut page = Page::new(cycle.pod.key().to_string()).evidence(verdict);

@@ -21,10 +21,18 @@ pub enum Tab {
     Plugins,
     Nodes,
     Audit,
+    WhatIf,
+}
+
+impl Tab {
+    /// The others are about the cluster, and have no verdict above them.
+    pub fn is_about_pod(self) -> bool {
+        !matches!(self, Self::Nodes | Self::Audit | Self::WhatIf)
+    }
 }
 
 /// Each tab with the action that opens it, from left to right.
-pub const TABS: [(Tab, Action); 8] = [
+pub const TABS: [(Tab, Action); 9] = [
     (Tab::Filters, Action::Filters),
     (Tab::Scores, Action::Scores),
     (Tab::Cycle, Action::Cycle),
@@ -33,4 +41,5 @@ pub const TABS: [(Tab, Action); 8] = [
     (Tab::Plugins, Action::Plugins),
     (Tab::Nodes, Action::Nodes),
     (Tab::Audit, Action::Audit),
+    (Tab::WhatIf, Action::WhatIfResult),
 ];

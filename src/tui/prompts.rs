@@ -3,9 +3,8 @@
 use std::{fs::File, io::Write, path::Path, str::FromStr, sync::Arc};
 
 use super::{
-    command::{Command, Effect, MenuItem, Purpose},
+    command::{Command, Effect, MenuItem, Purpose, SnapshotFile},
     pages,
-    panel::Tab,
     state::State,
     theme::Tone,
     time_travel, tuning,
@@ -20,16 +19,18 @@ use crate::{
 /// Returns what to do with `text`, or why it is refused.
 pub fn submit(state: &State, purpose: &Purpose, text: &str) -> Result<Command, String> {
     let path = Path::new(text);
-    let with_result = |what_if| Command::ShowTab(Tab::Fixes).then(Command::what_if(what_if));
+    let with_result = Command::what_if_with_result;
     let existing = |nodes: NodeChoice| match state.scenario().map(|it| nodes.resolve(&it.cluster)) {
         Some(Err(error)) => Err(error.to_string()),
         _ => Ok(nodes),
     };
     Ok(match purpose {
-        Purpose::SnapshotPath if text.is_empty() || text == "-" || path.exists() => {
+        Purpose::SnapshotPath { .. } if text.is_empty() || text == "-" || path.exists() => {
             return Err("Give the name of a file that does not exist yet.".to_owned());
         }
-        Purpose::SnapshotPath => Command::SaveSnapshot(path.to_owned()),
+        &Purpose::SnapshotPath { redacts } => {
+            Command::SaveSnapshot(SnapshotFile { path: path.to_owned(), redacts })
+        }
         Purpose::ConfigPath(export) => {
             let written = File::create_new(path).and_then(|mut it| {
                 // Half a config would pass for a whole one.
@@ -56,15 +57,13 @@ pub fn submit(state: &State, purpose: &Purpose, text: &str) -> Result<Command, S
         Purpose::Replicas(workload) => {
             with_result(WhatIf::Scale { workload: workload.clone(), replicas: parse(text)? })
         }
-        Purpose::NodesToDrain => with_result(WhatIf::Drain(existing(parse(text)?)?)),
-        Purpose::NodesToCordon => Command::what_if(WhatIf::Cordon(existing(parse(text)?)?)),
-        Purpose::NodesToAdd => {
-            let nodes: NewNodes = parse(text)?;
-            let members = state.scenario().map(|it| nodes.like.members(&it.cluster));
-            members.transpose().map_err(|error| error.to_string())?;
-            with_result(WhatIf::AddNode(nodes))
+        Purpose::Nodes(verb) => with_result(verb(existing(parse(text)?)?)),
+        Purpose::NodeCount(like) => {
+            let typed: NewNodes = parse(&format!("any:{text}")).map_err(|_| {
+                format!("{text:?} is neither auto nor a number of nodes that can be added.")
+            })?;
+            with_result(WhatIf::AddNode(NewNodes { like: like.clone(), ..typed }))
         }
-        Purpose::NodesToRemove => with_result(WhatIf::RemoveNode(existing(parse(text)?)?)),
         Purpose::EditedPod(pod) => edited_pod(state, pod, text),
     })
 }

@@ -15,15 +15,17 @@ use super::{
     app::App,
     glyphs, header,
     panel::{Panel, TABS, Tab},
-    verdict::VerdictPanel,
+    verdict::{self, VerdictPanel},
     views::{Hint, View},
     waiting::{self, Wait},
-    widgets::{Canvas, Geometry, bold, hang, plain, span, width_of},
+    widgets::{Canvas, Geometry, abridge, bold, hang, plain, span, width_of},
 };
 
 const SMALLEST: (u16, u16) = (60, 16);
 /// From this width on, the pod list is beside the views.
 const WIDE: u16 = 110;
+/// From this width on, it is beside the tables of the whole cluster too.
+const VERY_WIDE: u16 = 170;
 
 impl App {
     /// Draws a frame, and notes what it put where. Returns whether the open view's room has changed,
@@ -60,13 +62,16 @@ impl App {
         canvas.lines(top, header);
         canvas.on_click(top, Action::Trust);
 
-        if screen.width >= WIDE {
-            let [left, right] = body
-                .layout(&Layout::horizontal([Length((screen.width / 4).clamp(34, 52)), Fill(1)]));
+        let is_apart = matches!(self.tab, Tab::Nodes | Tab::Audit) && self.focus != Panel::Pods;
+        if screen.width >= if is_apart { VERY_WIDE } else { WIDE } {
+            let [left, right] = body.layout(&Layout::horizontal([
+                Length((screen.width / 3).min(screen.width - 76).min(58)),
+                Fill(1),
+            ]));
             self.draw_pods(canvas, left);
             self.draw_diagnosis(canvas, right);
         } else if self.focus == Panel::Pods {
-            let verdict = VerdictPanel::of(&self.state, canvas, body, body.height / 3);
+            let verdict = VerdictPanel::of(&self.state, canvas, body);
             let [list, below] =
                 body.layout(&Layout::vertical([Fill(1), Length(verdict.height().max(6))]));
             self.draw_pods(canvas, list);
@@ -76,7 +81,7 @@ impl App {
             self.draw_diagnosis(canvas, body);
         }
 
-        if let Some(wait) = Wait::of(&self.state) {
+        if let Some(wait) = Wait::of(&self.state, self.tab) {
             wait.draw(canvas, body);
         }
         if let Some(overlay) = &self.overlay {
@@ -129,9 +134,9 @@ impl App {
     }
 
     fn draw_diagnosis(&self, canvas: &mut Canvas<'_>, area: Rect) {
-        let verdict = VerdictPanel::of(&self.state, canvas, area, (area.height / 5).max(4));
-        // An audit is not about the selected pod.
-        let height = if self.tab == Tab::Audit { 0 } else { verdict.height() };
+        let verdict = VerdictPanel::of(&self.state, canvas, area);
+        let has_verdict = self.tab.is_about_pod() || self.focus == Panel::Pods;
+        let height = if has_verdict { verdict.height() } else { 0 };
         let [top, rest] = area.layout(&Layout::vertical([Length(height), Fill(1)]));
         if height > 0 {
             verdict.draw(canvas, top);
@@ -139,20 +144,27 @@ impl App {
         }
 
         // The evidence gets a steady share, and more where the view has no use for it.
-        let page = self.page();
-        let table = self.views.get(Panel::View, self.tab).table(&self.state);
-        let wanted = table.map_or(usize::MAX, |table| table.height().saturating_add(2));
-        let wanted = wanted.max(7).min(rest.height.into()) as u16;
-        let below =
-            if page.is_some() { (rest.height * 2 / 5).max(rest.height - wanted) } else { 0 };
+        let (page, share) = (self.page(), (rest.height * 2 / 5).min(13));
+        let view = self.views.get(Panel::View, self.tab);
+        let wanted = view.height(&self.state, rest.width.saturating_sub(4));
+        let wanted =
+            wanted.map_or(usize::MAX, |it| it.saturating_add(2)).max(5).min(rest.height.into())
+                as u16;
+        let below = if page.is_some() { share.max(rest.height - wanted) } else { 0 };
         let [middle, bottom] = rest.layout(&Layout::vertical([Fill(1), Length(below)]));
-        canvas.geometry.room = (rest.height - rest.height * 2 / 5).saturating_sub(3).into();
+        canvas.geometry.room = (rest.height - share).saturating_sub(3).into();
         self.draw_view(canvas, middle);
 
         let Some(page) = page else { return };
         canvas.enter(Panel::Evidence, bottom);
-        let inside = canvas.panel(bottom, vec![bold(&page.title)], self.focus == Panel::Evidence);
-        let lines = page.lines(inside.width.saturating_sub(2), canvas.theme);
+        let is_long = width_of(&page.title) > bottom.width.saturating_sub(4);
+        let title = if is_long { abridge(&page.title) } else { page.title.clone() };
+        let inside = canvas.panel(bottom, vec![bold(title)], self.focus == Panel::Evidence);
+        if !page.context.is_empty() {
+            let left = Rect { width: bottom.width.saturating_sub(24), ..bottom };
+            canvas.left_footnote(left, vec![span(&page.context, canvas.theme.muted)]);
+        }
+        let lines = page.abridged().lines(inside.width.saturating_sub(2), canvas.theme);
         let more @ 1.. = canvas.scrolled_text(inside, lines) else { return };
         let hint = match self.focus {
             Panel::View => Some(canvas.hint(Action::NextPanel, "scroll")),
@@ -167,13 +179,25 @@ impl App {
     fn draw_view(&self, canvas: &mut Canvas<'_>, area: Rect) {
         canvas.enter(Panel::View, area);
         let (theme, mut title, mut x) = (canvas.theme, Vec::new(), area.x + 2);
-        let (gap, between) = match area.width {
-            ..74 => ("", " "),
-            74..83 => (" ", " "),
-            _ => (" ", "  "),
+        let has_what_ifs = self.tab == Tab::WhatIf || !self.state.choices().what_ifs.is_empty();
+        let tabs = TABS.into_iter().filter(|it| it.0 != Tab::WhatIf || has_what_ifs).collect_vec();
+        let label = |(tab, action): (Tab, Action), gap: &str, letters: usize| {
+            let letters = if tab == self.tab { usize::MAX } else { letters };
+            (
+                canvas.keys.key(action),
+                gap.chars().chain(action.hint().chars().take(letters)).collect::<String>(),
+            )
         };
-        for (tab, action) in TABS {
-            let (key, name) = (canvas.keys.key(action), format!("{gap}{}", action.hint()));
+        let fits = |&(gap, between, letters): &(&str, &str, usize)| {
+            let labels = tabs.iter().map(|&it| label(it, gap, letters));
+            let widths =
+                labels.map(|(key, name)| width_of(&key) + width_of(&name) + width_of(between));
+            widths.sum::<u16>() - width_of(between) + 4 <= area.width
+        };
+        let layouts = [(" ", "  ", usize::MAX), (" ", " ", usize::MAX), ("", " ", usize::MAX)];
+        let (gap, between, letters) = layouts.into_iter().find(fits).unwrap_or(("", " ", 3));
+        let labels = tabs.iter().map(|&it| label(it, gap, letters)).collect_vec();
+        for (&(tab, action), (key, name)) in tabs.iter().zip(labels) {
             let width = width_of(&key) + width_of(&name);
             canvas.on_click(Rect { x, width, height: 1, ..area }, action);
             x = x.saturating_add(width + width_of(between));
@@ -183,7 +207,7 @@ impl App {
             title.push(span(name, open.unwrap_or(theme.muted)));
         }
         let inside = canvas.panel(area, title, self.focus == Panel::View);
-        let needs_pod = !matches!(self.tab, Tab::Plugins | Tab::Nodes | Tab::Audit);
+        let needs_pod = self.tab.is_about_pod() && self.tab != Tab::Plugins;
         if self.state.scenario().is_none() || needs_pod && self.state.answer().is_none() {
             let (find, nodes) = (canvas.keys.key(Action::Find), canvas.keys.key(Action::Nodes));
             let advice = format!("Press {find} to find a pod, or {nodes} for the nodes.");
@@ -197,6 +221,13 @@ impl App {
             );
         }
         self.views.get(Panel::View, self.tab).draw(canvas, inside, &self.state);
+        let has_funnel = matches!(self.tab, Tab::Filters | Tab::Scores | Tab::Preempt);
+        if let Some(answer) =
+            self.state.answer().filter(|_| has_funnel && self.state.stepping.is_none())
+        {
+            canvas
+                .left_footnote(area, verdict::funnel(answer, area.width.saturating_sub(4), theme));
+        }
         if self.state.results.usage.is_outdated() {
             waiting::mark_outdated(canvas, area);
         }

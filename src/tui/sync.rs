@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Instant};
 use super::{
     answer::AnswerAtStep,
     app::App,
-    command::Command,
+    command::{Command, SnapshotFile},
     derived::{
         audit, comparison, fixes::FixRows, listing::Listing, matrix::Matrix,
         plugin_rows::PluginRows, pod_rows::PodRows, preemption::Preemption, ranking::Ranking,
@@ -22,7 +22,7 @@ use super::{
     worker::{ByAddress, Lane},
 };
 use crate::{
-    advisors::Shortfall,
+    advisors::{Shortfall, Stage},
     explain::{Explanation, Question},
     framework::Outcome,
     model::{Pod, Text, Time},
@@ -71,15 +71,18 @@ impl App {
         self.sync_answer();
         self.choose_tab();
         self.drop_stale_results();
+        self.sync_fixes();
         if self.sync_view().is_none() {
             self.state.results.page.clear();
         }
         self.sync_meter();
+        self.sync_share();
         self.sync_snapshot();
         self.announce_new_nodes();
 
         let now = Instant::now();
-        let alarms = [Wait::of(&self.state).map(|wait| wait.alarm(now)), self.worker.alarm.take()];
+        let alarms =
+            [Wait::of(&self.state, self.tab).map(|wait| wait.alarm(now)), self.worker.alarm.take()];
         alarms.into_iter().flatten().for_each(|alarm| self.wake_at(alarm));
         // Evidence that is on its way keeps the focus and its place.
         if self.page().is_none() && waiting::patience(&self.state).is_some() {
@@ -146,10 +149,15 @@ impl App {
         }
         let listing = ByAddress::of(listing.latest()?);
         let shown = state.shown_pod().cloned();
-        let key = (listing, self.views.pods.folds.clone(), shown.as_ref().map(|pod| pod.key()));
+        let now = state.data_time();
+        let key = (
+            listing,
+            self.views.pods.folds.clone(),
+            (shown.as_ref().map(|pod| pod.key()), now.as_second() / 60),
+        );
         state.results.pod_rows.compute(key, |(listing, folds, _)| {
             let (source, scope) = (&state.source, &state.scope);
-            PodRows::of(listing.0.clone(), folds, shown, source, &scenario.cluster, scope)
+            PodRows::of(listing.0.clone(), folds, shown, source, &scenario.cluster, scope, now)
         });
         let command = self.views.pods.follow(state);
         self.update(command);
@@ -222,7 +230,13 @@ impl App {
             pod != cycle.pod.key() || outcome != cycle.outcome() && may_switch
         });
         if is_new && !self.has_picked_tab {
+            let mut causes =
+                self.state.answer().into_iter().flat_map(|it| &it.assessment.advice.causes);
+            let is_advised =
+                causes.any(|it| !matches!(it.stage(), Stage::Schedule | Stage::Provision));
             self.tab = match cycle.outcome() {
+                // The scheduler's tables do not explain what something else holds up.
+                _ if is_advised => Tab::Fixes,
                 Outcome::Schedulable => Tab::Scores,
                 Outcome::Preempts => Tab::Preempt,
                 _ => Tab::Filters,
@@ -258,6 +272,22 @@ impl App {
         }
     }
 
+    /// The verdict names the best fix. Outside the Fixes view, a live update that leaves the
+    /// verdict's words as they are starts no new search.
+    fn sync_fixes(&mut self) -> Option<()> {
+        let (state, is_open) = (&mut self.state, self.tab == Tab::Fixes);
+        let answer = state.answer()?.clone();
+        let is_named = answer.wants_fix() && state.is_loaded && state.stepping.is_none();
+        if is_open || is_named || self.is_sharing {
+            let key = (answer.diagnosis.summary.clone(), is_open.then(|| ByAddress::of(&answer)));
+            state
+                .results
+                .fixes
+                .request(&self.worker, Lane::Pod, key, move |_| FixRows::of(&answer));
+        }
+        Some(())
+    }
+
     /// Returns `None` if the open view has no table, and so no evidence.
     fn sync_view(&mut self) -> Option<()> {
         // Following the cursor may unfold its row, which takes a second table.
@@ -282,7 +312,9 @@ impl App {
         ));
         match self.tab {
             // These pages cost nothing, and what is copied from them must match the cursor.
-            Tab::Fixes => _ = results.page.compute(key, |(table, cursor)| table.page(*cursor)),
+            Tab::Fixes | Tab::WhatIf => {
+                _ = results.page.compute(key, |(table, cursor)| table.page(*cursor))
+            }
             Tab::Plugins => {
                 let diff = results.queue_diff.latest().map(ByAddress::of);
                 results.page.compute((key, answer, diff), |((table, cursor), answer, diff)| {
@@ -346,8 +378,13 @@ impl App {
                 Some(())
             }
             Tab::Fixes => {
-                results.fixes.request(worker, Lane::Pod, at_step?.answer, |it| FixRows::of(&it));
+                at_step?;
                 results.fixes.latest().map(drop)
+            }
+            Tab::WhatIf => {
+                let scenario = ByAddress::of(&state.scenarios.as_ref()?.edited);
+                results.findings.compute(scenario, |it| FixRows::of_what_ifs(&it.what_if.findings));
+                Some(())
             }
             Tab::Plugins => {
                 let (scenarios, pod) =
@@ -420,11 +457,16 @@ impl App {
         let (choices, saved) =
             (self.state.history.baseline().clone(), &mut self.state.results.saved);
         saved.request(&self.worker, Lane::Cluster, request, move |request| {
-            let (path, data) = &*request;
-            snapshot::save(path, &choices.for_snapshot(data), &choices.wanted())
-                .map_err(|error| error.to_string())?;
+            let (SnapshotFile { path, redacts }, data) = &*request;
+            let (mut data, mut notes) = (choices.for_snapshot(data), Vec::new());
+            if *redacts {
+                choices.redact(&mut data, &mut notes).map_err(|error| error.to_string())?;
+            }
+            snapshot::save(path, &data, &choices.wanted()).map_err(|error| error.to_string())?;
             let objects = words::count(data.cluster.objects().count(), "object");
-            Ok(format!("Saved {objects}. Open them with whynode --from {}", path.display()))
+            let how = if *redacts { ", redacted" } else { "" };
+            notes.push(format!("Open them with whynode --from {}", path.display()));
+            Ok(format!("Saved {objects}{how}. {}", notes.join(" ")))
         });
         if let Some(result) = saved.fresh().map(|it| it.as_ref().clone()) {
             self.snapshot = None;

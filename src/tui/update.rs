@@ -31,10 +31,12 @@ impl App {
             Command::Effect(effect) => self.effects.push(effect),
             Command::Say(tone, text) => self.say(tone, text),
             Command::NextTheme => self.next_theme(),
-            Command::SaveSnapshot(path) => {
-                self.snapshot = state.data.clone().map(|data| ByAddress(Arc::new((path, data))));
+            Command::SaveSnapshot(file) => {
+                self.snapshot = state.data.clone().map(|data| ByAddress(Arc::new((file, data))));
                 self.say(Tone::Plain, "Saving…");
             }
+
+            Command::Share => self.is_sharing = true,
 
             Command::Focus(panel) => self.focus = panel,
             Command::ShowTab(tab) => {

@@ -1,4 +1,4 @@
-//! The verdict on the selected pod: what to read first.
+//! The verdict on the selected pod: its way, and what, why and what to do.
 
 use std::cmp::Ordering;
 
@@ -11,17 +11,19 @@ use ratatui::{
 
 use super::{
     action::Action,
-    glyphs,
+    glyphs::{self, Glyph},
     state::State,
-    theme::Theme,
-    widgets::{Canvas, hang, inset, plain, span, wrap},
+    theme::{Theme, Tone},
+    widgets::{
+        Canvas, abridge, age, bold, clip, hang, inset, plain, shorten, span, width_of, wrap,
+    },
 };
 use crate::{
     advisors::{ProvisioningOutcome, Stage},
-    explain::Explanation,
-    framework::Outcome,
-    insight::{self, PodState, agreement::Agreement},
-    model::{CaveatCode, ConditionKind, Event},
+    explain::{Brief, Explanation, Title},
+    framework::{Code, Outcome},
+    insight::{CycleDiff, PodState, Verdict},
+    model::{Pod, PodPhase},
     source::live::Health,
     words,
 };
@@ -29,61 +31,50 @@ use crate::{
 pub struct VerdictPanel {
     title: Vec<Span<'static>>,
     lines: Vec<Line<'static>>,
-    /// The lines that had no room.
-    cut: usize,
-    events: usize,
+    /// What the details add to it, if there is a pod.
+    more: Option<String>,
 }
 
 impl VerdictPanel {
-    /// It takes `most` lines, or as many as the summary and the funnel need.
-    pub fn of(state: &State, canvas: &Canvas<'_>, area: Rect, most: u16) -> Self {
+    pub fn of(state: &State, canvas: &Canvas<'_>, area: Rect) -> Self {
         let (theme, width) = (canvas.theme, area.width.saturating_sub(4));
-        let Some(answer) = state.answer() else {
-            return Self {
-                title: Vec::new(),
-                lines: wrap(&without_pod(state), width, Style::new()),
-                cut: 0,
-                events: 0,
-            };
-        };
-        let mut lines = Vec::from_iter(stage_strip(answer, theme));
-        lines.extend(summary(answer, width, theme));
-        lines.truncate((area.height / 3).into());
-        lines.extend(autoscaler(answer, width).into_iter().take((area.height / 6).max(1).into()));
-        lines.extend(outlook(answer, width, theme));
-        let most = lines.len().max(most.into());
-        lines.extend(remarks(answer, width, theme));
-        let cut = lines.len().saturating_sub(most);
-        let is_mid_sentence = lines
-            .get(most)
-            .and_then(|line| line.spans.first())
-            .is_some_and(|lead| lead.content.trim().is_empty());
-        lines.truncate(most);
-        if let Some(last) = lines.last_mut().filter(|_| is_mid_sentence) {
-            last.push_span(span("…", theme.muted));
-        }
         // A steady height keeps the table in place from pod to pod.
-        lines.resize(most.min(lines.len().max(area.height as usize / 8 + 1)), Line::default());
-
-        let pod = &answer.cycle.pod;
-        let absence = if state.source.past.is_some() {
-            " does not exist at this time"
-        } else {
-            " no longer exists"
+        let (least, most) = match area.height {
+            ..18 => (2, 4),
+            18..26 => (2, 6),
+            _ if width >= 120 => (3, 6),
+            _ => (4, 6),
         };
-        let mut title = vec![
-            span(format!("{}/", pod.namespace()), theme.muted),
-            span(
-                answer.shortfall.as_ref().map_or(pod.name().to_owned(), |it| it.owner.to_string()),
-                Style::new().bold(),
-            ),
+        let Some(answer) = state.answer() else {
+            let mut lines = wrap(&without_pod(state), width, Style::new());
+            lines.resize(
+                lines.len().max(state.pod.as_ref().map_or(0, |_| least + 1)),
+                Line::default(),
+            );
+            return Self { title: Vec::new(), lines, more: None };
+        };
+        let brief = answer.brief();
+        let statements = statements(state, answer, &brief, theme).into_iter().map(
+            |((mark, tone), text, style)| {
+                hang(
+                    vec![span(format!("{mark} "), theme.tone(tone).bold())],
+                    &abridge(&text),
+                    width,
+                    style,
+                )
+            },
+        );
+        let mut lines = vec![stage_strip(answer, theme)];
+        lines.extend(within(statements.collect(), most, width, theme));
+        lines.resize(lines.len().max(least + 1), Line::default());
+
+        let counts = [
+            (brief.remarks + brief.doubts.len().saturating_sub(1), "caveat"),
+            (answer.events.len(), "event"),
         ];
-        title.extend(answer.shortfall.iter().map(|it| {
-            plain(format!(" lacks {} of {}", it.missing, words::count(it.wanted, "pod")))
-        }));
-        title.extend(answer.is_gone.then(|| span(absence, theme.warning)));
-        title.extend(state.stepper().map(|_| span(" as this cycle will end", theme.hypothetical)));
-        Self { title, lines, cut, events: answer.events.len() }
+        let counts = counts.into_iter().filter(|it| it.0 > 0).map(|it| words::count(it.0, it.1));
+        let more = std::iter::once("details".to_owned()).chain(counts).join(" · ");
+        Self { title: title(state, answer, width, theme), lines, more: Some(more) }
     }
 
     pub fn height(&self) -> u16 {
@@ -93,12 +84,7 @@ impl VerdictPanel {
     pub fn draw(self, canvas: &mut Canvas<'_>, area: Rect) {
         let inside = canvas.panel(area, self.title, false);
         canvas.lines(inset(inside), self.lines);
-        let more = [
-            (self.cut > 0).then(|| "more".to_owned()),
-            (self.events > 0).then(|| words::count(self.events, "event")),
-        ];
-        let more = more.into_iter().flatten().join(" · ");
-        if !more.is_empty() {
+        if let Some(more) = self.more {
             canvas.footnote(area, canvas.hint(Action::Details, &more).into());
         }
     }
@@ -123,134 +109,143 @@ fn without_pod(state: &State) -> String {
     }
 }
 
-/// The pod's way, where more than the scheduler has a part in it.
-fn stage_strip(answer: &Explanation, theme: &Theme) -> Option<Line<'static>> {
-    let assessment = &answer.assessment;
-    let at = assessment.cause.as_ref()?.stage();
-    let stages = [Stage::Create, Stage::Queue, Stage::Schedule, Stage::Start]
-        .into_iter()
-        .chain([at])
-        .sorted()
-        .dedup();
-    let cells = stages.map(|stage| {
-        let (mark, tone) = match stage.cmp(&at) {
-            Ordering::Equal => glyphs::of_verdict(assessment.verdict),
-            Ordering::Greater => glyphs::NOT_REACHED,
-            Ordering::Less if stage == Stage::Schedule && answer.node.is_none() => {
-                glyphs::of_outcome(answer.cycle.outcome())
-            }
-            Ordering::Less => glyphs::of_verdict(insight::Verdict::Ok),
-        };
-        let name = if stage == at { Style::new().bold() } else { theme.muted };
-        vec![span(format!("{stage} "), name), span(mark, theme.tone(tone))]
-    });
-    let spans = Itertools::intersperse(cells, vec![span(" ─ ", theme.muted)]).flatten();
-    (at != Stage::Schedule).then(|| spans.collect())
+fn title(state: &State, answer: &Explanation, width: u16, theme: &Theme) -> Vec<Span<'static>> {
+    let list = state.results.pod_rows.latest();
+    let Title { name, standing, since } = answer.title(list.and_then(|it| it.folded_group()));
+    let since = since.map(|it| age(state.data_time(), it));
+    let facts: String = standing.into_iter().chain(since).map(|it| format!(" · {it}")).collect();
+    let remark = match state.source.past {
+        Some(_) if answer.is_gone => span(" does not exist at this time", theme.warning),
+        None if answer.is_gone => span(" no longer exists", theme.warning),
+        _ if state.stepper().is_some() => span(" as this cycle will end", theme.hypothetical),
+        _ => plain(""),
+    };
+    let facts = if remark.content.is_empty() { facts } else { String::new() };
+    let room = width.saturating_sub(width_of(&facts) + width_of(&remark.content));
+    let name = shorten(&name, room.max(24));
+    let (namespace, own) = name.split_at(name.find('/').map_or(0, |it| it + 1));
+    vec![span(namespace, theme.muted), bold(own), remark, plain(facts)]
 }
 
-/// The first word or sentence carries the outcome's colour.
-fn summary(answer: &Explanation, width: u16, theme: &Theme) -> Vec<Line<'static>> {
+/// The pod's way, with a mark at each stage.
+fn stage_strip(answer: &Explanation, theme: &Theme) -> Line<'static> {
+    let (assessment, cycle) = (&answer.assessment, &answer.cycle);
+    let provisioning = assessment.advice.provisioning.as_ref().map(|it| it.outcome);
+    let at = assessment.cause.as_ref().map(|it| it.stage());
+    let passed = glyphs::of_verdict(Verdict::Ok);
+    let current = answer.scenarios.edited.cluster.get::<Pod>(&cycle.pod.key());
+    let is_running = current.is_some_and(|it| it.status.phase == PodPhase::Running);
+    let glyph = |stage: Stage| match (stage, at.map(|at| stage.cmp(&at)), provisioning) {
+        (Stage::Provision, _, Some(outcome)) if at >= Some(Stage::Schedule) => match outcome {
+            ProvisioningOutcome::Refused => glyphs::of_verdict(Verdict::Stuck),
+            ProvisioningOutcome::Unknown => glyphs::of_verdict(Verdict::Unknown),
+            _ if at == Some(stage) => glyphs::of_verdict(assessment.verdict),
+            _ => glyphs::of_code(Code::Wait),
+        },
+        (_, Some(Ordering::Equal), _) => mark(answer),
+        (_, Some(Ordering::Greater), _) => glyphs::NOT_REACHED,
+        (Stage::Schedule, ..) if answer.node.is_none() => glyphs::of_outcome(cycle.outcome()),
+        (Stage::Start, ..) if assessment.state == PodState::Starting => glyphs::STARTING,
+        (Stage::Start, ..) if !is_running => glyphs::NOT_REACHED,
+        _ => passed,
+    };
+    let stages = [Stage::Create, Stage::Queue, Stage::Schedule, Stage::Provision, Stage::Start];
+    let stages = stages
+        .into_iter()
+        .filter(|&it| it != Stage::Provision || provisioning.is_some() || at == Some(it));
+    let cells = stages.map(|stage| {
+        let (mark, tone) = glyph(stage);
+        let is_quiet = matches!(tone, Tone::Good | Tone::Muted);
+        let name = if is_quiet { theme.muted } else { Style::new() };
+        vec![span(format!("{stage} "), name), span(mark, theme.tone(tone))]
+    });
+    Itertools::intersperse(cells, vec![span(" ─ ", theme.muted)]).flatten().collect()
+}
+
+fn mark(answer: &Explanation) -> Glyph {
     let (assessment, outcome) = (&answer.assessment, answer.cycle.outcome());
-    let (mark, tone) = match assessment.state {
+    match assessment.state {
         PodState::Starting => glyphs::STARTING,
         _ if assessment.verdict == outcome.into() => glyphs::of_outcome(outcome),
         _ => glyphs::of_verdict(assessment.verdict),
-    };
-    let (text, style) = (&answer.diagnosis.summary, theme.tone(tone).bold());
-    let mut lines = hang(vec![span(format!("{mark} "), style)], text, width, Style::new());
-    if let Some(first) = lines.first_mut()
-        && let Some(rest) = first.spans.pop()
-    {
-        let end = [". ", ", ", ": ", "; "].iter().filter_map(|stop| rest.content.find(stop)).min();
-        let (lead, rest) = rest.content.split_at(end.map_or(rest.content.len(), |end| end + 1));
-        first.spans.extend([span(lead, style), plain(rest)]);
     }
+}
+
+/// What, why and what to do. A doubt, or what an edit has changed, is never left out for them.
+fn statements(
+    state: &State,
+    answer: &Explanation,
+    brief: &Brief,
+    theme: &Theme,
+) -> Vec<(Glyph, String, Style)> {
+    let plain = Style::new();
+    let mut lines = vec![(mark(answer), brief.what.clone(), plain.bold())];
+    lines.extend(brief.why.iter().map(|why| ((" ", Tone::Plain), why.clone(), plain)));
+    if answer.wants_fix() && state.stepping.is_none() {
+        let best = state.results.fixes.latest().map(|rows| rows.0.first());
+        lines.push(match best {
+            Some(Some(row)) => (("→", row.tone), Brief::advice(row.fix.as_deref()), plain),
+            Some(None) => (("→", Tone::Muted), Brief::advice(None), theme.muted),
+            None => (("→", Tone::Muted), "Trying fixes…".to_owned(), theme.muted),
+        });
+    }
+    lines.extend(brief.doubts.first().map(|it| (("!", Tone::Warning), it.clone(), plain)));
+    let is_news =
+        |it: &&CycleDiff| it.before != it.after || answer.cycle.outcome() == Outcome::Schedulable;
+    lines.extend(answer.diff.iter().filter(is_news).map(|diff| {
+        (
+            ("⇄", Tone::Hypothetical),
+            format!("Against the baseline: {}", diff.summary()),
+            theme.hypothetical,
+        )
+    }));
     lines
 }
 
-/// Whether a node will come.
-fn autoscaler(answer: &Explanation, width: u16) -> Vec<Line<'static>> {
-    let provisioning = answer.assessment.advice.provisioning.iter();
-    let lines = provisioning.flat_map(|it| {
-        let is_refused = it.outcome == ProvisioningOutcome::Refused;
-        remark(" ", &it.summary, width, if is_refused { Style::new().bold() } else { Style::new() })
-    });
-    lines.collect()
-}
-
-/// The funnel, and what the edits have changed.
-fn outlook(answer: &Explanation, width: u16, theme: &Theme) -> Vec<Line<'static>> {
-    let (cycle, stages) = (&answer.cycle, &answer.diagnosis.funnel);
-    let funnel = |is_short: bool| {
-        let mut spans = vec![
-            span(format!("  {}", cycle.cluster.nodes().len()), Style::new().bold()),
-            span(" nodes", theme.muted),
-        ];
-        for stage in stages {
-            let heading = cycle
-                .filtering
-                .column(&stage.plugin)
-                .filter(|_| is_short)
-                .map(|it| &it.slot.registration().heading);
-            let style = if stage.remaining == 0 { theme.bad } else { Style::new() };
-            spans.push(span(format!(" ▸ {} ", heading.unwrap_or(&stage.plugin)), theme.muted));
-            spans.push(span(stage.remaining.to_string(), style.bold()));
+/// Takes lines off the longest statements until `most` are left. The details have them in full.
+fn within(
+    mut statements: Vec<Vec<Line<'static>>>,
+    most: usize,
+    width: u16,
+    theme: &Theme,
+) -> Vec<Line<'static>> {
+    let mut kept = statements.iter().map(Vec::len).collect_vec();
+    while kept.iter().sum::<usize>() > most
+        && let Some(longest) = kept.iter_mut().max().filter(|it| **it > 1)
+    {
+        *longest -= 1;
+    }
+    for (lines, kept) in statements.iter_mut().zip(kept) {
+        if lines.drain(kept..).next().is_some()
+            && let Some(mut last) = lines.pop()
+        {
+            last.push_span(span("…", theme.muted));
+            lines.push(clip(last, width));
         }
-        Line::from(spans)
-    };
-    let funnel = Some(funnel(false))
-        .filter(|line| line.width() <= width.into())
-        .unwrap_or_else(|| funnel(true));
-    let diff = answer.diff.iter().flat_map(|diff| {
-        remark("⇄", &format!("Against the baseline: {}", diff.summary()), width, theme.hypothetical)
-    });
-    (!stages.is_empty()).then_some(funnel).into_iter().chain(diff).collect()
+    }
+    statements.concat()
 }
 
-/// Most pressing first.
-fn remarks(answer: &Explanation, width: u16, theme: &Theme) -> Vec<Line<'static>> {
-    let (diagnosis, mut lines) = (&answer.diagnosis, Vec::new());
-    let mut add = |mark, text: &str, style| lines.extend(remark(mark, text, width, style));
-    if let Some(theirs) =
-        answer.cycle.pod.condition(ConditionKind::PodScheduled).filter(|it| !it.message.is_empty())
-        && answer.cycle.outcome() == Outcome::Unknown
-    {
-        let program = answer.cycle.pod.spec.scheduler_program();
-        add("▸", &format!("{program} says: {}", theirs.message), Style::new());
-    }
-    // What an advisor adds to its root cause matters more than any caveat.
-    let is_advised =
-        answer.assessment.advice.causes.iter().any(|it| it.stage() != Stage::Provision);
-    let (early, late) =
-        diagnosis.details.split_at(if is_advised { diagnosis.details.len() } else { 0 });
-    early.iter().for_each(|detail| add("·", detail, Style::new()));
-    answer
-        .agreement
-        .iter()
-        .filter(|it| it.result == Agreement::Disagrees)
-        .for_each(|it| add("!", &it.text, theme.bad));
-    diagnosis.notices.iter().for_each(|notice| add("!", notice, theme.warning));
-    for caveat in &diagnosis.caveats {
-        add(
-            "·",
-            &caveat.text,
-            if caveat.code == CaveatCode::AlreadyPlaced { theme.muted } else { theme.warning },
-        );
-    }
-    // The last word of an autoscaler whose pools are listed is in their evidence.
-    let is_shown_below = |event: &&Event| {
-        answer.autoscaler_event() == Some(event)
-            && answer.assessment.advice.provisioning.iter().any(|it| !it.pools.is_empty())
+/// How the filters narrow the nodes: `38 nodes ▸ Affinity 6 ▸ Fit 0`.
+pub fn funnel(answer: &Explanation, width: u16, theme: &Theme) -> Vec<Span<'static>> {
+    let (cycle, stages) = (&answer.cycle, &answer.diagnosis.funnel);
+    let number = |nodes: usize| words::thousands(nodes as i64);
+    let funnel = |is_short: bool| {
+        let mut spans =
+            vec![bold(number(cycle.cluster.nodes().len())), span(" nodes", theme.muted)];
+        for stage in stages {
+            let column = cycle.filtering.column(&stage.plugin).filter(|_| is_short);
+            let name = column.map_or(&stage.plugin, |it| &it.slot.registration().heading);
+            let style = if stage.remaining == 0 { theme.bad } else { Style::new() };
+            spans.push(span(format!(" ▸ {name} "), theme.muted));
+            spans.push(span(number(stage.remaining), style.bold()));
+        }
+        spans
     };
-    if let Some(event) =
-        answer.events.iter().rfind(|it| !it.is_from_scheduler()).filter(|it| !is_shown_below(it))
-    {
-        add("▸", &format!("{}: {}", event.reporter(), event.message), Style::new());
+    let fits = |spans: &Vec<Span<'_>>| spans.iter().map(Span::width).sum::<usize>() <= width.into();
+    if stages.is_empty() {
+        Vec::new()
+    } else {
+        Some(funnel(false)).filter(fits).unwrap_or_else(|| funnel(true))
     }
-    late.iter().for_each(|detail| add("·", detail, theme.muted));
-    lines
-}
-
-fn remark(mark: &str, text: &str, width: u16, style: Style) -> Vec<Line<'static>> {
-    hang(vec![span(format!("{mark} "), style)], text, width, style)
 }

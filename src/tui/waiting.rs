@@ -11,6 +11,7 @@ use ratatui::{
 
 use super::{
     action::Action,
+    panel::Tab,
     state::State,
     views::Hint,
     widgets::{Canvas, plain, shorten, span},
@@ -41,17 +42,19 @@ impl<'a> Wait<'a> {
     }
 
     /// The one that holds up the most.
-    pub fn of(state: &'a State) -> Option<Self> {
+    pub fn of(state: &'a State, tab: Tab) -> Option<Self> {
         let results = &state.results;
         let live = Some((Action::Live, "stop"));
         let leave = Some((Action::Filters, "stop and leave"));
+        // Elsewhere the verdict says so, and nothing is held up.
+        let fixes = results.fixes.missing().filter(|_| tab == Tab::Fixes);
         let others = [
             (results.moved.pending(), "Stepping", live),
             (results.answer.missing(), "Judging the pod", None),
             (results.history.pending(), "Reading the history", Some((Action::Back, "stop"))),
             (results.saved.pending(), "Saving", None),
             (results.audit.rows.missing(), "Auditing", leave),
-            (results.fixes.missing().or(results.audit.fixes.missing()), "Trying fixes", leave),
+            (fixes.or(results.audit.fixes.missing()), "Trying fixes", leave),
             (results.queue_diff.missing(), "Comparing each waiting pod", leave),
             (results.packings.missing(), "Placing the waiting pods", leave),
             (results.usage.missing(), "Adding up the nodes", leave),

@@ -223,3 +223,17 @@ fn a_node_that_is_large_enough_is_named_when_the_others_are_too_small() {
     let out = from_stdin(&["--kube-version", "1.33"], cluster).out;
     assert!(out.lines().next().unwrap().ends_with("big fails only the taint check."), "{out}");
 }
+
+#[test]
+fn markdown_is_five_lines_with_the_exit_code_of_text() {
+    for target in
+        ["", "deploy/checkout", "web-3", "deploy/api", "spark-driver-qw7z4", "-n kube-system"]
+    {
+        let code = |format| run(&format!("explain --demo -o {format} {target}")).code;
+        assert_eq!(code("markdown"), code("text"), "{target}");
+    }
+    let out = run("explain --demo deploy/hyperparameter-sweep -o markdown").out;
+    assert!(out.starts_with("✗ **`research/hyperparameter-sweep` · lacks 4 of 6 pods**"), "{out}");
+    assert_eq!(out.lines().count(), 5, "{out}");
+    assert_eq!(run("simulate --demo -o markdown").code, 2);
+}

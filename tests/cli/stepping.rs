@@ -26,9 +26,9 @@ fn steps_go_forward_and_back_by_plugin_point_and_cycle() {
         (".", "cycle 1 · PreEnqueue SchedulingGates"),
         (">>", "cycle 1 · QueueSort PrioritySort"),
         (">.", "cycle 1 · Filter NodeUnschedulable"),
-        ("]", "shop/web-3 ✓ prod-eu-general-7c9d5f8b6-ch2k3"),
-        ("]", "ml/trainer-bh2fb ⚑ preempts on ip-10-142-164-201.eu-central-1.compute.internal"),
-        ("]", "ml/trainer-bh2fb ✓ ip-10-142-164-201.eu-central-1.compute.internal"),
+        ("]", "shop/web-3 ✓ prod-eu-general…ch2k3"),
+        ("]", "ml/trainer-bh2fb ⚑ preempts on ip-10-142-164-201"),
+        ("]", "ml/trainer-bh2fb ✓ ip-10-142-164-201"),
         ("[[,", "cycle 1 · Bind DefaultBinder"),
         ("L", "The whole cycle · shop/web-3"),
     ] {
@@ -40,10 +40,10 @@ fn steps_go_forward_and_back_by_plugin_point_and_cycle() {
 #[test]
 fn r_reverses_node_number_and_shows_the_shift() {
     let mut terminal = demo("");
-    terminal.wait_for("Lands on prod-eu-general-7c9d5f8b6-ch2k3");
+    terminal.wait_for("Lands on prod-eu-general…ch2k3");
     terminal.press("r");
     terminal.wait_for("--reverse NodeNumber");
-    terminal.wait_for("Against the baseline: prod-eu-general-7c9d5f8b6-ch2k3 →");
+    terminal.wait_for("Against the baseline: prod-eu-general…ch2k3 →");
     terminal.press("6");
     terminal.wait_for("pending pods lands elsewhere");
 }
@@ -82,7 +82,7 @@ fn a_wait_at_permit_times_out_unless_it_is_answered() {
         terminal.wait_for("[Permit 2/2]");
         terminal.press(back);
     }
-    terminal.wait_for("shop/web-3 ✓ prod-eu-general-7c9d5f8b6-ch2k3");
+    terminal.wait_for("shop/web-3 ✓ prod-eu-general…ch2k3");
 }
 
 #[test]

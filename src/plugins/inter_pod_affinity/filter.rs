@@ -206,6 +206,10 @@ impl Filter for Neighbours<'_> {
         self.blockers_sentence(nodes)
     }
 
+    fn gist(&self, nodes: &[&NodeInfo]) -> Option<String> {
+        self.blockers_sentence(nodes.get(..1)?)
+    }
+
     fn remedies(&self, node: &NodeInfo) -> Vec<Remedy> {
         self.ways_out(node)
     }

@@ -85,6 +85,19 @@ impl Scorer for Pulls<'_> {
         }
     }
 
+    fn missed(&self, node: &NodeInfo, all: &[&NodeInfo]) -> Option<(String, Vec<bool>)> {
+        let own = preferences(&self.cx.pod.spec.affinity).filter(|(_, weight)| *weight != 0);
+        own.sorted_by_key(|(_, weight)| Reverse(weight.abs())).find_map(|(term, weight)| {
+            let pulls = self.pulls.iter().filter(|it| it.is_own && it.term == term);
+            let near = ByDomain::new(self.cx, pulls.map(|it| (it.group, &term.topology_key, 1)));
+            let is_met = |node: &NodeInfo| near.around(node).any(|(_, it)| it > 0) == (weight > 0);
+            let place = if scope(term) == "hostname" { "node" } else { scope(term) };
+            let side = if weight > 0 { "with" } else { "without" };
+            let wanted = format!("{place} {side} pods of {}", subject(term));
+            (!is_met(node)).then(|| (wanted, all.iter().map(|it| is_met(it)).collect()))
+        })
+    }
+
     fn explain(&self, node: &NodeInfo) -> Option<Evidence> {
         let counted = self
             .pulls

@@ -151,6 +151,24 @@ impl Scorer for Preferences<'_> {
         normalize_to_highest(scores);
     }
 
+    fn missed(&self, node: &NodeInfo, all: &[&NodeInfo]) -> Option<(String, Vec<bool>)> {
+        let terms = self.0.iter().map(|(term, _)| *term);
+        let (met, unmet): (Vec<_>, Vec<_>) = terms.partition(|term| is_met(term, node));
+        // A node that is the first choice has not missed the second.
+        let is_fallback = |term: &PreferredNodes| {
+            let keys = term.preference.match_expressions.iter().map(|it| &it.key).collect_vec();
+            let better = met.iter().filter(|it| it.weight >= term.weight);
+            better.flat_map(|it| &it.preference.match_expressions).any(|it| keys.contains(&&it.key))
+        };
+        let term = unmet.into_iter().filter(|it| !is_fallback(it)).max_by_key(|it| it.weight)?;
+        let is_spot = matches!(&term.preference.match_expressions[..], [only]
+            if only.operator == Operator::In
+                && only.values.iter().all(|value| model::well_known::says_spot(&only.key, value)));
+        let wanted =
+            if is_spot { "spot node".to_owned() } else { format!("node with {}", term.preference) };
+        Some((wanted, all.iter().map(|node| is_met(term, node)).collect()))
+    }
+
     fn explain(&self, node: &NodeInfo) -> Option<Evidence> {
         let describe =
             |term: &PreferredNodes| format!("{} (weight {})", term.preference, term.weight);

@@ -243,6 +243,38 @@ impl Filter for Room<'_> {
         ))
     }
 
+    fn gist(&self, nodes: &[&NodeInfo]) -> Option<String> {
+        let nearest = nodes.first()?;
+        let shared = self.short_on_all(nodes);
+        let need = shared.or_else(|| self.short(nearest).next())?;
+        if shared.is_some() && nodes.iter().all(|node| need.is_oversized(node)) {
+            return None;
+        }
+        let (name, short) = (&nearest.name, need.show(need.shortfall(nearest)));
+        let wanted = format!("{} {}", need.show(need.amount), need.resource);
+        Some(match shared {
+            _ if nodes.len() == 1 => {
+                format!("The pod needs {wanted}, and {name} is {short} short.")
+            }
+            Some(_) => {
+                format!("No eligible node has {wanted} free. Closest: {name}, {short} short.")
+            }
+            None => format!(
+                "No eligible node has room. Closest: {name}, {short} {} short.",
+                need.resource
+            ),
+        })
+    }
+
+    fn shortfall(&self, node: &NodeInfo) -> Option<String> {
+        let Some(need) = self.short(node).next() else {
+            let slots = usize::try_from(Self::slots_short(node)).ok().filter(|&it| it > 0)?;
+            return Some(words::count(slots, "pod slot"));
+        };
+        let resource = need.resource.name().rsplit('/').next()?;
+        Some(format!("{} {resource}", need.show(need.shortfall(node))))
+    }
+
     fn lacking(&self, nodes: &[&NodeInfo]) -> Option<String> {
         let need = self.short_on_all(nodes).or_else(|| self.short(nodes.first()?).next())?;
         need.resource.name().rsplit('/').next().map(str::to_owned)

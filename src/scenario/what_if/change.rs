@@ -251,7 +251,8 @@ fn pool_nodes(name: &Text, cluster: &Cluster) -> Result<Vec<Text>, WhatIfError> 
     Err(WhatIfError::NoSuchPool { name: name.to_string(), known: words::list(known, 8) })
 }
 
-fn pool_names(cluster: &Cluster) -> Vec<Text> {
+/// Also those that have no node.
+pub fn pool_names(cluster: &Cluster) -> Vec<Text> {
     let groups = NodeGroups::of(cluster);
     let of_groups = groups.iter().flat_map(|it| &it.groups).map(|it| &it.name);
     let of_karpenter = cluster.all::<NodePool>().map(|it| &it.metadata.name);

@@ -19,7 +19,9 @@ mod tests;
 
 pub use self::{
     batch::Batch,
-    change::{NewNodes, NodeChoice, NodeCount, PendingPods, Replicas, WhatIf, WhatIfError},
+    change::{
+        NewNodes, NodeChoice, NodeCount, PendingPods, Replicas, WhatIf, WhatIfError, pool_names,
+    },
     drain::Objection,
     dry_run::Placing,
     growth::{autoscalers::has_autoscaler, report::Growth},

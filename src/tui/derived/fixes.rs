@@ -1,4 +1,4 @@
-//! The fixes that have been tried for the selected pod, and what the what-ifs came to.
+//! Rows of sentences: the fixes that have been tried for the selected pod, or what the what-ifs came to.
 
 use std::sync::Arc;
 
@@ -6,18 +6,22 @@ use super::table::Table;
 use crate::{
     explain::Explanation,
     fixes::Fix,
-    framework::{Evidence, RemedyKind},
-    scenario::{Batch, Growth, Objection},
+    framework::{Evidence, Harm, Outcome, RemedyKind},
+    insight::Verdict,
+    scenario::{Batch, Findings, Growth, Objection},
     tui::{
+        glyphs,
         theme::Tone,
         widgets::{Cursor, Page},
     },
 };
 
 pub struct Row {
-    pub kind: String,
+    pub kind: &'static str,
     pub tone: Tone,
     pub summary: String,
+    /// Where a fix lands the pod.
+    pub effect: String,
     pub fix: Option<Arc<Fix>>,
     page: Page,
 }
@@ -36,31 +40,39 @@ impl Table for FixRows {
 
 impl FixRows {
     pub fn of(answer: &Explanation) -> Self {
-        let scenario = &answer.scenarios.edited;
-        let findings = &scenario.what_if.findings;
-        let fixes = answer.fixes().iter().cloned().map(fix_row);
+        Self((1..).zip(answer.fixes()).map(|(number, fix)| fix_row(number, fix.clone())).collect())
+    }
+
+    pub fn of_what_ifs(findings: &Findings) -> Self {
         let batches = findings.batches.iter().map(batch_row);
         let objections = findings.objections.iter().map(objection_row);
         let growth = findings.growth.iter().filter(|it| !it.summary.is_empty()).map(growth_row);
         let forecast = findings.with_autoscale.iter();
         let forecast =
-            forecast.map(|it| what_if_row("nodes", "--autoscale", &it.summary, Vec::new()));
-        Self(batches.chain(objections).chain(growth).chain(forecast).chain(fixes).collect())
+            forecast.map(|it| what_if_row("Autoscale", "--autoscale", &it.summary, Vec::new()));
+        Self(batches.chain(growth).chain(objections).chain(forecast).collect())
     }
 }
 
-fn fix_row(fix: Fix) -> Row {
+fn kind_name(fix: &Fix) -> &'static str {
+    match fix.kind {
+        // Such as a higher quota.
+        RemedyKind::Pod if fix.harm == Harm::AddsRoom => "Add room",
+        RemedyKind::Pod => "Edit spec",
+        RemedyKind::Node => "Edit node",
+        RemedyKind::DropRule => "Relax rule",
+        RemedyKind::MovePod => "Move pods",
+        RemedyKind::AddNode => "Add room",
+        RemedyKind::Queue => "Edit queue",
+    }
+}
+
+fn fix_row(number: usize, fix: Fix) -> Row {
     let tone = if fix.is_risky() { Tone::Warning } else { Tone::Good };
-    let mut page = Page::new(&fix.summary).text(
-        tone,
-        match fix.tried {
-            true if fix.kind == RemedyKind::AddNode && fix.best.is_empty() => {
-                format!("Then {}.", fix.landing())
-            }
-            true => format!("The pod then {}.", fix.landing()),
-            false => "whynode cannot try this on its copy of the cluster.".to_owned(),
-        },
-    );
+    let mut page = Page::new(format!("How to make fix {number}"));
+    if !fix.tried {
+        page = page.text(tone, "whynode cannot try this on its copy of the cluster.");
+    }
     if let Some(risk) = &fix.risk {
         page = page.text(Tone::Warning, format!("Risk: {risk}"));
     }
@@ -74,34 +86,42 @@ fn fix_row(fix: Fix) -> Row {
     {
         page = page.heading("The patch as YAML").text(Tone::Plain, patch.trim_end());
     }
-    Row {
-        kind: fix.kind.to_string(),
-        tone,
-        summary: fix.summary.clone(),
-        page,
-        fix: Some(Arc::new(fix)),
-    }
+    let (kind, summary, effect) = (kind_name(&fix), fix.summary.clone(), fix.landing());
+    Row { kind, tone, summary, effect, page, fix: Some(Arc::new(fix)) }
 }
 
 fn batch_row(batch: &Batch) -> Row {
-    what_if_row("what-if", &batch.source, &batch.summary, batch.details())
+    let kind = match Verdict::from(batch.outcome) {
+        Verdict::Ok => "✓ Works",
+        Verdict::Unknown => "? Unknown",
+        Verdict::Stuck if batch.outcome == Outcome::Preempts => "⚑ Evicts",
+        Verdict::Stuck => "✗ Fails",
+    };
+    let row = what_if_row(kind, &batch.source, &batch.summary, batch.details());
+    Row { tone: glyphs::of_outcome(batch.outcome).1, ..row }
 }
 
 fn growth_row(growth: &Growth) -> Row {
-    what_if_row("nodes", "New nodes", &growth.summary, growth.details())
+    what_if_row("New nodes", "New nodes", &growth.summary, growth.details())
 }
 
-fn what_if_row(kind: &str, title: &str, summary: &str, details: Vec<(&str, String)>) -> Row {
-    let mut evidence = Evidence::new(summary);
-    for (label, text) in details {
+/// The evidence repeats the summary only where it has nothing else.
+fn what_if_row(
+    kind: &'static str,
+    title: &str,
+    summary: &str,
+    details: Vec<(&str, String)>,
+) -> Row {
+    let mut evidence = Evidence::new(if details.is_empty() { summary } else { "" });
+    // What went wrong comes before where the rest went.
+    for (label, text) in details.into_iter().rev() {
         evidence.fact(label, text);
     }
-    let page = Page::new(title).evidence(evidence);
-    Row { kind: kind.into(), tone: Tone::Hypothetical, summary: summary.into(), page, fix: None }
+    let (page, summary) = (Page::new(title).evidence(evidence), summary.to_owned());
+    Row { kind, tone: Tone::Hypothetical, summary, effect: String::new(), page, fix: None }
 }
 
 fn objection_row(objection: &Objection) -> Row {
     let tone = if objection.blocks { Tone::Bad } else { Tone::Warning };
-    let page = Page::new(&objection.budget).text(tone, &objection.summary);
-    Row { kind: "budget".to_owned(), tone, summary: objection.summary.clone(), page, fix: None }
+    Row { tone, ..what_if_row("Budget", &objection.budget, &objection.summary, Vec::new()) }
 }

@@ -94,6 +94,7 @@ fn what_if_groups(scenario: &Scenario) -> Vec<Group> {
         state: PodState::Placed,
         verdict: Verdict::Ok,
         headline: None,
+        heading: "Placed".to_owned(),
         shortfall: None,
         cause: words::count(pods.iter().map(|pod| &pod.node_name).unique().count(), "node"),
         oldest: None,

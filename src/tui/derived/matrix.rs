@@ -6,20 +6,20 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 
 use crate::{
-    advisors::Provisioning,
+    advisors::{Provisioning, Stage},
     cluster::NodeId,
-    framework::{Code, Evidence, FilterColumn, Inspector, Status},
+    framework::{Code, Evidence, FilterColumn, Inspector, Outcome, Status},
     insight::why_not,
     model::{Key, Text},
     tui::{
         answer::AnswerAtStep,
         derived::{
             new_nodes::NewNodeRow,
-            places::{PlaceColumns, place},
+            places::{PlaceColumns, describe, place},
             table::{Arrangement, NodeTable, Sort, Table},
         },
         theme::Tone,
-        widgets::{Cursor, Page, widest_host},
+        widgets::{Cursor, Page, widest_brief},
     },
     words,
 };
@@ -79,7 +79,7 @@ impl Matrix {
         };
         let (quiet, shown) = (0..cycle.filtering.columns.len())
             .partition(|&index| is_quiet(&cycle.filtering.columns[index]));
-        let longest_name = widest_host(cycle.cluster.nodes().map(|node| node.name()));
+        let longest_name = widest_brief(cycle.cluster.nodes().map(|node| node.name()));
         let (rows, row_by_node) = (Vec::new(), vec![0; nodes]);
         let (new_nodes, places) = Default::default();
         let mut matrix =
@@ -196,6 +196,16 @@ impl Matrix {
         groups.map(row).collect()
     }
 
+    /// Whether the verdict has already summed up this cell.
+    fn is_in_verdict(&self, plugin: &str, node: NodeId) -> bool {
+        let answer = &self.at_step.answer;
+        let last = answer.diagnosis.funnel.last().filter(|it| it.plugin == plugin);
+        answer.cycle.outcome() == Outcome::Unschedulable
+            && answer.node.is_none()
+            && answer.assessment.advice.causes.iter().all(|it| it.stage() == Stage::Provision)
+            && last.is_some_and(|it| it.dropped.first() == Some(&node))
+    }
+
     fn quiet_page(&self) -> Page {
         let mut facts = Evidence::new("These filters reject no node.");
         for (label, is_skipped) in [("✓ Passed", false), ("· Skipped", true)] {
@@ -250,21 +260,25 @@ impl Table for Matrix {
         };
         let (node, index) =
             (row.nodes[0], column.checked_sub(1).and_then(|column| self.shown.get(column)));
-        let name = cycle.node_name(node);
+        let (name, context) = (cycle.node_name(node), describe(cycle.cluster.node(node)));
         match index {
             None if column > 0 => self.quiet_page(),
             _ if row.nodes.len() > 1 => self.fold_page(row, index.copied()),
-            None => Page::new(name.as_str()).evidence(why_not(cycle, node)),
+            None => Page::new(name.as_str()).context(context).evidence(why_not(cycle, node)),
             Some(&index) => {
                 let plugin = self.column(index).slot.name();
-                let page = Page::new(format!("{plugin} on {name}"));
+                let page = Page::new(format!("{plugin} on {name}")).context(context);
                 let Some(status) = self.status(index, node) else {
                     return page.text(
                         Tone::Muted,
                         "Not reached at this step. The scheduler stops at a node's first failure.",
                     );
                 };
-                let page = page.evidence(Inspector::new(cycle).filter(plugin, node));
+                let mut evidence = Inspector::new(cycle).filter(plugin, node);
+                if self.is_in_verdict(plugin, node) && !evidence.lines.is_empty() {
+                    evidence.headline.clear();
+                }
+                let page = page.evidence(evidence);
                 match status.passes() {
                     true => page,
                     false => {

@@ -23,6 +23,8 @@ pub type Place<'a> = [&'a str; 4];
 pub struct PlaceColumns {
     /// 0 for a column that is left out.
     widths: [u16; 4],
+    /// Whether a column has more than one value, and so tells rows apart.
+    varies: [bool; 4],
     /// The length of the start that all zones share, such as `eu-west-`.
     region: usize,
 }
@@ -35,6 +37,11 @@ pub fn place(node: &NodeInfo) -> Place<'_> {
     [pool, zone, kind, if node.node.is_spot() { "spot" } else { "" }]
 }
 
+/// `payments · eu-central-1a · c6i.xlarge · spot`
+pub fn describe(node: &NodeInfo) -> String {
+    place(node).into_iter().filter(|it| !it.is_empty()).join(" · ")
+}
+
 impl PlaceColumns {
     /// As wide as these `places` of the cluster need.
     pub fn of<'a>(cluster: &Cluster, places: impl Iterator<Item = Place<'a>>) -> Self {
@@ -42,7 +49,10 @@ impl PlaceColumns {
         let region = zones.map(|it| it.rsplit_once('-').map(|it| it.0)).all_equal_value();
         let region = region.ok().flatten().map_or(0, |it| it.len() + 1);
         let mut columns = Self { region, ..Self::default() };
+        let mut first = None;
         for place in places.take(MEASURED) {
+            let first: Place<'_> = *first.get_or_insert(place);
+            (0..4).for_each(|it| columns.varies[it] |= place[it] != first[it]);
             for (index, text) in columns.texts(place).into_iter().enumerate() {
                 let width = width_of(text).max(width_of(HEADINGS[index])).min(WIDEST);
                 if !text.is_empty() {
@@ -53,9 +63,11 @@ impl PlaceColumns {
         columns
     }
 
-    /// Without the columns that `room` cannot hold.
+    /// Without the columns that `room` cannot hold. Those that tell rows apart are kept first.
     pub fn within(mut self, mut room: u16) -> Self {
-        for index in PRIORITY {
+        let mut order = PRIORITY;
+        order.sort_by_key(|&it| !self.varies[it]);
+        for index in order {
             match room.checked_sub(self.widths[index] + 1) {
                 Some(left) if self.widths[index] > 0 => room = left,
                 _ => self.widths[index] = 0,

@@ -2,6 +2,7 @@
 
 use std::{cmp::Reverse, collections::BTreeSet, sync::Arc};
 
+use indexmap::IndexMap;
 use itertools::Itertools;
 
 use super::{
@@ -16,8 +17,15 @@ use crate::{
     tui::source_state::SourceState,
 };
 
+/// For how many seconds a pod counts as just placed.
+const JUST_NOW: i64 = 600;
+
 pub enum Row {
     Heading(String),
+    /// The cause of rows that share no root cause. A wide list has it beside them instead.
+    Cause(String),
+    /// In a wide list, the heading of all those rows.
+    OtherCauses,
     Note(String),
     /// A group by its index in the listing, and one of its pods by index. The first pod of a
     /// folded group stands for all.
@@ -50,6 +58,8 @@ pub struct PodRows {
     pub rows: Vec<Row>,
     /// The row of the pod on screen, or else of the first pod.
     pub selected: usize,
+    /// Whether the rows are under their causes.
+    pub is_by_cause: bool,
 }
 
 impl PodRows {
@@ -61,6 +71,7 @@ impl PodRows {
         source: &SourceState,
         cluster: &Cluster,
         scope: &Scope,
+        now: Time,
     ) -> Self {
         let (groups, mut rows) = (&listing.groups, Vec::new());
         let blank = || Row::Note(String::new());
@@ -76,17 +87,28 @@ impl PodRows {
             let count = if is_folded { 1 } else { pods.len() };
             (0..count).map(move |pod| Row::Waiting { group, pod, is_folded })
         };
-        if listing.what_ifs > 0 {
-            rows.push(Row::Heading("What-if".into()));
-            rows.extend((0..listing.what_ifs).flat_map(rows_of));
-            rows.extend([blank(), Row::Heading("In the cluster".into())]);
+        let by_heading = |indexes: &[usize]| {
+            let mut alike = IndexMap::<_, Vec<_>>::new();
+            indexes.iter().for_each(|&it| alike.entry(&groups[it].heading).or_default().push(it));
+            alike
+        };
+        for (heading, alike) in by_heading(&(0..listing.what_ifs).collect_vec()) {
+            rows.push(Row::Heading(format!("What-if · {heading}")));
+            rows.extend(alike.into_iter().flat_map(rows_of));
         }
-        let is_by_cause =
-            folds.order == Order::State && order.iter().any(|&it| groups[it].headline.is_some());
-        for alike in order.chunk_by(|&a, &b| groups[a].headline == groups[b].headline) {
-            let headline = groups[alike[0]].headline.as_deref().unwrap_or("Other causes");
-            rows.extend(is_by_cause.then(|| Row::Heading(headline.to_owned())));
-            rows.extend(alike.iter().copied().flat_map(rows_of));
+        rows.extend((listing.what_ifs > 0).then(blank));
+        let is_by_cause = folds.order == Order::State;
+        if is_by_cause {
+            let mut was_shared = listing.what_ifs > 0;
+            for (heading, alike) in by_heading(&order) {
+                let is_shared = groups[alike[0]].headline.is_some();
+                let ends_shared = std::mem::replace(&mut was_shared, is_shared) && !is_shared;
+                rows.extend(ends_shared.then_some(Row::OtherCauses));
+                rows.push(if is_shared { Row::Heading } else { Row::Cause }(heading.clone()));
+                rows.extend(alike.into_iter().flat_map(rows_of));
+            }
+        } else {
+            rows.extend(order.iter().copied().flat_map(rows_of));
         }
         if order.is_empty() && !source.is_loading() {
             rows.push(Row::Note("No pod is waiting.".to_owned()));
@@ -99,13 +121,21 @@ impl PodRows {
             Some((cluster.get::<Pod>(&it.pod.key()).filter(|pod| pod.is_placed())?, Some(it.at)))
         });
         let placed = seen.chain(listing.placed.iter().map(|pod| (pod, placed_at(pod))));
-        let placed = placed.unique_by(|(pod, _)| pod.key()).collect_vec();
+        let (just, earlier): (Vec<_>, Vec<_>) =
+            placed.unique_by(|(pod, _)| pod.key()).partition(|(_, since)| {
+                since.is_some_and(|it| now.as_second() - it.as_second() < JUST_NOW)
+            });
+        // A list with nothing else still has pods to look at.
+        let (heading, placed) = match just.is_empty() && groups.is_empty() {
+            true => ("Newest", earlier),
+            false => ("Just placed", just),
+        };
         if !placed.is_empty() {
-            rows.extend([blank(), Row::Heading("Just placed".into())]);
+            rows.extend([blank(), Row::Heading(heading.into())]);
             rows.extend(placed.into_iter().map(|(pod, since)| Row::Other(pod.clone(), since)));
         }
 
-        let mut list = Self { listing, rows, selected: 0 };
+        let mut list = Self { listing, rows, selected: 0, is_by_cause };
         match (list.row_of(shown.as_deref()), shown) {
             (Some(row), _) => list.selected = row,
             (None, Some(pod)) => {
@@ -121,11 +151,18 @@ impl PodRows {
         self.listing.groups.get(*group)
     }
 
+    /// The group that the selected row stands for as a whole.
+    pub fn folded_group(&self) -> Option<&Group> {
+        let is_folded =
+            matches!(self.rows.get(self.selected)?, Row::Waiting { is_folded: true, .. });
+        self.group(self.selected).filter(|_| is_folded)
+    }
+
     pub fn pod(&self, row: usize) -> Option<&Arc<Pod>> {
         match self.rows.get(row)? {
             Row::Waiting { pod, .. } => self.group(row)?.pods.get(*pod),
             Row::Other(pod, _) => Some(pod),
-            Row::Heading(_) | Row::Note(_) => None,
+            _ => None,
         }
     }
 

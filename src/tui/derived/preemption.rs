@@ -4,7 +4,10 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use itertools::Itertools;
 
-use super::table::{NodeTable, Table};
+use super::{
+    places::{PlaceColumns, place},
+    table::{NodeTable, Table},
+};
 use crate::{
     cluster::NodeId,
     framework::{Candidate, Evidence, Obstacle, Point},
@@ -13,7 +16,7 @@ use crate::{
     tui::{
         answer::AnswerAtStep,
         theme::Tone,
-        widgets::{Cursor, Page, widest_host},
+        widgets::{Cursor, Page, widest_brief},
     },
     words,
 };
@@ -26,6 +29,7 @@ pub struct Preemption {
     pub at_step: AnswerAtStep,
     obstacles: Vec<(String, Vec<NodeId>)>,
     pub longest_name: u16,
+    pub places: PlaceColumns,
 }
 
 impl Preemption {
@@ -65,8 +69,11 @@ impl Preemption {
         let by_cause = ranking.filter_map(|&node| Some((causes[node].take()?, node)));
         let mut obstacles = Vec::from_iter(by_cause.into_group_map());
         obstacles.sort_by_key(|(cause, nodes)| (nodes.len(), cause.clone()));
-        let longest_name = widest_host(cycle.cluster.nodes().map(|node| node.name()));
-        Self { at_step, obstacles, longest_name }
+        let longest_name = widest_brief(cycle.cluster.nodes().map(|node| node.name()));
+        let candidates = cycle.preemption.iter().flat_map(|found| &found.candidates);
+        let places = candidates.map(|it| place(cycle.cluster.node(it.node)));
+        let places = PlaceColumns::of(&cycle.cluster, places);
+        Self { at_step, obstacles, longest_name, places }
     }
 
     pub fn candidates(&self) -> &[Candidate] {

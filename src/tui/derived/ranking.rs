@@ -12,11 +12,11 @@ use crate::{
     tui::{
         answer::AnswerAtStep,
         derived::{
-            places::{PlaceColumns, place},
+            places::{PlaceColumns, describe, place},
             table::{Arrangement, NodeTable, Table},
         },
         theme::Tone,
-        widgets::{Cursor, Page, host, widest_host},
+        widgets::{Cursor, Page, brief, widest_brief},
     },
     words,
 };
@@ -120,7 +120,7 @@ impl Ranking {
         });
         let shown = shown.collect();
         let longest_name =
-            widest_host(scores.nodes.iter().map(|&node| cycle.node_name(node).as_str()));
+            widest_brief(scores.nodes.iter().map(|&node| cycle.node_name(node).as_str()));
         let highest = scores.totals.iter().copied().max().unwrap_or(0);
         let places = rows.iter().map(|it| place(cycle.cluster.node(it.node)));
         let places = PlaceColumns::of(&cycle.cluster, places);
@@ -156,7 +156,7 @@ impl Ranking {
     /// The winner against the selected node, or against the runner-up if the winner is selected.
     fn margin_page(&self, row: &Row) -> Page {
         let cycle = self.at_step.cycle();
-        let name = |row: &Row| host(cycle.node_name(row.node));
+        let name = |row: &Row| brief(cycle.node_name(row.node));
         if self.at_step.as_of().is_some_and(|as_of| !as_of.has_reached(Point::Select)) {
             return Page::new(name(row))
                 .text(Tone::Muted, "No node has been selected at this step.");
@@ -192,6 +192,20 @@ impl Ranking {
             page = page.text(Tone::Plain, tipping.to_string());
         }
         page.balance(margin.parts)
+            .heading(format!("The points of {}", name(row)))
+            .evidence(self.sums(row))
+    }
+
+    /// From each raw score to the node's total, whatever columns the table has room for.
+    fn sums(&self, row: &Row) -> Evidence {
+        let mut facts = Evidence::default();
+        for column in self.at_step.cycle().scores.counted() {
+            let (raw, normalized) = (column.raw[row.index], column.normalized[row.index]);
+            let (weight, points) = (column.slot.weight, column.weighted(row.index));
+            let sum = format!("raw {raw:>3} → normalized {normalized:>3} × {weight} = {points:>3}");
+            facts.fact(&column.slot.registration().heading, sum);
+        }
+        facts
     }
 }
 
@@ -204,13 +218,15 @@ impl Table for Ranking {
         let (cycle, Some(row)) = (self.at_step.cycle(), self.rows.get(row)) else {
             return Page::default();
         };
+        let context = describe(cycle.cluster.node(row.node));
         match column.checked_sub(1).map(|column| self.shown.get(column)) {
-            None => self.margin_page(row),
+            None => self.margin_page(row).context(context),
             Some(None) => self.same_page(),
             Some(Some(shown)) => {
                 let column = self.column(shown.index);
                 let page =
-                    Page::new(format!("{} on {}", column.slot.name(), cycle.node_name(row.node)));
+                    Page::new(format!("{} on {}", column.slot.name(), cycle.node_name(row.node)))
+                        .context(context);
                 match shown.has_raw || !column.counts() {
                     true => page.evidence(Inspector::new(cycle).score(column, row.node)),
                     false => page.text(Tone::Muted, "Not reached at this step."),

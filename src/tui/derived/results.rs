@@ -47,6 +47,7 @@ pub struct Results {
     pub steps: Memo<Traced>,
     pub preemption: Memo<Preemption>,
     pub fixes: Memo<FixRows>,
+    pub findings: Memo<FixRows>,
     pub plugin_rows: Memo<PluginRows>,
     pub queue_diff: Memo<QueueDiff>,
     /// The baseline's, and that with the edits.

@@ -5,17 +5,17 @@ use std::{cmp::Reverse, sync::Arc};
 use foldhash::HashMap;
 use itertools::Itertools;
 
-use super::places::{PlaceColumns, place};
+use super::places::{PlaceColumns, describe, place};
 use crate::{
     advisors::{AdvisorContext, ScaleDownOutcome},
     cluster::{Cluster, NodeId, NodeInfo, Resident},
     framework::Evidence,
     insight::{PoolSize, ScaleDownReport},
-    model::{Amounts, Resource, Text, Time},
+    model::{Amounts, Resource, Text, Time, labels},
     scenario::Scenario,
     tui::{
         theme::Tone,
-        widgets::{Page, host, width_of},
+        widgets::{Page, widest_brief, width_of},
         worker::ByAddress,
     },
     words,
@@ -23,6 +23,8 @@ use crate::{
 
 /// Extended resources that get a column.
 const EXTENDED: usize = 2;
+/// It takes all of a node's labels to tell that it is spot, so a larger cluster's pools do not say.
+const FEW_NODES: usize = 300;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Measure<'a> {
@@ -70,6 +72,8 @@ pub struct Group {
     pub title: String,
     pub nodes: Vec<NodeId>,
     pub sums: Sums,
+    /// The instance type and `spot`, as far as all of its nodes share them.
+    pub shared: String,
 }
 
 /// What the autoscaler makes of each node, by its name.
@@ -104,12 +108,19 @@ impl Usage {
         let groups = by_pool.into_iter().sorted().map(|(pool, mut nodes)| {
             nodes.sort_by_cached_key(|&id| (cluster.node(id).node.zone(), cluster.name_order(id)));
             let title = pool.map_or("no pool", Text::as_str).to_owned();
-            Group { title, sums: Sums::of(nodes.iter().map(|&id| cluster.node(id))), nodes }
+            let infos = nodes.iter().map(|&id| cluster.node(id));
+            let kind =
+                infos.clone().map(|it| it.labels.get(&labels::INSTANCE_TYPE)).all_equal_value();
+            let kind = kind.ok().flatten().map(Text::as_str).filter(|it| *it != title);
+            let is_spot =
+                cluster.nodes().len() <= FEW_NODES && infos.clone().all(|it| it.node.is_spot());
+            let shared = kind.into_iter().chain(is_spot.then_some("spot")).join(" ");
+            Group { title, shared, sums: Sums::of(nodes.iter().map(|&id| cluster.node(id))), nodes }
         });
         let mut groups = groups.collect_vec();
-        let names = cluster.nodes().map(|node| width_of(host(&node.name)));
+        let names = widest_brief(cluster.nodes().map(NodeInfo::name));
         let titles = groups.iter().map(|it| width_of(&it.title).saturating_add(5));
-        let longest_name = names.chain(titles).max().unwrap_or(0);
+        let longest_name = titles.fold(names, u16::max);
         let firsts = groups.iter().map(|it| &it.nodes[0]);
         let samples = firsts.chain(groups.iter().flat_map(|it| &it.nodes));
         let places =
@@ -204,7 +215,7 @@ impl Usage {
         }
         let labels = node.labels.iter().map(|(key, value)| format!("{key}={value}")).join("\n");
         let report = is_tried.then(|| ScaleDownReport::of(self.context(), node)).flatten();
-        let mut page = Page::new(node.name.as_str());
+        let mut page = Page::new(node.name.as_str()).context(describe(node));
         if let Some(report) = report.filter(|it| it.outcome != ScaleDownOutcome::Unmanaged) {
             let mut why = Evidence::new(&report.summary);
             report.sentences().into_iter().for_each(|it| _ = why.note(it));

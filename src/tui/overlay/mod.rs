@@ -28,9 +28,9 @@ pub enum Overlay {
 impl Overlay {
     pub fn paste(&mut self, text: &str) {
         match self {
-            Self::Picker(picker) => picker.field.paste(text),
+            Self::Picker(picker) if !picker.menu.has_keys => picker.field.paste(text),
             Self::Prompt(prompt) => prompt.field.paste(text),
-            Self::Help | Self::Pager(_) => {}
+            _ => {}
         }
     }
 

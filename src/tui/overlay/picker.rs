@@ -12,7 +12,9 @@ use crate::tui::{
     action::Action,
     command::{Command, Menu, MenuItem},
     state::State,
-    widgets::{Canvas, Column, Cursor, Viewport, below, inset, plain, shorten, span, width_of},
+    widgets::{
+        Canvas, Column, Cursor, Names, Viewport, abridge, below, inset, plain, span, width_of,
+    },
 };
 
 const WIDTH: u16 = 96;
@@ -43,6 +45,11 @@ impl Picker {
             KeyCode::PageUp => self.go(Action::PageUp, viewport, state),
             KeyCode::PageDown => self.go(Action::PageDown, viewport, state),
             KeyCode::Enter => self.is_confirmed = true,
+            code if self.menu.has_keys => {
+                let item = self.menu.items.iter().find(|it| it.key == code.as_char());
+                return item
+                    .map_or(Command::None, |it| Command::CloseOverlay.then(it.command.clone()));
+            }
             _ => {
                 self.field.press(key);
                 self.cursor.row = 0;
@@ -81,23 +88,39 @@ impl Picker {
         // Until there are matches, the worker may still be listing the items.
         let (matches, items, theme) =
             (state.results.matches.latest(), &self.menu.items, canvas.theme);
-        let height = matches.map_or(0, |_| items.len().clamp(1, 16)) + 3;
+        let field = usize::from(!self.menu.has_keys);
+        let height = matches.map_or(0, |_| items.len().clamp(1, 16)) + 2 + field;
         let (area, inside) =
             canvas.dialog(screen, screen.width.min(WIDTH), height, &self.menu.title);
-        self.field.draw(canvas, inset(inside));
-        let (Some(matches), list) = (matches, below(inside, 1)) else { return };
+        if !self.menu.has_keys {
+            self.field.draw(canvas, inset(inside));
+        }
+        let (Some(matches), list) = (matches, below(inside, field)) else { return };
         let nearby = matches.iter().skip(self.cursor.row.saturating_sub(50)).take(100);
-        let longest = nearby.map(|&index| width_of(&items[index].label)).max().unwrap_or(0);
+        let longest =
+            nearby.map(|&index| width_of(&abridge(&items[index].label))).max().unwrap_or(0);
         let width = longest.saturating_add(1).min(list.width * 2 / 3);
-        let columns = [Column::left("", width), Column::rest("")];
+        let in_sight = canvas.rows_in_sight(list, 0, self.cursor, matches.len());
+        let names = Names::of(in_sight, |row| (abridge(&items[matches[row]].label), width));
+        let for_keys = if self.menu.has_keys { 3 } else { 0 };
+        let columns = [Column::left("", width + for_keys), Column::rest("")];
         canvas.table(list, self.cursor, &columns, matches.len(), |row| {
-            let MenuItem { label, note, .. } = &items[matches[row]];
-            vec![plain(shorten(label, width)).into(), span(note, theme.muted).into()]
+            let MenuItem { key, note, .. } = &items[matches[row]];
+            let key = key.map(|it| span(format!("{it}  "), theme.accent.bold()));
+            let label = key.into_iter().chain([plain(names.get(row))]).collect();
+            vec![label, span(abridge(note), theme.muted).into()]
         });
         if matches.is_empty() {
             canvas.placeholder(list, "Nothing matches.");
         }
-        let note = format!("{} of {}  ↑↓ move  enter pick  esc cancel", matches.len(), items.len());
+        let note = match self.menu.has_keys {
+            true => "its key picks an item  esc cancel".to_owned(),
+            false => format!(
+                "{} of {}  type to narrow  ↑↓ move  enter pick  esc cancel",
+                matches.len(),
+                items.len()
+            ),
+        };
         canvas.footnote(area, vec![span(note, theme.muted)]);
     }
 }

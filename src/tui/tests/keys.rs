@@ -3,7 +3,7 @@
 use crossterm::event::MouseButton;
 
 use super::*;
-use crate::tui::{command::Effect, panel::Tab};
+use crate::tui::{command::Effect, panel::Tab, widgets::abridge};
 
 impl Headless {
     fn winner(&self) -> String {
@@ -26,7 +26,7 @@ fn r_changes_the_winner_until_it_is_undone() {
     let second = ui.winner();
     assert_ne!(first, second);
     ui.expect("HYPOTHETICAL  --reverse NodeNumber");
-    ui.expect(&format!("Against the baseline: {first} → {second}"));
+    ui.expect(&abridge(&format!("Against the baseline: {first} → {second}")));
     ui.expect("▲");
     ui.press("u");
     assert_eq!(ui.screen(), baseline);

@@ -12,7 +12,7 @@ impl Headless {
     /// The row of the pod list that has the cursor's mark.
     fn marked_row(&mut self) -> String {
         let row = self.rows().into_iter().find(|row| row.starts_with("│▌")).unwrap();
-        row.split(['│', '┃']).nth(1).unwrap().trim_end().to_owned()
+        row.split(['│', '┃']).nth(1).unwrap().split_whitespace().join(" ")
     }
 }
 
@@ -68,13 +68,15 @@ fn the_cursor_stays_on_its_fix_when_one_above_it_goes() {
     let mut ui = demo(LARGE);
     ui.press("5 down down");
     ui.expect("Lower the cpu request");
-    let cursor = ui.cursor();
+    let selected =
+        |ui: &Headless| ui.app.views.fixes.selected(&ui.app.state).unwrap().summary.clone();
+    let cursor = selected(&ui);
     let minimum = "- {kind: LimitRange, metadata: {name: l, namespace: shop}, \
         spec: {limits: [{type: Pod, min: {cpu: 2}}]}}";
     let limits = testing::cluster("1.34", minimum);
     ui.update(|cluster| limits.objects_of(Kind::LimitRange).for_each(|it| cluster.put(it.clone())));
     ui.expect_no("Lower the cpu request");
-    assert_eq!(ui.cursor(), cursor);
+    assert_eq!(selected(&ui), cursor);
 }
 
 #[test]
@@ -84,9 +86,10 @@ fn a_pod_that_gets_placed_keeps_the_cursor_and_is_judged_as_at_its_bind() {
     ui.bind(&testing::pod(&ui.cluster(), "web-3"), "prod-eu-general-7c9d5f8b6-ch2k3");
     let rows = ui.rows();
     let heading = rows.iter().position(|row| row.contains("Just placed")).unwrap();
-    assert!(rows[heading + 1].starts_with("│▌✓ web-3"), "{}", rows.join("\n"));
+    assert!(rows[heading + 1].starts_with("│▌✓ shop/web-3"), "{}", rows.join("\n"));
+    ui.expect("●prod-eu-general…ch2k3");
+    ui.press("i");
     ui.expect("as it was just before the bind");
-    ui.expect("●prod-eu-general-7c9d5f8b6-ch2k3");
 }
 
 #[test]
@@ -120,5 +123,5 @@ fn stepping_a_pod_that_was_seen_being_placed_starts_before_its_bind() {
     ui.bind(&testing::pod(&ui.cluster(), "web-3"), "prod-eu-general-7c9d5f8b6-ch2k3");
     ui.update(crowd);
     ui.press(".");
-    ui.expect("Lands on prod-eu-general-7c9d5f8b6-ch2k3, 17 points ahead");
+    ui.expect("Lands on prod-eu-general…ch2k3, 17 points ahead");
 }

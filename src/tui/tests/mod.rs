@@ -9,6 +9,7 @@ mod manual;
 mod pools;
 mod random;
 mod screens;
+mod sharing;
 mod stale;
 mod text;
 mod time;
@@ -34,6 +35,7 @@ use crate::{
 };
 
 const SMALL: (u16, u16) = (80, 24);
+const MEDIUM: (u16, u16) = (120, 35);
 const LARGE: (u16, u16) = (160, 45);
 
 fn choices() -> Choices {

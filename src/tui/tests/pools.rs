@@ -62,6 +62,6 @@ fn the_nodes_view_says_why_a_node_stays() {
     ui.expect("stays: PDB");
     ui.expect("Karpenter keeps it. The PodDisruptionBudget shop/checkout");
     ui.press("up");
-    ui.expect("14.1/23.5 cpu");
+    ui.expect("14.1/23.5");
     ui.expect("5 of its 6 nodes would hold its 7 pods");
 }

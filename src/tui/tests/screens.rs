@@ -3,10 +3,10 @@
 use insta::assert_snapshot;
 
 use super::*;
-use crate::model::Kind;
+use crate::{model::Kind, tui::widgets::Viewport};
 
 /// Each view on a pod that gives it something to show.
-const VIEWS: [(&str, &str, &str); 9] = [
+const VIEWS: [(&str, &str, &str); 11] = [
     ("filters", "shop/checkout", "1"),
     ("scores", "shop/web-3", "2"),
     ("cycle", "shop/checkout", "3"),
@@ -16,17 +16,70 @@ const VIEWS: [(&str, &str, &str); 9] = [
     ("plugins", "shop/web-3", "6"),
     ("nodes", "shop/checkout", "7"),
     ("audit", "shop/checkout", "8"),
+    ("what_if", "shop/checkout", "w z down down enter"),
+    ("placed", "analytics/invoice-renderer", ""),
 ];
 
 #[test]
 fn every_view_of_the_demo() {
     let data = demo_data();
-    for (size, (view, pod, keys)) in [SMALL, LARGE].into_iter().cartesian_product(VIEWS) {
+    for (size, (view, pod, keys)) in [SMALL, MEDIUM].into_iter().cartesian_product(VIEWS) {
         let mut ui = Headless::new(choices(), data.clone(), size);
         ui.find(pod);
         ui.press(keys);
         assert_snapshot!(format!("{view}_{}x{}", size.0, size.1), ui.screen());
     }
+}
+
+/// Pods and nodes whose long names differ in one place in the middle, or only by namespace.
+fn lookalikes() -> ClusterData {
+    let objects = (10..16).map(|it| {
+        format!(
+            "
+- {{kind: Node, metadata: {{name: production-frankfurt-rack-{it}-general-purpose-worker.example.com}}, status: {{allocatable: {{cpu: 1, pods: 9}}}}}}
+- {{kind: Pod, metadata: {{name: kube-prometheus-stack-shard-{it}-prometheus-node-exporter-x7k2p}}}}
+- {{kind: Pod, metadata: {{name: kube-prometheus-stack-grafana, namespace: customer-tenant-{it}-monitoring-production}}}}"
+        )
+    });
+    file(&objects.collect::<String>())
+}
+
+#[test]
+fn no_two_rows_of_pods_or_nodes_look_the_same() {
+    let sizes = [(60, 30), SMALL, MEDIUM, (200, 60)];
+    for (size, data) in sizes.into_iter().cartesian_product([demo_data(), lookalikes()]) {
+        let mut ui = Headless::new(choices(), data, size);
+        for keys in ["", "z", "1", "z", "esc G 2", "7", "esc s"] {
+            ui.press(keys);
+            let (rows, panel) = (ui.rows(), ui.app.focus);
+            let Viewport { body, columns, .. } =
+                ui.app.geometry.viewport(panel, ui.app.tab).clone();
+            let width = columns.first().map_or(body.width - 2, |it| it.1.width);
+            let cells = body.rows().map(|it| {
+                let cell = rows[usize::from(it.y)].chars().skip(usize::from(it.x) + 1);
+                cell.take(width.into()).collect::<String>()
+            });
+            // A rank or an age would tell rows apart that a reader cannot.
+            let names = cells.filter_map(|it| {
+                let name = it
+                    .split_whitespace()
+                    .find(|it| it.contains(['/', '…']) || it.starts_with("ip-"));
+                name.map(str::to_owned)
+            });
+            let names = names.collect_vec();
+            assert!(!names.is_empty() && names.iter().all_unique(), "{keys}:\n{}", rows.join("\n"));
+        }
+    }
+}
+
+#[test]
+fn only_what_was_just_placed_is_listed_as_such() {
+    let mut ui = demo((120, 60));
+    ui.expect("Just placed");
+    ui.expect_no("shop/web-0");
+    let mut data = demo_data();
+    data.taken = data.taken.map(|it| it + jiff::SignedDuration::from_hours(1));
+    Headless::new(choices(), data, (120, 60)).expect_no("Just placed");
 }
 
 #[test]
@@ -36,7 +89,7 @@ fn pod_list() {
 
 #[test]
 fn help() {
-    for size in [SMALL, LARGE] {
+    for size in [SMALL, MEDIUM] {
         let mut ui = demo(size);
         ui.press("?");
         assert_snapshot!(format!("help_{}x{}", size.0, size.1), ui.screen());
@@ -102,7 +155,7 @@ fn a_lost_connection_keeps_the_answer_and_gives_its_age() {
     let since = Time::from_second(ui.app.state.now.as_second() - 45).unwrap();
     let health = Health::Retrying { cause: "connection refused".to_owned(), since };
     ui.receive(LiveState { health, ..ui.changed(|_| {}) }, Vec::new());
-    for text in ["data 45s old", "RETRYING  connection refused", "Unschedulable."] {
+    for text in ["data 45s old", "RETRYING  connection refused", "No eligible node has 2 cpu"] {
         ui.expect(text);
     }
 }

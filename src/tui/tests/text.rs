@@ -8,8 +8,8 @@ use crate::{
 };
 
 /// Keys that pass through every view, with the cursor on names and on cells, and every overlay.
-const TOUR: &str = "1 left right down enter esc z 2 right down 3 up 4 down 5 down 6 7 down enter esc \
-    up i esc a esc y esc / esc n esc b esc w down enter esc . > > > > > ] L r esc";
+const TOUR: &str = "1 left right down enter esc z 2 right down 3 up 4 down 5 down 6 7 down enter esc 9 m esc S esc \
+    up i esc a esc y esc / esc n esc b esc w d esc w s esc . > > > > > ] L r esc";
 
 /// Shows `check` each screen of the tour, for the first few pods.
 fn tour(ui: &mut Headless, pods: usize, mut check: impl FnMut(&mut Headless)) {

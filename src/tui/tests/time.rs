@@ -38,7 +38,9 @@ fn a_gone_pod_is_found_and_its_history_leads_to_its_cycles() {
     ui.expect("Pending 1");
     ui.press("H");
     ui.enter("Placed");
+    ui.press("i");
     ui.expect("as it was just before the bind");
+    ui.press("esc");
     ui.press(".");
     ui.expect("STEPPING");
     ui.expect("Lands on c");
@@ -63,7 +65,7 @@ fn keys_move_by_strides_and_by_changes_and_never_into_a_gap() {
     ui.expect("03:01:00.500");
     ui.press(") {");
     ui.expect("03:09:30.000");
-    ui.expect("9m unschedulable");
+    ui.expect("9m Not enough cpu");
 }
 
 #[test]

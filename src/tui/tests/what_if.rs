@@ -28,7 +28,7 @@ fn the_pods_of_a_manifest_head_the_list_and_are_judged_at_their_turn() {
     let mut ui = with_manifest(3);
     let rows = ui.rows();
     let heading = rows.iter().position(|row| row.starts_with("│ What-if")).unwrap();
-    assert!(rows[heading + 1].starts_with("│▌✓ newcomer ×3"), "{}", rows.join("\n"));
+    assert!(rows[heading + 1].starts_with("│▌✓ default/newcomer ×3"), "{}", rows.join("\n"));
     ui.expect("Pending 31");
     ui.press("z");
     let mut fitting = Vec::new();
@@ -46,23 +46,21 @@ fn the_pods_of_a_manifest_head_the_list_and_are_judged_at_their_turn() {
 #[test]
 fn those_that_find_no_node_come_first() {
     let mut ui = with_manifest(30);
-    ui.expect("│▌✗ newcomer ×");
-    ui.expect("│ ✓ newcomer ×");
-    ui.expect("Unschedulable.");
+    ui.expect("│▌✗ default/newcomer ×");
+    ui.expect("│ ✓ default/newcomer ×");
+    ui.expect("No eligible node has");
 }
 
 #[test]
 fn a_drain_lists_the_pods_that_it_moves() {
     let mut ui = demo(LARGE);
-    ui.press("w");
-    ui.enter("Drain");
-    ui.press("ctrl-u");
+    ui.press("w d");
     ui.enter("prod-eu-general-7c9d5f8b6-x8rs2");
-    ui.expect("--drain prod-eu-general-7c9d5f8b6-x8rs2");
+    ui.expect("--drain prod-eu-general…x8rs2");
     let rows = ui.rows().into_iter().skip_while(|row| !row.starts_with("│ What-if"));
     let moved = rows.take(4).join("\n");
     assert!(
-        ["api", "cart", "thumb"].iter().all(|it| moved.contains(&format!("✓ {it}"))),
+        ["api", "cart", "thumb"].iter().all(|it| moved.contains(&format!("✓ shop/{it}"))),
         "{moved}"
     );
 }
@@ -70,9 +68,8 @@ fn a_drain_lists_the_pods_that_it_moves() {
 #[test]
 fn a_what_if_that_cannot_be_carried_out_is_taken_back() {
     let mut ui = demo(LARGE);
-    ui.press("w");
-    ui.enter("Cordon");
-    ui.press("ctrl-u");
+    ui.press("w c");
+    ui.enter("Selector");
     ui.enter("prod-eu-general-7c9d5f8b6-x8rs");
     ui.expect("there is no node \"prod-eu-general-7c9d5f8b6-x8rs\"; the nearest is");
     ui.expect_no("HYPOTHETICAL");
@@ -88,13 +85,22 @@ fn a_fix_that_is_tried_lets_the_pod_in() {
 }
 
 #[test]
-fn typing_replaces_a_suggestion_and_a_drain_says_how_it_ends() {
+fn a_zone_is_drained_in_five_keys_and_its_result_has_a_view() {
     let mut ui = demo(SMALL);
-    ui.press("w");
-    ui.enter("Drain");
-    ui.press("x enter");
-    ui.expect("there is no node \"x\"");
-    ui.press("backspace");
-    ui.enter("topology.kubernetes.io/zone=eu-central-1c");
-    ui.expect("✗ drain topology.kubernetes.io/zone=eu-central-1c: It would");
+    ui.press("w z down down enter");
+    ui.expect("--drain topology.kubernetes.io/zone=eu-central-1c");
+    ui.expect("✗ Fails");
+    ui.expect_no("RESULT");
+    ui.press("5");
+    ui.expect("RESULT  ✗ drain");
+    ui.expect_no("✗ Fails");
+}
+
+#[test]
+fn typing_replaces_a_suggestion() {
+    let mut ui = demo(SMALL);
+    ui.press("w a enter x enter");
+    ui.expect("\"x\" is neither auto nor a number");
+    ui.press("backspace 2 enter");
+    ui.expect("--add-node pool/payments:2");
 }

@@ -14,13 +14,11 @@ use crate::{
         command::Command,
         derived::table::Table,
         state::State,
-        widgets::{
-            Canvas, Column, Cursor, below, inset, name_width, plain, shorten, span, width_of,
-        },
+        widgets::{Canvas, Column, Cursor, Names, abridge, below, inset, plain, span, width_of},
     },
 };
 
-const CHECK_WIDTH: u16 = 18;
+const CHECK_WIDTH: u16 = 17;
 
 #[derive(Default)]
 pub struct AuditView {
@@ -73,7 +71,15 @@ impl View for AuditView {
         canvas.line(inset(Rect { height: 1, ..area }), vec![span(audit.summary(), theme.muted)]);
         // The first screens decide the width, since a large cluster has too many rows to measure.
         let names = audit.findings.iter().take(200).map(|it| width_of(&it.object.to_string()));
-        let width = name_width(names.max().unwrap_or(0).max(6) + 1, area.width);
+        let width = (names.max().unwrap_or(0).max(6) + 1).min((area.width / 3).max(26));
+        let object = |row: usize| match audit.findings.get(row) {
+            Some(finding) => Some(&finding.object),
+            None => audit.unjudged[row - audit.findings.len()].objects.first(),
+        };
+        let in_sight = canvas.rows_in_sight(area, 2, self.cursor, rows.size().0);
+        let names = Names::of(in_sight, |row| {
+            (object(row).map(|it| abridge(&it.to_string())).unwrap_or_default(), width - 1)
+        });
         let columns = [
             Column::left("CHECK", CHECK_WIDTH),
             Column::left("OBJECT", width),
@@ -82,10 +88,9 @@ impl View for AuditView {
         canvas.table(below(area, 1), self.cursor, &columns, rows.size().0, |row| {
             let Some(finding) = audit.findings.get(row) else {
                 let unjudged = &audit.unjudged[row - audit.findings.len()];
-                let first = unjudged.objects.first().map(ToString::to_string).unwrap_or_default();
                 let cells = [
                     span("not judged", theme.warning),
-                    plain(shorten(&first, width - 1)),
+                    plain(names.get(row)),
                     plain(&unjudged.why),
                 ];
                 return cells.map(Into::into).into();
@@ -94,9 +99,9 @@ impl View for AuditView {
             let cause = if is_repeat {
                 span("the same", theme.muted)
             } else {
-                plain(finding.cause.to_string())
+                plain(abridge(&finding.cause.to_string()))
             };
-            let object = plain(shorten(&finding.object.to_string(), width - 1));
+            let object = plain(names.get(row));
             [span(finding.check.to_string(), theme.bad), object, cause].map(Into::into).into()
         });
     }
@@ -105,6 +110,7 @@ impl View for AuditView {
         vec![
             (Action::Open, "enlarge"),
             (Action::Copy, "copy command"),
+            (Action::Share, "share"),
             (Action::Namespace, "namespace"),
         ]
     }

@@ -132,7 +132,7 @@ impl View for CycleView {
         if is_at_end == Some(false) {
             hints.extend([(Action::PointForward, "point"), (Action::CycleForward, "pod"), play]);
         }
-        hints.push((Action::RunUntil, "run until"));
+        hints.extend([(Action::RunUntil, "run until"), (Action::Snapshot, "snapshot")]);
         hints
     }
 

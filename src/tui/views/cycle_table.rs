@@ -15,7 +15,8 @@ use crate::{
         glyphs::{self, Glyph},
         theme::{Theme, Tone},
         widgets::{
-            Canvas, Column, Cursor, below, bold, cells, inset, plain, shorten, span, width_of,
+            Canvas, Column, Cursor, abridge, below, bold, cells, inset, plain, shorten, span,
+            width_of,
         },
     },
     words,
@@ -101,8 +102,11 @@ impl CycleTable<'_> {
             let number = it.endings().len() + 1;
             format!("Cycle {number} of {}", number + it.queue().len())
         });
-        let mut spans =
-            vec![bold(place), span(" · ", theme.muted), plain(cycle.pod.key().to_string())];
+        let mut spans = vec![
+            bold(place),
+            span(" · ", theme.muted),
+            plain(abridge(&cycle.pod.key().to_string())),
+        ];
         if self.stepper.is_none_or(Stepper::is_at_end_of_cycle) {
             spans.push(plain(" "));
             spans.push(fate(&Fate::of(cycle), theme));
@@ -188,19 +192,22 @@ fn note_cell(step: &Step, style: Style, theme: &Theme) -> Line<'static> {
     // The column of nodes already says how many a filter was called on.
     let note =
         step.filter_result.as_ref().map_or(step.note.clone(), |it| it.replace("node(s) ", ""));
-    flag.map(|flag| span(flag, theme.warning)).into_iter().chain([span(note, style)]).collect()
+    flag.map(|flag| span(flag, theme.warning))
+        .into_iter()
+        .chain([span(abridge(&note), style)])
+        .collect()
 }
 
 fn fate(fate: &Fate, theme: &Theme) -> Span<'static> {
     let (mark, tone) = glyphs::of_outcome(fate.outcome);
-    span(format!("{mark} {fate}"), theme.tone(tone))
+    span(abridge(&format!("{mark} {fate}")), theme.tone(tone))
 }
 
 fn neighbours(stepper: &Stepper, theme: &Theme) -> Line<'static> {
     let mut spans = Vec::new();
     if let Some(ending) = stepper.endings().next_back() {
         let tie = if ending.was_tie { " (tie)" } else { "" };
-        spans.extend([span("Before ", theme.muted), plain(format!("{} ", ending.pod.name))]);
+        spans.extend([span("Before ", theme.muted), plain(abridge(&ending.pod.name) + " ")]);
         spans.extend([fate(&ending.fate, theme), span(format!("{tie}   "), theme.muted)]);
     }
     let is_retry = stepper.queue().next().is_some_and(|pod| pod.is(&stepper.cycle().pod));
@@ -208,6 +215,6 @@ fn neighbours(stepper: &Stepper, theme: &Theme) -> Line<'static> {
     let again = (is_retry && stepper.is_at_end_of_cycle()).then_some("this pod again");
     let next = words::list(again.into_iter().chain(waiting), 2);
     let next = if next.is_empty() { "nothing" } else { &next };
-    spans.extend([span("Next ", theme.muted), plain(next)]);
+    spans.extend([span("Next ", theme.muted), plain(abridge(next))]);
     spans.into()
 }

@@ -1,5 +1,6 @@
 //! Draws the filter matrix: nodes by plugins.
 
+use foldhash::HashMap;
 use itertools::Itertools;
 use ratatui::{
     layout::Rect,
@@ -10,7 +11,7 @@ use ratatui::{
 use crate::{
     advisors::Provisioning,
     cluster::NodeId,
-    framework::{Code, Standing, Status},
+    framework::{Code, Inspector, Standing, Status},
     tui::{
         derived::{
             matrix::{AnyRow, Matrix, Row},
@@ -21,12 +22,15 @@ use crate::{
         glyphs,
         state::State,
         theme::Theme,
-        widgets::{Canvas, Column, Cursor, host, inset, name_width, padded, plain, shorten, span},
+        widgets::{
+            Canvas, Column, Cursor, Names, abridge, filled, inset, name_width, padded, plain,
+            shorten, span, width_of,
+        },
     },
 };
 
-/// The room that a node's pool, zone and type leave for the reason.
-const REASON: u16 = 17;
+/// With less room than this, the reason would be cut to nothing. The evidence has it.
+const REASON: u16 = 18;
 
 pub fn draw(
     canvas: &mut Canvas<'_>,
@@ -40,25 +44,51 @@ pub fn draw(
         return canvas.placeholder(area, "No node is known.");
     }
     let mark = |plugin| arrangement.sort_mark(plugin);
+    let (cycle, rows) = (matrix.at_step.cycle(), matrix.size().0);
     let width = name_width(matrix.longest_name.max(14), area.width);
+    let in_sight = canvas.rows_in_sight(area, 1, cursor, rows);
+    let node = |row| match matrix.get(row)? {
+        AnyRow::Nodes(row) => row.nodes.iter().copied().exactly_one().ok(),
+        AnyRow::New(..) => None,
+    };
+    let names = Names::of_nodes(in_sight.clone(), width, |row| {
+        node(row).map_or("", |it| cycle.node_name(it))
+    });
+    let inspector = Inspector::new(cycle);
+    let cells = in_sight.filter_map(node).cartesian_product(matrix.shown.iter().copied());
+    let rejected = cells.filter(|&(node, column)| {
+        matrix.status(column, node).is_some_and(|it| it.code().is_rejection())
+    });
+    let shortfalls = rejected.filter_map(|(node, column)| {
+        Some((
+            (column, node),
+            format!("−{}", inspector.shortfall(&matrix.column(column).slot, node)?),
+        ))
+    });
+    let shortfalls: Shortfalls = shortfalls.collect();
+
     let mut columns = Vec::new();
     columns.extend(matrix.shown.iter().map(|&index| {
         let slot = &matrix.column(index).slot;
-        let heading = shorten(&slot.registration().heading, 14);
-        Column::centered(&(heading + mark(Some(slot.name()))), 5)
+        let heading = shorten(&slot.registration().heading, 14) + mark(Some(slot.name()));
+        let own = shortfalls.iter().filter(|((column, _), _)| *column == index);
+        match own.map(|(_, text)| width_of(text)).max() {
+            Some(widest) => Column::left(&heading, widest.min(24) + 4),
+            None => Column::centered(&heading, 5),
+        }
     }));
     if !matrix.quiet.is_empty() {
-        columns.push(Column::centered(&format!("{} more", matrix.quiet.len()), 7));
+        columns.push(Column::centered(&format!("+{}", matrix.quiet.len()), 3));
     }
     let taken = columns.iter().fold(width, |sum, it| sum.saturating_add(it.width.unwrap_or(0) + 1));
-    let places =
-        matrix.places.within(inset(area).width.saturating_sub(taken).saturating_sub(REASON + 1));
+    let room = inset(area).width.saturating_sub(taken);
+    let places = matrix.places.within(room);
     let heading = padded(&format!("NODE{}", mark(None)), width) + &places.heading();
     columns.insert(0, Column::left(&heading, width + places.width()));
-    columns.push(Column::rest(""));
-    let cells = Cells { matrix, theme: canvas.theme, width, places };
-    canvas.table(area, cursor, &columns, matrix.size().0, |row| match matrix.get(row) {
-        Some(AnyRow::Nodes(row)) => cells.row(row),
+    columns.extend((room - places.width() >= REASON).then(|| Column::rest("")));
+    let cells = Cells { matrix, theme: canvas.theme, width, places, names, shortfalls };
+    canvas.table(area, cursor, &columns, rows, |index| match matrix.get(index) {
+        Some(AnyRow::Nodes(row)) => cells.row(index, row),
         Some(AnyRow::New(row, provisioning)) => vec![cells.new_node(row, provisioning)],
         None => Vec::new(),
     });
@@ -69,17 +99,23 @@ pub fn draw(
     for (row, strip) in (top..).zip(body.rows()) {
         if let Some(AnyRow::New(row, provisioning)) = matrix.get(row) {
             let (((mark, tone), text), theme) = (row.verdict(provisioning), canvas.theme);
-            let line = vec![span(format!("{mark} "), theme.tone(tone)), span(text, theme.muted)];
+            let line =
+                vec![span(format!("{mark} "), theme.tone(tone)), span(abridge(&text), theme.muted)];
             canvas.line(Rect { x: strip.x + skipped, width: strip.width - skipped, ..strip }, line);
         }
     }
 }
+
+/// By column and node, for the rows in sight.
+type Shortfalls = HashMap<(usize, NodeId), String>;
 
 struct Cells<'a> {
     matrix: &'a Matrix,
     theme: &'a Theme,
     width: u16,
     places: PlaceColumns,
+    names: Names,
+    shortfalls: Shortfalls,
 }
 
 impl Cells<'_> {
@@ -96,22 +132,26 @@ impl Cells<'_> {
         vec![span(padded(&label, self.width), self.theme.accent), plain(place)].into()
     }
 
-    fn row(&self, row: &Row) -> Vec<Line<'static>> {
+    fn row(&self, index: usize, row: &Row) -> Vec<Line<'static>> {
         let (matrix, node, count) = (self.matrix, row.nodes[0], row.nodes.len());
         let mut cells = Vec::new();
         if count == 1 {
             let info = matrix.at_step.cycle().cluster.node(node);
             let place = span(self.places.cells(place(info)), self.theme.muted);
-            cells.push(vec![plain(padded(host(&info.name), self.width)), place].into());
+            cells.push(vec![plain(self.names.padded(index, self.width)), place].into());
             cells.extend(matrix.shown.iter().map(|&column| self.cell(column, node)));
         } else {
             let label = if row.is_unwanted { "excluded" } else { "more" };
             cells.push(span(format!("▸ {count} {label}"), self.theme.accent).into());
-            cells.extend(row.tallies.iter().map(|&(code, nodes)| {
+            cells.extend(row.tallies.iter().zip(&matrix.shown).map(|(&(code, nodes), &column)| {
                 let mark = self.mark(code);
                 let share =
                     span(if nodes < count { nodes.to_string() } else { String::new() }, mark.style);
-                Line::from(vec![mark, share])
+                Line::from(vec![
+                    plain(if self.has_shortfalls(column) { " " } else { "" }),
+                    mark,
+                    share,
+                ])
             }));
         }
         if !matrix.quiet.is_empty() {
@@ -127,6 +167,10 @@ impl Cells<'_> {
         span(mark, self.theme.tone(tone))
     }
 
+    fn has_shortfalls(&self, column: usize) -> bool {
+        self.shortfalls.keys().any(|it| it.0 == column)
+    }
+
     fn cell(&self, column: usize, node: NodeId) -> Line<'static> {
         let (answer, plugin) =
             (&self.matrix.at_step.answer, self.matrix.column(column).slot.name());
@@ -139,7 +183,18 @@ impl Cells<'_> {
         } else {
             vec![mark]
         };
-        if answer.diff.as_ref().is_some_and(|diff| diff.is_flipped(plugin, node)) {
+        let is_flipped = answer.diff.as_ref().is_some_and(|diff| diff.is_flipped(plugin, node));
+        if self.has_shortfalls(column) {
+            let (style, text) = (spans[0].style, self.shortfalls.get(&(column, node)));
+            let mark = if is_reported {
+                spans[0].content.to_string()
+            } else {
+                format!(" {}", spans[0].content)
+            };
+            spans = vec![span(filled(&mark, 3), style)];
+            spans.push(span(if is_flipped { "*" } else { " " }, self.theme.hypothetical.bold()));
+            spans.extend(text.map(plain));
+        } else if is_flipped {
             spans =
                 [vec![plain(" ")], spans, vec![span("*", self.theme.hypothetical.bold())]].concat();
         }

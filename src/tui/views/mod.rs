@@ -1,4 +1,4 @@
-//! The pod list and the eight views.
+//! The pod list and the views.
 
 mod audit;
 mod cycle;
@@ -28,6 +28,7 @@ pub struct Views {
     pub plugins: plugins::PluginsView,
     pub nodes: nodes::NodesView,
     audit: audit::AuditView,
+    what_ifs: fixes::FixesView,
 }
 
 impl Default for Views {
@@ -35,7 +36,8 @@ impl Default for Views {
         let kinds = [NodeTableKind::Filters, NodeTableKind::Scores, NodeTableKind::Preempt];
         let [filters, scores, preempt] = kinds.map(NodeTableView::new);
         let (pods, cycle, fixes, plugins, nodes, audit) = Default::default();
-        Self { pods, filters, scores, cycle, preempt, fixes, plugins, nodes, audit }
+        let what_ifs = fixes::FixesView::of_what_ifs();
+        Self { pods, filters, scores, cycle, preempt, fixes, plugins, nodes, audit, what_ifs }
     }
 }
 
@@ -53,6 +55,7 @@ macro_rules! getter {
                 Tab::Plugins => &$($mut)? self.plugins,
                 Tab::Nodes => &$($mut)? self.nodes,
                 Tab::Audit => &$($mut)? self.audit,
+                Tab::WhatIf => &$($mut)? self.what_ifs,
             }
         }
     };

@@ -150,8 +150,23 @@ impl View for NodeTableView {
         let (fixes, step) = ((Action::Fixes, "fixes"), (Action::StepForward, "step"));
         let (reverse, sort) = ((Action::Reverse, "reverse"), (Action::Sort, "sort"));
         match self.kind {
-            NodeTableKind::Filters => vec![fixes, fold, step, (Action::WhatIf, "what-if"), sort],
-            NodeTableKind::Scores if self.plugin.is_none() => vec![reverse, step, fold, sort],
+            NodeTableKind::Filters => vec![
+                fixes,
+                (Action::WhatIf, "what-if"),
+                (Action::Share, "share"),
+                (Action::Find, "find"),
+                step,
+                fold,
+                sort,
+            ],
+            NodeTableKind::Scores if self.plugin.is_none() => vec![
+                (Action::Right, "raw scores"),
+                reverse,
+                step,
+                (Action::Share, "share"),
+                fold,
+                sort,
+            ],
             NodeTableKind::Scores => {
                 vec![
                     reverse,
@@ -162,7 +177,9 @@ impl View for NodeTableView {
                     sort,
                 ]
             }
-            NodeTableKind::Preempt => vec![fixes, step, (Action::EditPod, "edit pod")],
+            NodeTableKind::Preempt => {
+                vec![fixes, step, (Action::Share, "share"), (Action::EditPod, "edit pod")]
+            }
         }
     }
 

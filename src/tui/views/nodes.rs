@@ -22,14 +22,17 @@ use crate::{
         state::State,
         theme::Theme,
         widgets::{
-            Canvas, Column, Cursor, cells, host, inset, name_width, padded, plain, shorten, span,
+            Canvas, Column, Cursor, Names, cells, inset, name_width, padded, plain, shorten, span,
+            width_of,
         },
     },
+    words,
 };
 
+const NARROWEST_BAR: u16 = 4;
 const WIDEST_BAR: u16 = 14;
 /// The room that a node's zone and type leave for why it stays.
-const REMARK: u16 = 16;
+const REMARK: u16 = 12;
 
 #[derive(Default)]
 pub struct NodesView {
@@ -114,10 +117,8 @@ impl View for NodesView {
             return canvas
                 .placeholder(area, &format!("The room on the nodes is unknown: {cause}."));
         }
-        let widths = [
-            name_width(usage.longest_name.saturating_add(2), area.width),
-            (area.width.saturating_sub(30) / 8).clamp(5, WIDEST_BAR),
-        ];
+        let name = name_width(usage.longest_name, area.width) + 2;
+        let bar = (area.width.saturating_sub(40) / 9).clamp(NARROWEST_BAR, WIDEST_BAR);
         let mut columns = Vec::new();
         columns.extend(usage.measures().enumerate().map(|(index, measure)| {
             let name = match measure {
@@ -128,19 +129,22 @@ impl View for NodesView {
             };
             let heading =
                 shorten(name, 12) + if self.fullest_by == Some(index) { "↓" } else { "" };
-            let totals = usage.groups.iter().map(|group| group.sums.get(measure).1);
-            let widest = totals.map(|it| it.to_string().len() as u16).max().unwrap_or(0);
-            Column::right(&heading, if has_bar(measure) { widths[1] + 6 } else { widest * 2 + 2 })
+            let totals = usage.groups.iter().map(|it| width_of(&total(&it.sums, measure)));
+            let least = if has_bar(measure) { bar + 5 } else { 0 };
+            Column::right(&heading, totals.fold(least, u16::max))
         }));
         let taken =
-            columns.iter().fold(widths[0], |sum, it| sum.saturating_add(it.width.unwrap_or(0) + 1));
+            columns.iter().fold(name, |sum, it| sum.saturating_add(it.width.unwrap_or(0) + 1));
         let places =
             usage.places.within(inset(area).width.saturating_sub(taken).saturating_sub(REMARK + 1));
-        let heading = padded("POOL, NODE", widths[0]) + &places.heading();
-        columns.insert(0, Column::left(&heading, widths[0] + places.width()));
+        let heading = padded("POOL, NODE", name) + &places.heading();
+        columns.insert(0, Column::left(&heading, name + places.width()));
         columns.push(Column::rest(""));
+        let in_sight = canvas.rows_in_sight(area, 1, self.cursor, table.rows.len());
+        let node = |row: usize| table.rows[row].1.map_or("", |it| usage.cluster.node(it).name());
+        let names = Names::of_nodes(in_sight, name - 2, node);
         let topics = state.results.scale_down.latest().map(Arc::as_ref);
-        let cells = |row| row_cells(table, row, widths, places, topics, theme);
+        let cells = |row| row_cells(table, row, [name, bar], (&names, places), topics, theme);
         canvas.table(area, self.cursor, &columns, table.rows.len(), cells);
     }
 
@@ -158,7 +162,7 @@ fn row_cells(
     table: &UsageRows,
     row: usize,
     [name, bar]: [u16; 2],
-    places: PlaceColumns,
+    (names, places): (&Names, PlaceColumns),
     topics: Option<&ScaleDownTopics>,
     theme: &Theme,
 ) -> Vec<Line<'static>> {
@@ -166,13 +170,16 @@ fn row_cells(
     let (own, node) = (&usage.groups[group], node.map(|node| usage.cluster.node(node)));
     let label = match node {
         Some(node) => {
-            let name = plain(format!("  {}", padded(host(&node.name), name.saturating_sub(2))));
+            let name = plain(format!("  {}", names.padded(row, name - 2)));
             vec![name, span(places.cells(place(node)), theme.muted)].into()
         }
         None => {
             let arrow = if table.is_open[group] { "▾" } else { "▸" };
             let count = format!(" ×{}", own.nodes.len());
-            let title = shorten(&own.title, name.saturating_sub(count.len() as u16 + 1));
+            let room = (name + places.width()).saturating_sub(width_of(&count) + 2);
+            let title = shorten(&own.title, room);
+            let has_room = width_of(&title) + width_of(&own.shared) < room;
+            let count = if has_room { format!("{count} {}", own.shared) } else { count };
             let title = span(format!("{arrow} {title}"), theme.accent.bold());
             vec![title, span(count, theme.muted)].into()
         }
@@ -180,26 +187,44 @@ fn row_cells(
     let sums = node.map(|node| Sums::of([node]));
     let sums = sums.as_ref().unwrap_or(&own.sums);
     let measures = usage.measures().map(|measure| {
-        let ((used, total), Some(percent)) = (sums.get(measure), sums.percent(measure)) else {
+        let ((used, whole), Some(percent)) = (sums.get(measure), sums.percent(measure)) else {
             return span("·", theme.muted).into();
         };
         let style = if percent >= 90 { theme.warning } else { Style::new() };
-        if has_bar(measure) {
-            let filled = cells(used, total, bar);
+        if node.is_none() {
+            span(total(sums, measure), style.bold()).into()
+        } else if has_bar(measure) {
+            let filled = cells(used, whole, bar);
             let full = span("━".repeat(filled), theme.accent.patch(style));
             let empty = span("·".repeat(usize::from(bar) - filled), theme.border);
             vec![full, empty, span(format!("{percent:>4}%"), style)].into()
         } else {
-            span(format!("{used}/{total}"), style).into()
+            span(format!("{used}/{whole}"), style).into()
         }
     });
     let remark = match node {
         Some(node) => {
             marks(node, topics.and_then(|it| it.get(&node.name)), bar == WIDEST_BAR, theme)
         }
-        None => span(format!(" {}", usage.totals(sums)), theme.muted).into(),
+        None if bar == NARROWEST_BAR => Line::default(),
+        None => {
+            let shares = usage.measures().take(2).filter_map(|it| sums.percent(it));
+            let shares =
+                shares.zip(["cpu", "memory"]).map(|(share, name)| format!("{share}% {name}"));
+            span(format!(" {}", shares.collect_vec().join(" · ")), theme.muted).into()
+        }
     };
     std::iter::once(label).chain(measures).chain([remark]).collect()
+}
+
+/// What a pool has requested, of how much: `1,204/18,506`.
+fn total(sums: &Sums, measure: Measure<'_>) -> String {
+    let (used, whole) = sums.get(measure);
+    let show = |amount| match measure {
+        Measure::Resource(resource) => resource.show_sum(amount),
+        Measure::Pods => words::thousands(amount),
+    };
+    format!("{}/{}", show(used), show(whole))
 }
 
 fn has_bar(measure: Measure<'_>) -> bool {

@@ -1,22 +1,27 @@
-//! One line of the pod list.
+//! The lines of the pod list.
 
+use std::ops::Range;
+
+use itertools::Itertools;
 use ratatui::text::Line;
 
 use crate::{
     framework::{Code, Outcome},
     insight::{Group, PodState},
-    model::{Pod, Time, labels},
+    model::{Pod, Time},
     tui::{
         derived::pod_rows::{PodRows, Row},
         glyphs::{self, Glyph},
         theme::{Theme, Tone},
-        widgets::{age, bold, clip, host, padded, plain, shorten, span, tail, width_of},
+        widgets::{Names, abridge, age, bold, filled, plain, span, width_of, wrap},
     },
 };
 
 const AGE: u16 = 4;
-/// From this width on, a row has its namespace and its state in words.
-const ROOMY: u16 = 60;
+/// From this width on, a placed pod has its node beside it.
+const WITH_NODES: u16 = 52;
+/// From this width on, a row has its own cause beside it.
+const ROOMY: u16 = 72;
 
 fn glyph(group: &Group) -> Glyph {
     match group.state {
@@ -36,106 +41,149 @@ fn glyph(group: &Group) -> Glyph {
 struct Entry<'a> {
     glyph: Glyph,
     pod: &'a Pod,
-    title: &'a str,
+    name: &'a str,
     count: String,
     since: Option<Time>,
-    state: Option<PodState>,
-    cause: &'a str,
+    note: Note<'a>,
 }
 
-impl Entry<'_> {
-    /// The revision's hash says least, so it is the first part to go.
-    fn title(&self, width: u16) -> String {
-        let hash = self.pod.label(labels::REVISIONS[0]).filter(|_| width_of(self.title) > width);
-        let parts = hash.and_then(|hash| self.title.split_once(&format!("-{hash}-")));
-        match parts.map(|(workload, own)| (workload, format!("{workload}…{own}"))) {
-            Some((_, short)) if width_of(&short) <= width => short,
-            Some((workload, _)) => clip(plain(format!("{workload}…")).into(), width).to_string(),
-            None => shorten(self.title, width),
+enum Note<'a> {
+    None,
+    Cause(&'a str),
+    Node(&'a str),
+}
+
+/// Lays out the rows of a list of some width.
+pub struct Lines<'a> {
+    pub list: &'a PodRows,
+    pub room: u16,
+    pub now: Time,
+    pub theme: &'a Theme,
+}
+
+impl Lines<'_> {
+    fn is_roomy(&self) -> bool {
+        self.room >= ROOMY
+    }
+
+    pub fn height(&self, row: usize) -> usize {
+        match &self.list.rows[row] {
+            Row::Cause(_) if self.is_roomy() => 0,
+            Row::OtherCauses if !self.is_roomy() => 0,
+            Row::Heading(text) | Row::Cause(text) if width_of(text) > self.room => {
+                self.heading(text).len()
+            }
+            _ => 1,
         }
     }
 
-    fn line(&self, room: u16, now: Time, theme: &Theme) -> Line<'static> {
-        let (mark, tone) = self.glyph;
-        let is_roomy = room >= ROOMY;
-        let cause_width = if is_roomy { room * 2 / 5 - 2 } else { room * 3 / 10 };
-        let name_width = room.saturating_sub(2 + 1 + AGE + 1 + cause_width);
-        let title_room = name_width.saturating_sub(width_of(&self.count));
-        let namespace = match is_roomy {
-            true => format!("{}/", shorten(self.pod.namespace(), title_room / 3)),
-            false => String::new(),
-        };
-        let title = self.title(title_room.saturating_sub(width_of(&namespace)));
-        let count =
-            padded(&self.count, name_width.saturating_sub(width_of(&namespace) + width_of(&title)));
-        let age = self.since.map(|since| age(now, since)).unwrap_or_default();
-        let cause = match self.state {
-            Some(state @ (PodState::NotYetTried | PodState::Fits | PodState::Preempts))
-                if is_roomy =>
-            {
-                state.to_string()
+    fn heading(&self, text: &str) -> Vec<Line<'static>> {
+        wrap(&abridge(text), self.room, self.theme.accent)
+    }
+
+    fn entry(&self, row: usize) -> Option<Entry<'_>> {
+        let (group, pod, is_folded) = match &self.list.rows[row] {
+            Row::Other(pod, since) => {
+                let code = if pod.node_name.is_empty() { Code::Skip } else { Code::Success };
+                let (glyph, note) = (glyphs::of_code(code), Note::Node(&pod.node_name));
+                let (name, count) = (pod.name(), String::new());
+                return Some(Entry { glyph, pod, name, count, since: *since, note });
             }
-            Some(PodState::Starting | PodState::Placed) => self.cause.to_owned(),
-            Some(state) if is_roomy && state.to_string() != self.cause => {
-                format!("{state}: {}", self.cause)
+            &Row::Waiting { group, pod, is_folded } => (group, pod, is_folded),
+            _ => return None,
+        };
+        let (is_what_if, group) =
+            (group < self.list.listing.what_ifs, &self.list.listing.groups[group]);
+        let pod = &group.pods[pod];
+        let is_under_cause =
+            is_what_if || self.list.is_by_cause && (group.headline.is_some() || !self.is_roomy());
+        Some(Entry {
+            glyph: glyph(group),
+            pod,
+            name: if is_folded || group.pods.len() == 1 { group.name() } else { pod.name() },
+            count: match &group.shortfall {
+                Some(it) => format!(" {}/{}", it.wanted.saturating_sub(it.missing), it.wanted),
+                None if is_folded => format!(" ×{}", group.pods.len()),
+                None => String::new(),
+            },
+            since: pod.metadata.creation_timestamp,
+            note: match group.state {
+                PodState::Placed if !is_folded => Note::Node(&pod.node_name),
+                _ if is_under_cause => Note::None,
+                _ => Note::Cause(if self.is_roomy() { &group.heading } else { &group.cause }),
+            },
+        })
+    }
+
+    /// With the gap before it. Where room is short, a name matters more than its node.
+    fn note_width(&self, note: &Note<'_>) -> u16 {
+        match note {
+            _ if self.is_roomy() => self.room * 2 / 5,
+            Note::Cause(_) => self.room / 4,
+            Note::Node(_) if self.room >= WITH_NODES => 19,
+            _ => 0,
+        }
+    }
+
+    fn name_width(&self, entry: &Entry<'_>) -> u16 {
+        let age = if entry.since.is_some() || self.is_roomy() { AGE + 1 } else { 0 };
+        self.room.saturating_sub(2 + age + self.note_width(&entry.note))
+    }
+
+    /// The pods' names and their nodes'.
+    pub fn names(&self, rows: Range<usize>) -> [Names; 2] {
+        let entries = rows.clone().map(|row| self.entry(row)).collect_vec();
+        let key = |it: &Entry<'_>| format!("{}/{}", it.pod.namespace(), abridge(it.name));
+        let looks = |it: &Entry<'_>| (it.glyph.0, key(it), it.count.clone());
+        let twins = entries.iter().flatten().map(looks).duplicates().collect_vec();
+        let entry = |row: usize| entries[row - rows.start].as_ref();
+        let pods = Names::of(rows.clone(), |row| {
+            let Some(it) = entry(row) else { return Default::default() };
+            // Two rows of one workload, or of two with one name, go by their pods.
+            let name = Some(key(it)).filter(|_| !twins.contains(&looks(it)));
+            let room = self.name_width(it).saturating_sub(width_of(&it.count));
+            (name.unwrap_or_else(|| it.pod.key().to_string()), room)
+        });
+        let room = self.note_width(&Note::Node("")).saturating_sub(1).max(8);
+        let nodes =
+            Names::of_nodes(rows.clone(), room, |row| match entry(row).map(|it| &it.note) {
+                Some(Note::Node(node)) => node,
+                _ => "",
+            });
+        [pods, nodes]
+    }
+
+    pub fn lines(&self, row: usize, [pods, nodes]: &[Names; 2]) -> Vec<Line<'static>> {
+        let theme = self.theme;
+        let Some(entry) = self.entry(row) else {
+            return match &self.list.rows[row] {
+                _ if self.height(row) == 0 => Vec::new(),
+                Row::Heading(text) | Row::Cause(text) => self.heading(text),
+                Row::Note(text) => vec![span(text, theme.muted).into()],
+                _ => self.heading("Other causes"),
+            };
+        };
+        let ((mark, tone), name) = (entry.glyph, pods.get(row));
+        let (namespace, own) = name.split_at(name.find('/').map_or(0, |it| it + 1));
+        let count = filled(&entry.count, self.name_width(&entry).saturating_sub(width_of(name)));
+        let age = entry.since.map(|since| age(self.now, since)).unwrap_or_default();
+        let note = match entry.note {
+            Note::Cause(text) => Some(span(format!(" {text}"), theme.tone(tone))),
+            Note::Node(_) if self.note_width(&entry.note) > 0 => {
+                Some(span(format!(" {}", nodes.get(row)), theme.muted))
             }
-            _ => self.cause.to_owned(),
+            _ => None,
         };
-        let cause = match self.state {
-            Some(_) => span(cause, theme.tone(tone)),
-            None => span(tail(host(&cause), cause_width), theme.muted),
-        };
-        let age = span(format!(" {age:>width$} ", width = AGE.into()), theme.muted);
-        vec![
+        let mut spans = vec![
             span(format!("{mark} "), theme.tone(tone)),
             span(namespace, theme.muted),
-            plain(title),
+            plain(own),
             bold(count),
-            age,
-            cause,
-        ]
-        .into()
+        ];
+        spans.extend(entry.since.map(|_| span(format!(" {age:>0$}", AGE.into()), theme.muted)));
+        spans
+            .extend((entry.since.is_none() && self.is_roomy()).then(|| plain(filled("", AGE + 1))));
+        spans.extend(note);
+        vec![spans.into()]
     }
-}
-
-pub fn line(list: &PodRows, row: usize, room: u16, now: Time, theme: &Theme) -> Line<'static> {
-    let entry = match &list.rows[row] {
-        Row::Heading(text) => return clip(bold(text).into(), room),
-        Row::Note(text) => return span(text, theme.muted).into(),
-        Row::Other(pod, since) => Entry {
-            glyph: glyphs::of_code(if pod.node_name.is_empty() {
-                Code::Skip
-            } else {
-                Code::Success
-            }),
-            pod,
-            title: pod.name(),
-            count: String::new(),
-            since: *since,
-            state: None,
-            cause: &pod.node_name,
-        },
-        &Row::Waiting { group, pod, is_folded } => {
-            let group = &list.listing.groups[group];
-            let (pod, has_node) = (&group.pods[pod], group.state == PodState::Placed && !is_folded);
-            Entry {
-                glyph: glyph(group),
-                pod,
-                title: if is_folded || group.shortfall.is_some() {
-                    &group.title
-                } else {
-                    pod.name()
-                },
-                count: match &group.shortfall {
-                    Some(it) => format!(" {}/{}", it.wanted.saturating_sub(it.missing), it.wanted),
-                    None if is_folded => format!(" ×{}", group.pods.len()),
-                    None => String::new(),
-                },
-                since: pod.metadata.creation_timestamp,
-                state: (!has_node).then_some(group.state),
-                cause: if has_node { &pod.node_name } else { &group.cause },
-            }
-        }
-    };
-    entry.line(room, now, theme)
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use ratatui::{layout::Rect, text::Span};
 
 use super::{
-    pod_line,
+    pod_line::Lines,
     view::{Hint, View},
 };
 use crate::{
@@ -19,7 +19,7 @@ use crate::{
         },
         state::State,
         theme::{Theme, Tone},
-        widgets::{Canvas, Column, Cursor, bold, inset, span},
+        widgets::{Canvas, Cursor, bold, inset, span},
     },
 };
 
@@ -34,7 +34,9 @@ impl PodList {
         let count = state.results.pod_rows.latest().map(|list| list.listing.waiting());
         let count = count.filter(|&count| count > 0 || !state.source.is_loading());
         let mut title = vec![bold("Pending")];
-        title.extend(count.map(|count| span(format!(" {count}"), theme.accent.bold())));
+        title.extend(count.map(|count| {
+            span(format!(" {}", crate::words::thousands(count as i64)), theme.accent.bold())
+        }));
         title.extend(
             state.scope.namespace.iter().map(|it| span(format!(" in {it}"), theme.warning)),
         );
@@ -111,14 +113,12 @@ impl View for PodList {
             };
             return canvas.placeholder(area, text);
         };
-        let (theme, rows) = (canvas.theme, list.rows.len());
-        let line = |row| pod_line::line(list, row, inset(area).width, state.data_time(), theme);
-        match list.pod(self.cursor.row) {
-            None => canvas.lines(inset(area), (0..rows).map(line)),
-            Some(_) => {
-                canvas.table(area, self.cursor, &[Column::rest("")], rows, |it| vec![line(it)])
-            }
-        }
+        let (theme, rows, row) = (canvas.theme, list.rows.len(), self.cursor.row);
+        let lines = Lines { list, room: inset(area).width, now: state.data_time(), theme };
+        let shown = canvas.scroll_list(area, row, rows, |it| lines.height(it));
+        let (names, cursor) =
+            (lines.names(shown.clone()), list.pod(row).map(|_| (row, lines.room)));
+        canvas.list(area, shown, rows, cursor, |it| lines.lines(it, &names));
     }
 
     fn hints(&self, state: &State) -> Vec<Hint> {
@@ -130,8 +130,16 @@ impl View for PodList {
             Some(_) => (Action::Reverse, "reverse"),
             None => (Action::Fixes, "fixes"),
         };
-        let usual =
-            [(Action::Open, "open"), next, (Action::Find, "find"), (Action::StepForward, "step")];
-        usual.into_iter().chain(self.fold_hint(state)).chain([what_if, namespace]).collect()
+        let usual = [
+            (Action::Open, "open"),
+            next,
+            what_if,
+            (Action::Share, "share"),
+            (Action::Find, "find"),
+        ];
+        let history = state.source.timeline.as_ref().map(|_| (Action::History, "history"));
+        let more =
+            history.into_iter().chain([(Action::StepForward, "step")]).chain(self.fold_hint(state));
+        usual.into_iter().chain(more).chain([namespace, (Action::Snapshot, "snapshot")]).collect()
     }
 }

@@ -5,36 +5,56 @@ use ratatui::{layout::Rect, style::Style, text::Line};
 
 use crate::{
     tui::{
-        derived::{preemption::Preemption, table::Table},
+        derived::{places::place, preemption::Preemption, table::Table},
         state::State,
         theme::Theme,
-        widgets::{Canvas, Column, Cursor, host, name_width, plain, shorten, span},
+        widgets::{Canvas, Column, Cursor, Names, inset, name_width, padded, plain, span},
     },
     words,
 };
+
+/// The room of the figures, and the least for the victims' names.
+const TAKEN: u16 = 48;
 
 pub fn draw(canvas: &mut Canvas<'_>, area: Rect, state: &State, cursor: Cursor) {
     if let Some(text) = state.at_step().as_ref().and_then(Preemption::why_none) {
         return canvas.placeholder(area, &text);
     }
     let Some(table) = state.results.preemption.latest() else { return };
-    let (theme, width) = (canvas.theme, name_width(table.longest_name.max(10) + 2, area.width));
+    let (theme, cycle, rows) = (canvas.theme, table.at_step.cycle(), table.size().0);
+    let width = name_width(table.longest_name.max(10), area.width);
+    let places = table.places.within(inset(area).width.saturating_sub(width + TAKEN));
+    let heading = format!("  {}{}", padded("NODE", width), places.heading());
     let columns = [
-        Column::left("  NODE", width),
-        Column::right("Evicts", 7),
-        Column::right("Priority", 9),
-        Column::right("PDBs", 5),
+        Column::left(&heading, width + 2 + places.width()),
+        Column::right("Evicts", 6),
+        Column::right("Priority", 8),
+        Column::right("PDBs", 4),
         Column::rest(""),
     ];
-    canvas.table(area, cursor, &columns, table.size().0, |row| cells(table, row, width, theme));
+    let node = |row| match table.obstacle(row) {
+        Some((_, nodes)) => nodes.iter().copied().exactly_one().ok(),
+        None => Some(table.candidates()[row].node),
+    };
+    let in_sight = canvas.rows_in_sight(area, 1, cursor, rows);
+    let names =
+        Names::of_nodes(in_sight, width, |row| node(row).map_or("", |it| cycle.node_name(it)));
+    canvas.table(area, cursor, &columns, rows, |row| {
+        let place = node(row).map(|it| places.cells(place(cycle.cluster.node(it))));
+        cells(table, row, [names.padded(row, width), place.unwrap_or_default()], theme)
+    });
 }
 
-fn cells(table: &Preemption, row: usize, width: u16, theme: &Theme) -> Vec<Line<'static>> {
+fn cells(
+    table: &Preemption,
+    row: usize,
+    [name, place]: [String; 2],
+    theme: &Theme,
+) -> Vec<Line<'static>> {
     let cycle = table.at_step.cycle();
-    let name = |node| shorten(host(cycle.node_name(node)), width.saturating_sub(2));
     if let Some((cause, nodes)) = table.obstacle(row) {
         let label =
-            if nodes.len() == 1 { name(nodes[0]) } else { words::count(nodes.len(), "node") };
+            if nodes.len() == 1 { name + &place } else { words::count(nodes.len(), "node") };
         let texts = [format!("  {label}"), "·".into(), "·".into(), "·".into(), format!(" {cause}")];
         return texts.map(|text| span(text, theme.muted).into()).into();
     }
@@ -52,7 +72,7 @@ fn cells(table: &Preemption, row: usize, width: u16, theme: &Theme) -> Vec<Line<
         _ => format!("{key} ×{count}"),
     });
     vec![
-        span(format!("{mark} {}", name(candidate.node)), style).into(),
+        vec![span(format!("{mark} {name}"), style), span(place, theme.muted)].into(),
         plain(victims.len().to_string()).into(),
         plain(victims.map(|pod| pod.priority()).max().unwrap_or(0).to_string()).into(),
         span(violations.to_string(), if violations > 0 { theme.bad } else { theme.muted }).into(),

@@ -17,14 +17,12 @@ use crate::tui::{
     state::State,
     theme::Theme,
     widgets::{
-        Canvas, Column, Cursor, host, inset, name_width, padded, plain, shorten, span, stack,
+        Canvas, Column, Cursor, Names, inset, name_width, padded, plain, shorten, span, stack,
         width_of,
     },
 };
 
-const SAME_WIDTH: u16 = 7;
-/// The room that a node's pool, zone and type leave for the bar.
-const SHORT_BAR: u16 = 10;
+const SAME_WIDTH: u16 = 5;
 
 pub fn draw(
     canvas: &mut Canvas<'_>,
@@ -38,9 +36,17 @@ pub fn draw(
         return canvas.placeholder(area, &format!("No node is known to pass the filters, so none is scored.\nPress {why} to see why, or {fixes} for a fix."));
     }
     let Some(ranking) = state.results.ranking.latest() else { return };
-    let cells = Cells::new(ranking, canvas.theme, inset(area).width, cursor.column);
-    let (columns, rows) = (cells.columns(arrangement), &ranking.rows);
-    canvas.table(area, cursor, &columns, rows.len(), |row| cells.row(&rows[row]));
+    let (rows, cycle, room) = (&ranking.rows, ranking.at_step.cycle(), inset(area).width);
+    let in_sight = canvas.rows_in_sight(area, 2, cursor, rows.len());
+    let widest = name_width(ranking.longest_name.max(5), room * 7 / 8);
+    let names = Names::of_nodes(in_sight.clone(), widest, |row| cycle.node_name(rows[row].node));
+    // Names that lose whole words leave room for the nodes' places.
+    let longest = in_sight.map(|row| width_of(names.get(row))).fold(5, u16::max);
+    let width = if ranking.longest_name > widest { longest } else { widest };
+    let cells = Cells::new(ranking, canvas.theme, [room, width], cursor.column);
+    canvas.table(area, cursor, &cells.columns(arrangement), rows.len(), |row| {
+        cells.row(&rows[row], names.padded(row, width))
+    });
 }
 
 struct Cells<'a> {
@@ -58,7 +64,12 @@ struct Cells<'a> {
 }
 
 impl<'a> Cells<'a> {
-    fn new(ranking: &'a Ranking, theme: &'a Theme, room: u16, selected: usize) -> Self {
+    fn new(
+        ranking: &'a Ranking,
+        theme: &'a Theme,
+        [room, name]: [u16; 2],
+        selected: usize,
+    ) -> Self {
         let rank_digits = ranking.rows.len().to_string().len();
         let has_moves =
             ranking.at_step.answer.diff.as_ref().is_some_and(|diff| !diff.moves.is_empty());
@@ -66,7 +77,7 @@ impl<'a> Cells<'a> {
             ranking,
             theme,
             rank_digits,
-            name: name_width(ranking.longest_name.max(4), room * 7 / 8),
+            name,
             places: PlaceColumns::default(),
             rise: if has_moves { rank_digits + 2 } else { 0 },
             total_digits: ranking.highest.to_string().len().max(5),
@@ -84,7 +95,7 @@ impl<'a> Cells<'a> {
             widest = needed(&cells).saturating_add(4);
             cells.only_detailed = Some(selected);
         }
-        cells.places = ranking.places.within(room.saturating_sub(widest).saturating_sub(SHORT_BAR));
+        cells.places = ranking.places.within(room.saturating_sub(widest));
         widest = widest.saturating_add(cells.places.width());
         cells.bar = Some(room.saturating_sub(widest).min(30)).filter(|&bar| bar >= 5).unwrap_or(0);
         cells
@@ -121,20 +132,20 @@ impl<'a> Cells<'a> {
             columns.push(column);
         }
         if !self.ranking.same.is_empty() {
-            columns.push(Column::right("Same\non all", SAME_WIDTH));
+            columns.push(Column::right("Rest\nsame", SAME_WIDTH));
         }
         columns
     }
 
-    fn row(&self, row: &Row) -> Vec<Line<'static>> {
-        let mut cells = vec![self.head(row)];
+    fn row(&self, row: &Row, label: String) -> Vec<Line<'static>> {
+        let mut cells = vec![self.head(row, label)];
         let shown = self.ranking.shown.iter().enumerate();
         cells.extend(shown.map(|(at, shown)| self.cell(row, shown, self.is_detailed(at))));
         cells.push(span(format!("{:+}", self.ranking.same_points()), self.theme.muted).into());
         cells
     }
 
-    fn head(&self, row: &Row) -> Line<'static> {
+    fn head(&self, row: &Row, label: String) -> Line<'static> {
         let (ranking, theme) = (self.ranking, self.theme);
         let (answer, rank, total, room) =
             (&ranking.at_step.answer, self.rank_digits, self.total_digits, self.rise);
@@ -155,7 +166,7 @@ impl<'a> Cells<'a> {
         let mut spans = vec![
             span(position, theme.muted),
             span(if answer.node.as_ref() == Some(name) { "●" } else { " " }, theme.accent),
-            span(padded(host(name), self.name), style),
+            span(label, style),
             span(self.places.cells(place(answer.cycle.cluster.node(row.node))) + " ", theme.muted),
             rise,
             span(format!("{points:>total$} "), style.bold()),

@@ -20,6 +20,11 @@ pub type Hint = (Action, &'static str);
 pub trait View {
     fn table(&self, state: &State) -> Option<Arc<dyn Table>>;
 
+    /// How many lines it can fill at this width. The evidence gets what is left.
+    fn height(&self, state: &State, _width: u16) -> Option<usize> {
+        Some(self.table(state)?.height())
+    }
+
     fn cursor(&mut self) -> &mut Cursor;
 
     /// Notes what the cursor is on, after a key or a click has moved it.

@@ -119,6 +119,13 @@ impl Canvas<'_> {
         }
     }
 
+    /// The same on the left.
+    pub fn left_footnote(&mut self, panel: Rect, note: Vec<Span<'static>>) {
+        if let Some(edge) = inset(panel).rows().next_back() {
+            self.caption(edge, note, false);
+        }
+    }
+
     fn caption(&mut self, edge: Rect, spans: Vec<Span<'static>>, at_right: bool) {
         if spans.is_empty() {
             return;

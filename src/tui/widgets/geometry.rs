@@ -45,6 +45,8 @@ pub struct Viewport {
     pub body: Rect,
     /// The index and the place of each visible column.
     pub columns: Vec<(usize, Rect)>,
+    /// Set where a row is not always one line.
+    pub row_by_line: Option<Vec<usize>>,
 }
 
 impl Viewport {
@@ -58,7 +60,9 @@ impl Viewport {
     }
 
     pub fn cell_at(&self, at: Position, (rows, columns): (usize, usize)) -> Option<Cursor> {
-        let row = self.top + usize::from(at.y.saturating_sub(self.body.y));
+        let line = usize::from(at.y.saturating_sub(self.body.y));
+        let row =
+            self.row_by_line.as_ref().map_or(Some(self.top + line), |it| it.get(line).copied())?;
         let column = self.columns.iter().rfind(|(_, area)| area.x <= at.x).map(|(index, _)| *index);
         let column = column.filter(|&index| index < columns).unwrap_or(0);
         (self.body.contains(at) && row < rows).then_some(Cursor { row, column })

@@ -1,5 +1,7 @@
 //! A table with a cursor. Only the visible rows are built, and the first column stays in place.
 
+use std::ops::Range;
+
 use ratatui::{
     layout::{Alignment, Rect},
     text::{Line, Span},
@@ -43,10 +45,31 @@ impl Column {
 
 /// The width of a column of names, given the longest and the table's width.
 pub fn name_width(longest: u16, room: u16) -> u16 {
-    longest.min((room.saturating_sub(20) * 2 / 5).max(20))
+    // An address such as ip-100-142-187-203 has no part to spare.
+    longest.min((room.saturating_sub(34) * 2 / 5).max(18))
 }
 
 impl Canvas<'_> {
+    /// The rows that [`Canvas::table`] will show under a heading of so many lines.
+    pub fn rows_in_sight(
+        &mut self,
+        area: Rect,
+        heading: usize,
+        cursor: Cursor,
+        rows: usize,
+    ) -> Range<usize> {
+        let viewport = self.viewport();
+        viewport.body = below(area, heading);
+        scroll_to_row(viewport, cursor.row.min(rows.saturating_sub(1)), rows);
+        viewport.top..rows.min(viewport.top + usize::from(viewport.body.height))
+    }
+
+    pub(super) fn mark_row(&mut self, strip: Rect) {
+        self.buffer.set_style(strip, self.theme.row);
+        let style = if self.is_focused { self.theme.focus } else { self.theme.muted };
+        self.line(strip, Span::styled("▌", style));
+    }
+
     /// The columns and the gaps between them have the width of `inset(area)`.
     pub fn table(
         &mut self,
@@ -56,7 +79,6 @@ impl Canvas<'_> {
         rows: usize,
         mut cells: impl FnMut(usize) -> Vec<Line<'static>>,
     ) {
-        let theme = self.theme;
         let heading = columns.iter().map(|column| column.heading.len()).max().unwrap_or(0);
         let (body, mut viewport) = (below(area, heading), self.viewport().clone());
         let cursor = Cursor { row: cursor.row.min(rows.saturating_sub(1)), ..cursor };
@@ -73,9 +95,7 @@ impl Canvas<'_> {
         for (row, strip) in (viewport.top..rows).zip(body.rows()) {
             let mut cells = cells(row);
             if row == cursor.row {
-                self.buffer.set_style(strip, theme.row);
-                let style = if self.is_focused { theme.focus } else { theme.muted };
-                self.line(strip, Span::styled("▌", style));
+                self.mark_row(strip);
             }
             for &(column, place) in &viewport.columns {
                 let cell = Rect { y: strip.y, height: 1, ..place };

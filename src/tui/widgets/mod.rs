@@ -4,6 +4,8 @@ mod bar;
 mod canvas;
 mod geometry;
 mod grid;
+mod list;
+mod names;
 mod page;
 mod text;
 
@@ -12,9 +14,7 @@ pub use self::{
     canvas::{Canvas, below, inset},
     geometry::{Cursor, Geometry, Target, Viewport},
     grid::{Column, name_width},
+    names::{Names, abridge, brief, padded, shorten, widest_brief},
     page::Page,
-    text::{
-        age, bold, clip, hang, host, padded, plain, shorten, span, tail, widest_host, width_of,
-        wrap,
-    },
+    text::{age, bold, clip, filled, hang, plain, span, width_of, wrap},
 };

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use ratatui::{style::Style, text::Line};
 
-use super::{balance, gauge, hang, padded, plain, span, width_of, wrap};
+use super::{abridge, balance, gauge, hang, padded, plain, span, width_of, wrap};
 use crate::{
     framework::{Code, Detail, Evidence, Mark},
     tui::{
@@ -15,6 +15,8 @@ use crate::{
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Page {
     pub title: String,
+    /// A few words on its subject, for the panel's lower edge.
+    pub context: String,
     blocks: Vec<Block>,
 }
 
@@ -29,7 +31,11 @@ enum Block {
 
 impl Page {
     pub fn new(title: impl Into<String>) -> Self {
-        Self { title: title.into(), blocks: Vec::new() }
+        Self { title: title.into(), ..Self::default() }
+    }
+
+    pub fn context(self, context: String) -> Self {
+        Self { context, ..self }
     }
 
     pub fn heading(self, text: impl Into<String>) -> Self {
@@ -79,6 +85,31 @@ impl Page {
         }
     }
 
+    /// With short names, for a panel. Code stays as it is.
+    pub fn abridged(&self) -> Self {
+        let mut page = self.clone();
+        let cut = |text: &mut String| *text = abridge(text);
+        for block in &mut page.blocks {
+            match block {
+                Block::Heading(text) | Block::Text(_, text) => cut(text),
+                Block::Evidence(evidence) => {
+                    cut(&mut evidence.headline);
+                    for detail in &mut evidence.lines {
+                        match detail {
+                            Detail::Note(text) => cut(text),
+                            Detail::Fact { label, text, .. }
+                            | Detail::Gauge { label, text, .. } => {
+                                [label, text].into_iter().for_each(cut)
+                            }
+                        }
+                    }
+                }
+                Block::Code(_) | Block::Balance(_) => {}
+            }
+        }
+        page
+    }
+
     pub fn lines(&self, width: u16, theme: &Theme) -> Vec<Line<'static>> {
         let mut lines = Vec::new();
         for block in &self.blocks {
@@ -102,7 +133,7 @@ fn evidence_lines(evidence: &Evidence, width: u16, theme: &Theme) -> Vec<Line<'s
         Detail::Fact { label, .. } | Detail::Gauge { label, .. } => Some(width_of(label)),
         Detail::Note(_) => None,
     });
-    let label_width = labels.max().unwrap_or(0).min(width / 3);
+    let label_width = labels.max().unwrap_or(0).min(width * 2 / 5);
     let label_span = |label: &str| span(padded(label, label_width) + "  ", theme.muted);
     let mark_span = |code| {
         let (mark, tone) = glyphs::of_code(code);
@@ -121,7 +152,11 @@ fn evidence_lines(evidence: &Evidence, width: u16, theme: &Theme) -> Vec<Line<'s
                 (vec![label_span(label), mark_span(code)], text)
             }
             Detail::Gauge { label, used, wanted, total, text } => {
-                let bar = gauge([*used, *wanted, *total], (width / 6).min(24), theme);
+                let bar = gauge(
+                    [*used, *wanted, *total],
+                    (width.saturating_sub(44) / 4).clamp(6, 24),
+                    theme,
+                );
                 ([vec![label_span(label)], bar, vec![plain(" ")]].concat(), text)
             }
         };

@@ -32,48 +32,13 @@ pub fn width_of(text: &str) -> u16 {
     printable(text).width().try_into().unwrap_or(u16::MAX)
 }
 
-fn take_columns(
+pub(super) fn take_columns(
     letters: impl Iterator<Item = char>,
     mut room: usize,
 ) -> impl Iterator<Item = char> {
     letters.take_while(move |letter| {
         room.checked_sub(letter.width().unwrap_or(0)).map(|left| room = left).is_some()
     })
-}
-
-/// Cuts the middle out of a name, since generated names differ at either end.
-pub fn shorten(name: &str, width: u16) -> String {
-    let (name, width) = (printable(name), usize::from(width));
-    if name.width() <= width {
-        return name.into_owned();
-    }
-    let kept = width.saturating_sub(1);
-    let tail: Vec<char> = take_columns(name.chars().rev(), kept * 2 / 5).collect();
-    take_columns(name.chars(), kept - kept * 2 / 5)
-        .chain(['…'])
-        .chain(tail.into_iter().rev())
-        .collect()
-}
-
-/// Cuts the start off a name.
-pub fn tail(name: &str, width: u16) -> String {
-    let name = printable(name);
-    if name.width() <= width.into() {
-        return name.into_owned();
-    }
-    let kept: Vec<char> =
-        take_columns(name.chars().rev(), width.saturating_sub(1).into()).collect();
-    std::iter::once('…').chain(kept.into_iter().rev()).collect()
-}
-
-/// A node's name for a table: without a cloud's private domain, which is the same on every node.
-pub fn host(node: &str) -> &str {
-    node.strip_suffix(".internal").and_then(|name| name.split('.').next()).unwrap_or(node)
-}
-
-/// The width of the longest [`host`]. A node's name is ASCII, so only one has to be measured.
-pub fn widest_host<'a>(nodes: impl Iterator<Item = &'a str>) -> u16 {
-    nodes.map(host).max_by_key(|host| host.len()).map_or(0, width_of)
 }
 
 /// Cuts the end off a line that is too long, and shows that it did.
@@ -121,27 +86,14 @@ pub fn hang(lead: Vec<Span<'static>>, text: &str, width: u16, style: Style) -> V
     lines
 }
 
-/// `text` in exactly `width` columns.
-pub fn padded(text: &str, width: u16) -> String {
-    let text = shorten(text, width);
-    format!("{text}{}", " ".repeat(width.saturating_sub(width_of(&text)).into()))
+/// `text` in at least `width` columns.
+pub fn filled(text: &str, width: u16) -> String {
+    format!("{text}{}", " ".repeat(width.saturating_sub(width_of(text)).into()))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn a_long_name_keeps_both_ends() {
-        assert_eq!(shorten("gke-prod-payments-pool-8f3a2c1d-x7k2", 21), "gke-prod-pay…c1d-x7k2");
-        assert_eq!(shorten("節点節点節点", 7), "節点…点");
-    }
-
-    #[test]
-    fn a_node_keeps_the_part_that_tells_it_from_others() {
-        assert_eq!(tail(host("ip-10-123-45-67.eu-west-1.compute.internal"), 10), "…123-45-67");
-        assert_eq!(host("10.240.0.5"), "10.240.0.5");
-    }
 
     #[test]
     fn a_clipped_line_never_exceeds_its_room() {

@@ -17,6 +17,8 @@ use crate::{
 
 /// How many nodes are asked about their plugin.
 const MOST_NODES: usize = 20;
+/// Each is compared with every name that a node offers.
+const MOST_RESOURCES: usize = 20;
 
 #[derive(Debug)]
 pub struct Unadvertised {
@@ -33,9 +35,12 @@ impl Unadvertised {
     pub fn of(cx: AdvisorContext<'_>, pod: &Pod) -> Option<Self> {
         let cluster = cx.cluster;
         let request = RequestRules::incoming(cluster.release()).amounts(pod);
-        let (resource, _) = request.scalars.iter().find(|(name, amount)| {
-            **amount > 0 && is_extended_resource(name) && !has_namesake(cluster, name)
-        })?;
+        let is_offered =
+            |name: &Text| cluster.nodes().any(|it| it.allocatable.scalars.get(name) > Some(&0));
+        let lacking = request.scalars.iter().filter(|(name, amount)| {
+            **amount > 0 && is_extended_resource(name) && !is_offered(name)
+        });
+        let (resource, _) = lacking.take(MOST_RESOURCES).find(|it| !has_namesake(cluster, it.0))?;
         let (rule, words) = (NodeRule::of(&pod.spec), telling_words(resource));
         let is_marked = |node: &NodeInfo| {
             let taints = node.taints.iter().map(|it| (&it.key, &it.value));

@@ -104,7 +104,8 @@ def time_whynode(plane: Plane, binary: Path, samples: int = 9) -> None:
 
 def time_shape(shape: str, nodes: int, version: str, binary: Path, samples: int = 10) -> None:
     """Both judge one pod each of the first few kinds that wait. Some fit and some do not, so it gives the mean."""
-    stored, waiting = [], {}
+    stored: list[Object] = []
+    waiting: dict[str, Object] = {}
     for item in shapes.objects(shape, nodes):
         del item["metadata"]["resourceVersion"]
         if item["kind"] == "Pod" and "nodeName" not in item["spec"]:

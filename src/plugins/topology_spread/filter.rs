@@ -67,7 +67,7 @@ impl<'a> Skews<'a> {
         let domains_of = |rule: &Rule<'a>| {
             let all = rule.domains(&rules);
             let counts = rule.count(
-                || ("filter", rule.is_legacy, rule.topology(&rules)),
+                || ("filter", rule.is_legacy, rule.topology()),
                 |node| match rule.is_legacy {
                     true => node.domain(rule.key()).filter(|it| all.contains(it)),
                     false => rule.domain_of(node, &rules),

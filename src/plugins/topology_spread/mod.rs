@@ -118,17 +118,13 @@ impl PodTopologySpread {
     fn rules<'a>(&'a self, cx: Context<'a>, when: WhenUnsatisfiable) -> Vec<Rule<'a>> {
         let constraints = self.constraints(cx, when).collect_vec();
         if constraints.is_empty() || !cx.pod.spec.topology_spread_constraints.is_empty() {
-            return constraints
-                .into_iter()
-                .map(|it| Rule::own(cx, it).legacy(self.is_legacy))
-                .collect();
+            let own = constraints.into_iter().map(|it| Rule::own(cx, it));
+            return Rule::together(own.collect(), self.is_legacy);
         }
         let siblings = cx.cluster.sibling_selector(cx.pod);
-        constraints
-            .into_iter()
-            .filter(|_| !siblings.is_empty())
-            .map(|it| Rule::default_for(cx, it, siblings.clone()).legacy(self.is_legacy))
-            .collect()
+        let defaults = constraints.into_iter().filter(|_| !siblings.is_empty());
+        let defaults = defaults.map(|it| Rule::default_for(cx, it, siblings.clone()));
+        Rule::together(defaults.collect(), self.is_legacy)
     }
 }
 

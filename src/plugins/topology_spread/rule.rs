@@ -9,7 +9,7 @@ use crate::{
     cluster::{DomainCounts, NodeInfo},
     framework::Context,
     model::{
-        InclusionPolicy, Kind, LabelSelector, Map, NodeRule, Operator, Pod, Requirement,
+        InclusionPolicy, Kind, LabelSelector, Map, NodeRule, Operator, Pod, Requirement, Shared,
         SpreadConstraint, Taint, Text,
     },
     release::Gate,
@@ -40,6 +40,8 @@ pub struct Rule<'a> {
     pub honors_taints: bool,
     /// Under a Policy, an empty selector counts every pod, and the filter counts on every node of a domain.
     pub is_legacy: bool,
+    /// The keys of all the rules that it is applied with. Most rules count only nodes that have them all.
+    keys: Shared<Vec<Text>>,
 }
 
 impl<'a> Rule<'a> {
@@ -68,6 +70,7 @@ impl<'a> Rule<'a> {
             selector,
             is_default: false,
             is_legacy: false,
+            keys: Shared::default(),
             node_rule: Some(NodeRule::of(&cx.pod.spec))
                 .filter(|rule| honors_affinity && !rule.is_empty()),
             honors_taints: policy(constraint.node_taints_policy) == Some(InclusionPolicy::Honor),
@@ -82,8 +85,9 @@ impl<'a> Rule<'a> {
         Self { selector: Some(siblings), is_default: true, ..Self::own(cx, constraint) }
     }
 
-    pub fn legacy(self, is_legacy: bool) -> Self {
-        Self { is_legacy, ..self }
+    pub fn together(rules: Vec<Self>, is_legacy: bool) -> Vec<Self> {
+        let keys = Shared::new(rules.iter().map(|rule| rule.key().clone()).collect_vec());
+        rules.into_iter().map(|rule| Self { is_legacy, keys: keys.clone(), ..rule }).collect()
     }
 
     pub fn key(&self) -> &'a Text {
@@ -123,10 +127,10 @@ impl<'a> Rule<'a> {
         node.domain(self.key()).filter(|_| has_every_key(rules, node) && self.includes(node))
     }
 
-    /// All that decides which nodes count under this one of the pod's `rules`, and their domains.
-    pub fn topology(&self, rules: &[Self]) -> impl Eq + Hash + Send + 'static + use<> {
+    /// All that decides which nodes count under the rule, and their domains.
+    pub fn topology(&self) -> impl Eq + Hash + Send + 'static + use<> {
         let spec = &self.cx.pod.spec;
-        let keys = [self].into_iter().chain(rules).map(|rule| rule.key().clone()).collect_vec();
+        let keys = (self.key().clone(), self.keys.clone());
         let nodes = (self.node_rule.as_ref())
             .map(|rule| (rule.selector.clone(), spec.affinity.required_nodes().cloned()));
         (keys, nodes, self.honors_taints.then(|| spec.tolerations.clone()))
@@ -134,7 +138,7 @@ impl<'a> Rule<'a> {
 
     /// Every domain that counts. Pods whose rules agree share the set until a node changes.
     pub fn domains(&self, rules: &[Self]) -> Arc<HashSet<Text>> {
-        self.cx.cluster.derived_for(&[Kind::Node], self.topology(rules), || {
+        self.cx.cluster.derived_for(&[Kind::Node], self.topology(), || {
             let domains = self.cx.cluster.nodes().filter_map(|node| self.domain_of(node, rules));
             domains.collect::<HashSet<_>>().into_iter().cloned().collect()
         })

@@ -51,7 +51,7 @@ impl<'a> Crowding<'a> {
                 (rule.count(|| "by node", |node| Some(&node.name)), scored.clone().count())
             } else {
                 let counts = rule.count(
-                    || ("score", strict, rule.topology(&rules)),
+                    || ("score", strict, rule.topology()),
                     |node| {
                         (takes_part(node) && rule.includes(node))
                             .then(|| domain_or_empty(rule, node))

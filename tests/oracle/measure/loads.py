@@ -110,8 +110,7 @@ def screen(binary: Path, plane: Plane, nodes: int) -> None:
     try:
         print(f"first frame after {ui.seconds_until(b'whynode') * 1000:.0f} ms")
         print(
-            f"pending pods after {ui.seconds_until(b'waiting-'):.1f} s, answers after "
-            f"{ui.seconds_until(b'Lands'):.1f} s"
+            f"pending pods after {ui.seconds_until(b'team-0/'):.1f} s, answers after {ui.seconds_until(b'Lands'):.1f} s"
         )
         ui.drain(5)
         before, drawn = ui.cpu_seconds(), ui.drain(20)

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Cluster, PodGroup, Resident, State};
+use super::{Cluster, Controller, PodGroup, Resident, State};
 use crate::model::{
     Kind, LabelSelector, Labels, Pod, SpreadConstraint, Text, Typed, labels, workload::Service,
 };
@@ -115,8 +115,14 @@ impl Cluster {
             it.label_selector.as_ref().is_some_and(LabelSelector::reads_ordinals)
                 || it.match_label_keys.iter().any(labels::is_ordinal)
         };
+        // A change to the template then reaches only some of the replicas.
+        let is_partitioned = || {
+            let set = Controller::of(&pod.metadata).and_then(|it| self.workload(&it));
+            set.is_some_and(|it| it.spec.strategy.rolling_update.partition > Some(0))
+        };
         let are_read = || {
             self.0.placed.reads_ordinals()
+                || is_partitioned()
                 || pod.spec.topology_spread_constraints.iter().any(is_spread_by)
                 || pod.spec.affinity.reads_ordinals()
                 || self.nominated().any(|it| it.spec.affinity.reads_ordinals())

@@ -133,17 +133,24 @@ fn numbered_replicas_share_a_shape_unless_a_selector_reads_the_number() {
     let other = |rest: &str| format!("- {{kind: Pod, metadata: {{name: other}}, {rest}}}");
     let service =
         format!("- {{kind: Service, metadata: {{name: s}}, spec: {{selector: {{{INDEX}: '0'}}}}}}");
+    let set = |partition| {
+        format!(
+            "- {{kind: StatefulSet, metadata: {{name: s}}, spec: {{updateStrategy: {{rollingUpdate: {{partition: {partition}}}}}}}}}"
+        )
+    };
     for (spec, others, are_alike) in [
         ("", String::new(), true),
         (&term, String::new(), false),
         (&spread, String::new(), false),
         ("", service, false),
+        ("", set(0), true),
+        ("", set(1), false),
         ("", other(&format!("spec: {{nodeName: a, {term}}}")), false),
         ("", other(&format!("spec: {{{term}}}, status: {{nominatedNodeName: a}}")), false),
     ] {
         let replica = |index| {
             format!(
-                "- {{kind: Pod, metadata: {{name: p{index}, labels: {{{INDEX}: '{index}'}}}}, spec: {{{spec}}}}}\n"
+                "- {{kind: Pod, metadata: {{name: p{index}, ownerReferences: [{{kind: StatefulSet, name: s, controller: true}}], labels: {{{INDEX}: '{index}'}}}}, spec: {{{spec}}}}}\n"
             )
         };
         let mut cluster = cluster("1.34", &[replica(0), replica(1), others.clone()].concat());
@@ -152,7 +159,7 @@ fn numbered_replicas_share_a_shape_unless_a_selector_reads_the_number() {
         let share =
             |cluster: &Cluster| pods.iter().map(|it| scheduler.shape(cluster, it)).all_equal();
         assert_eq!(share(&cluster), are_alike, "{spec}{others}");
-        for (kind, name) in [(Kind::Pod, "other"), (Kind::Service, "s")] {
+        for (kind, name) in [(Kind::Pod, "other"), (Kind::Service, "s"), (Kind::StatefulSet, "s")] {
             cluster.delete(kind, &Key::new(&"default".into(), &name.into()));
         }
         assert_eq!(share(&cluster), spec.is_empty());

@@ -374,7 +374,11 @@ fn kind_of(owner: &Controller) -> Option<&'static dyn WorkloadKind> {
     owner.known_kind().filter(|&kind| kind != Kind::Pod).and_then(workload_kind)
 }
 
-fn update_of(cluster: &Cluster, owner: &Controller, pod: &Pod) -> Option<TemplateUpdate> {
+pub(super) fn update_of(
+    cluster: &Cluster,
+    owner: &Controller,
+    pod: &Pod,
+) -> Option<TemplateUpdate> {
     Some(kind_of(owner)?.template_update(cluster.workload(owner).map(|it| &it.spec), pod))
 }
 

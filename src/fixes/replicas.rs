@@ -5,6 +5,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use super::{
+    delivery::update_of,
     fix::{Fix, ReplicaRoom},
     fixer::{Fixer, fork},
 };
@@ -23,12 +24,16 @@ fn most_placed(nodes: usize) -> usize {
 pub(super) fn room_after(fix: &Fix, fixer: &Fixer<'_>, original: &Cycle) -> Option<ReplicaRoom> {
     let own = &original.pod;
     let owner = own.metadata.controller().filter(|_| original.outcome() != Outcome::Gated)?;
+    // A StatefulSet's partition keeps a change from some of its pods.
+    let workload = original.cluster.workload_of(own);
+    let fate = |pod: &Pod| update_of(&original.cluster, &workload, pod).map(|it| it.waiting);
     let alike = original.cluster.pending().filter(|pod| {
         pod.spec == own.spec
             && pod.metadata.controller() == Some(owner)
             && pod.namespace() == own.namespace()
             && !pod.metadata.is_terminating()
             && !pod.is(own)
+            && fate(pod) == fate(own)
     });
     let waiting = std::iter::once(own).chain(alike).collect_vec();
     if waiting.len() == 1 {

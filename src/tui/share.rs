@@ -28,6 +28,9 @@ impl App {
     /// `None` while a part is on its way.
     fn markdown(&self) -> Option<Markdown> {
         let (state, mut markdown) = (&self.state, Markdown::default());
+        if state.results.scenarios.missing().is_some() {
+            return None;
+        }
         let Some(scenario) = state.scenario() else { return Some(markdown) };
         match (self.focus != Panel::Pods).then_some(self.tab) {
             Some(Tab::WhatIf) => markdown.findings(scenario),

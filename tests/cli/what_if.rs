@@ -111,3 +111,10 @@ fn a_lost_node_and_the_fewest_new_ones_are_in_the_json() {
     let growth = &what_if["growth"];
     assert_eq!((&growth["nodes"][0]["count"], &growth["fewest"]), (&json!(1), &json!(true)));
 }
+
+#[test]
+fn replicas_that_were_never_tried_count_among_those_without_a_node() {
+    // Each node has room for three.
+    let text = with_manifest("explain --replicas 500").out;
+    assert!(text.contains("9 of 500 pods fit") && text.contains(" and 487 more"), "{text}");
+}

@@ -76,9 +76,9 @@ impl PodFactory {
         workloads.iter().map(factory).collect()
     }
 
-    /// Kept until a DaemonSet changes, as its status does when its pods do.
+    /// Kept until a namespace or a DaemonSet changes, as its status does when its pods do.
     pub fn of_daemon_sets(cluster: &Cluster) -> Arc<Vec<Self>> {
-        cluster.derived(&[Kind::DaemonSet], || {
+        cluster.derived(&[Kind::DaemonSet, Kind::Namespace], || {
             let sets = cluster.objects_of(Kind::DaemonSet);
             let sets: Vec<_> = sets.map(|it| Controller::new(it.kind(), it.key())).collect();
             Self::of_each(cluster, &sets).into_iter().flatten().collect()

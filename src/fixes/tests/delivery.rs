@@ -59,6 +59,18 @@ fn a_stateful_set_is_reached_under_each_update_strategy() {
 }
 
 #[test]
+fn a_fix_counts_no_replica_on_the_other_side_of_a_partition() {
+    let owner = owned_by("StatefulSet", "db");
+    let waiting = |partition| {
+        let strategy = format!("updateStrategy: {{rollingUpdate: {{partition: {partition}}}}}");
+        let replica = |name| object("Pod", name, &owner, &asking("5"));
+        let others = [object("StatefulSet", "db", "", &strategy), replica("db-1"), replica("db-2")];
+        shrunk("db-0", &owner, &others).unwrap().replicas.map(|it| it.waiting)
+    };
+    assert_eq!([0, 1, 2].map(waiting), [Some(3), None, Some(2)]);
+}
+
+#[test]
 fn an_owner_of_an_unknown_kind_gets_the_change_and_no_command() {
     for (version, kind) in [
         ("apps.kruise.io/v1beta1", "StatefulSet"),

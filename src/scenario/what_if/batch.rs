@@ -52,6 +52,9 @@ pub struct Batch {
     /// The claim whose volume an old pod keeps from a new one.
     #[serde(skip)]
     pub held_claim: Option<Key>,
+    /// How many more pods would be made, and wait as the stranded ones do.
+    #[serde(skip)]
+    pub untried: usize,
 }
 
 /// How a drain ends. More values may be added.
@@ -87,6 +90,7 @@ impl Batch {
             cut_short: false,
             first_pod: None,
             held_claim: None,
+            untried: 0,
         }
     }
 
@@ -144,10 +148,12 @@ impl Batch {
             let most_first = counts.iter().sorted_by_key(|(_, count)| std::cmp::Reverse(**count));
             words::list(most_first.map(|(name, count)| format!("{name} ×{count}")), MOST)
         };
+        let waiting = self.stranded.iter().map(String::as_str);
+        let waiting = waiting.chain(std::iter::repeat_n("", self.untried));
         let lines = [
             ("Nodes", spread(&self.nodes)),
             ("Zones", spread(&self.zones)),
-            ("No node", words::list(&self.stranded, MOST / 2)),
+            ("No node", words::list(waiting, MOST / 2)),
             ("Why", self.stopped_by.clone().unwrap_or_default()),
         ];
         lines.into_iter().filter(|(_, text)| !text.is_empty()).collect()

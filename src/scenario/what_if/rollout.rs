@@ -197,11 +197,15 @@ impl Rollout {
         let mut pods = self.waiting.iter().map(|it| (it.pod.clone(), 1)).collect_vec();
         if let Some((pod, count)) = pods.last_mut().filter(|_| self.factory.kind().has_alike_pods())
         {
-            let unmade = self.wanted().saturating_sub(self.batch.placed + self.waiting.len());
-            let allowed = quota::room(cluster, pod).map_or(usize::MAX, |(_, more)| more);
-            *count += unmade.min(self.headroom()).min(allowed).min(MOST_EXPECTED);
+            *count += self.unmade(pod, cluster).min(MOST_EXPECTED);
         }
         pods
+    }
+
+    fn unmade(&self, like: &Pod, cluster: &Cluster) -> usize {
+        let unmade = self.wanted().saturating_sub(self.batch.placed + self.waiting.len());
+        let allowed = quota::room(cluster, like).map_or(usize::MAX, |(_, more)| more);
+        unmade.min(self.headroom()).min(allowed)
     }
 
     fn place(&mut self, new: Waiting, run: &mut DryRun<'_>) {
@@ -297,6 +301,8 @@ impl Rollout {
             {
                 self.waiting.push(new);
             }
+            let last = self.waiting.get(MOST_WAITING - 1);
+            self.batch.untried = last.map_or(0, |it| self.unmade(&it.pod, &run.cluster));
         }
         let pods = self.waiting.iter().map(|it| it.pod.clone()).collect_vec();
         run.leave_pending(&pods, &mut self.batch);

@@ -91,6 +91,9 @@ impl From<json::Error<io::Error>> for Failure {
     fn from(error: json::Error<io::Error>) -> Self {
         match error {
             json::Error::Input(error) => error.into(),
+            json::Error::TooLarge { line, column, limit } => {
+                Self::At(line, column, Problem::TooLarge("an object", limit))
+            }
             json::Error::Syntax { line, column, cause, .. } => {
                 Self::At(line, column, Problem::Syntax { format: "JSON", cause })
             }

@@ -209,6 +209,9 @@ fn limits_are_enforced() {
     assert!(nested.ends_with("more than 64 levels of nesting, which is the limit"), "{nested}");
     let lists = r#"{"kind": "List", "items": ["#.repeat(9) + &"]}".repeat(9);
     assert_eq!(refusal(lists), "f, item 1: lists are nested more than 4 deep, which is the limit");
+    let large =
+        format!(r#"{{"kind": "List", "items": [{{"a": "{}"}}]}}"#, "x".repeat(2 * LARGEST_OBJECT));
+    assert_eq!(refusal(large), "f: an object is larger than the limit of 16 MiB");
     let padded = format!("#{}", " ".repeat(LARGEST_OBJECT));
     assert_eq!(refusal(padded), "f: an object is larger than the limit of 16 MiB");
 }

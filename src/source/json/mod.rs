@@ -36,6 +36,12 @@ impl Input for &mut dyn Read {
 #[derive(Debug)]
 pub enum Error<E> {
     Input(E),
+    /// The value that starts here is larger than the limit.
+    TooLarge {
+        line: u64,
+        column: u64,
+        limit: usize,
+    },
     /// `is_cut` if the input ends in the middle of a value.
     Syntax {
         line: u64,
@@ -182,7 +188,8 @@ impl<I: Input> Decoder<I> {
             };
         }
         if left > self.largest_value {
-            return Err(self.error_at(1, 1, "an object is larger than the limit".into(), false));
+            let (line, column) = self.position();
+            return Err(Error::TooLarge { line, column: column + 1, limit: self.largest_value });
         }
         self.start = self.position();
         let mut bytes = mem::take(&mut self.text).into_bytes();
@@ -263,6 +270,7 @@ mod tests {
         });
         outcome.map_err(|error| match error {
             Error::Syntax { line, column, is_cut, .. } => (line, column, is_cut),
+            Error::TooLarge { line, column, .. } => (line, column, false),
             Error::Input(error) => panic!("{error}"),
         })
     }

@@ -61,6 +61,9 @@ impl From<json::Error<Fault>> for Fault {
     fn from(error: json::Error<Fault>) -> Self {
         match error {
             json::Error::Input(fault) => fault,
+            json::Error::TooLarge { .. } => {
+                Self::Garbled("an object is larger than the limit".into())
+            }
             json::Error::Syntax { is_cut: true, .. } => {
                 Self::Broken("the list ends in the middle".to_owned())
             }

@@ -151,6 +151,18 @@ fn a_slow_what_if_holds_up_no_other_answer_and_undoing_cancels_it() {
 }
 
 #[test]
+fn a_what_if_that_still_runs_has_no_result_to_show_or_share() {
+    let mut ui = demo(LARGE);
+    ui.hold(|lane| lane == Lane::Scenario);
+    ui.drain(&ui.some_node());
+    ui.press("9 m");
+    ui.expect("Trying the what-ifs");
+    ui.expect_no("nothing to share");
+    ui.catch_up();
+    ui.expect("Copied, as Markdown");
+}
+
+#[test]
 fn lists_from_before_a_what_if_are_marked_and_those_from_before_a_weight_are_not() {
     let mut ui = Headless::on_a_score();
     ui.hold(|lane| lane == Lane::Cluster);

@@ -51,6 +51,7 @@ impl FixesView {
     fn latest<'a>(&self, state: &'a State) -> Option<&'a Arc<FixRows>> {
         match self.subject {
             Subject::Fixes => state.results.fixes.latest(),
+            Subject::WhatIfs if state.results.scenarios.missing().is_some() => None,
             Subject::WhatIfs => state.results.findings.latest(),
         }
     }
@@ -66,6 +67,9 @@ impl FixesView {
                     "Press {} to drain, add or scale something.",
                     canvas.keys.key(Action::WhatIf)
                 ),
+                false if state.results.scenarios.missing().is_some() => {
+                    "Trying the what-ifs…".into()
+                }
                 false => {
                     "These what-ifs move no pod. The other views show what they change.".into()
                 }

@@ -187,8 +187,14 @@ impl Forecast {
         };
         let is_unknown = outcome == Outcome::Unknown;
         let why = left_out.iter().min_by_key(|(it, _)| it.is_certain == is_unknown);
-        let why =
-            why.map(|(why, pods)| format!(" Left out: {}. {}", words::list(pods, 1), why.sentence));
+        let why = why.map(|(why, pods)| {
+            let others = match left_out.values().map(Vec::len).sum::<usize>() - pods.len() {
+                0 => String::new(),
+                1 => " Another pod is left out for another reason.".to_owned(),
+                more => format!(" {more} more are left out for other reasons."),
+            };
+            format!(" Left out: {}. {}{others}", words::list(pods, 1), why.sentence)
+        });
         let summary = match outcome {
             Outcome::Schedulable => format!("With --autoscale it fits{}.", with("with")),
             Outcome::Unknown => format!("With --autoscale it may fit{}.", with("with at least")),

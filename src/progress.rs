@@ -9,11 +9,13 @@ use std::{
     fmt,
     panic::{self, AssertUnwindSafe},
     sync::{
-        Arc, Mutex, MutexGuard, PoisonError, Weak,
+        Arc, Weak,
         atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed},
     },
     time::Duration,
 };
+
+use parking_lot::Mutex;
 
 use crate::words;
 
@@ -37,9 +39,9 @@ impl Job {
     /// `None` if it was cancelled.
     pub fn run<T>(&self, work: impl FnOnce() -> T) -> Option<T> {
         let crew = CREW.with_borrow(Crew::clone);
-        let outer = lock(&crew.0).replace(self.clone());
+        let outer = crew.0.lock().replace(self.clone());
         let result = panic::catch_unwind(AssertUnwindSafe(work));
-        *lock(&crew.0) = outer;
+        *crew.0.lock() = outer;
         match result {
             Err(panic) if !panic.is::<Cancelled>() => panic::resume_unwind(panic),
             result => result.ok().filter(|_| !self.0.is_cancelled.load(Relaxed)),
@@ -52,14 +54,14 @@ impl Job {
 
     /// Such as `Auditing: 12 of 40 drains (3s)`.
     pub fn describe(&self, doing: &str, elapsed: Duration) -> String {
-        let count = lock(&self.0.count).upgrade().map(|count| format!(": {count}"));
+        let count = self.0.count.lock().upgrade().map(|count| format!(": {count}"));
         let time =
             (elapsed.as_secs() > 0).then(|| format!(" ({})", words::age(elapsed.as_secs() as i64)));
         format!("{doing}{}{}", count.as_deref().unwrap_or("…"), time.unwrap_or_default())
     }
 
     fn current() -> Option<Self> {
-        CREW.with_borrow(|crew| lock(&crew.0).clone())
+        CREW.with_borrow(|crew| crew.0.lock().clone())
     }
 }
 
@@ -96,7 +98,7 @@ pub struct Count {
 pub fn count(things: &'static str, total: impl Into<Option<usize>>) -> Arc<Count> {
     let count = Arc::new(Count { things, done: AtomicUsize::new(0), total: total.into() });
     if let Some(job) = Job::current()
-        && let mut shown = lock(&job.0.count)
+        && let mut shown = job.0.count.lock()
         && shown.strong_count() == 0
     {
         *shown = Arc::downgrade(&count);
@@ -121,10 +123,6 @@ impl fmt::Display for Count {
         }
         write!(out, " {}", self.things)
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 #[cfg(test)]

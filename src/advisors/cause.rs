@@ -99,6 +99,11 @@ pub trait Cause: fmt::Debug + Send + Sync {
     /// A sentence or two, with the numbers. It never names the pod, so replicas can share it.
     fn summary(&self) -> String;
 
+    /// The summary in one short line, for the verdict. `None` where it is short as it is.
+    fn gist(&self) -> Option<String> {
+        None
+    }
+
     /// The root cause in a clause, such as `Quota ml/compute is used up`. Whatever has the same one is
     /// listed under it once. `None` where it is the pod's own affair.
     fn headline(&self) -> Option<String> {

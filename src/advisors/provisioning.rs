@@ -1,6 +1,6 @@
 //! What an autoscaler does about a pod that no node takes.
 
-use std::sync::Arc;
+use std::{fmt::Display, sync::Arc};
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -9,6 +9,7 @@ use super::cause::Cause;
 use crate::{
     framework::{Cycle, Outcome},
     model::{ConditionKind, Event, Kind},
+    words,
 };
 
 /// Whether a node will come for a pod.
@@ -23,6 +24,9 @@ pub struct Provisioning {
     /// The verdict's second line, which names the autoscaler and never the pod.
     #[serde(skip)]
     pub summary: String,
+    /// The same in one short line, where the summary is longer.
+    #[serde(skip)]
+    pub gist: Option<String>,
     /// Why no node comes, or why the one on its way will not help. It becomes a cause of the pod.
     #[serde(skip)]
     pub cause: Option<Arc<dyn Cause>>,
@@ -102,7 +106,26 @@ pub enum PoolVerdict {
 
 impl Provisioning {
     pub fn new(by: Autoscaler, outcome: ProvisioningOutcome, summary: String) -> Self {
-        Self { by, outcome, best: Vec::new(), pools: Vec::new(), summary, cause: None }
+        Self { by, outcome, best: Vec::new(), pools: Vec::new(), summary, gist: None, cause: None }
+    }
+
+    /// So many `nodes` are on their way, which `brief` names. `room` is how many such pods each
+    /// takes, where it is known to pass the filters.
+    pub fn coming(
+        by: Autoscaler,
+        nodes: usize,
+        progress: &dyn Display,
+        brief: &str,
+        room: Option<usize>,
+    ) -> Self {
+        let (which, each) = if nodes == 1 { ("It", "") } else { ("Each", " each") };
+        let room = room.map(|it| format!("with room for {}", words::count(it, "such pod")));
+        let passes = room.as_ref().map(|it| format!(" {which} passes the filters, {it}."));
+        let summary =
+            format!("{by} has a node on its way: {progress}.{}", passes.unwrap_or_default());
+        let room = room.map(|it| format!(",{each} {it}")).unwrap_or_default();
+        let gist = Some(format!("{by} is adding {brief}{room}."));
+        Self { gist, ..Self::new(by, ProvisioningOutcome::UnderWay, summary) }
     }
 
     /// `why` is a clause.
@@ -117,7 +140,7 @@ impl Provisioning {
         cause: impl Cause + 'static,
     ) -> Self {
         let answer = Self::new(by, outcome, cause.summary());
-        Self { cause: Some(Arc::new(cause)), ..answer }
+        Self { gist: cause.gist(), cause: Some(Arc::new(cause)), ..answer }
     }
 
     /// Of two autoscalers' answers, the more hopeful stands, or else the one with a root cause. It
@@ -135,7 +158,7 @@ impl Provisioning {
             && second.cause.is_some()
         {
             first.summary = format!("{} {}", second.summary, first.summary);
-            first.cause = second.cause;
+            (first.gist, first.cause) = (None, second.cause);
         }
         first
     }

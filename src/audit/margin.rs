@@ -3,10 +3,11 @@
 //! A pod that is placed uses up at most one node for the others. So where more nodes take each pod
 //! than there are pods to place, all find one, whichever nodes the scheduler picks.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
+use parking_lot::Mutex;
 
 use super::shapes::{Shape, common_spec};
 use crate::{
@@ -159,7 +160,7 @@ impl<'a> Prover<'a> {
         let spec = &pod.spec;
         let own = (rule.node_affinity_policy != Some(InclusionPolicy::Ignore))
             .then(|| (spec.node_selector.clone(), spec.affinity.required_nodes().cloned()));
-        let mut known = self.domains.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut known = self.domains.lock();
         *known.entry((rule.topology_key.clone(), own)).or_insert_with_key(|(key, own)| {
             let rule = NodeRule::of(spec);
             let nodes = self.cluster.nodes();

@@ -15,7 +15,7 @@ mod tests;
 mod values;
 
 use std::sync::{
-    Arc, LazyLock, Mutex, PoisonError,
+    Arc, LazyLock,
     atomic::{AtomicI64, Ordering::Relaxed},
 };
 
@@ -23,6 +23,7 @@ use cel::{Context, ExecutionError, IdedExpr, Value, common::types::CelBool};
 use foldhash::HashMap;
 use indexmap::IndexMap;
 use itertools::Itertools;
+use parking_lot::Mutex;
 
 pub use self::fault::Fault;
 use self::{
@@ -47,7 +48,7 @@ impl Program {
     fn of(expression: &Text) -> Result<Arc<Self>, Fault> {
         type Programs = HashMap<Text, Result<Arc<Program>, Fault>>;
         static KEPT: LazyLock<Mutex<Programs>> = LazyLock::new(Mutex::default);
-        let mut kept = KEPT.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut kept = KEPT.lock();
         if kept.len() >= PROGRAMS_KEPT {
             kept.clear();
         }
@@ -157,7 +158,7 @@ struct Answers {
 impl Selector {
     pub fn matches(&self, driver: &Text, device: &Device) -> Result<bool, Fault> {
         let program = self.program.as_ref().map_err(Fault::clone)?;
-        let mut answers = self.answers.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut answers = self.answers.lock();
         let Answers { all, latest } = &mut *answers;
         if !all.get_index(*latest).is_some_and(|it| it.0.fits(driver, device, &program.reads)) {
             let answer = all.entry(Description::new(driver, device, &program.reads));

@@ -180,7 +180,7 @@ fn devices_that_agree_on_what_is_read_share_an_evaluation() {
     ] {
         let selector = selector(expression);
         (0..3).for_each(|uuid| _ = selector.matches(&"gpu.io".into(), &device(uuid)));
-        assert_eq!(selector.answers.lock().unwrap().all.len(), evaluations, "{expression}");
+        assert_eq!(selector.answers.lock().all.len(), evaluations, "{expression}");
     }
 }
 

@@ -229,7 +229,10 @@ impl Inputs {
     /// What is in question. `--replicas`, `--evict` and `--restart` turn their target into a what-if.
     pub fn ask(self, targets: &[Target]) -> Result<(Arc<Scenarios>, Subjects), Failure> {
         let doing = if self.change.is_some() { TRYING } else { "Explaining" };
-        with_progress(doing, || self.resolve(targets))
+        let asked = with_progress(doing, || self.resolve(targets))?;
+        // As with the cluster: a what-if leaves many forks of it.
+        std::mem::forget(asked.0.clone());
+        Ok(asked)
     }
 
     fn resolve(mut self, targets: &[Target]) -> Result<(Arc<Scenarios>, Subjects), Failure> {

@@ -38,17 +38,20 @@ use crate::{explain::TargetError, framework::Registry, report::Report, words::pr
 pub fn run(registry: Registry) -> ExitCode {
     // The program that embeds whynode may have installed its own hooks.
     _ = color_eyre::config::HookBuilder::default().display_env_section(false).install();
-    let cli =
-        Cli::from_arg_matches(&about::command().get_matches()).unwrap_or_else(|error| error.exit());
-    let exit =
-        match std::panic::catch_unwind(AssertUnwindSafe(|| dispatch(cli, &Arc::new(registry)))) {
-            Ok(Ok(exit)) => exit,
-            Ok(Err(failure)) => {
-                report(&failure);
-                failure.exit()
-            }
-            Err(_) => Exit::Internal,
-        };
+    let parsed = about::command().try_get_matches().and_then(|it| Cli::from_arg_matches(&it));
+    let work = || match parsed {
+        Ok(cli) => dispatch(cli, &Arc::new(registry)),
+        Err(error) if error.use_stderr() => error.exit(),
+        Err(help) => Ok(output::quietly_if_closed(help.print()).map(|()| Exit::Done)?),
+    };
+    let exit = match std::panic::catch_unwind(AssertUnwindSafe(work)) {
+        Ok(Ok(exit)) => exit,
+        Ok(Err(failure)) => {
+            report(&failure);
+            failure.exit()
+        }
+        Err(_) => Exit::Internal,
+    };
     exit.code().into()
 }
 

@@ -5,40 +5,21 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use itertools::Itertools;
 
-use super::Cluster;
+use super::{ByLabel, Cluster};
 use crate::model::{Kind, Pod, Text, workload::PodDisruptionBudget};
 
-type Drawer = Vec<Arc<PodDisruptionBudget>>;
-
-/// By namespace.
 #[derive(Default)]
-pub struct Budgets(HashMap<Text, ByLabel>);
-
-#[derive(Default)]
-struct ByLabel {
-    filed: HashMap<Text, HashMap<Text, Drawer>>,
-    unanchored: Drawer,
-}
-
-impl ByLabel {
-    fn drawer(&self, key: &Text, value: &Text) -> &[Arc<PodDisruptionBudget>] {
-        self.filed.get(key).and_then(|values| values.get(value)).map_or(&[], Vec::as_slice)
-    }
+pub struct Budgets {
+    all: Vec<Arc<PodDisruptionBudget>>,
+    by_namespace: HashMap<Text, ByLabel>,
 }
 
 impl Budgets {
     fn file(&mut self, budget: &Arc<PodDisruptionBudget>) {
         let Some(selector) = &budget.spec.selector else { return };
-        let own = self.0.entry(budget.metadata.namespace.clone()).or_default();
-        // The label that the fewest budgets share tells them apart best.
-        let anchor = selector.anchors().min_by_key(|(key, values)| {
-            values.iter().map(|value| own.drawer(key, value).len()).sum::<usize>()
-        });
-        let Some((key, values)) = anchor else { return own.unanchored.push(budget.clone()) };
-        let drawers = own.filed.entry(key.clone()).or_default();
-        for value in values.iter().unique() {
-            drawers.entry(value.clone()).or_default().push(budget.clone());
-        }
+        let own = self.by_namespace.entry(budget.metadata.namespace.clone()).or_default();
+        own.file(self.all.len(), selector.anchors());
+        self.all.push(budget.clone());
     }
 
     /// In no set order.
@@ -47,9 +28,8 @@ impl Budgets {
         pod: &'a Pod,
     ) -> impl Iterator<Item = &'a Arc<PodDisruptionBudget>> {
         let labels = &pod.metadata.labels;
-        let near = self.0.get(&pod.metadata.namespace).into_iter().flat_map(|own| {
-            labels.iter().flat_map(|(key, value)| own.drawer(key, value)).chain(&own.unanchored)
-        });
+        let own = self.by_namespace.get(&pod.metadata.namespace).into_iter();
+        let near = own.flat_map(|it| it.drawers(labels)).flatten().map(|&it| &self.all[it]);
         near.filter(|budget| budget.spec.selector.as_ref().is_some_and(|it| it.matches(labels)))
     }
 }

@@ -1,12 +1,9 @@
 //! Indexes that few clusters need: built on first use, and dropped when what they read changes.
 
-use std::{
-    any::Any,
-    hash::Hash,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
-};
+use std::{any::Any, hash::Hash, sync::Arc};
 
 use foldhash::HashMap;
+use parking_lot::{Mutex, MutexGuard};
 
 use crate::model::Kind;
 
@@ -18,7 +15,7 @@ pub(super) struct Derived(Mutex<Vec<Entry>>);
 
 impl Derived {
     fn entries(&self) -> MutexGuard<'_, Vec<Entry>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock()
     }
 
     /// `build` runs without the lock, so it may ask for other values. Of two that race, the first stays.
@@ -39,8 +36,7 @@ impl Derived {
     }
 
     pub fn forget(&mut self, changed: Kind) {
-        let entries = self.0.get_mut().unwrap_or_else(PoisonError::into_inner);
-        entries.retain(|(kinds, _)| !kinds.contains(&changed));
+        self.0.get_mut().retain(|(kinds, _)| !kinds.contains(&changed));
     }
 }
 
@@ -57,7 +53,7 @@ impl<K: Eq + Hash, T> ByKey<K, T> {
     const MOST: usize = 64;
 
     pub fn get_or_build(&self, key: K, build: impl FnOnce() -> T) -> Arc<T> {
-        let kept = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let kept = || self.0.lock();
         if let Some(found) = kept().get(&key) {
             return found.clone();
         }

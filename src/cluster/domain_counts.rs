@@ -1,11 +1,9 @@
 //! Pods counted by topology domain. Placing one more replica updates the counts of the last.
 
-use std::{
-    hash::Hash,
-    sync::{Arc, Mutex, PoisonError},
-};
+use std::{hash::Hash, sync::Arc};
 
 use foldhash::HashMap;
+use parking_lot::Mutex;
 
 use super::{
     Cluster, NodeInfo, PodGroup,
@@ -61,7 +59,7 @@ impl Cluster {
             return afresh();
         }
         let kept = self.derived_for(&[Kind::Node], topology(), Mutex::<Vec<Counted>>::default);
-        let kept = || kept.lock().unwrap_or_else(PoisonError::into_inner);
+        let kept = || kept.lock();
         let earlier = {
             let mut kept = kept();
             let found = kept.iter().enumerate().find_map(|(at, it)| Some((at, it.behind(groups)?)));

@@ -4,6 +4,7 @@
 //! touches. Nothing here knows where changes come from.
 
 mod budgets;
+mod by_label;
 mod derived;
 mod device_index;
 pub mod devices;
@@ -35,6 +36,7 @@ use imbl::OrdMap;
 
 pub use self::{
     budgets::Budgets,
+    by_label::ByLabel,
     domain_counts::DomainCounts,
     extended_resources::{CLASS_RESOURCE_PREFIX, Delegation, DeviceCensus},
     node_index::NodeId,

@@ -155,6 +155,7 @@ impl NodeInfo {
         }
     }
 
+    #[inline]
     pub(crate) fn free(&self, resource: &Resource) -> i64 {
         // A request that has overflowed is the largest amount, and fits no node.
         self.allocatable

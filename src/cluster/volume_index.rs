@@ -20,6 +20,8 @@ use crate::model::{
 pub struct IdleVolume {
     pub volume: Arc<PersistentVolume>,
     pub capacity: Quantity,
+    /// Whether it names a claim.
+    pub is_reserved: bool,
     /// Which term of its node affinity. `None` if it has no affinity.
     term: Option<usize>,
 }
@@ -119,7 +121,8 @@ impl VolumeIndex {
         let (class, capacity) = (volume.class(), volume.capacity());
         let shelf = self.idle.entry(class.clone()).or_default();
         for term in terms {
-            shelf.note(&IdleVolume { volume: volume.clone(), capacity, term }, is_present);
+            let (volume, is_reserved) = (volume.clone(), volume.spec.claim_ref.is_some());
+            shelf.note(&IdleVolume { volume, capacity, is_reserved, term }, is_present);
         }
         if shelf.0.is_empty() {
             self.idle.remove(&class);

@@ -66,7 +66,7 @@ impl Explanation {
             {
                 (Some(format!("{notice} {} adds no node.", it.by)), true)
             }
-            (Some(it), _) => (Some(it.summary.clone()), false),
+            (Some(it), _) => (it.gist.clone().or_else(|| Some(it.summary.clone())), false),
             (None, Some(notice)) if said.is_none() && (why.is_none() || self.node.is_none()) => {
                 (Some(notice.clone()), true)
             }

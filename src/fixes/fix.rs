@@ -1,6 +1,6 @@
 //! A fix, as the renderers get it.
 
-use std::fmt;
+use std::{fmt, sync::Arc};
 
 use itertools::Itertools;
 use schemars::JsonSchema;
@@ -27,7 +27,7 @@ pub struct Fix {
     pub steps: Vec<FixStep>,
     /// Where the pod then lands: every node tied for first.
     #[schemars(with = "Vec<String>")]
-    pub best: Vec<Text>,
+    pub best: Arc<[Text]>,
     /// Null unless replicas of the pod wait too.
     pub replicas: Option<ReplicaRoom>,
     /// False where whynode cannot model its effect.
@@ -70,7 +70,7 @@ impl Fix {
             kind,
             risk: None,
             steps: joined(steps),
-            best: Vec::new(),
+            best: Arc::default(),
             replicas: None,
             tried: true,
             harm,
@@ -107,7 +107,7 @@ impl Fix {
 
     /// `lands on node-1`, `lands on node-1 or one of 4 more; room for all 3 waiting pods`.
     pub fn landing(&self) -> String {
-        let nodes = match self.best.as_slice() {
+        let nodes = match &*self.best {
             [] if !self.tried => "not tried".to_owned(),
             [] if self.kind == RemedyKind::AddNode => "a node would come".to_owned(),
             [] => "gets past this".to_owned(),

@@ -163,7 +163,7 @@ impl Proposal {
         }
         let kind = self.remedies.iter().map(|remedy| remedy.kind).max()?;
         let fix = Fix::new(summary, kind, harm, [before, own, after].concat());
-        Some(Fix { best, changes, per_pod, ..fix }.with_risks(risks))
+        Some(Fix { best: best.into(), changes, per_pod, ..fix }.with_risks(risks))
     }
 
     /// The steps that change nodes and claims.

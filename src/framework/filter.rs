@@ -3,7 +3,7 @@
 use super::{Code, Evidence, Remedy, Status};
 use crate::{
     cluster::NodeInfo,
-    model::{Pod, Text},
+    model::{Pod, Resource, Text},
 };
 
 /// What a filter's `check` reads of a node. The less that is, the less a trial has to do.
@@ -22,6 +22,8 @@ pub struct PreFilter<'a> {
     pub(crate) only: Option<Vec<Text>>,
     pub(crate) filter: Option<Box<dyn Filter + 'a>>,
     pub(crate) sight: Sight,
+    /// Set if the filter passes exactly the nodes that have these amounts and a pod slot free.
+    pub(crate) needs: Option<Vec<(Resource, i64)>>,
     pub(crate) evidence: Option<Evidence>,
     pub(crate) remedies: Vec<Remedy>,
 }
@@ -66,8 +68,8 @@ impl<'a> PreFilter<'a> {
 /// One status for every node.
 impl From<Status> for PreFilter<'_> {
     fn from(status: Status) -> Self {
-        let sight = Sight::Pods;
-        Self { status, only: None, filter: None, sight, evidence: None, remedies: Vec::new() }
+        let (sight, remedies) = (Sight::Pods, Vec::new());
+        Self { status, only: None, filter: None, sight, needs: None, evidence: None, remedies }
     }
 }
 
@@ -76,12 +78,6 @@ impl From<Status> for PreFilter<'_> {
 pub trait Filter: Sync {
     /// The verdict. `node` may be a copy with pods added or removed.
     fn check(&self, node: &NodeInfo) -> Status;
-
-    /// Whether the scheduler goes on past the verdict. Preemption asks this for each pod on each node.
-    #[doc(hidden)]
-    fn lets_pass(&self, node: &NodeInfo) -> bool {
-        !self.check(node).code().stops()
-    }
 
     /// For a filter that has counted pods in PreFilter: a view of those counts that can be told of
     /// pods added to and removed from `node`, as preemption and nominated pods require.

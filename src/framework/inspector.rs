@@ -4,7 +4,7 @@ use std::{borrow::Cow, cell::OnceCell};
 
 use itertools::Itertools;
 
-use super::{Code, Cycle, Evidence, Remedy, ScoreColumn, Scorer, chain::Link, scoring};
+use super::{Code, Cycle, Evidence, Filter, Remedy, ScoreColumn, Scorer, chain::Link, scoring};
 use crate::{
     cluster::{NodeId, NodeInfo},
     words,
@@ -68,25 +68,31 @@ impl<'a> Inspector<'a> {
 
     /// Why `plugin` rejects all of `nodes`, of which the first is the nearest miss.
     pub fn culprit(&self, plugin: &str, nodes: &[NodeId]) -> Option<String> {
-        let filter = self.link(plugin)?.filter();
-        let infos = nodes.iter().map(|&node| self.with_nominees(node)).collect_vec();
-        let infos = infos.iter().map(Cow::as_ref).collect_vec();
-        let first = infos.first()?;
-        let own = filter
-            .filter(|filter| !filter.check(first).passes())
-            .and_then(|filter| filter.culprit(&infos));
-        own.or_else(|| Some(self.filter(plugin, nodes[0]).headline))
+        self.link(plugin)?;
+        let first = *nodes.first()?;
+        let own = self.about_rejected(plugin, nodes, |filter, infos| filter.culprit(infos));
+        own.or_else(|| Some(self.filter(plugin, first).headline))
     }
 
-    /// See [`super::Filter::gist`].
+    /// See [`Filter::gist`].
     pub fn gist(&self, plugin: &str, nodes: &[NodeId]) -> Option<String> {
+        self.about_rejected(plugin, nodes, |filter, infos| filter.gist(infos))
+    }
+
+    /// `None` unless the plugin's filter itself rejects the first of `nodes`.
+    fn about_rejected(
+        &self,
+        plugin: &str,
+        nodes: &[NodeId],
+        ask: impl FnOnce(&dyn Filter, &[&NodeInfo]) -> Option<String>,
+    ) -> Option<String> {
         let infos = nodes.iter().map(|&node| self.with_nominees(node)).collect_vec();
         let infos = infos.iter().map(Cow::as_ref).collect_vec();
         let (filter, first) = (self.link(plugin)?.filter()?, infos.first()?);
-        (!filter.check(first).passes()).then(|| filter.gist(&infos))?
+        (!filter.check(first).passes()).then(|| ask(filter, &infos))?
     }
 
-    /// See [`super::Filter::shortfall`]. It is asked for each frame, so only of a plugin whose
+    /// See [`Filter::shortfall`]. It is asked for each frame, so only of a plugin whose
     /// PreFilter does not go through the cluster.
     pub fn shortfall(&self, slot: &super::Slot, node: NodeId) -> Option<String> {
         let link = slot.registration().counts_only_residents.then(|| self.link(slot.name()))??;
@@ -95,22 +101,18 @@ impl<'a> Inspector<'a> {
 
     /// See [`super::Scorer::missed`].
     pub fn missed_preference(&self, node: NodeId) -> Option<(String, Vec<bool>)> {
-        let cycle = self.cycle;
-        let scored = cycle.scores.nodes.iter().map(|&id| cycle.cluster.node(id)).collect_vec();
-        let all = cycle.cluster.nodes().collect_vec();
-        cycle.scores.counted().find_map(|column| {
-            let scorer = scoring::prepare(&column.slot, &cycle.profile, cycle.context(), &scored);
-            scorer.ok()?.missed(all[node], &all)
-        })
+        let (all, mut columns) =
+            (self.cycle.cluster.nodes().collect_vec(), self.cycle.scores.counted());
+        columns.find_map(|column| self.scorer(column.slot.name())?.missed(all[node], &all))
     }
 
-    /// See [`super::Filter::lacking`].
+    /// See [`Filter::lacking`].
     pub fn lacking(&self, plugin: &str, nodes: &[NodeId]) -> Option<String> {
         let infos = nodes.iter().map(|&node| self.with_nominees(node)).collect_vec();
         self.link(plugin)?.filter()?.lacking(&infos.iter().map(Cow::as_ref).collect_vec())
     }
 
-    /// How far `node` is from passing `plugin`; see [`super::Filter::distance`].
+    /// How far `node` is from passing `plugin`; see [`Filter::distance`].
     pub fn distance(&self, plugin: &str, node: NodeId) -> f64 {
         self.link(plugin)
             .and_then(Link::filter)

@@ -13,6 +13,7 @@ mod cycle;
 mod evidence;
 mod filter;
 mod filtering;
+mod headroom;
 mod inspector;
 mod message;
 mod node_trial;

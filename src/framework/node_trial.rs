@@ -103,14 +103,7 @@ impl<'a> NodeTrial<'a> {
     }
 
     pub fn passes(&mut self) -> bool {
-        if !self.nominees.is_empty() {
-            return self.first(Code::stops).is_none();
-        }
-        self.checks.iter().all(|(_, check)| match check {
-            Check::Settled(status) => !status.code().stops(),
-            Check::Filter(filter) => filter.lets_pass(&self.node),
-            Check::Trial(trial) => !trial.check(&self.node).code().stops(),
-        })
+        self.first(Code::stops).is_none()
     }
 
     pub(super) fn first(&mut self, counts: impl Fn(Code) -> bool) -> Option<(&'a str, Status)> {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::{
     Context, Evidence, NodeTrial, Rejection, Status,
+    headroom::Headroom,
     node_trial::{Nominees, Prepared},
 };
 use crate::{
@@ -31,6 +32,12 @@ impl<'a> Attempt<'a> {
     /// The status that kube-scheduler would report for a node.
     pub fn status(&self, node: &str) -> Option<&'a Status> {
         Some(&self.rejections[self.cx.cluster.node_id(&node.into())?]?.status)
+    }
+
+    /// A quicker trial, where it gives the same answers.
+    pub(crate) fn headroom(&self, node: NodeId) -> Option<Headroom<'a>> {
+        let room = Headroom::of(&self.filters, self.cx.cluster.node(node));
+        room.filter(|_| !self.nominees.contains_key(&node))
     }
 
     pub(crate) fn trial(&self, node: NodeId) -> NodeTrial<'a> {

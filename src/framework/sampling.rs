@@ -28,6 +28,8 @@ const FAR_ENOUGH: usize = 500;
 #[derive(Clone, Debug, Default)]
 pub struct Sampler {
     pub start: NodeId,
+    /// The node that the last sample made room on. As in the scheduler, it is tried first.
+    pub nominated: Option<NodeId>,
     /// Draws among tied nodes. Without it the first by name wins, as in a cycle.
     pub lots: Option<fastrand::Rng>,
 }
@@ -146,8 +148,12 @@ impl<'a> Filters<'a> {
         if nodes == 0 || self.cx.pod.nominated_node().is_some() {
             return Sampled::Undecided;
         }
+        let nominated = sampler.nominated.take().filter(|&it| it < nodes);
+        if let Some(node) = nominated.filter(|&it| self.objection(it).is_none()) {
+            return self.bind(vec![node], sampler);
+        }
         let (start, mut passed) = (sampler.start % nodes, Vec::new());
-        let mut objections = Vec::new();
+        let mut objections = Vec::with_capacity(if may_preempt { nodes } else { 0 });
         for (seen, id) in (start..nodes).chain(0..start).enumerate() {
             if nodes > Sampler::FEW_NODES && passed.len() == SAMPLE {
                 sampler.start = id;
@@ -160,7 +166,7 @@ impl<'a> Filters<'a> {
                 None => passed.push(id),
                 Some((_, status)) if !status.code().is_rejection() => return Sampled::Undecided,
                 Some((plugin, status)) if may_preempt && passed.is_empty() => {
-                    objections.push((id, Rejection::new(plugin, status)));
+                    objections.push((id, plugin, status));
                 }
                 Some(_) => {}
             }
@@ -194,10 +200,10 @@ impl<'a> Filters<'a> {
     }
 
     /// Tries a sample of the nodes that hold a lesser pod, and only then all.
-    fn preempt(&self, objections: &[(NodeId, Rejection)], sampler: &mut Sampler) -> Sampled {
+    fn preempt(&self, objections: &[(NodeId, &str, Status)], sampler: &mut Sampler) -> Sampled {
         let cluster = self.cx.cluster;
-        let hopeful = objections.iter().filter(|(id, rejection)| {
-            rejection.status.code() == Code::Unschedulable
+        let hopeful = objections.iter().filter(|(id, _, status)| {
+            status.code() == Code::Unschedulable
                 && cluster.node(*id).lowest_priority < self.cx.pod.priority()
         });
         let hopeful = hopeful.collect_vec();
@@ -205,8 +211,10 @@ impl<'a> Filters<'a> {
         let (sample, rest) = hopeful.split_at(size.min(hopeful.len()));
         let unseen = Rejection::new("", Status::unresolvable("not in the sample"));
         for part in [sample, rest].into_iter().filter(|it| !it.is_empty()) {
-            let mut rejections = vec![Some(&unseen); objections.len()];
-            part.iter().for_each(|(id, rejection)| rejections[*id] = Some(rejection));
+            let seen = part.iter().map(|(id, by, it)| (*id, Rejection::new(by, it.clone())));
+            let (seen, mut rejections) =
+                (seen.collect_vec(), vec![Some(&unseen); objections.len()]);
+            seen.iter().for_each(|(id, rejection)| rejections[*id] = Some(rejection));
             let attempt = Attempt {
                 cx: self.cx,
                 rejections,
@@ -222,7 +230,7 @@ impl<'a> Filters<'a> {
             let (_, _, found) = post_filter(&attempt, self.profile);
             let tied = found.iter().flat_map(|found| &found.candidates[..found.tied]);
             if let Some(best) = tied.min_by_key(|it| &cluster.node(it.node).name) {
-                sampler.start = best.node;
+                (sampler.start, sampler.nominated) = (best.node, Some(best.node));
                 return Sampled::Preempts(best.victims().map(|it| it.pod.key()).collect());
             }
         }

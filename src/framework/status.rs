@@ -117,6 +117,13 @@ impl Status {
         self.reasons.iter().map(Cow::as_ref)
     }
 
+    /// Adds a reason in place, and takes on `code`.
+    #[inline]
+    pub(crate) fn reject(&mut self, code: Code, reason: Cow<'static, str>) {
+        self.code = code;
+        self.reasons.push(reason);
+    }
+
     pub(crate) fn with_code(self, code: Code) -> Self {
         Self { code, ..self }
     }

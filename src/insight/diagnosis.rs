@@ -89,16 +89,16 @@ impl Diagnosis {
                 format!("Cannot tell. {} By whynode's rules: {}", doubt.summary(), self.summary);
             self.gist = None;
         }
-        let mut lines = advice
-            .causes
-            .iter()
-            .filter(|cause| cause.stage() != Stage::Provision)
-            .flat_map(|cause| std::iter::once(cause.summary()).chain(cause.details()));
+        let causes = advice.causes.iter().filter(|cause| cause.stage() != Stage::Provision);
+        let leading = causes.clone().next();
+        let mut lines =
+            causes.flat_map(|cause| std::iter::once(cause.summary()).chain(cause.details()));
         let label = if is_created { "By the scheduler's rules" } else { "Once created" };
         match lines.next() {
             Some(root) => {
                 self.details = lines.collect();
-                self.gist = Some(Gist { what: root.clone(), why: self.details.first().cloned() });
+                let what = leading.and_then(|it| it.gist()).unwrap_or_else(|| root.clone());
+                self.gist = Some(Gist { what, why: self.details.first().cloned() });
                 self.details
                     .push(format!("{label}: {}", std::mem::replace(&mut self.summary, root)));
             }
@@ -138,11 +138,9 @@ impl Diagnosis {
             actual,
         };
         let (summary, details) = narrator.tell();
-        let gated =
-            cycle.gate().map(|_| Gist { what: summary.clone(), why: details.first().cloned() });
         Self {
             summary,
-            gist: gated.or_else(|| narrator.gist()).filter(|_| actual.is_none()),
+            gist: narrator.gated().or_else(|| narrator.gist()).filter(|_| actual.is_none()),
             details,
             notices: inspector.notices(),
             funnel,
@@ -235,6 +233,30 @@ impl Narrator<'_, '_> {
         )
     }
 
+    fn gated(&self) -> Option<Gist> {
+        let (cycle, gate) = (self.cycle, self.cycle.gate()?);
+        let names = cycle.pod.spec.scheduling_gates.iter().map(|it| &it.name).collect_vec();
+        let what = match names.len() {
+            0 => format!(
+                "{} keeps it out of the queue: {}.",
+                gate.slot.name(),
+                gate.status.message()
+            ),
+            1 => format!("It waits for the scheduling gate {}.", names[0]),
+            _ => format!("It waits for the scheduling gates {}.", words::list(names, 3)),
+        };
+        let why = match cycle.ungated {
+            _ if cycle.unmodelled.is_some() => None,
+            Outcome::Schedulable => {
+                Some(format!("fits on {}", words::count(cycle.filtering.feasible_count(), "node")))
+            }
+            Outcome::Preempts => Some("fits by evicting others".to_owned()),
+            Outcome::Unschedulable => Some("finds no node as things are".to_owned()),
+            _ => None,
+        };
+        Some(Gist { what, why: why.map(|it| format!("Once released, it {it}.")) })
+    }
+
     /// For a pod that no node takes as it is.
     fn gist(&self) -> Option<Gist> {
         let cycle = self.cycle;
@@ -255,12 +277,23 @@ impl Narrator<'_, '_> {
                 Some(Gist { what, why: culprit() })
             }
             (Outcome::Unschedulable, _) => {
-                let (culprit, narrowed) = (culprit()?, self.narrowed(last, earlier));
-                // A sentence about one node makes sense only after why that node.
-                Some(match nodes.len() {
-                    1 => Gist { what: narrowed + &culprit, why: None },
-                    _ => Gist { what: culprit, why: narrowed.strip_suffix(' ').map(str::to_owned) },
-                })
+                // A limit that the pod's own rules do not show, such as its volume's zone, is half of the cause.
+                let is_hidden = |it: &&FunnelStep| {
+                    let column = cycle.filtering.column(&it.plugin);
+                    column.is_some_and(|it| !it.slot.registration().kinds.is_empty())
+                };
+                let hidden = earlier.iter().rfind(is_hidden).filter(|_| nodes.len() == 1);
+                let limit = hidden.and_then(|it| self.inspector.gist(&it.plugin, &it.dropped));
+                let what = match limit {
+                    Some(limit) => format!("{limit} One node is left. {}", culprit()?),
+                    None if nodes.len() == 1 && !earlier.is_empty() => {
+                        format!("One node is eligible. {}", culprit()?)
+                    }
+                    None => culprit()?,
+                };
+                let narrowed = self.narrowed(last, earlier);
+                let why = narrowed.strip_suffix(' ').filter(|_| nodes.len() > 1);
+                Some(Gist { what, why: why.map(str::to_owned) })
             }
             _ => None,
         }

@@ -127,13 +127,20 @@ pub struct Amounts {
 }
 
 impl Amounts {
+    #[inline]
     pub fn get(&self, resource: &Resource) -> i64 {
         match resource {
             Resource::Cpu => self.cpu,
             Resource::Memory => self.memory,
             Resource::EphemeralStorage => self.ephemeral_storage,
-            Resource::Scalar(name) => self.scalars.get(name).copied().unwrap_or(0),
+            Resource::Scalar(name) => self.scalar(name),
         }
+    }
+
+    /// Kept apart, so that the three usual resources cost no call.
+    #[inline(never)]
+    fn scalar(&self, name: &Text) -> i64 {
+        self.scalars.get(name).copied().unwrap_or(0)
     }
 
     /// The resources with an amount above zero, in the order in which the scheduler reports them.

@@ -98,8 +98,13 @@ impl Page {
         let shown =
             turns.iter().enumerate().filter(|(_, it)| it.node.is_none() || turns.len() == 1);
         let kinds = shown.dedup_by_with_count(|a, b| a.1.pod.spec == b.1.pod.spec);
-        let samples = kinds
-            .map(|(count, (index, it))| (Question::WhatIfPod(index, it.pod.clone()), count - 1));
+        // Where only the first pods are listed, the batches have the counts.
+        let batches = &scenarios.edited.what_if.findings.batches;
+        let waiting: usize = batches.iter().map(|it| it.stranded.len() + it.untried).sum();
+        let are_all = waiting <= turns.iter().filter(|it| it.node.is_none()).count();
+        let samples = kinds.map(|(count, (index, it))| {
+            (Question::WhatIfPod(index, it.pod.clone()), if are_all { count - 1 } else { 0 })
+        });
         let samples = samples.collect_vec();
         self.samples(scenarios, &samples, FEW_GROUPS, extent);
         if samples.len() > FEW_GROUPS {

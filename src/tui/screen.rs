@@ -144,7 +144,8 @@ impl App {
         }
 
         // The evidence gets a steady share, and more where the view has no use for it.
-        let (page, share) = (self.page(), (rest.height * 2 / 5).min(13));
+        let most = if area.width >= 120 { 10 } else { 13 };
+        let (page, share) = (self.page(), (rest.height * 2 / 5).min(most));
         let view = self.views.get(Panel::View, self.tab);
         let wanted = view.height(&self.state, rest.width.saturating_sub(4));
         let wanted =

@@ -1,10 +1,8 @@
 //! What the source has delivered, and how far the real scheduler agrees with it.
 
-use std::{
-    collections::VecDeque,
-    sync::{Arc, Mutex},
-    time::Instant,
-};
+use std::{collections::VecDeque, sync::Arc, time::Instant};
+
+use parking_lot::Mutex;
 
 use crate::{
     insight::agreement::{Meter, Referee},
@@ -16,7 +14,6 @@ use crate::{
         live::{Health, LiveState, Placement, Progress},
         timeline::Timeline,
     },
-    tui::worker::lock,
 };
 
 /// Each placement holds a snapshot of the cluster, so only the newest are kept.
@@ -70,7 +67,7 @@ impl SourceState {
             self.data = Some(Arc::new(state.data));
         }
         self.link = Some((state.health, state.progress));
-        let mut unjudged = lock(&self.checker.unjudged);
+        let mut unjudged = self.checker.unjudged.lock();
         for placement in placements.into_iter().map(Arc::new) {
             tracing::debug!(pod = %placement.pod.key(), node = %placement.node, "placed");
             self.placements.retain(|earlier| !earlier.pod.is(&placement.pod));
@@ -124,8 +121,8 @@ pub struct AgreementChecker {
 
 impl AgreementChecker {
     pub fn check(&self, baseline: &Scenario, now: Time) -> Meter {
-        let placements = std::mem::take(&mut *lock(&self.unjudged));
-        let (mut referee, scheduler) = (lock(&self.referee), &baseline.scheduler);
+        let placements = std::mem::take(&mut *self.unjudged.lock());
+        let (mut referee, scheduler) = (self.referee.lock(), &baseline.scheduler);
         for it in placements.iter().rev() {
             referee.check_placement(scheduler, &it.before, &it.pod, &it.node, it.crowded, now);
         }

@@ -4,7 +4,7 @@ use std::{
     any::Any,
     cell::{Cell, RefCell},
     ops::Deref,
-    sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc},
+    sync::{Arc, mpsc},
     thread,
     time::{Duration, Instant},
 };
@@ -304,10 +304,6 @@ impl<T: Send + 'static> Memo<T> {
     pub fn urgent_or(&self, later: Lane) -> Lane {
         if self.latest.is_none() || self.is_outdated { Lane::Urgent } else { later }
     }
-}
-
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Compares by address, so that a large value is a cheap part of a key.

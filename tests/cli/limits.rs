@@ -72,7 +72,8 @@ fn a_full_disk_is_an_ordinary_error() {
         "snapshot -",
         "snapshot /dev/full",
     ];
-    let others = ["profiles", "plugins", "schema", "man", "completions bash"].map(str::to_owned);
+    let others =
+        ["profiles", "plugins", "schema", "man", "completions bash", "--help"].map(str::to_owned);
     for arguments in of_cluster.map(|it| format!("{it} {from}")).iter().chain(&others) {
         let run = on_full_disk(arguments);
         assert_eq!(run.code, 2, "{arguments}: {}", run.err);

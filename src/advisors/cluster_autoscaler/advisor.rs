@@ -154,15 +154,7 @@ impl Round<'_> {
                 Provisioning::caused(BY, Outcome::UnderWay, cause)
             }
             Ok(room) => {
-                let which = if progress.nodes == 1 { "It" } else { "Each" };
-                let room = room.map(|it| words::count(it, "such pod"));
-                let room =
-                    room.map(|it| format!(" {which} passes the filters, with room for {it}."));
-                let summary = format!(
-                    "{NAME} has a node on its way: {progress}.{}",
-                    room.unwrap_or_default()
-                );
-                Provisioning::new(BY, Outcome::UnderWay, summary)
+                Provisioning::coming(BY, progress.nodes, progress, &progress.in_brief(), room)
             }
         };
         let best = growing.iter().map(|it| it.0.group.name.to_string()).collect();

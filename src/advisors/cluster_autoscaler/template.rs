@@ -110,7 +110,7 @@ pub fn samples(nodes: &[&NodeInfo], flags: &AutoscalerFlags) -> Vec<Template> {
 pub struct NodeMaker<'a> {
     cluster: &'a Cluster,
     flags: &'a AutoscalerFlags,
-    daemon_sets: Arc<Vec<PodFactory>>,
+    daemon_sets: Vec<Arc<PodFactory>>,
 }
 
 impl<'a> NodeMaker<'a> {

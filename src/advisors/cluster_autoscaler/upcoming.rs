@@ -46,6 +46,12 @@ impl Progress {
         }
     }
 
+    /// Such as `2 nodes to general (40s old)`.
+    pub fn in_brief(&self) -> String {
+        let age = self.age.map(|it| format!(" ({it} old)")).unwrap_or_default();
+        format!("{} to {}{age}", words::count(self.nodes, "node"), self.group)
+    }
+
     pub fn is_overdue(&self) -> bool {
         let limit = if self.joined > 0 { LATE_TO_START_SECONDS } else { LATE_TO_REGISTER_SECONDS };
         self.age.is_some_and(|it| it.seconds > limit)

@@ -1,12 +1,10 @@
 //! A gang's members placed one after another, each using up room for the rest.
 
-use std::{
-    cmp::Reverse,
-    sync::{Arc, Mutex, PoisonError},
-};
+use std::{cmp::Reverse, sync::Arc};
 
 use foldhash::HashMap;
 use itertools::Itertools;
+use parking_lot::Mutex;
 
 use super::group::Gang;
 use crate::{
@@ -47,7 +45,7 @@ impl Placement {
     /// Worked out once for all members. `None` if one cannot be judged.
     pub fn of(cx: AdvisorContext<'_>, gang: &Gang, minimum: usize) -> Option<Arc<Self>> {
         let known = cx.cluster.derived(Kind::ALL, Placements::default);
-        let known = || known.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = || known.0.lock();
         let profiles = &cx.scheduler.profiles;
         if let Some((earlier, placement)) = known().get(gang)
             && earlier.iter().map(Arc::as_ptr).eq(profiles.iter().map(Arc::as_ptr))

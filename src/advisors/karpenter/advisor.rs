@@ -36,7 +36,6 @@ use crate::{
         labels,
     },
     plugins::has_cpu_slip,
-    words,
 };
 
 const BY: Autoscaler = Autoscaler::Karpenter;
@@ -153,21 +152,12 @@ fn answer(cx: AdvisorContext<'_>, cycle: &Cycle) -> Provisioning {
                     caused(Outcome::UnderWay, NoNode::WrongNode { progress, objection })
                 }
                 Some(None) => {
-                    let room =
-                        words::count(times_within(&demand.request, &room) as usize, "such pod");
-                    plain(
-                        Outcome::UnderWay,
-                        format!(
-                            "Karpenter has a node on its way: {progress}. It passes the filters, with room for {room}."
-                        ),
-                    )
+                    let room = times_within(&demand.request, &room) as usize;
+                    Provisioning::coming(BY, 1, &progress, &progress.in_brief(), Some(room))
                 }
                 None => match pool.and_then(shortage) {
                     Some(cause) => caused(Outcome::UnderWay, cause),
-                    None => plain(
-                        Outcome::UnderWay,
-                        format!("Karpenter has a node on its way: {progress}."),
-                    ),
+                    None => Provisioning::coming(BY, 1, &progress, &progress.in_brief(), None),
                 },
             };
             Provisioning { best: pool.map(Text::to_string).into_iter().collect(), ..answer }
@@ -236,7 +226,9 @@ fn answer(cx: AdvisorContext<'_>, cycle: &Cycle) -> Provisioning {
     let pools = judged().map(|(pool, verdict)| report(pool, verdict)).collect();
     let mut answer = Provisioning { pools, ..answer };
     if cx.cluster.gap(Kind::NodeClaim).is_some() {
-        answer.summary.push_str(" NodeClaims were not read, so a node may be on its way.");
+        for text in std::iter::once(&mut answer.summary).chain(&mut answer.gist) {
+            text.push_str(" NodeClaims were not read, so a node may be on its way.");
+        }
     }
     answer
 }

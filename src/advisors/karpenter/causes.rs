@@ -114,6 +114,12 @@ impl Cause for NoNode {
         true
     }
 
+    fn gist(&self) -> Option<String> {
+        let Self::Refused { refusal, others, .. } = self else { return None };
+        (!others.is_empty() && refusal.nearness() <= 1)
+            .then(|| "Karpenter adds none: no NodePool is for this pod.".to_owned())
+    }
+
     fn summary(&self) -> String {
         match self {
             Self::Ignored(why) => format!("Karpenter adds none: {}.", ignored(why)),

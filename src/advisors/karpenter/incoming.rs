@@ -54,6 +54,15 @@ impl Progress {
         }
     }
 
+    /// Such as `one m5.large (40s old)`.
+    pub fn in_brief(&self) -> String {
+        let age = self.age.map(|it| format!(" ({it} old)")).unwrap_or_default();
+        format!(
+            "{}{age}",
+            self.instance_type.as_ref().map_or("a node".into(), |it| format!("one {it}"))
+        )
+    }
+
     pub fn is_stuck(&self) -> bool {
         let is_older_than = |seconds| self.age.is_some_and(|it| it.seconds > seconds);
         match (self.step, &self.condition) {

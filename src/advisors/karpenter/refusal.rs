@@ -136,6 +136,9 @@ fn as_of(source: Source) -> String {
 impl fmt::Display for Refusal {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
+            Self::Requirement(it) if it.key == *super::keys::NODE_POOL => {
+                out.write_str("is not a pool that the pod asks for")
+            }
             Self::Requirement(it) => {
                 write!(out, "{it}, and the pod asks for {}", it.wanted.on(&it.key))
             }

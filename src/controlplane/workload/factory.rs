@@ -76,13 +76,16 @@ impl PodFactory {
         workloads.iter().map(factory).collect()
     }
 
-    /// Kept until a namespace or a DaemonSet changes, as its status does when its pods do.
-    pub fn of_daemon_sets(cluster: &Cluster) -> Arc<Vec<Self>> {
-        cluster.derived(&[Kind::DaemonSet, Kind::Namespace], || {
+    /// They are kept until a namespace or a DaemonSet changes, as its status does when its pods do.
+    /// What webhooks add to the pods of one that has none is learnt anew, from other pods.
+    pub fn of_daemon_sets(cluster: &Cluster) -> Vec<Arc<Self>> {
+        let kept = cluster.derived(&[Kind::DaemonSet, Kind::Namespace], || {
             let sets = cluster.objects_of(Kind::DaemonSet);
             let sets: Vec<_> = sets.map(|it| Controller::new(it.kind(), it.key())).collect();
-            Self::of_each(cluster, &sets).into_iter().flatten().collect()
-        })
+            Self::of_each(cluster, &sets).into_iter().flatten().map(Arc::new).collect::<Vec<_>>()
+        });
+        let own = |it: &Arc<Self>| if it.is_copy { it.clone() } else { Arc::new(Self::clone(it)) };
+        kept.iter().map(own).collect()
     }
 
     /// As after `kubectl rollout restart`. `None` for a workload that does not roll out, or is not loaded.

@@ -73,7 +73,10 @@ fn a_new_node_counts_only_if_the_pod_fits_beside_its_daemons() {
             object("Pod", "q", "", &format!("nodeName: a, {}", asking("2"))),
             object("Pod", "p", "", &asking("3")),
         ]);
-        found.into_iter().find(|it| it.summary == "Add one more node like a").map(|it| it.best)
+        found
+            .into_iter()
+            .find(|it| it.summary == "Add one more node like a")
+            .map(|it| it.best.to_vec())
     };
     assert_eq!(adds("1"), Some(vec!["a-new-1".into()]));
     assert_eq!(adds("1001m"), None);
@@ -139,7 +142,7 @@ fn a_deadlocked_rollout_is_allowed_one_unavailable_pod() {
         ["Set maxUnavailable to 1, so that an old pod makes way", "Add one more node like a"],
         "the old pods' own rule defeats any change to the new pod's"
     );
-    assert_eq!(found[0].best, ["a", "b"]);
+    assert_eq!(*found[0].best, ["a", "b"]);
 }
 
 #[test]

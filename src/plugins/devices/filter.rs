@@ -188,6 +188,14 @@ impl Filter for DeviceFilter<'_> {
         }
     }
 
+    fn gist(&self, nodes: &[&NodeInfo]) -> Option<String> {
+        let nearest = nodes.first().filter(|node| self.bar(node).is_none())?;
+        let fitting = self.plan.fitting(nearest);
+        let tally = Tally::new(&fitting, shortage(&fitting)?);
+        let misses = tally.main_miss()?;
+        Some(format!("It needs {}. On {}, {misses}.", tally.wish(), nearest.name))
+    }
+
     fn remedies(&self, node: &NodeInfo) -> Vec<Remedy> {
         let fitting = self.plan.fitting(node);
         let Some(choice) = shortage(&fitting) else { return Vec::new() };

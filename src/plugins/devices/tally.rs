@@ -105,16 +105,21 @@ impl<'t, 'a> Tally<'t, 'a> {
 
     /// `6 are held by a and b; 2 fail the selector …`, the largest group first.
     pub fn misses(&self) -> Option<String> {
+        Some(self.clauses(true).take(NAMED).join("; ")).filter(|it| !it.is_empty())
+    }
+
+    /// The first of [`Tally::misses`], without the text of a selector.
+    pub fn main_miss(&self) -> Option<String> {
+        self.clauses(false).next()
+    }
+
+    fn clauses(&self, quotes: bool) -> impl Iterator<Item = String> {
         let groups =
             self.entries.iter().filter_map(|entry| Some((entry.group()?, entry))).into_group_map();
         let groups = groups
             .into_iter()
             .sorted_by_key(|(group, entries)| (std::cmp::Reverse(entries.len()), *group));
-        let clauses = groups
-            .take(NAMED)
-            .map(|(_, entries)| format!("{} {}", entries.len(), describe(&entries, true)))
-            .join("; ");
-        (!clauses.is_empty()).then_some(clauses)
+        groups.map(move |(_, entries)| format!("{} {}", entries.len(), describe(&entries, quotes)))
     }
 
     /// A sentence on why the devices on `place` are too few. There must be some.

@@ -216,6 +216,18 @@ impl<'a> Neighbours<'a> {
         Some(text).filter(|text| !text.is_empty())
     }
 
+    /// The first pod in the way on one node.
+    pub fn blocker_in_brief(&self, node: &NodeInfo) -> Option<String> {
+        let is_blocked = self.conflict(node).is_some_and(|it| it != Conflict::Lonely);
+        let blocker = is_blocked.then(|| self.blockers(node).into_iter().next())??;
+        let is_node = blocker.term.topology_key == *labels::HOSTNAME;
+        let (pod, scope) = (blocker.pod.key(), if is_node { "node" } else { scope(blocker.term) });
+        Some(match blocker.is_own {
+            true => format!("Its anti-affinity keeps it off the {scope} of {pod}."),
+            false => format!("The anti-affinity of {pod} keeps it off that pod's {scope}."),
+        })
+    }
+
     /// A rollout that may remove no old pod until a new one runs, while old pods block every host.
     pub fn rollout_deadlock(&self) -> Option<String> {
         let cluster = self.cx.cluster;
@@ -257,8 +269,7 @@ impl<'a> Neighbours<'a> {
             .as_ref()
             .map_or(RollingUpdate::DEPLOYMENT_DEFAULT.to_owned(), ToString::to_string);
         Some(format!(
-            "The rollout of {owner} is deadlocked by its own anti-affinity: {} on {}, and maxUnavailable {allowance} comes to 0, \
-             so no old pod leaves until a new one runs.",
+            "The rollout is deadlocked: {} on {}, and maxUnavailable {allowance} comes to 0 pods.",
             words::count(replicas.max(0) as usize, "replica"),
             words::count(hosts.len(), "usable node"),
         ))

@@ -207,7 +207,7 @@ impl Filter for Neighbours<'_> {
     }
 
     fn gist(&self, nodes: &[&NodeInfo]) -> Option<String> {
-        self.blockers_sentence(nodes.get(..1)?)
+        self.blocker_in_brief(nodes.first()?)
     }
 
     fn remedies(&self, node: &NodeInfo) -> Vec<Remedy> {

@@ -108,7 +108,9 @@ impl<'a> ByDomain<'a> {
     ) -> Self {
         let groups = groups.into_iter().map(|(group, key, weight)| ((key, weight), group));
         let counted = groups.into_group_map().into_iter().map(|((key, weight), groups)| {
-            let topology = || ("affinity", key.clone());
+            #[derive(PartialEq, Eq, Hash)]
+            struct TopologyKey(Text);
+            let topology = || TopologyKey(key.clone());
             (key, weight, cx.cluster.count_by_domain(&groups, topology, |node| node.domain(key)))
         });
         Self(counted.filter(|(.., counts)| !counts.is_empty()).collect())

@@ -90,8 +90,7 @@ fn a_deadlocked_rollout_is_spelled_out() {
     assert_eq!(
         Inspector::new(&run("1.33", "{}", &objects)).notices(),
         [
-            "The rollout of deployment/web is deadlocked by its own anti-affinity: 3 replicas on 3 usable nodes, and \
-          maxUnavailable 25% comes to 0, so no old pod leaves until a new one runs."
+            "The rollout is deadlocked: 3 replicas on 3 usable nodes, and maxUnavailable 25% comes to 0 pods."
         ]
     );
 }

@@ -1,6 +1,8 @@
 //! Which evictions would overdraw a PodDisruptionBudget.
 
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::{Arc, Weak};
+
+use parking_lot::Mutex;
 
 use crate::{
     cluster::{Budgets, Cluster, NodeId, NodeInfo},
@@ -31,7 +33,7 @@ impl Ledger {
     }
 
     pub fn overdrafts(&self, node: NodeId, host: &Arc<NodeInfo>, first: usize) -> Overdrafts {
-        let mut known = self.by_node[node].lock().unwrap_or_else(PoisonError::into_inner);
+        let mut known = self.by_node[node].lock();
         known.take_if(|it| it.0.as_ptr() != Arc::as_ptr(host) || it.1 != first);
         let find = || (Arc::downgrade(host), first, self.find(host, first));
         known.get_or_insert_with(find).2.clone()

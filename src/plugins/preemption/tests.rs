@@ -85,3 +85,44 @@ fn what_a_budget_covers_follows_the_nodes_pods() {
     let plugins = [("NodeResourcesFit", "{}"), ("DefaultPreemption", "{}")];
     assert_eq!(victims(&judge(&cluster, "new", &plugins)), ["low"]);
 }
+
+#[test]
+fn arithmetic_finds_the_same_victims_as_a_trial() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let requests = |random: &mut fastrand::Rng| {
+        let [cpu, memory, gpus] = [4, 4, 2].map(|most| random.u8(..most));
+        format!("resources: {{requests: {{cpu: {cpu}, memory: {memory}, a.io/gpu: {gpus}}}}}")
+    };
+    let mut preempting = 0;
+    for _ in 0..60 {
+        let mut objects = String::new();
+        for node in 0..3 {
+            let slots = random.u8(3..8);
+            objects += &format!(
+                "- {{kind: Node, metadata: {{name: n{node}}}, status: {{allocatable: {{cpu: 8, memory: 8, a.io/gpu: 3, pods: {slots}}}}}}}\n"
+            );
+            for pod in 0..6 {
+                let (priority, requests) = (random.u8(..7), requests(&mut random));
+                objects += &format!(
+                    "- {{kind: Pod, metadata: {{name: p{node}{pod}}}, spec: {{nodeName: n{node}, priority: {priority}, containers: [{{{requests}}}]}}}}\n"
+                );
+            }
+        }
+        objects += &format!(
+            "- {{kind: Pod, metadata: {{name: new}}, spec: {{priority: 5, containers: [{{ports: [{{hostPort: 1}}], {}}}]}}}}",
+            requests(&mut random)
+        );
+        let cluster = cluster("1.33", &objects);
+        // No other pod has a host port, so NodePorts only makes it take a trial.
+        let plugins =
+            [("NodeResourcesFit", "{}"), ("DefaultPreemption", "{}"), ("NodePorts", "{}")];
+        let [quick, tried] = [2, 3].map(|count| {
+            let cycle = judge(&cluster, "new", &plugins[..count]);
+            let candidates = cycle.preemption.into_iter().flat_map(|it| it.candidates);
+            (candidates.map(|it| (it.node, it.places)).collect::<Vec<_>>(), cycle.message)
+        });
+        assert_eq!(quick, tried, "{objects}");
+        preempting += usize::from(!quick.0.is_empty());
+    }
+    assert!(preempting > 20, "{preempting}");
+}

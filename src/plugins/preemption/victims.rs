@@ -2,8 +2,8 @@
 
 use super::budgets::Ledger;
 use crate::{
-    cluster::NodeId,
-    framework::{Attempt, Candidate, Code, Obstacle, Rejection},
+    cluster::{NodeId, Resident},
+    framework::{Attempt, Candidate, Code, Context, Obstacle, Rejection},
     release::Behaviour,
 };
 
@@ -17,20 +17,39 @@ pub fn on_node(
     if host.lowest_priority >= priority {
         return Err(Obstacle::NoVictims);
     }
-    let lower =
-        residents.partition_point(|it| it.importance.priority() >= priority)..residents.len();
+    let first = residents.partition_point(|it| it.importance.priority() >= priority);
+    if let Some(mut room) = attempt.headroom(node).and_then(|it| it.without(&residents[first..])) {
+        return reprieve(cx, budgets, node, first, |resident| room.take_back(resident));
+    }
     let mut trial = attempt.trial(node);
-    residents[lower.clone()].iter().rev().for_each(|resident| trial.remove(resident));
+    residents[first..].iter().rev().for_each(|resident| trial.remove(resident));
     trial.check().map_err(obstacle)?;
+    reprieve(cx, budgets, node, first, |resident| {
+        trial.add(resident);
+        let stays = trial.passes();
+        if !stays {
+            trial.remove(resident);
+        }
+        stays
+    })
+}
 
-    let overdrafts = budgets.map(|it| it.overdrafts(node, host, lower.start));
+/// Offers the residents from the place `first` on, which are all gone, to `take_back`.
+fn reprieve(
+    cx: Context<'_>,
+    budgets: Option<&Ledger>,
+    node: NodeId,
+    first: usize,
+    mut take_back: impl FnMut(&Resident) -> bool,
+) -> Result<Candidate, Obstacle> {
+    let host = &cx.cluster.node_infos()[node];
+    let (residents, lower) = (host.residents(), first..host.residents().len());
+    let overdrafts = budgets.map(|it| it.overdrafts(node, host, first));
     let overdrawing = overdrafts.as_deref().unwrap_or_default();
     let mut places = Vec::with_capacity(lower.len());
     let mut must_go = |place: usize| {
-        trial.add(&residents[place]);
-        let goes = !trial.passes();
+        let goes = !take_back(&residents[place]);
         if goes {
-            trial.remove(&residents[place]);
             places.push(place as u32);
         }
         goes

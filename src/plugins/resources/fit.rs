@@ -198,7 +198,8 @@ impl Plugin for Fit {
             needs.extend(always.into_iter().filter(|it| request.get(it) == 0).map(|it| (it, 0)));
         }
         let needs = needs.into_iter().filter(|(resource, _)| !self.ignores(resource));
-        PreFilter::filter(Room::new(cx, needs)).seeing(Sight::Sums)
+        let room = Room::new(cx, needs);
+        PreFilter { needs: room.plain_needs(), ..PreFilter::filter(room).seeing(Sight::Sums) }
     }
 
     fn pre_score<'a>(&'a self, cx: Context<'a>, _: &[&'a NodeInfo]) -> PreScore<'a> {

@@ -18,12 +18,17 @@ pub struct Need {
 }
 
 impl Need {
+    #[inline]
     pub fn shortfall(&self, node: &NodeInfo) -> i64 {
         if self.is_delegated(node) {
             0
         } else {
             self.amount.saturating_sub(node.free(&self.resource))
         }
+    }
+
+    pub fn free_on(&self, nodes: &[&NodeInfo]) -> i64 {
+        nodes.iter().fold(0, |sum, node| sum.saturating_add(node.free(&self.resource).max(0)))
     }
 
     pub fn is_delegated(&self, node: &NodeInfo) -> bool {

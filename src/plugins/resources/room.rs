@@ -39,6 +39,12 @@ impl<'a> Room<'a> {
         }
     }
 
+    /// The amounts that it checks, if they are the same on every node.
+    pub fn plain_needs(&self) -> Option<Vec<(Resource, i64)>> {
+        let plain = |it: &Need| it.delegation.is_none().then(|| (it.resource.clone(), it.amount));
+        self.needs.iter().map(plain).collect()
+    }
+
     pub fn short<'s>(&'s self, node: &'s NodeInfo) -> impl Iterator<Item = &'s Need> {
         self.needs.iter().filter(move |need| need.shortfall(node) > 0)
     }
@@ -127,21 +133,18 @@ fn other_devices(wanted: &Resource, nodes: &[&NodeInfo]) -> Option<String> {
 
 impl Filter for Room<'_> {
     fn check(&self, node: &NodeInfo) -> Status {
-        if self.lets_pass(node) {
-            return Status::SUCCESS;
+        let mut status = Status::SUCCESS;
+        if Self::slots_short(node) > 0 {
+            status.reject(Code::Unschedulable, "Too many pods".into());
         }
-        let is_hopeless =
-            self.oversized_is_unresolvable && self.short(node).any(|it| it.is_oversized(node));
-        let code =
-            if is_hopeless { Code::UnschedulableAndUnresolvable } else { Code::Unschedulable };
-        let slots = (Self::slots_short(node) > 0).then_some("Too many pods".into());
-        let mut reasons = slots.into_iter().chain(self.short(node).map(|it| it.reason.clone()));
-        let first = reasons.next().unwrap_or_default();
-        reasons.fold(Status::new(code, first), Status::and)
-    }
-
-    fn lets_pass(&self, node: &NodeInfo) -> bool {
-        Self::slots_short(node) <= 0 && self.short(node).next().is_none()
+        let mut code = Code::Unschedulable;
+        for need in self.short(node) {
+            if self.oversized_is_unresolvable && need.is_oversized(node) {
+                code = Code::UnschedulableAndUnresolvable;
+            }
+            status.reject(code, need.reason.clone());
+        }
+        status
     }
 
     fn explain(&self, node: &NodeInfo) -> Option<Evidence> {
@@ -222,8 +225,7 @@ impl Filter for Room<'_> {
                 ),
             });
         }
-        let free =
-            nodes.iter().fold(0, |sum: i64, node| sum.saturating_add(node.free(resource).max(0)));
+        let free = need.free_on(nodes);
         let state = if free >= need.amount {
             let exact = Some(need.show(free)).filter(|it| it.len() <= "9999Mi".len());
             format!(
@@ -252,9 +254,18 @@ impl Filter for Room<'_> {
         }
         let (name, short) = (&nearest.name, need.show(need.shortfall(nearest)));
         let wanted = format!("{} {}", need.show(need.amount), need.resource);
+        let free = || need.free_on(nodes);
         Some(match shared {
             _ if nodes.len() == 1 => {
                 format!("The pod needs {wanted}, and {name} is {short} short.")
+            }
+            Some(_) if matches!(need.resource, Resource::Scalar(_)) && free() >= need.amount => {
+                let (free, most) =
+                    (need.show(free()), nodes.iter().map(|it| it.free(&need.resource)).max()?);
+                format!(
+                    "No eligible node has {wanted} free: {free} in all, at most {} on one.",
+                    need.show(most)
+                )
             }
             Some(_) => {
                 format!("No eligible node has {wanted} free. Closest: {name}, {short} short.")

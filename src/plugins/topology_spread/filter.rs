@@ -6,7 +6,7 @@ use foldhash::HashSet;
 use itertools::Itertools;
 use smallvec::{SmallVec, smallvec};
 
-use super::rule::{Counts, Rule};
+use super::rule::{Counts, Purpose, Rule};
 use crate::{
     cluster::NodeInfo,
     framework::{Context, Evidence, Filter, Remedy, Status, Trial},
@@ -65,14 +65,11 @@ pub struct Skews<'a> {
 impl<'a> Skews<'a> {
     pub fn new(cx: Context<'a>, rules: Vec<Rule<'a>>) -> Self {
         let domains_of = |rule: &Rule<'a>| {
-            let all = rule.domains(&rules);
-            let counts = rule.count(
-                || ("filter", rule.is_legacy, rule.topology()),
-                |node| match rule.is_legacy {
-                    true => node.domain(rule.key()).filter(|it| all.contains(it)),
-                    false => rule.domain_of(node, &rules),
-                },
-            );
+            let all = rule.domains();
+            let counts = rule.count(Purpose::Filter, |node| match rule.is_legacy {
+                true => node.domain(rule.key()).filter(|it| all.contains(it)),
+                false => rule.domain_of(node),
+            });
             let empty = all.len() - counts.values().len();
             let others = counts.values().take(if empty < 2 { usize::MAX } else { 0 });
             let mut lowest = std::iter::repeat_n(0, empty.min(2)).chain(others).k_smallest(2);
@@ -247,8 +244,7 @@ impl Filter for Skews<'_> {
     }
 
     fn trial<'t>(&'t self, node: &NodeInfo) -> Option<Box<dyn Trial + 't>> {
-        let counted =
-            self.rules.iter().map(|rule| rule.domain_of(node, &self.rules).is_some()).collect();
+        let counted = self.rules.iter().map(|rule| rule.domain_of(node).is_some()).collect();
         Some(Box::new(ChangedNode {
             skews: self,
             counted,

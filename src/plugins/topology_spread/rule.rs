@@ -29,6 +29,14 @@ impl Counts {
     }
 }
 
+/// What pods are counted for. Each takes a node's domain in its own way.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Purpose {
+    Filter,
+    Score { strict: bool },
+    ScoreByNode,
+}
+
 pub struct Rule<'a> {
     cx: Context<'a>,
     pub constraint: &'a SpreadConstraint,
@@ -122,13 +130,17 @@ impl<'a> Rule<'a> {
             && !(self.honors_taints && self.untolerated_taint(node).is_some())
     }
 
-    /// The node's domain, if it counts under this one of the pod's `rules`.
-    pub fn domain_of<'n>(&self, node: &'n NodeInfo, rules: &[Self]) -> Option<&'n Text> {
-        node.domain(self.key()).filter(|_| has_every_key(rules, node) && self.includes(node))
+    pub fn has_every_key(&self, node: &NodeInfo) -> bool {
+        self.keys.iter().all(|key| node.domain(key).is_some())
+    }
+
+    /// The node's domain, if it counts under the rule.
+    pub fn domain_of<'n>(&self, node: &'n NodeInfo) -> Option<&'n Text> {
+        node.domain(self.key()).filter(|_| self.has_every_key(node) && self.includes(node))
     }
 
     /// All that decides which nodes count under the rule, and their domains.
-    pub fn topology(&self) -> impl Eq + Hash + Send + 'static + use<> {
+    fn topology(&self) -> impl Eq + Hash + Send + 'static + use<> {
         let spec = &self.cx.pod.spec;
         let keys = (self.key().clone(), self.keys.clone());
         let nodes = (self.node_rule.as_ref())
@@ -137,19 +149,16 @@ impl<'a> Rule<'a> {
     }
 
     /// Every domain that counts. Pods whose rules agree share the set until a node changes.
-    pub fn domains(&self, rules: &[Self]) -> Arc<HashSet<Text>> {
+    pub fn domains(&self) -> Arc<HashSet<Text>> {
         self.cx.cluster.derived_for(&[Kind::Node], self.topology(), || {
-            let domains = self.cx.cluster.nodes().filter_map(|node| self.domain_of(node, rules));
+            let domains = self.cx.cluster.nodes().filter_map(|node| self.domain_of(node));
             domains.collect::<HashSet<_>>().into_iter().cloned().collect()
         })
     }
 
     /// See [`crate::cluster::Cluster::count_by_domain`].
-    pub fn count<K: Eq + Hash + Send + 'static>(
-        &self,
-        topology: impl FnOnce() -> K,
-        domain: impl Fn(&NodeInfo) -> Option<&Text>,
-    ) -> Counts {
+    pub fn count(&self, purpose: Purpose, domain: impl Fn(&NodeInfo) -> Option<&Text>) -> Counts {
+        let topology = || (purpose, self.is_legacy, self.topology());
         let (cluster, namespace) = (self.cx.cluster, &self.cx.pod.metadata.namespace);
         let selector = self.selector.as_ref().filter(|_| !self.counts_nothing());
         let groups = selector.map(|it| cluster.pod_groups_matching(it, Some(namespace)));
@@ -165,8 +174,4 @@ impl<'a> Rule<'a> {
     pub fn short_key(&self) -> &'a str {
         self.key().rsplit('/').next().unwrap_or_default()
     }
-}
-
-pub fn has_every_key(rules: &[Rule<'_>], node: &NodeInfo) -> bool {
-    rules.iter().all(|rule| node.domain(rule.key()).is_some())
 }

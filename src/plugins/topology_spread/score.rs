@@ -3,7 +3,7 @@
 use foldhash::HashSet;
 use itertools::Itertools;
 
-use super::rule::{Counts, Rule, has_every_key};
+use super::rule::{Counts, Purpose, Rule};
 use crate::{
     cluster::NodeInfo,
     framework::{Evidence, MAX_SCORE, Scorer},
@@ -43,20 +43,17 @@ impl<'a> Crowding<'a> {
         round: fn(f64) -> f64,
         feasible: &[&'a NodeInfo],
     ) -> Self {
-        let takes_part = |node: &NodeInfo| !strict || has_every_key(&rules, node);
+        let takes_part =
+            |node: &NodeInfo| !strict || rules.first().is_none_or(|it| it.has_every_key(node));
         let scored = feasible.iter().copied().filter(|node| takes_part(node));
         let crowd_of = |rule: &Rule<'a>| {
             let by_host = *rule.key() == *labels::HOSTNAME;
             let (counts, domains) = if by_host {
-                (rule.count(|| "by node", |node| Some(&node.name)), scored.clone().count())
+                (rule.count(Purpose::ScoreByNode, |node| Some(&node.name)), scored.clone().count())
             } else {
-                let counts = rule.count(
-                    || ("score", strict, rule.topology()),
-                    |node| {
-                        (takes_part(node) && rule.includes(node))
-                            .then(|| domain_or_empty(rule, node))
-                    },
-                );
+                let counts = rule.count(Purpose::Score { strict }, |node| {
+                    (takes_part(node) && rule.includes(node)).then(|| domain_or_empty(rule, node))
+                });
                 let mut domains = HashSet::default();
                 scored.clone().for_each(|node| _ = domains.insert(domain_or_empty(rule, node)));
                 (counts, domains.len())
@@ -67,7 +64,7 @@ impl<'a> Crowding<'a> {
     }
 
     fn is_ignored(&self, node: &NodeInfo) -> bool {
-        self.strict && !has_every_key(&self.rules, node)
+        self.strict && self.rules.first().is_some_and(|it| !it.has_every_key(node))
     }
 
     /// For each rule whose label the node has: its domain, the pods there, and what they cost.

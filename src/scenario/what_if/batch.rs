@@ -150,11 +150,16 @@ impl Batch {
         };
         let waiting = self.stranded.iter().map(String::as_str);
         let waiting = waiting.chain(std::iter::repeat_n("", self.untried));
+        // Pods that were displaced may each have a cause of their own.
+        let why = match (&self.stopped_by, self.stranded.as_slice()) {
+            (Some(why), [first, _, ..]) if self.first_pod.is_none() => format!("{first}: {why}"),
+            (why, _) => why.clone().unwrap_or_default(),
+        };
         let lines = [
             ("Nodes", spread(&self.nodes)),
             ("Zones", spread(&self.zones)),
             ("No node", words::list(waiting, MOST / 2)),
-            ("Why", self.stopped_by.clone().unwrap_or_default()),
+            ("Why", why),
         ];
         lines.into_iter().filter(|(_, text)| !text.is_empty()).collect()
     }

@@ -1,12 +1,8 @@
 //! Follows a cluster on a thread of its own, and hands over its newest state.
 
-use std::{
-    collections::VecDeque,
-    convert::Infallible,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
-    time::Duration,
-};
+use std::{collections::VecDeque, convert::Infallible, sync::Arc, time::Duration};
 
+use parking_lot::{Mutex, MutexGuard};
 use tokio::{sync::oneshot, time::timeout};
 
 use super::{
@@ -97,11 +93,11 @@ impl Feed {
 
 impl Mailbox {
     fn open(&self) -> MutexGuard<'_, (LiveState, VecDeque<Placement>)> {
-        self.contents.lock().unwrap_or_else(PoisonError::into_inner)
+        self.contents.lock()
     }
 
     fn log(&self) -> MutexGuard<'_, Option<MemoryLog>> {
-        self.log.lock().unwrap_or_else(PoisonError::into_inner)
+        self.log.lock()
     }
 
     fn fail(&self, error: &LiveError) {

@@ -4,8 +4,9 @@ use std::{
     fs::File,
     io::{self, BufReader, Read, Seek, SeekFrom},
     mem,
-    sync::{Mutex, PoisonError},
 };
+
+use parking_lot::Mutex;
 
 use super::{
     frame::{self, BadHead, Content, FORMAT, HEAD_SIZE, Head},
@@ -49,7 +50,7 @@ pub struct Index {
 impl Frames {
     pub fn text(&self, frame: &Frame) -> io::Result<String> {
         let mut bytes = Vec::new();
-        let mut file = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut file = self.0.lock();
         file.seek(SeekFrom::Start(frame.offset))?;
         (&*file).take(frame.head.size.into()).read_to_end(&mut bytes)?;
         drop(file);

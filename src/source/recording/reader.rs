@@ -1,14 +1,9 @@
 //! Reads any moment of a recording, from the nearest snapshot or checkpoint.
 
-use std::{
-    collections::BTreeMap,
-    fs::File,
-    io,
-    path::Path,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
-};
+use std::{collections::BTreeMap, fs::File, io, path::Path, sync::Arc};
 
 use itertools::Itertools;
+use parking_lot::{Mutex, MutexGuard};
 use rayon::prelude::*;
 use regex::Regex;
 
@@ -101,7 +96,7 @@ impl Reader {
     }
 
     fn checkpoints(&self) -> MutexGuard<'_, Checkpoints> {
-        self.checkpoints.lock().unwrap_or_else(PoisonError::into_inner)
+        self.checkpoints.lock()
     }
 
     fn stretch(&self, at: Time) -> usize {

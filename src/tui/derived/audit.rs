@@ -5,6 +5,8 @@ use std::{
     time::{Duration, Instant},
 };
 
+use itertools::Itertools;
+
 use super::table::Table;
 use crate::{
     audit::{Audit, AuditOptions, Finding},
@@ -93,7 +95,8 @@ impl Table for AuditRows {
     }
 
     fn height(&self) -> usize {
-        self.size().0 + 2
+        let causes = self.audit.findings.iter().map(|it| &it.cause).dedup().count();
+        self.size().0 + causes + 2
     }
 
     fn page(&self, Cursor { row, .. }: Cursor) -> Page {

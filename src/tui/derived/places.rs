@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use crate::{
     cluster::{Cluster, NodeInfo},
-    model::{Text, labels},
+    model::{Kind, Text, labels},
     tui::widgets::{padded, width_of},
 };
 
@@ -45,9 +45,13 @@ pub fn describe(node: &NodeInfo) -> String {
 impl PlaceColumns {
     /// As wide as these `places` of the cluster need.
     pub fn of<'a>(cluster: &Cluster, places: impl Iterator<Item = Place<'a>>) -> Self {
-        let zones = cluster.nodes().filter_map(|it| it.domain(&labels::ZONE)).unique();
-        let region = zones.map(|it| it.rsplit_once('-').map(|it| it.0)).all_equal_value();
-        let region = region.ok().flatten().map_or(0, |it| it.len() + 1);
+        struct Region(usize);
+        let shared_start = || {
+            let zones = cluster.nodes().filter_map(|it| it.domain(&labels::ZONE)).unique();
+            let region = zones.map(|it| it.rsplit_once('-').map(|it| it.0)).all_equal_value();
+            Region(region.ok().flatten().map_or(0, |it| it.len() + 1))
+        };
+        let region = cluster.derived(&[Kind::Node], shared_start).0;
         let mut columns = Self { region, ..Self::default() };
         let mut first = None;
         for place in places.take(MEASURED) {

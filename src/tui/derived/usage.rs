@@ -217,7 +217,8 @@ impl Usage {
         let report = is_tried.then(|| ScaleDownReport::of(self.context(), node)).flatten();
         let mut page = Page::new(node.name.as_str()).context(describe(node));
         if let Some(report) = report.filter(|it| it.outcome != ScaleDownOutcome::Unmanaged) {
-            let mut why = Evidence::new(&report.summary);
+            let mut why = Evidence::default();
+            why.note(&report.summary);
             report.sentences().into_iter().for_each(|it| _ = why.note(it));
             page = page.evidence(why);
         }

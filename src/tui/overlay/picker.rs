@@ -1,9 +1,7 @@
 //! An open menu, narrowed by fuzzy matching as the user types.
 
-use std::cmp::Reverse;
-
 use crossterm::event::{KeyCode, KeyEvent};
-use frizbee::{Config, Matcher};
+use frizbee::{Config, Matcher, Matching, SortStrategy};
 use ratatui::layout::{Position, Rect};
 use rayon::prelude::*;
 
@@ -125,20 +123,42 @@ impl Picker {
     }
 }
 
-/// Best first. Of equal matches the shortest wins, so `node-1` comes before `node-12`.
+/// The items that hold the text as typed or, if none does, its letters in order. Best first; of
+/// equal matches the shortest wins, so `node-1` comes before `node-12`.
 pub fn rank(query: &str, items: &[MenuItem]) -> Vec<usize> {
     if query.is_empty() {
         return (0..items.len()).collect();
     }
-    let rank_chunk = |(number, chunk): (usize, &[MenuItem])| {
-        let matches = Matcher::from_query(query, &Config::default()).match_list(chunk).into_iter();
-        let ranks = matches.map(|it| {
-            let index = it.index as usize;
-            (Reverse(it.score), chunk[index].label.len(), number * CHUNK + index)
-        });
-        ranks.collect::<Vec<_>>()
+    let ranked = |matching| {
+        let config = Config { matching, sort: SortStrategy::IndexAsc, ..Config::default() };
+        let rank_chunk = |(number, chunk): (usize, &[MenuItem])| {
+            let matches = Matcher::from_query(query, &config).match_list(chunk).into_iter();
+            let ranks = matches.map(|it| {
+                let length = u16::try_from(chunk[it.index as usize].label.len()).unwrap_or(!0);
+                (u32::from(!it.score) << 16 | u32::from(length), (number * CHUNK) as u32 + it.index)
+            });
+            ranks.collect::<Vec<_>>()
+        };
+        items.par_chunks(CHUNK).enumerate().map(rank_chunk).collect::<Vec<_>>().concat()
     };
-    let mut ranks: Vec<_> = items.par_chunks(CHUNK).enumerate().flat_map_iter(rank_chunk).collect();
-    ranks.par_sort_by_key(|&(score, length, _)| (score, length));
-    ranks.into_iter().map(|(.., index)| index).collect()
+    let mut ranks = ranked(Matching::Substring);
+    if ranks.is_empty() {
+        ranks = ranked(Matching::Fuzzy);
+    }
+    ranks.sort_by_key(|it| it.0);
+    ranks.into_iter().map(|(_, index)| index as usize).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn scattered_letters_match_only_where_nothing_holds_the_text() {
+        let items =
+            ["node-12", "no-decoder-1", "node-1"].map(|it| MenuItem::new(it, "", Command::None));
+        assert_eq!(rank("node-1", &items), [2, 0]);
+        assert_eq!(rank("ncdr", &items), [1]);
+        assert!(rank("x", &items).is_empty());
+    }
 }

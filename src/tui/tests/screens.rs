@@ -73,6 +73,26 @@ fn no_two_rows_of_pods_or_nodes_look_the_same() {
 }
 
 #[test]
+fn every_verdict_of_the_demo_is_short_and_whole() {
+    let mut ui = demo(SMALL);
+    for _ in 0..20 {
+        let rows = ui.rows();
+        let verdict = rows.iter().skip_while(|it| !it.contains("Create ")).skip(1);
+        let verdict = verdict.take_while(|it| it.starts_with('│')).collect_vec();
+        let is_cut = verdict.iter().any(|it| it.trim_end_matches([' ', '│']).ends_with('…'));
+        assert!((1..=5).contains(&verdict.len()) && !is_cut, "{}", rows.join("\n"));
+        ui.press("down");
+    }
+}
+
+#[test]
+fn a_verdict_names_the_claim_that_leaves_one_node() {
+    let mut ui = demo((200, 60));
+    ui.find("data/postgres-2");
+    ui.expect("Claim data-postgres-2 is tied to the zone eu-central-1c. One node is left.");
+}
+
+#[test]
 fn only_what_was_just_placed_is_listed_as_such() {
     let mut ui = demo((120, 60));
     ui.expect("Just placed");

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ratatui::layout::Rect;
+use ratatui::{layout::Rect, style::Style};
 
 use super::view::{Hint, View};
 use crate::{
@@ -14,11 +14,13 @@ use crate::{
         command::Command,
         derived::table::Table,
         state::State,
-        widgets::{Canvas, Column, Cursor, Names, abridge, below, inset, plain, span, width_of},
+        widgets::{
+            Canvas, Cursor, Names, abridge, below, filled, inset, plain, span, width_of, wrap,
+        },
     },
 };
 
-const CHECK_WIDTH: u16 = 17;
+const CHECK_WIDTH: u16 = 19;
 
 #[derive(Default)]
 pub struct AuditView {
@@ -69,40 +71,45 @@ impl View for AuditView {
             return canvas.placeholder(area, &text);
         }
         canvas.line(inset(Rect { height: 1, ..area }), vec![span(audit.summary(), theme.muted)]);
-        // The first screens decide the width, since a large cluster has too many rows to measure.
-        let names = audit.findings.iter().take(200).map(|it| width_of(&it.object.to_string()));
-        let width = (names.max().unwrap_or(0).max(6) + 1).min((area.width / 3).max(26));
+        let (area, count, room) = (below(area, 1), rows.size().0, inset(area).width);
+        let heading = |row: usize| {
+            let text = match audit.findings.get(row) {
+                Some(it) if row > 0 && audit.findings[row - 1].cause == it.cause => return vec![],
+                Some(it) => abridge(&it.cause.to_string()),
+                None if row > audit.findings.len() => return vec![],
+                None => "Not judged".to_owned(),
+            };
+            wrap(&text, room, Style::new().bold())
+        };
+        let shown = canvas.scroll_list(area, self.cursor.row, count, |it| heading(it).len() + 1);
         let object = |row: usize| match audit.findings.get(row) {
             Some(finding) => Some(&finding.object),
             None => audit.unjudged[row - audit.findings.len()].objects.first(),
         };
-        let in_sight = canvas.rows_in_sight(area, 2, self.cursor, rows.size().0);
-        let names = Names::of(in_sight, |row| {
-            (object(row).map(|it| abridge(&it.to_string())).unwrap_or_default(), width - 1)
-        });
-        let columns = [
-            Column::left("CHECK", CHECK_WIDTH),
-            Column::left("OBJECT", width),
-            Column::rest("ROOT CAUSE"),
-        ];
-        canvas.table(below(area, 1), self.cursor, &columns, rows.size().0, |row| {
-            let Some(finding) = audit.findings.get(row) else {
-                let unjudged = &audit.unjudged[row - audit.findings.len()];
-                let cells = [
-                    span("not judged", theme.warning),
-                    plain(names.get(row)),
-                    plain(&unjudged.why),
-                ];
-                return cells.map(Into::into).into();
+        let name = |row| object(row).map(|it| abridge(&it.to_string())).unwrap_or_default();
+        // The first screens decide the width, since a large cluster has too many rows to measure.
+        let widest = (0..count.min(200)).map(|row| width_of(&name(row))).max().unwrap_or(0);
+        let width = widest.min(room.saturating_sub(CHECK_WIDTH + 2));
+        let names = Names::of(shown.clone(), |row| (name(row), width));
+        let row = self.cursor.row.min(count.saturating_sub(1));
+        let cursor = (count > 0).then(|| (row, heading(row).len(), CHECK_WIDTH + 2 + width));
+        canvas.list(area, shown, count, cursor, |row| {
+            let (check, summary) = match audit.findings.get(row) {
+                Some(it) => {
+                    (span(filled(&it.check.to_string(), CHECK_WIDTH), theme.bad), &it.summary)
+                }
+                None => {
+                    let why = &audit.unjudged[row - audit.findings.len()].why;
+                    (span(filled("cannot tell", CHECK_WIDTH), theme.warning), why)
+                }
             };
-            let is_repeat = row > 0 && audit.findings[row - 1].cause == finding.cause;
-            let cause = if is_repeat {
-                span("the same", theme.muted)
-            } else {
-                plain(abridge(&finding.cause.to_string()))
-            };
-            let object = plain(names.get(row));
-            [span(finding.check.to_string(), theme.bad), object, cause].map(Into::into).into()
+            // The evidence has the summary in full.
+            let summary = Some(abridge(summary))
+                .filter(|it| CHECK_WIDTH + width + 4 + width_of(it) <= room)
+                .map(|it| span(format!("  {it}"), theme.muted));
+            let own =
+                [plain("  "), check, plain(names.padded(row, width))].into_iter().chain(summary);
+            heading(row).into_iter().chain([own.collect()]).collect()
         });
     }
 

@@ -144,7 +144,7 @@ impl View for FixesView {
         }
         let lines = |row: usize| lines(&rows[row], inset(area).width, theme);
         let shown = canvas.scroll_list(area, cursor, rows.len(), |row| lines(row).len());
-        canvas.list(area, shown, rows.len(), Some((cursor, KIND_WIDTH - 1)), lines);
+        canvas.list(area, shown, rows.len(), Some((cursor, 0, KIND_WIDTH - 1)), lines);
     }
 
     fn hints(&self, state: &State) -> Vec<Hint> {

@@ -106,7 +106,8 @@ impl Lines<'_> {
                 None if is_folded => format!(" ×{}", group.pods.len()),
                 None => String::new(),
             },
-            since: pod.metadata.creation_timestamp,
+            // A displaced pod has the age of the one that it replaces, which is not how long it waits.
+            since: pod.metadata.creation_timestamp.filter(|_| !is_what_if),
             note: match group.state {
                 PodState::Placed if !is_folded => Note::Node(&pod.node_name),
                 _ if is_under_cause => Note::None,

@@ -117,7 +117,7 @@ impl View for PodList {
         let lines = Lines { list, room: inset(area).width, now: state.data_time(), theme };
         let shown = canvas.scroll_list(area, row, rows, |it| lines.height(it));
         let (names, cursor) =
-            (lines.names(shown.clone()), list.pod(row).map(|_| (row, lines.room)));
+            (lines.names(shown.clone()), list.pod(row).map(|_| (row, 0, lines.room)));
         canvas.list(area, shown, rows, cursor, |it| lines.lines(it, &names));
     }
 

@@ -37,26 +37,27 @@ impl Canvas<'_> {
         viewport.top..viewport.top + shown.count()
     }
 
-    /// `shown` is what [`Canvas::scroll_list`] returned. `cursor` is a row, and how many columns
-    /// of its first line to light.
+    /// `shown` is what [`Canvas::scroll_list`] returned. `cursor` is a row, how many of its lines
+    /// are a heading above it, and how many columns of the next line to light.
     pub fn list(
         &mut self,
         area: Rect,
         shown: Range<usize>,
         rows: usize,
-        cursor: Option<(usize, u16)>,
+        cursor: Option<(usize, usize, u16)>,
         mut lines: impl FnMut(usize) -> Vec<Line<'static>>,
     ) {
-        let lines = shown.clone().flat_map(|row| lines(row).into_iter().map(move |it| (row, it)));
+        let lines = shown
+            .clone()
+            .flat_map(|row| lines(row).into_iter().zip(0..).map(move |(it, at)| (row, at, it)));
         let mut row_by_line = Vec::new();
-        for (strip, (row, line)) in area.rows().zip(lines) {
-            let selected = cursor.filter(|it| it.0 == row);
+        for (strip, (row, at, line)) in area.rows().zip(lines) {
+            let selected = cursor.filter(|it| it.0 == row && it.1 <= at);
             if selected.is_some() {
                 self.mark_row(strip);
             }
             self.line(inset(strip), line);
-            let is_first_line = row_by_line.last() != Some(&row);
-            if let Some((_, width)) = selected.filter(|_| self.is_focused && is_first_line) {
+            if let Some((.., width)) = selected.filter(|it| self.is_focused && it.1 == at) {
                 self.cursor(Rect { width, ..inset(strip) });
             }
             row_by_line.push(row);

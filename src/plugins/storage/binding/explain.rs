@@ -99,6 +99,18 @@ impl Filter for Claims<'_> {
         }
     }
 
+    fn gist(&self, nodes: &[&NodeInfo]) -> Option<String> {
+        let nearest = nodes.first()?;
+        let bound = self.plan(nearest).stranded.filter(|it| it.fault_on(nearest).is_none())?;
+        let terms = &bound.affinity_on(nearest)?.node_selector_terms;
+        let term = terms.iter().exactly_one().ok()?;
+        let (key, values) = term.match_expressions.iter().exactly_one().ok()?.anchor()?;
+        let (kind, place) = (key.rsplit('/').next()?, values.iter().join(" or "));
+        let has_nodes = self.cx.cluster.nodes().any(|node| bound.reaches(node));
+        let remark = if has_nodes { "" } else { ", which no node has" };
+        Some(format!("Claim {} is tied to the {kind} {place}{remark}.", bound.claim.metadata.name))
+    }
+
     fn remedies(&self, node: &NodeInfo) -> Vec<Remedy> {
         let plan = self.plan(node);
         let remedy = plan.unmet().and_then(|(delayed, _)| {

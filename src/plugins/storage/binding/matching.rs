@@ -1,9 +1,8 @@
 //! The existing volumes that an unbound claim could take, and why it cannot take the others.
 
-use std::sync::{Mutex, PoisonError};
-
 use foldhash::HashMap;
 use itertools::Itertools;
+use parking_lot::Mutex;
 
 use crate::{
     cluster::{Cluster, IdleVolume, NodeInfo, Shelf},
@@ -97,9 +96,10 @@ impl<'a> Supply<'a> {
     fn without_misses(&self, drawer: &'a [IdleVolume]) -> &'a [IdleVolume] {
         let drawer = &drawer[drawer.partition_point(|it| it.capacity < self.request)..];
         if drawer.len() <= FEW_VOLUMES {
-            return drawer;
+            // One that names this claim and suits it would be `reserved`.
+            return &drawer[drawer.iter().take_while(|it| it.is_reserved).count()..];
         }
-        let mut known = self.first_suitable.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut known = self.first_suitable.lock();
         let misses = || drawer.iter().take_while(|it| !self.suits(&it.volume)).count();
         &drawer[*known.entry(drawer.as_ptr().addr()).or_insert_with(misses)..]
     }

@@ -1,7 +1,6 @@
 //! VolumeBinding: whether each of a pod's claims has, or can get, a volume that a node reaches.
 
 mod bound;
-mod by_topology;
 mod claims;
 mod explain;
 mod fate;

@@ -1,8 +1,10 @@
 //! Whether a claim's class can make a new volume for a node.
 
-use super::{by_topology::ByTopology, fate::Fate};
+use itertools::Itertools;
+
+use super::fate::Fate;
 use crate::{
-    cluster::{Cluster, NodeInfo},
+    cluster::{ByLabel, Cluster, NodeInfo},
     model::{
         Quantity,
         storage::{
@@ -16,7 +18,7 @@ pub struct Provisioner<'a> {
     /// The size that must be free. `None` where the driver does not publish its capacity.
     pub checked_size: Option<Quantity>,
     capacities: Vec<&'a CsiStorageCapacity>,
-    index: ByTopology<'a>,
+    index: ByLabel,
 }
 
 impl<'a> Provisioner<'a> {
@@ -28,7 +30,7 @@ impl<'a> Provisioner<'a> {
         let driver = cluster.named::<CsiDriver>(&class.provisioner);
         let checked_size =
             claim.request().filter(|_| driver.is_some_and(|it| it.spec.storage_capacity));
-        let (mut capacities, mut index) = (Vec::new(), ByTopology::default());
+        let (mut capacities, mut index) = (Vec::new(), ByLabel::default());
         for capacity in cluster.all::<CsiStorageCapacity>().take_while(|_| checked_size.is_some()) {
             if let Some(topology) = &capacity.node_topology
                 && capacity.storage_class_name == class.metadata.name
@@ -64,7 +66,7 @@ impl<'a> Provisioner<'a> {
 
     /// In key order.
     pub fn capacities_of(&self, node: &NodeInfo) -> impl Iterator<Item = &'a CsiStorageCapacity> {
-        let near = self.index.near(&node.labels).map(|item| self.capacities[item]);
+        let near = self.index.drawers(&node.labels).kmerge().map(|&item| self.capacities[item]);
         near.filter(|it| it.node_topology.as_ref().is_some_and(|it| it.matches(&node.labels)))
     }
 

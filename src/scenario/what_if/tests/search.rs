@@ -51,7 +51,7 @@ fn places_all(scheduler: &Scheduler, cluster: &Cluster) -> bool {
 }
 
 fn places_all_by_lot(scheduler: &Scheduler, cluster: &Cluster, seed: u64) -> bool {
-    let mut sampler = Sampler { start: 0, lots: Some(fastrand::Rng::with_seed(seed)) };
+    let mut sampler = Sampler { lots: Some(fastrand::Rng::with_seed(seed)), ..Sampler::default() };
     let mut fork = cluster.clone();
     cluster.pending().all(|pod| {
         let sampled = Filters::new(scheduler, &fork, pod).unwrap().sample(&mut sampler, false);

@@ -51,7 +51,7 @@ pub fn control(
                 text,
             ]
         }
-        ArgKind::Choice(_) => vec![span("‹ ", theme.accent), text, span(" ›", theme.accent)],
+        ArgKind::Choice(_) => vec![text, span(" ▾", theme.accent)],
         ArgKind::Shape if !is_unset => {
             vec![span(curve::thumbnail(&points(value)) + " ", theme.accent), text]
         }

@@ -55,7 +55,15 @@ impl Cluster {
             return Err(UnknownNode::Ambiguous { typed, names: words::list(meant, 4) });
         }
         meant.first().and_then(|&name| self.node_named(&name.into())).ok_or_else(|| {
-            UnknownNode::Absent { nearest: words::nearest(&typed, names).map(str::to_owned), typed }
+            let ends_alike = |name: &&str| {
+                let end = name.get(name.len().saturating_sub(typed.len())..);
+                end.is_some_and(|end| {
+                    typed.len() >= 4 && strsim::damerau_levenshtein(&typed, end) == 1
+                })
+            };
+            let nearest = words::nearest(&typed, names.clone());
+            let nearest = nearest.or_else(|| names.filter(ends_alike).min());
+            UnknownNode::Absent { nearest: nearest.map(str::to_owned), typed }
         })
     }
 

@@ -282,15 +282,22 @@ impl Narrator<'_, '_> {
                     let column = cycle.filtering.column(&it.plugin);
                     column.is_some_and(|it| !it.slot.registration().kinds.is_empty())
                 };
-                let hidden = earlier.iter().rfind(is_hidden).filter(|_| nodes.len() == 1);
-                let limit = hidden.and_then(|it| self.inspector.gist(&it.plugin, &it.dropped));
-                let what = match limit {
-                    Some(limit) => format!("{limit} One node is left. {}", culprit()?),
-                    None if nodes.len() == 1 && !earlier.is_empty() => {
-                        format!("One node is eligible. {}", culprit()?)
+                let limit = |it: &FunnelStep| self.inspector.gist(&it.plugin, &it.dropped);
+                let hidden = earlier.iter().rfind(is_hidden);
+                let what = match hidden.and_then(|it| Some((&it.plugin, limit(it)?))) {
+                    _ if nodes.len() > 1 || earlier.is_empty() => culprit()?,
+                    Some((_, limit)) if earlier.len() == 1 => {
+                        format!("{limit} One node is left. {}", culprit()?)
                     }
-                    None => culprit()?,
+                    Some((plugin, limit)) => {
+                        let others = self.checks(earlier.iter().filter(|it| it.plugin != *plugin));
+                        format!("{limit} One node passes that and {others}. {}", culprit()?)
+                    }
+                    None => format!("One node passes {}. {}", self.checks(earlier), culprit()?),
                 };
+                if let Some(wait) = self.wait_for_victims() {
+                    return Some(Gist { what: wait.to_owned(), why: Some(what) });
+                }
                 let narrowed = self.narrowed(last, earlier);
                 let why = narrowed.strip_suffix(' ').filter(|_| nodes.len() > 1);
                 Some(Gist { what, why: why.map(str::to_owned) })
@@ -312,19 +319,28 @@ impl Narrator<'_, '_> {
         stages.iter().rev().filter_map(sentence).collect()
     }
 
+    /// Where the pod is nominated, and preemption holds back until its victims are gone.
+    fn wait_for_victims(&self) -> Option<&str> {
+        let (pod, found) = (&self.cycle.pod, self.cycle.preemption.as_ref()?);
+        let may_evict = pod.spec.preemption_policy != Some(PreemptionPolicy::Never);
+        let has_searched = found.is_fruitless || !found.obstacles.is_empty();
+        (pod.nominated_node().is_some() && may_evict && !has_searched)
+            .then_some(&found.evidence.headline)
+    }
+
+    /// `the selector and taint checks`.
+    fn checks<'s>(&self, stages: impl IntoIterator<Item = &'s FunnelStep>) -> String {
+        let topic = |stage: &FunnelStep| {
+            Some(self.cycle.filtering.column(&stage.plugin)?.slot.registration().topic())
+        };
+        let topics = stages.into_iter().filter_map(topic).unique().collect_vec();
+        format!("the {} check{}", words::list(&topics, 4), if topics.len() == 1 { "" } else { "s" })
+    }
+
     /// How many nodes come as far as the last filter, with a space after it.
     fn narrowed(&self, last: &FunnelStep, earlier: &[FunnelStep]) -> String {
-        let cycle = self.cycle;
+        let (cycle, filters) = (self.cycle, self.checks(earlier));
         let (all, left) = (cycle.cluster.nodes().len(), last.dropped.len());
-        let topic = |stage: &FunnelStep| {
-            Some(cycle.filtering.column(&stage.plugin)?.slot.registration().topic())
-        };
-        let topics = earlier.iter().filter_map(topic).unique().collect_vec();
-        let filters = format!(
-            "the {} check{}",
-            words::list(&topics, 4),
-            if topics.len() == 1 { "" } else { "s" }
-        );
         match left {
             _ if earlier.is_empty() => String::new(),
             1 => format!(

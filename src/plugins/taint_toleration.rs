@@ -23,6 +23,23 @@ pub fn registration() -> Registration {
         .wakes_on(["a node is added", "a node's taints change", "the pod's tolerations change"])
 }
 
+const MOST_TOLERATIONS_SHOWN: usize = 3;
+
+/// Why a careful operator would not add the toleration.
+fn warning(purpose: TaintPurpose) -> Option<&'static str> {
+    Some(match purpose {
+        TaintPurpose::Condition => {
+            "Do not tolerate it: the node is unhealthy, starting or leaving."
+        }
+        TaintPurpose::Maintenance => "Do not tolerate it: someone took the node out of service.",
+        TaintPurpose::System => {
+            "Tolerate it only for a system add-on: the node is not for ordinary pods."
+        }
+        TaintPurpose::Accelerator => "Tolerate it only for a pod that uses the node's devices.",
+        TaintPurpose::Dedicated => return None,
+    })
+}
+
 struct TaintToleration;
 
 impl Plugin for TaintToleration {
@@ -105,12 +122,19 @@ impl Filter for Tolerations<'_> {
             None if hard.is_empty() => format!("{name} has no NoSchedule or NoExecute taint."),
             None => format!("The pod tolerates every taint of {name}."),
         });
-        let blocking: foldhash::HashSet<_> = blocking.into_iter().collect();
+        let untolerated: foldhash::HashSet<_> = blocking.iter().collect();
         for taint in &hard {
-            evidence.rule(!blocking.contains(taint), "Taint", taint.to_string());
+            evidence.rule(!untolerated.contains(taint), "Taint", taint.to_string());
         }
         if !hard.is_empty() && !self.0.pod.spec.tolerations.is_empty() {
             evidence.fact("Tolerates", self.0.pod.spec.tolerations.iter().join(" · "));
+        }
+        let shown = &blocking[..blocking.len().min(MOST_TOLERATIONS_SHOWN)];
+        for toleration in shown.iter().flat_map(|it| serde_json::to_string(&Toleration::of(it))) {
+            evidence.fact("It needs", toleration);
+        }
+        for warning in shown.iter().filter_map(|it| warning(it.purpose())).unique() {
+            evidence.note(warning);
         }
         Some(evidence)
     }
@@ -236,5 +260,16 @@ mod tests {
                 .headline,
             "hard has the taint gpu=a:NoExecute, which the pod does not tolerate; it tolerates only gpu=b."
         );
+    }
+
+    #[test]
+    fn the_evidence_has_a_toleration_to_copy_and_warns_of_the_control_plane() {
+        let objects =
+            CLUSTER.replace("key: gpu, value: a", "key: node-role.kubernetes.io/control-plane");
+        let cycle = judge(&cluster("1.33", &objects), "web", ONLY);
+        let lines = format!("{:?}", cycle.cell_evidence("TaintToleration", "hard").lines);
+        let toleration = r#"{"key":"node-role.kubernetes.io/control-plane","operator":"Exists","effect":"NoExecute"}"#;
+        assert!(lines.contains(&format!("{toleration:?}")), "{lines}");
+        assert!(lines.contains("Tolerate it only for a system add-on"), "{lines}");
     }
 }

@@ -191,7 +191,7 @@ impl Markdown {
 fn prose(text: &str) -> String {
     let word = |word: &str| {
         let start = word.len() - word.trim_start_matches('(').len();
-        let core = word[start..].trim_end_matches([')', ',', '.', ';', ':']);
+        let core = word[start..].trim_end_matches([')', ',', '.', ';', ':', '?']);
         let is_number = core.starts_with(|c: char| c.is_ascii_digit())
             && core.chars().all(|c| c.is_ascii_digit() || ".,:".contains(c));
         let is_word = !core.starts_with('-')
@@ -219,6 +219,7 @@ mod tests {
     fn text_from_the_cluster_stays_text() {
         for (text, shown) in [
             ("It's 1,000.5 cpu (96%), on node-1.", "It's 1,000.5 cpu (96%), on node-1."),
+            ("Was 200m meant?", "Was 200m meant?"),
             ("(shop/web), a=b: www.example.com.", "(`shop/web`), `a=b`: `www.example.com`."),
             ("@here #12 **a** <b> :tada:", "`@here` `#12` `**a**` `<b>` `:tada`:"),
             ("[a](http://b) ``c`", "`[a](http://b`) ``` ``c` ```"),

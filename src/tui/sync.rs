@@ -68,6 +68,7 @@ impl App {
         self.sync_stepping();
         self.sync_pod_list();
         self.sync_shortfall();
+        self.sync_recalled_bind();
         self.sync_answer();
         self.choose_tab();
         self.drop_stale_results();

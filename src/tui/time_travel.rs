@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     explain::{Happening, PodHistory},
-    model::{Key, Time},
+    model::{Key, Pod, Time},
     source::timeline::{Timeline, When, clock},
 };
 
@@ -161,9 +161,32 @@ impl App {
         let state = &self.state;
         let has_arrived = state.is_current()
             && state.scenario().is_some_and(|it| it.taken == state.source.wanted);
+        // A creation time is rounded down to the second.
+        let is_yet_to_come = |pod: &Pod| {
+            let created = pod.metadata.creation_timestamp.zip(state.source.wanted);
+            created.is_some_and(|(created, now)| created.as_second() >= now.as_second())
+                && state.scenario().is_some_and(|it| it.cluster.get::<Pod>(&pod.key()).is_none())
+        };
+        if has_arrived && state.pod.as_deref().is_some_and(is_yet_to_come) {
+            (self.state.pod, self.has_picked_pod) = (None, false);
+        }
         if let Some(pod) = self.awaited_pod.take_if(|_| has_arrived) {
             self.update(Command::ShowPod(pod));
         }
+    }
+
+    /// Looks in a recording for the selected pod's bind, so that it is judged as it was then.
+    pub(super) fn sync_recalled_bind(&mut self) -> Option<()> {
+        let (state, bind) = (&mut self.state.source, &mut self.state.results.bind);
+        let timeline = state.timeline.clone().filter(|_| state.health().is_none())?;
+        let pod = self.state.pod.clone().filter(|it| it.is_placed());
+        bind.set_subject(pod.as_ref().map(|it| (it.key(), it.metadata.uid.clone())));
+        let (pod, baseline) = (pod?, self.state.scenarios.as_ref()?.baseline.clone());
+        bind.request(&self.worker, Lane::Pod, (), move |()| {
+            PodHistory::of(&timeline, &baseline, &[pod]).ok()?.pop()?.placement().cloned()
+        });
+        state.recalled = bind.fresh()?.as_ref().clone();
+        Some(())
     }
 
     pub(super) fn sync_history(&mut self) -> Option<()> {

@@ -52,6 +52,7 @@ impl<'a> Wait<'a> {
             (results.moved.pending(), "Stepping", live),
             (results.answer.missing(), "Judging the pod", None),
             (results.history.pending(), "Reading the history", Some((Action::Back, "stop"))),
+            (results.bind.pending(), "Looking for the pod's bind", None),
             (results.saved.pending(), "Saving", None),
             (results.audit.rows.missing(), "Auditing", leave),
             (fixes.or(results.audit.fixes.missing()), "Trying fixes", leave),

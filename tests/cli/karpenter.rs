@@ -146,6 +146,33 @@ fn a_limit_is_not_blamed_where_raising_it_would_not_help() {
 }
 
 #[test]
+fn a_pool_that_only_its_taint_rules_out_is_named_among_others() {
+    let other = format!(
+        "- {{apiVersion: karpenter.sh/v1, kind: NodePool, metadata: {{name: other}}, spec: {{template: {{spec: {{nodeClassRef: {AWS}}}}}}}}}"
+    );
+    let tainted = format!("{M6I}, taints: [{{key: gpu, effect: NoSchedule}}]");
+    let items = cluster(AWS, 99, &tainted, "2", "nodeSelector: {karpenter.sh/nodepool: main}");
+    let text = run_on(&(items + &other), "explain web -o markdown").out;
+    assert!(text.contains("Karpenter adds none: main has the taint"), "{text}");
+}
+
+#[test]
+fn no_pool_is_blamed_for_an_architecture_that_does_not_exist() {
+    let pool = "requirements: [{key: kubernetes.io/arch, operator: In, values: [amd64]}]";
+    let code = |arch| {
+        answer(&cluster(
+            AWS,
+            99,
+            pool,
+            "2",
+            &format!("nodeSelector: {{kubernetes.io/arch: {arch}}}"),
+        ))
+        .1
+    };
+    assert_eq!([code("arm64"), code("amd46")], ["pool-requirements", "selector"]);
+}
+
+#[test]
 fn an_unknown_size_is_no_refusal_unless_a_bound_proves_it() {
     check(&cluster(AZURE, 100, "", "2", ""), "launches", "insufficient-cpu", "m6i.xlarge, for one");
     check(&cluster(AZURE, 100, "", "9", ""), "unknown", "insufficient-cpu", "--instance-types");

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::run_on;
+use crate::support::{case, run, run_on};
 
 const NODES: &str = "
 - {apiVersion: v1, kind: Node, metadata: {name: a.ec2.internal, labels: {kubernetes.io/hostname: a}}, status: {allocatable: {cpu: 2, memory: 8Gi, pods: 9}}}
@@ -194,4 +194,67 @@ fn a_drain_fails_where_a_quota_would_refuse_the_replacement() {
         explain(&[running("p"), running("q"), quota].concat(), "--drain a").0
     };
     assert_eq!((code(2), code(1)), (0, 1));
+}
+
+fn brief(objects: &str) -> String {
+    run_on(&format!("{NODES}{objects}"), "explain p -o markdown").out.replace('`', "")
+}
+
+/// A pod `p` with a claim for each label, bound to a volume that needs it.
+fn with_volumes(labels: &[(&str, &str)], requests: &str) -> String {
+    let (mut objects, mut mounts) = (String::new(), String::new());
+    for (index, (key, values)) in labels.iter().enumerate() {
+        mounts += &format!("{{name: v{index}, persistentVolumeClaim: {{claimName: c{index}}}}}, ");
+        objects += &format!(
+            "- {{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {{name: c{index}, annotations: {{pv.kubernetes.io/bind-completed: 'yes'}}}}, spec: {{volumeName: v{index}}}}}\n\
+             - {{apiVersion: v1, kind: PersistentVolume, metadata: {{name: v{index}}}, spec: {{nodeAffinity: {{required: {{nodeSelectorTerms: [{{matchExpressions: [{{key: {key}, operator: In, values: [{values}]}}]}}]}}}}}}}}\n"
+        );
+    }
+    objects + &pod("p", requests, &format!("volumes: [{mounts}]"), "")
+}
+
+#[test]
+fn a_short_verdict_on_volumes_leaves_out_no_part_of_the_cause() {
+    const HOST: &str = "kubernetes.io/hostname";
+    let old = pod("old", "cpu: 1", "nodeName: a.ec2.internal", "");
+    let cordoned = "- {apiVersion: v1, kind: Node, metadata: {name: c, labels: {kubernetes.io/hostname: c}}, spec: {unschedulable: true}}\n";
+    for (objects, says) in [
+        (
+            with_volumes(&[("csi.example.com/zone", "x")], ""),
+            "tied to csi.example.com/zone=x, which no node has.",
+        ),
+        (
+            with_volumes(&[(HOST, "a"), (HOST, "b")], ""),
+            "Claim c1 is tied to the hostname b, but c0 to the hostname a.",
+        ),
+        (
+            with_volumes(&[(HOST, "a")], "cpu: 2") + &old,
+            "tied to the hostname a. One node is left.",
+        ),
+        (
+            with_volumes(&[(HOST, "a, c")], "cpu: 2") + &old + cordoned,
+            "One node passes that and the cordon check.",
+        ),
+    ] {
+        let text = brief(&objects);
+        assert!(text.contains(says), "{text}");
+    }
+}
+
+#[test]
+fn a_short_verdict_speaks_of_all_the_nodes_that_it_rules_out() {
+    let apart = "affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: kubernetes.io/hostname, labelSelector: {}}]}}";
+    let on = |name| pod(name, "", &format!("nodeName: {name}.ec2.internal"), "");
+    let text = brief(&(on("a") + &on("b") + &pod("p", "", apart, "")));
+    assert!(text.contains("in the way of each node left, such as default/"), "{text}");
+    let unlabelled = "- {apiVersion: v1, kind: Node, metadata: {name: c}}\n";
+    let text = brief(&(pod("p", "", "nodeSelector: {kubernetes.io/hostname: z}", "") + unlabelled));
+    assert!(text.contains("the nodes have a and b, or lack the label."), "{text}");
+}
+
+#[test]
+fn a_nominated_pod_says_whom_it_waits_for() {
+    let from = case("nominated-pod-waits-and-holds-room");
+    let text = run(&format!("explain urgent -o markdown {from}")).out;
+    assert!(text.contains("- It is nominated to "), "{text}");
 }

@@ -16,6 +16,7 @@ use super::{
     offer::Source,
     pool::{Plan, Verdict},
     refusal::Refusal,
+    requirements::Conflict,
     shortage::Shortage,
 };
 use crate::{
@@ -34,6 +35,7 @@ use crate::{
         Kind, NodeRule, Text, Truth,
         karpenter::{KarpenterConditionKind as Step, NodeClaim},
         labels,
+        well_known::is_unknown_platform,
     },
     plugins::has_cpu_slip,
 };
@@ -208,11 +210,13 @@ fn answer(cx: AdvisorContext<'_>, cycle: &Cycle) -> Provisioning {
                                 .into(),
                         )
                     } else {
+                        let is_slip =
+                            asks_for_no_platform(&refusal) || has_cpu_slip(cx.cluster, &pod);
                         let cause =
                             NoNode::Refused { pool, refusal, others: others.collect(), pod };
                         let mut answer = caused(Outcome::Refused, cause);
-                        // No pool is to blame, or to be changed, for a slip of the unit.
-                        answer.cause.take_if(|_| has_cpu_slip(cx.cluster, &cycle.pod));
+                        // No pool is to blame, or to be changed, for a slip in the pod.
+                        answer.cause.take_if(|_| is_slip);
                         answer
                     }
                 }
@@ -231,6 +235,13 @@ fn answer(cx: AdvisorContext<'_>, cycle: &Cycle) -> Provisioning {
         }
     }
     answer
+}
+
+/// Such as the architecture `amd46`.
+fn asks_for_no_platform(refusal: &Refusal) -> bool {
+    let Refusal::Requirement(Conflict { key, wanted, .. }) = refusal else { return false };
+    let values = wanted.finite().unwrap_or_default();
+    !values.is_empty() && values.iter().all(|value| is_unknown_platform(key, value))
 }
 
 fn report(pool: &Pool<'_>, verdict: &Verdict) -> PoolReport {

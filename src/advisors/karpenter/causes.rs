@@ -115,16 +115,17 @@ impl Cause for NoNode {
     }
 
     fn gist(&self) -> Option<String> {
-        let Self::Refused { refusal, others, .. } = self else { return None };
-        (!others.is_empty() && refusal.nearness() <= 1)
-            .then(|| "Karpenter adds none: no NodePool is for this pod.".to_owned())
+        let Self::Refused { refusal: Refusal::Requirement(_), others, .. } = self else {
+            return None;
+        };
+        (!others.is_empty()).then(|| "Karpenter adds none: no NodePool is for this pod.".to_owned())
     }
 
     fn summary(&self) -> String {
         match self {
             Self::Ignored(why) => format!("Karpenter adds none: {}.", ignored(why)),
             Self::Refused { pool, refusal, others, .. }
-                if others.is_empty() || refusal.nearness() > 1 =>
+                if others.is_empty() || !matches!(refusal, Refusal::Requirement(_)) =>
             {
                 format!("Karpenter adds none: {pool} {refusal}.")
             }

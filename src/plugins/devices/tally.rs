@@ -108,9 +108,11 @@ impl<'t, 'a> Tally<'t, 'a> {
         Some(self.clauses(true).take(NAMED).join("; ")).filter(|it| !it.is_empty())
     }
 
-    /// The first of [`Tally::misses`], without the text of a selector.
+    /// The first of [`Tally::misses`], without the text of a long selector.
     pub fn main_miss(&self) -> Option<String> {
-        self.clauses(false).next()
+        const LONGEST: usize = 120;
+        let quoting = self.clauses(true).next().filter(|it| it.len() <= LONGEST);
+        quoting.or_else(|| self.clauses(false).next())
     }
 
     fn clauses(&self, quotes: bool) -> impl Iterator<Item = String> {

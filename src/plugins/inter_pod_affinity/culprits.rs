@@ -217,14 +217,25 @@ impl<'a> Neighbours<'a> {
     }
 
     /// The first pod in the way on one node.
-    pub fn blocker_in_brief(&self, node: &NodeInfo) -> Option<String> {
-        let is_blocked = self.conflict(node).is_some_and(|it| it != Conflict::Lonely);
-        let blocker = is_blocked.then(|| self.blockers(node).into_iter().next())??;
-        let is_node = blocker.term.topology_key == *labels::HOSTNAME;
-        let (pod, scope) = (blocker.pod.key(), if is_node { "node" } else { scope(blocker.term) });
-        Some(match blocker.is_own {
-            true => format!("Its anti-affinity keeps it off the {scope} of {pod}."),
-            false => format!("The anti-affinity of {pod} keeps it off that pod's {scope}."),
+    pub fn blocker_in_brief(&self, nodes: &[&NodeInfo]) -> Option<String> {
+        let conflict = nodes.iter().map(|node| self.conflict(node)).all_equal_value().ok()?;
+        conflict.filter(|it| *it != Conflict::Lonely)?;
+        let blocker = self.blockers(nodes.first()?).into_iter().next()?;
+        let key = &blocker.term.topology_key;
+        let scope = if *key == *labels::HOSTNAME { "node" } else { scope(blocker.term) };
+        let (pod, is_one) =
+            (blocker.pod.key(), nodes.iter().map(|it| it.labels.get(key)).all_equal());
+        Some(match (blocker.is_own, is_one) {
+            (true, true) => format!("Its anti-affinity keeps it off the {scope} of {pod}."),
+            (false, true) => format!("The anti-affinity of {pod} keeps it off that pod's {scope}."),
+            (true, false) => {
+                format!(
+                    "Its anti-affinity finds a pod in the way of each node left, such as {pod}."
+                )
+            }
+            (false, false) => {
+                format!("The anti-affinity of pods such as {pod} keeps it off each node left.")
+            }
         })
     }
 

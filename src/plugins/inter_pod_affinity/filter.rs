@@ -207,7 +207,7 @@ impl Filter for Neighbours<'_> {
     }
 
     fn gist(&self, nodes: &[&NodeInfo]) -> Option<String> {
-        self.blocker_in_brief(nodes.first()?)
+        self.blocker_in_brief(nodes)
     }
 
     fn remedies(&self, node: &NodeInfo) -> Vec<Remedy> {

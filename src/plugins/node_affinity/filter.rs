@@ -279,7 +279,11 @@ impl Filter for Required<'_> {
                 found if found.is_empty() => {
                     format!("The pod needs {wanted} ({origin}), and none has that label.")
                 }
-                found => format!("The pod needs {wanted} ({origin}), and the nodes have {found}."),
+                found => {
+                    let all_have = nodes.iter().all(|node| node.labels.contains(&wanted.key));
+                    let rest = if all_have { "" } else { ", or lack the label" };
+                    format!("The pod needs {wanted} ({origin}), and the nodes have {found}{rest}.")
+                }
             }
         })
     }

@@ -19,7 +19,7 @@ use crate::{
     insight::{QueueDiff, agreement::Meter},
     scenario::Traced,
     simulation::Packing,
-    source::ClusterData,
+    source::{ClusterData, timeline::Placement},
     tui::{stepping::Moved, widgets::Page, worker::Memo},
 };
 
@@ -37,6 +37,8 @@ pub struct Results {
     /// The moment of the timeline that was asked for.
     pub moment: Memo<Result<Arc<ClusterData>, String>>,
     pub history: Memo<Result<PodHistory, String>>,
+    /// The selected pod's, in a recording.
+    pub bind: Memo<Option<Arc<Placement>>>,
     pub moved: Memo<Moved>,
     pub listing: Memo<Listing>,
     pub pod_rows: Memo<PodRows>,

@@ -89,7 +89,14 @@ fn every_verdict_of_the_demo_is_short_and_whole() {
 fn a_verdict_names_the_claim_that_leaves_one_node() {
     let mut ui = demo((200, 60));
     ui.find("data/postgres-2");
-    ui.expect("Claim data-postgres-2 is tied to the zone eu-central-1c. One node is left.");
+    ui.expect("Claim data-postgres-2 is tied to the zone eu-central-1c. One node");
+}
+
+#[test]
+fn a_placed_pods_evidence_starts_at_its_own_node() {
+    let mut ui = demo(LARGE);
+    ui.find("invoice-renderer");
+    assert_eq!(ui.app.state.node, Some(ui.app.state.pod.as_ref().unwrap().node_name.clone()));
 }
 
 #[test]

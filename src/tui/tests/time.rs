@@ -51,6 +51,22 @@ fn a_gone_pod_is_found_and_its_history_leads_to_its_cycles() {
 }
 
 #[test]
+fn a_recorded_pod_is_judged_at_its_bind_and_not_at_all_before_it_exists() {
+    let (mut script, late) =
+        (Script::new(&node("a", 2, "")), |it: String| it.replace("03:00:00", "03:01:00"));
+    script.put(60.0, &late(pod("web", 1, ""))).put(61.0, &late(pod("web", 1, "a"))).flush(120.0);
+    let timeline = script.in_a_file();
+    let mut ui = Headless::new(choices(), timeline.data_at(timeline.end()).unwrap(), LARGE);
+    ui.app.state.source.timeline = Some(timeline);
+    ui.find("web");
+    ui.press("i");
+    ui.expect("as it was just before the bind");
+    ui.press("esc T");
+    ui.enter("03:00:30");
+    ui.expect("No pod is selected");
+}
+
+#[test]
 fn keys_move_by_strides_and_by_changes_and_never_into_a_gap() {
     let mut ui = recording(SMALL);
     ui.press("T");

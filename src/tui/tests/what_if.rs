@@ -76,6 +76,12 @@ fn a_what_if_that_cannot_be_carried_out_is_taken_back() {
 }
 
 #[test]
+fn a_slip_in_the_end_of_a_nodes_name_gets_a_suggestion() {
+    let error = demo_data().cluster.find_node("chk23").unwrap_err().to_string();
+    assert!(error.ends_with("the nearest is prod-eu-general-7c9d5f8b6-ch2k3"), "{error}");
+}
+
+#[test]
 fn a_fix_that_is_tried_lets_the_pod_in() {
     let mut ui = demo(LARGE);
     ui.find("data/postgres-2");

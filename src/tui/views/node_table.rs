@@ -102,7 +102,11 @@ impl View for NodeTableView {
             *cursor = Cursor { row: 0, column };
             self.plugin = table.plugin(column).map(str::to_owned);
         }
-        let found = state.node.as_ref().and_then(|node| table.row_of(node));
+        // A placed pod's verdict is about its own node, so the evidence starts there.
+        let own = state.answer().filter(|it| it.cycle.pod.key() == table.pod());
+        let own = own.and_then(|it| it.node.as_ref()).filter(|it| table.row_of(it).is_some());
+        let node = state.node.as_ref().or(own);
+        let found = node.and_then(|node| table.row_of(node));
         cursor.row = found.unwrap_or(cursor.row).min(rows.saturating_sub(1));
         cursor.column = match self.plugin.as_deref() {
             Some(plugin) => (0..columns).find(|&it| table.plugin(it) == Some(plugin)).unwrap_or(0),
@@ -111,7 +115,7 @@ impl View for NodeTableView {
         };
 
         // New data may have folded away what the cursor is on.
-        let node = state.node.as_ref().or(table.node(0)).cloned();
+        let node = node.or(table.node(0)).cloned();
         let is_on_own_fold = self.fold == node;
         let hides_node = table.is_fold(cursor.row) && !is_on_own_fold;
         if hides_node || cursor.column == 0 && self.plugin.is_some() {

@@ -80,6 +80,14 @@ impl Filter for Claims<'_> {
         let plan = self.plan(nearest);
         if let Some(bound) = plan.stranded.filter(|bound| bound.fault_on(nearest).is_none()) {
             let (claim, volume) = (&bound.claim.metadata.name, &bound.claim.spec.volume_name);
+            if let Some(other) = self.apart_from(bound) {
+                return Some(format!(
+                    "No node reaches both claims: {claim} needs {}, and {} needs {}.",
+                    bound.affinity_on(nearest)?,
+                    other.claim.metadata.name,
+                    other.affinity_on(nearest)?
+                ));
+            }
             return Some(format!(
                 "Claim {claim} is bound to volume {volume}, which needs {}: {}.",
                 bound.affinity_on(nearest)?,
@@ -102,13 +110,21 @@ impl Filter for Claims<'_> {
     fn gist(&self, nodes: &[&NodeInfo]) -> Option<String> {
         let nearest = nodes.first()?;
         let bound = self.plan(nearest).stranded.filter(|it| it.fault_on(nearest).is_none())?;
-        let terms = &bound.affinity_on(nearest)?.node_selector_terms;
-        let term = terms.iter().exactly_one().ok()?;
-        let (key, values) = term.match_expressions.iter().exactly_one().ok()?.anchor()?;
-        let (kind, place) = (key.rsplit('/').next()?, values.iter().join(" or "));
-        let has_nodes = self.cx.cluster.nodes().any(|node| bound.reaches(node));
-        let remark = if has_nodes { "" } else { ", which no node has" };
-        Some(format!("Claim {} is tied to the {kind} {place}{remark}.", bound.claim.metadata.name))
+        let tie = |bound: &Bound<'_>| {
+            let term = bound.affinity_on(nearest)?.node_selector_terms.iter().exactly_one().ok()?;
+            let (key, values) = term.match_expressions.iter().exactly_one().ok()?.anchor()?;
+            let (kind, place) = (key.rsplit('/').next()?, values.iter().join(" or "));
+            // The fault may be in the key, as where a driver has not labelled its nodes.
+            Some(match self.cx.cluster.nodes().any(|node| bound.reaches(node)) {
+                true => format!("to the {kind} {place}"),
+                false => format!("to {key}={place}, which no node has"),
+            })
+        };
+        let other = match self.apart_from(bound) {
+            Some(other) => format!(", but {} {}", other.claim.metadata.name, tie(other)?),
+            None => String::new(),
+        };
+        Some(format!("Claim {} is tied {}{other}.", bound.claim.metadata.name, tie(bound)?))
     }
 
     fn remedies(&self, node: &NodeInfo) -> Vec<Remedy> {
@@ -122,7 +138,17 @@ impl Filter for Claims<'_> {
     }
 }
 
-impl Claims<'_> {
+impl<'a> Claims<'a> {
+    /// A claim whose volume is within reach of some nodes, but of none that reaches `bound`'s.
+    fn apart_from(&self, bound: &Bound<'_>) -> Option<&Bound<'a>> {
+        let nodes = self.cx.cluster.nodes();
+        let there = nodes.clone().filter(|node| bound.reaches(node)).collect_vec();
+        self.bound.iter().filter(|_| !there.is_empty()).find(|other| {
+            !there.iter().any(|node| other.reaches(node))
+                && nodes.clone().any(|node| other.reaches(node))
+        })
+    }
+
     fn sentence(&self, delayed: &Delayed<'_>, fate: Fate<'_>, node: &NodeInfo) -> String {
         match fate {
             Fate::NoProvisioner => self.no_volume(delayed, &[node]),

@@ -86,7 +86,11 @@ impl View for PluginsView {
             Action::Find => {
                 let items = rows(state).iter().enumerate().map(|(row, it)| {
                     let command = Command::MoveCursor(Panel::View, Cursor { row, column: 0 });
-                    MenuItem::new(it.label(), it.help(), command)
+                    let label = match it.kind() {
+                        Some(ArgKind::Choice(all)) => format!("{}: {}", it.label(), all.join(", ")),
+                        _ => it.label(),
+                    };
+                    MenuItem::new(label, it.help(), command)
                 });
                 return Some(Command::menu("Find a plugin or an arg", items));
             }

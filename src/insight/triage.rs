@@ -2,7 +2,7 @@
 
 use std::{cmp::Reverse, sync::Arc};
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use itertools::Itertools;
 use rayon::prelude::*;
 
@@ -58,6 +58,13 @@ pub struct Triage {
     pub groups: Vec<Group>,
 }
 
+struct Member {
+    pod: Arc<Pod>,
+    /// The number of its owner. A pod that has none counts as its own.
+    owner: usize,
+    is_oldest: bool,
+}
+
 /// What a row shows of an assessment.
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct Row {
@@ -101,28 +108,48 @@ impl Triage {
         pods: impl IntoIterator<Item = Arc<Pod>>,
         shortfalls: &[Arc<Shortfall>],
     ) -> Self {
+        Self::with_oldest(cx, pods, shortfalls, |_| None)
+    }
+
+    /// For a caller that goes on to explain each group's oldest pod. It may do so in `explain`,
+    /// which gets each owner's oldest before its cycle is run, and so save that cycle.
+    pub fn with_oldest(
+        cx: AdvisorContext<'_>,
+        pods: impl IntoIterator<Item = Arc<Pod>>,
+        shortfalls: &[Arc<Shortfall>],
+        explain: impl Fn(&Arc<Pod>) -> Option<Assessment> + Sync,
+    ) -> Self {
         let assess = |cx: AdvisorContext<'_>, pod: &Arc<Pod>| {
             let cycle = (!pod.is_placed())
                 .then(|| cx.scheduler.run(cx.cluster, pod, &Decisions::default()));
             Assessment::of(cx, pod, cycle.as_ref(), None)
         };
-        let pods = pods.into_iter().collect_vec();
-        let shape = |pod: &Arc<Pod>| {
+        let mut owners = IndexSet::<_, foldhash::fast::RandomState>::default();
+        let by_age =
+            pods.into_iter().sorted_by_cached_key(|it| (it.metadata.creation_timestamp, it.key()));
+        let members = by_age.map(|pod| {
+            let owner = cx.cluster.owner(&pod).ok_or_else(|| pod.key());
+            let (owner, is_oldest) = owners.insert_full(owner);
+            Member { pod, owner, is_oldest }
+        });
+        let members = members.collect_vec();
+        let shape = |Member { pod, .. }: &Member| {
             (
                 cx.scheduler.filter_shape(cx.cluster, pod),
                 pod.condition(ConditionKind::PodScheduled).is_some(),
             )
         };
-        let judged = once_per_shape(&pods, shape, |_, pod| Row::of(&assess(cx, pod), pod));
-        let mut rows = IndexMap::<_, Vec<_>>::new();
-        for (pod, row) in pods.into_iter().zip(judged) {
-            let owner = cx.cluster.owner(&pod).ok_or_else(|| pod.key());
-            rows.entry((owner, row)).or_default().push(pod);
-        }
-        let groups = rows.into_iter().map(|((owner, row), mut pods)| {
-            pods.sort_by_cached_key(|pod| (pod.metadata.creation_timestamp, pod.key()));
-            row.group(owner.ok(), pods, None)
+        let judged = once_per_shape(&members, shape, |_, Member { pod, is_oldest, .. }| {
+            let explained = is_oldest.then(|| explain(pod)).flatten();
+            Row::of(&explained.unwrap_or_else(|| assess(cx, pod)), pod)
         });
+        let mut rows = IndexMap::<_, Vec<_>>::new();
+        for (member, row) in members.into_iter().zip(judged) {
+            rows.entry((member.owner, row)).or_default().push(member.pod);
+        }
+        let groups = rows
+            .into_iter()
+            .map(|((owner, row), pods)| row.group(owners[owner].clone().ok(), pods, None));
         let mut groups = groups.collect_vec();
         groups.par_extend(shortfalls.par_iter().map(|it| {
             let next =

@@ -3,17 +3,18 @@
 use std::sync::Arc;
 
 use itertools::Itertools;
+use parking_lot::Mutex;
 use rayon::prelude::*;
 
 use super::{
     extent::Extent,
     page::{Page, Span, Tone},
-    pod_text::verdict_mark,
+    pod_text::{VerdictText, verdict_mark},
 };
 use crate::{
     explain::{Explanation, Overview, Question, Scenarios, Subjects},
     insight::{PodState, Triage, Verdict},
-    model::Pod,
+    model::{Key, Pod},
     scenario::Scenario,
 };
 
@@ -24,6 +25,8 @@ const FEW_GROUPS: usize = 3;
 
 /// A pod to explain, and how many more it stands for.
 type Sample = (Question, usize);
+/// By pod.
+type Verdicts = foldhash::HashMap<Key, VerdictText>;
 
 impl Page {
     pub fn explain(
@@ -106,8 +109,10 @@ impl Page {
             (Question::WhatIfPod(index, it.pod.clone()), if are_all { count - 1 } else { 0 })
         });
         let samples = samples.collect_vec();
-        self.samples(scenarios, &samples, FEW_GROUPS, extent);
-        if samples.len() > FEW_GROUPS {
+        let (first, rest) = samples.split_at(samples.len().min(FEW_GROUPS));
+        self.in_full(scenarios, first, extent);
+        self.in_brief(scenarios, rest, Verdicts::default());
+        if !rest.is_empty() {
             self.hint("Name a pod as well to see its nodes and fixes.");
         }
     }
@@ -120,8 +125,17 @@ impl Page {
     ) -> Vec<Verdict> {
         let (scenario, pods, is_scope) =
             (&scenarios.edited, &subjects.pods, subjects.scope.is_some());
-        let triage = Triage::of(scenario.context(), pods.iter().cloned(), &subjects.workloads);
         let is_many = pods.len() + subjects.workloads.len() > FEW_PODS;
+        let known = Mutex::new(Verdicts::default());
+        let explain = |pod: &Arc<Pod>| {
+            (is_many && !pod.is_placed()).then_some(())?;
+            let explanation = Explanation::of(scenarios.clone(), &Question::Pod(pod.clone()));
+            let text = VerdictText::of(&explanation);
+            known.lock().insert(pod.key(), text);
+            Some(explanation.assessment)
+        };
+        let (cx, workloads) = (scenario.context(), &subjects.workloads);
+        let triage = Triage::with_oldest(cx, pods.iter().cloned(), workloads, explain);
         let is_tabled = is_many
             || is_scope
                 && triage
@@ -142,8 +156,10 @@ impl Page {
         let at_bind = |(question, replicas)| (subjects.at_its_bind(question), replicas);
         let samples = samples.into_iter().map(at_bind).collect_vec();
         let is_brief = is_many && samples.len() > FEW_GROUPS && extent.node.is_none();
-        let mut verdicts =
-            self.samples(scenarios, &samples, if is_brief { 0 } else { usize::MAX }, extent);
+        let mut verdicts = match is_brief {
+            true => self.in_brief(scenarios, &samples, known.into_inner()),
+            false => self.in_full(scenarios, &samples, extent),
+        };
         let histories = samples.iter().filter_map(|it| subjects.history_of(it.0.pod()));
         for (history, now) in histories.filter(|_| !is_brief).cartesian_product(scenario.taken) {
             self.history(history, now);
@@ -157,12 +173,11 @@ impl Page {
         verdicts
     }
 
-    /// The first `in_full` get their nodes and fixes, and the rest their verdict alone.
-    fn samples(
+    /// With their nodes and fixes.
+    fn in_full(
         &mut self,
         scenarios: &Arc<Scenarios>,
         samples: &[Sample],
-        in_full: usize,
         extent: &Extent,
     ) -> Vec<Verdict> {
         let mut verdicts = Vec::new();
@@ -172,16 +187,33 @@ impl Page {
                 (Explanation::of(scenarios.clone(), question), *replicas)
             };
             for (explanation, replicas) in batch.par_iter().map(explain).collect::<Vec<_>>() {
-                if verdicts.len() < in_full {
-                    self.explanation(&explanation, replicas, extent);
-                } else {
-                    self.gap();
-                    self.verdict(&explanation, replicas);
-                }
+                self.explanation(&explanation, replicas, extent);
                 verdicts.push(explanation.assessment.verdict);
             }
         }
         verdicts
+    }
+
+    fn in_brief(
+        &mut self,
+        scenarios: &Arc<Scenarios>,
+        samples: &[Sample],
+        mut known: Verdicts,
+    ) -> Vec<Verdict> {
+        let known = samples.iter().map(|(question, _)| match question {
+            Question::Pod(pod) => known.remove(&pod.key()),
+            _ => None,
+        });
+        let texts = known.collect_vec().into_par_iter().zip(samples).map(|(text, sample)| {
+            text.unwrap_or_else(|| VerdictText::of(&Explanation::of(scenarios.clone(), &sample.0)))
+        });
+        let print = |(text, (_, replicas)): (VerdictText, &Sample)| {
+            let verdict = text.verdict;
+            self.gap();
+            self.verdict(text, *replicas);
+            verdict
+        };
+        texts.collect::<Vec<_>>().into_iter().zip(samples).map(print).collect()
     }
 
     fn hint(&mut self, text: &str) {

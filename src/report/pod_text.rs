@@ -8,7 +8,7 @@ use super::{
     tables,
 };
 use crate::{
-    advisors::{Basis, Shortfall},
+    advisors::{Basis, ProvisioningOutcome, Shortfall},
     explain::Explanation,
     fixes::Fix,
     framework::Outcome,
@@ -31,6 +31,44 @@ pub fn outcome_mark(outcome: Outcome) -> Span {
         Outcome::Preempts => Tone::Warning.on("⚑ "),
         Outcome::Gated => Tone::Warning.on("◷ "),
         _ => verdict_mark(outcome.into()),
+    }
+}
+
+/// The verdict and its causes. Unlike an explanation, it is small enough to keep for every group.
+pub struct VerdictText {
+    pub verdict: Verdict,
+    mark: Span,
+    subject: String,
+    summary: Span,
+    causes: Vec<Vec<Span>>,
+}
+
+impl VerdictText {
+    pub fn of(explanation: &Explanation) -> Self {
+        let Explanation { cycle, diagnosis, assessment, .. } = explanation;
+        let subject = match explanation.shortfall.as_deref() {
+            Some(Shortfall { owner, wanted, missing, .. }) => format!(
+                "{}/{owner} lacks {missing} of {}",
+                owner.key.namespace,
+                words::count(*wanted, "pod")
+            ),
+            None => cycle.pod.key().to_string(),
+        };
+        let mark = match assessment.state {
+            PodState::Starting => Tone::Warning.on("● "),
+            _ if assessment.verdict == cycle.outcome().into() => outcome_mark(cycle.outcome()),
+            _ => verdict_mark(assessment.verdict),
+        };
+        let provisioning = assessment.advice.provisioning.iter().map(|it| {
+            let is_refused = it.outcome == ProvisioningOutcome::Refused;
+            vec![if is_refused { Tone::Strong } else { Tone::Plain }.on(&it.summary)]
+        });
+        let notices =
+            diagnosis.notices.iter().map(|it| vec![Tone::Warning.on("! "), Tone::Plain.on(it)]);
+        let details = diagnosis.details.iter().map(|it| vec![Tone::Plain.on(it)]);
+        let causes = provisioning.chain(notices).chain(details).collect();
+        let summary = Tone::Plain.on(&diagnosis.summary);
+        Self { verdict: assessment.verdict, mark, subject, summary, causes }
     }
 }
 
@@ -110,40 +148,20 @@ impl Page {
         self.gap();
     }
 
-    /// The verdict and its causes. `replicas` is how many more pods wait for the same reason.
-    pub fn verdict(&mut self, explanation: &Explanation, replicas: usize) {
-        let Explanation { cycle, diagnosis, assessment, .. } = explanation;
+    /// `replicas` is how many more pods wait for the same reason.
+    pub fn verdict(&mut self, text: VerdictText, replicas: usize) {
+        let VerdictText { mark, subject, summary, causes, .. } = text;
         let others =
             if replicas == 0 { String::new() } else { format!(" (and {replicas} like it)") };
-        let subject = Tone::Strong.on(match explanation.shortfall.as_deref() {
-            Some(Shortfall { owner, wanted, missing, .. }) => format!(
-                "{}/{owner} lacks {missing} of {}: ",
-                owner.key.namespace,
-                words::count(*wanted, "pod")
-            ),
-            None => format!("{}{others}: ", cycle.pod.key()),
-        });
-        let mark = match assessment.state {
-            PodState::Starting => Tone::Warning.on("● "),
-            _ if assessment.verdict == cycle.outcome().into() => outcome_mark(cycle.outcome()),
-            _ => verdict_mark(assessment.verdict),
-        };
-        self.sentence(0, [mark, subject, Tone::Plain.on(&diagnosis.summary)]);
-        if let Some(provisioning) = &assessment.advice.provisioning {
-            self.provisioning(provisioning);
-        }
-        diagnosis
-            .notices
-            .iter()
-            .for_each(|notice| self.sentence(2, [Tone::Warning.on("! "), Tone::Plain.on(notice)]));
-        diagnosis.details.iter().for_each(|detail| self.sentence(2, [Tone::Plain.on(detail)]));
+        self.sentence(0, [mark, Tone::Strong.on(format_args!("{subject}{others}: ")), summary]);
+        causes.into_iter().for_each(|sentence| self.sentence(2, sentence));
     }
 
     /// Everything about one pod.
     pub fn explanation(&mut self, explanation: &Explanation, replicas: usize, extent: &Extent) {
         let Explanation { cycle, diagnosis, .. } = explanation;
         self.gap();
-        self.verdict(explanation, replicas);
+        self.verdict(VerdictText::of(explanation), replicas);
         let causes = &explanation.assessment.advice.causes;
         let is_beside_the_point = !causes.is_empty()
             && (cycle.ungated == Outcome::Schedulable || cycle.taken_from.is_some());

@@ -1,4 +1,4 @@
-//! The autoscaler's part of `explain`: its line of the verdict, its pools and its own last word.
+//! The autoscaler's part of `explain`: its pools and its own last word.
 
 use itertools::Itertools;
 
@@ -6,19 +6,9 @@ use super::{
     extent::Extent,
     page::{Page, Tone},
 };
-use crate::{
-    advisors::{PoolVerdict, Provisioning, ProvisioningOutcome},
-    explain::Explanation,
-    words,
-};
+use crate::{advisors::PoolVerdict, explain::Explanation, words};
 
 impl Page {
-    pub(super) fn provisioning(&mut self, provisioning: &Provisioning) {
-        let is_refused = provisioning.outcome == ProvisioningOutcome::Refused;
-        let tone = if is_refused { Tone::Strong } else { Tone::Plain };
-        self.sentence(2, [tone.on(&provisioning.summary)]);
-    }
-
     /// No pool gets a tick, since a pod that waits for a node is not running.
     pub(super) fn pools(&mut self, explanation: &Explanation, extent: &Extent) {
         let Some(provisioning) = &explanation.assessment.advice.provisioning else { return };

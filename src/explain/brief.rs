@@ -62,7 +62,9 @@ impl Explanation {
         let (why, is_noticed) = match (&self.assessment.advice.provisioning, notice) {
             // Where no pool is to blame, what is odd in the pod says more.
             (Some(it), Some(notice))
-                if it.outcome == ProvisioningOutcome::Refused && it.cause.is_none() =>
+                if it.outcome == ProvisioningOutcome::Refused
+                    && it.cause.is_none()
+                    && it.gist.is_none() =>
             {
                 (Some(format!("{notice} {} adds no node.", it.by)), true)
             }

@@ -44,8 +44,10 @@ impl<'a> Inspector<'a> {
         let own = agrees
             .and_then(|filter| filter.explain(&info))
             .or_else(|| link.prepared.evidence.clone());
+        let nominees = self.nominees_in_the_way(plugin, node).filter(|_| !status.passes());
         let mut evidence = own.unwrap_or_else(|| {
             Evidence::new(match status.code() {
+                _ if let Some(names) = &nominees => held(&info.name, names),
                 Code::Success => format!("{} passes {plugin}.", info.name),
                 Code::Skip => format!("{plugin} has nothing to check for this pod."),
                 Code::Unknown => format!("Cannot tell what {plugin} says: {}.", status.message()),
@@ -53,12 +55,7 @@ impl<'a> Inspector<'a> {
                 _ => format!("{plugin} rejects {}: {}.", info.name, status.message()),
             })
         });
-        if let Some(nominees) = self.cycle.nominees.get(&node).filter(|_| !status.passes())
-            && link
-                .filter()
-                .is_some_and(|filter| filter.check(self.cycle.cluster.node(node)).passes())
-        {
-            let names = words::list(nominees.iter().map(|nominee| nominee.pod.key()), 3);
+        if let Some(names) = nominees {
             evidence.note(format!(
                 "It would pass but for {names}, nominated to this node and not yet placed."
             ));
@@ -76,7 +73,19 @@ impl<'a> Inspector<'a> {
 
     /// See [`Filter::gist`].
     pub fn gist(&self, plugin: &str, nodes: &[NodeId]) -> Option<String> {
-        self.about_rejected(plugin, nodes, |filter, infos| filter.gist(infos))
+        let first = *nodes.first()?;
+        match (self.nominees_in_the_way(plugin, first), self.cycle.node_name(first)) {
+            (Some(names), node) if nodes.len() == 1 => Some(held(node, &names)),
+            (Some(names), node) => Some(held(&format!("The closest node, {node},"), &names)),
+            (None, _) => self.about_rejected(plugin, nodes, |filter, infos| filter.gist(infos)),
+        }
+    }
+
+    /// The pods that are nominated to the node, if it passes the plugin's filter without them.
+    fn nominees_in_the_way(&self, plugin: &str, node: NodeId) -> Option<String> {
+        let nominees = self.cycle.nominees.get(&node)?;
+        let passes = self.link(plugin)?.filter()?.check(self.cycle.cluster.node(node)).passes();
+        passes.then(|| words::list(nominees.iter().map(|nominee| nominee.pod.key()), 3))
     }
 
     /// `None` unless the plugin's filter itself rejects the first of `nodes`.
@@ -224,4 +233,8 @@ impl<'a> Inspector<'a> {
         }
         info
     }
+}
+
+fn held(node: &str, nominees: &str) -> String {
+    format!("{node} is held for {nominees}, nominated to it and not yet placed.")
 }

@@ -36,6 +36,8 @@ pub struct Registration {
     pub(crate) wakes: Vec<&'static str>,
     /// Whether its rejections say where the pod does not want to be, more than where it cannot be.
     pub(crate) states_intent: bool,
+    /// Whether its gist names the place that the pod is tied to by something outside its spec.
+    pub(crate) ties_to_place: bool,
     /// Whether more pods on a node can only turn a pass into a rejection.
     pub(crate) counts_only_residents: bool,
     /// Whether a stock kube-scheduler has it.
@@ -79,6 +81,7 @@ impl Registration {
             reads_pod_name: true,
             wakes: Vec::new(),
             states_intent: false,
+            ties_to_place: false,
             is_stock: false,
             state_from: &[],
             counts_only_residents: false,
@@ -161,6 +164,10 @@ impl Registration {
 
     pub(crate) fn states_intent(self) -> Self {
         Self { states_intent: true, ..self }
+    }
+
+    pub(crate) fn ties_to_place(self) -> Self {
+        Self { ties_to_place: true, ..self }
     }
 
     pub(crate) fn counts_only_residents(self) -> Self {

@@ -277,24 +277,7 @@ impl Narrator<'_, '_> {
                 Some(Gist { what, why: culprit() })
             }
             (Outcome::Unschedulable, _) => {
-                // A limit that the pod's own rules do not show, such as its volume's zone, is half of the cause.
-                let is_hidden = |it: &&FunnelStep| {
-                    let column = cycle.filtering.column(&it.plugin);
-                    column.is_some_and(|it| !it.slot.registration().kinds.is_empty())
-                };
-                let limit = |it: &FunnelStep| self.inspector.gist(&it.plugin, &it.dropped);
-                let hidden = earlier.iter().rfind(is_hidden);
-                let what = match hidden.and_then(|it| Some((&it.plugin, limit(it)?))) {
-                    _ if nodes.len() > 1 || earlier.is_empty() => culprit()?,
-                    Some((_, limit)) if earlier.len() == 1 => {
-                        format!("{limit} One node is left. {}", culprit()?)
-                    }
-                    Some((plugin, limit)) => {
-                        let others = self.checks(earlier.iter().filter(|it| it.plugin != *plugin));
-                        format!("{limit} One node passes that and {others}. {}", culprit()?)
-                    }
-                    None => format!("One node passes {}. {}", self.checks(earlier), culprit()?),
-                };
+                let what = self.with_context(culprit()?, last, earlier);
                 if let Some(wait) = self.wait_for_victims() {
                     return Some(Gist { what: wait.to_owned(), why: Some(what) });
                 }
@@ -317,6 +300,31 @@ impl Narrator<'_, '_> {
             ))
         };
         stages.iter().rev().filter_map(sentence).collect()
+    }
+
+    /// A tie that the pod's own rules do not show, such as its volume's zone, is half of the cause.
+    fn with_context(&self, culprit: String, last: &FunnelStep, earlier: &[FunnelStep]) -> String {
+        let tie = |stage: &FunnelStep| {
+            let column = self.cycle.filtering.column(&stage.plugin)?;
+            column.slot.registration().ties_to_place.then_some(())?;
+            let leaves_any = column.statuses().any(|it| it.passes());
+            self.inspector.gist(&stage.plugin, &stage.dropped).filter(|_| leaves_any)
+        };
+        let is_one = last.dropped.len() == 1;
+        match earlier.iter().find_map(|it| Some((&it.plugin, tie(it)?))) {
+            Some((_, tie)) if !is_one => format!("{tie} {culprit}"),
+            Some((_, tie)) if earlier.len() == 1 => format!("{tie} One node is left. {culprit}"),
+            Some((plugin, tie)) => {
+                let others = self.checks(earlier.iter().filter(|it| it.plugin != *plugin));
+                format!("{tie} One node passes that and {others}. {culprit}")
+            }
+            None if earlier.is_empty() => culprit,
+            None if tie(last).is_some() => {
+                format!("{culprit} No node there passes {}.", self.checks(earlier))
+            }
+            None if is_one => format!("One node passes {}. {culprit}", self.checks(earlier)),
+            None => culprit,
+        }
     }
 
     /// Where the pod is nominated, and preemption holds back until its victims are gone.

@@ -179,13 +179,20 @@ impl App {
     pub(super) fn sync_recalled_bind(&mut self) -> Option<()> {
         let (state, bind) = (&mut self.state.source, &mut self.state.results.bind);
         let timeline = state.timeline.clone().filter(|_| state.health().is_none())?;
-        let pod = self.state.pod.clone().filter(|it| it.is_placed());
-        bind.set_subject(pod.as_ref().map(|it| (it.key(), it.metadata.uid.clone())));
-        let (pod, baseline) = (pod?, self.state.scenarios.as_ref()?.baseline.clone());
+        let baseline = self.state.scenarios.as_ref()?.baseline.clone();
+        // One that was last seen waiting, and is gone now, may have been bound in between.
+        let is_gone = |pod: &Pod| baseline.cluster.get::<Pod>(&pod.key()).is_none();
+        let selected = self.state.pod.as_mut().filter(|it| it.is_placed() || is_gone(it));
+        bind.set_subject(selected.as_ref().map(|it| (it.key(), it.metadata.uid.clone())));
+        let (selected, now) = (selected?, baseline.taken);
+        let pod = selected.clone();
         bind.request(&self.worker, Lane::Pod, (), move |()| {
             PodHistory::of(&timeline, &baseline, &[pod]).ok()?.pop()?.placement().cloned()
         });
         state.recalled = bind.fresh()?.as_ref().clone();
+        let bind =
+            state.recalled.as_ref().filter(|it| !selected.is_placed() && Some(it.at) <= now)?;
+        *selected = Arc::new(selected.placed_on(&bind.node));
         Some(())
     }
 

@@ -235,6 +235,19 @@ fn a_short_verdict_on_volumes_leaves_out_no_part_of_the_cause() {
             with_volumes(&[(HOST, "a, c")], "cpu: 2") + &old + cordoned,
             "One node passes that and the cordon check.",
         ),
+        (
+            with_volumes(&[(HOST, "a, b")], "cpu: 2")
+                + &old
+                + &pod("big", "cpu: 3", "nodeName: b.ec2.internal", "")
+                + cordoned,
+            "tied to the hostname a or b. No eligible node has 2 cpu free.",
+        ),
+        (with_volumes(&[(HOST, "c")], "") + cordoned, "tied to the hostname c. One node is left."),
+        (
+            with_volumes(&[(HOST, "a")], "")
+                .replace("volumes: [", "nodeSelector: {kubernetes.io/hostname: b}, volumes: ["),
+            "tied to the hostname a. No node there passes the selector check.",
+        ),
     ] {
         let text = brief(&objects);
         assert!(text.contains(says), "{text}");
@@ -247,6 +260,8 @@ fn a_short_verdict_speaks_of_all_the_nodes_that_it_rules_out() {
     let on = |name| pod(name, "", &format!("nodeName: {name}.ec2.internal"), "");
     let text = brief(&(on("a") + &on("b") + &pod("p", "", apart, "")));
     assert!(text.contains("in the way of each node left, such as default/"), "{text}");
+    let text = brief(&(on("b") + &pod("p", "cpu: 3", apart, "")));
+    assert!(text.contains("- One node passes the capacity check. Its anti-affinity"), "{text}");
     let unlabelled = "- {apiVersion: v1, kind: Node, metadata: {name: c}}\n";
     let text = brief(&(pod("p", "", "nodeSelector: {kubernetes.io/hostname: z}", "") + unlabelled));
     assert!(text.contains("the nodes have a and b, or lack the label."), "{text}");
@@ -256,5 +271,18 @@ fn a_short_verdict_speaks_of_all_the_nodes_that_it_rules_out() {
 fn a_nominated_pod_says_whom_it_waits_for() {
     let from = case("nominated-pod-waits-and-holds-room");
     let text = run(&format!("explain urgent -o markdown {from}")).out;
-    assert!(text.contains("- It is nominated to "), "{text}");
+    assert!(text.contains("- It is nominated to ") && !text.contains("even then"), "{text}");
+    let text = run(&format!("explain small -o markdown {from}")).out;
+    assert!(text.contains("The closest node, node-a, is held for `default/urgent`"), "{text}");
+
+    let preempted =
+        "conditions: [{type: DisruptionTarget, status: 'True', reason: PreemptionByScheduler}]";
+    let victim = pod("v", "cpu: 1", "nodeName: b.ec2.internal", preempted)
+        .replace("labels:", "deletionTimestamp: '2026-01-01T00:00:00Z', labels:");
+    let text = brief(
+        &(victim
+            + &pod("big", "cpu: 3", "nodeName: b.ec2.internal, priority: 9", "")
+            + &pod("p", "cpu: 3", "priority: 5", "nominatedNodeName: b.ec2.internal")),
+    );
+    assert!(text.contains("to exit, but will not fit there even then."), "{text}");
 }

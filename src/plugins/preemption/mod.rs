@@ -174,12 +174,16 @@ fn ineligibility(attempt: &Attempt<'_>) -> Option<(&'static str, String)> {
     };
     let leaving =
         words::list(cluster.node(node).pods().filter(is_leaving_victim).map(Pod::key).sorted(), 2);
-    let sentence = format!(
-        "It is nominated to {} and waits for its victim {leaving} to exit.",
-        cluster.node(node).name
-    );
-    (!leaving.is_empty())
-        .then_some(("not eligible due to a terminating pod on the nominated node.", sentence))
+    (!leaving.is_empty()).then(|| {
+        let is_futile =
+            matches!(victims::on_node(attempt, None, node), Err(Obstacle::StillRejected(_)));
+        let sentence = format!(
+            "It is nominated to {} and waits for its victim {leaving} to exit{}.",
+            cluster.node(node).name,
+            if is_futile { ", but will not fit there even then" } else { "" }
+        );
+        ("not eligible due to a terminating pod on the nominated node.", sentence)
+    })
 }
 
 fn failure(cx: Context<'_>, obstacles: &[(NodeId, Obstacle)]) -> Status {

@@ -67,6 +67,17 @@ fn a_recorded_pod_is_judged_at_its_bind_and_not_at_all_before_it_exists() {
 }
 
 #[test]
+fn a_pod_that_was_bound_and_deleted_since_it_was_selected_is_judged_at_its_bind() {
+    let mut ui = recording(LARGE);
+    ui.press("T");
+    ui.enter("03:05");
+    ui.find("web");
+    ui.press("L");
+    ui.expect("does not exist at this time");
+    ui.expect("Placed on c");
+}
+
+#[test]
 fn keys_move_by_strides_and_by_changes_and_never_into_a_gap() {
     let mut ui = recording(SMALL);
     ui.press("T");

@@ -150,7 +150,7 @@ impl View for FixesView {
     fn hints(&self, state: &State) -> Vec<Hint> {
         let (share, edit) = ((Action::Share, "share"), (Action::EditPod, "edit"));
         match (self.subject, self.selected(state)) {
-            (Subject::WhatIfs, _) => {
+            (Subject::WhatIfs, _) if !self.rows(state).is_empty() => {
                 vec![(Action::WhatIf, "add another"), share, (Action::Nodes, "nodes after it")]
             }
             (_, Some(_)) => {

@@ -78,21 +78,18 @@ impl Filter for Claims<'_> {
     fn culprit(&self, nodes: &[&NodeInfo]) -> Option<String> {
         let nearest = nodes.first()?;
         let plan = self.plan(nearest);
-        if let Some(bound) = plan.stranded.filter(|bound| bound.fault_on(nearest).is_none()) {
-            let (claim, volume) = (&bound.claim.metadata.name, &bound.claim.spec.volume_name);
-            if let Some(other) = self.apart_from(bound) {
-                return Some(format!(
-                    "No node reaches both claims: {claim} needs {}, and {} needs {}.",
+        if plan.stranded.is_some_and(|bound| bound.fault_on(nearest).is_none()) {
+            let sentence = |bound: &Bound<'_>| {
+                let (claim, volume) = (&bound.claim.metadata.name, &bound.claim.spec.volume_name);
+                Some(format!(
+                    "Claim {claim} is bound to volume {volume}, which needs {}: {}.",
                     bound.affinity_on(nearest)?,
-                    other.claim.metadata.name,
-                    other.affinity_on(nearest)?
-                ));
-            }
-            return Some(format!(
-                "Claim {claim} is bound to volume {volume}, which needs {}: {}.",
-                bound.affinity_on(nearest)?,
-                describe_reach(self.cx, |node| bound.reaches(node))
-            ));
+                    describe_reach(self.cx, |node| bound.reaches(node))
+                ))
+            };
+            let mut sentences = self.stranding(nodes).into_iter().map(sentence);
+            let first = sentences.next()??;
+            return Some(std::iter::once(first).chain(sentences.flatten().take(2)).join(" "));
         }
         let (delayed, fate) = plan.unmet()?;
         let need = need(delayed);
@@ -109,7 +106,10 @@ impl Filter for Claims<'_> {
 
     fn gist(&self, nodes: &[&NodeInfo]) -> Option<String> {
         let nearest = nodes.first()?;
-        let bound = self.plan(nearest).stranded.filter(|it| it.fault_on(nearest).is_none())?;
+        let claims = self.stranding(nodes);
+        let is_whole_cause = claims.iter().all(|it| it.fault_on(nearest).is_none())
+            && (self.delayed.is_empty()
+                || nodes.iter().all(|node| claims.iter().any(|it| !it.reaches(node))));
         let tie = |bound: &Bound<'_>| {
             let term = bound.affinity_on(nearest)?.node_selector_terms.iter().exactly_one().ok()?;
             let (key, values) = term.match_expressions.iter().exactly_one().ok()?.anchor()?;
@@ -120,11 +120,15 @@ impl Filter for Claims<'_> {
                 false => format!("to {key}={place}, which no node has"),
             })
         };
-        let other = match self.apart_from(bound) {
-            Some(other) => format!(", but {} {}", other.claim.metadata.name, tie(other)?),
-            None => String::new(),
-        };
-        Some(format!("Claim {} is tied {}{other}.", bound.claim.metadata.name, tie(bound)?))
+        let name = |bound: &Bound<'_>| bound.claim.metadata.name.clone();
+        match *claims.as_slice() {
+            _ if !is_whole_cause => None,
+            [only] => Some(format!("Claim {} is tied {}.", name(only), tie(only)?)),
+            [a, b] => {
+                Some(format!("Claim {} is tied {}, but {} {}.", name(a), tie(a)?, name(b), tie(b)?))
+            }
+            _ => None,
+        }
     }
 
     fn remedies(&self, node: &NodeInfo) -> Vec<Remedy> {
@@ -139,14 +143,15 @@ impl Filter for Claims<'_> {
 }
 
 impl<'a> Claims<'a> {
-    /// A claim whose volume is within reach of some nodes, but of none that reaches `bound`'s.
-    fn apart_from(&self, bound: &Bound<'_>) -> Option<&Bound<'a>> {
-        let nodes = self.cx.cluster.nodes();
-        let there = nodes.clone().filter(|node| bound.reaches(node)).collect_vec();
-        self.bound.iter().filter(|_| !there.is_empty()).find(|other| {
-            !there.iter().any(|node| other.reaches(node))
-                && nodes.clone().any(|node| other.reaches(node))
-        })
+    /// The claims that it takes to rule out `nodes`, that of the first node first.
+    fn stranding(&self, nodes: &[&NodeInfo]) -> Vec<&Bound<'a>> {
+        let mut found: Vec<&Bound<'a>> = Vec::new();
+        for node in nodes {
+            if found.len() < self.bound.len() && found.iter().all(|it| it.reaches(node)) {
+                found.extend(self.bound.iter().find(|it| !it.reaches(node)));
+            }
+        }
+        found
     }
 
     fn sentence(&self, delayed: &Delayed<'_>, fate: Fate<'_>, node: &NodeInfo) -> String {

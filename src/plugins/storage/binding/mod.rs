@@ -36,6 +36,7 @@ pub fn registration() -> Registration {
     Registration::for_release("VolumeBinding", VolumeBinding::new)
         .at([Point::PreFilter, Point::Filter, Point::PreScore, Point::Score])
         .at([Point::Reserve, Point::PreBind])
+        .ties_to_place()
         .described(
             "Volume",
             "Checks that each claim has, or can get, a volume that the node reaches.",

@@ -109,9 +109,8 @@ def screen(binary: Path, plane: Plane, nodes: int) -> None:
     ui = Screen(binary, plane)
     try:
         print(f"first frame after {ui.seconds_until(b'whynode') * 1000:.0f} ms")
-        print(
-            f"pending pods after {ui.seconds_until(b'team-0/'):.1f} s, answers after {ui.seconds_until(b'Lands'):.1f} s"
-        )
+        # Every verdict has this on its border, whichever pod is first.
+        print(f"the first verdict after {ui.seconds_until(b'details'):.1f} s")
         ui.drain(5)
         before, drawn = ui.cpu_seconds(), ui.drain(20)
         print(f"idle: {(ui.cpu_seconds() - before) / 20:.2%} of a core, {drawn} bytes drawn in 20 s")

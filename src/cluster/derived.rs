@@ -3,7 +3,7 @@
 use std::{any::Any, hash::Hash, sync::Arc};
 
 use foldhash::HashMap;
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::Mutex;
 
 use crate::model::Kind;
 
@@ -14,10 +14,6 @@ type Entry = (&'static [Kind], Arc<dyn Any + Send + Sync>);
 pub(super) struct Derived(Mutex<Vec<Entry>>);
 
 impl Derived {
-    fn entries(&self) -> MutexGuard<'_, Vec<Entry>> {
-        self.0.lock()
-    }
-
     /// `build` runs without the lock, so it may ask for other values. Of two that race, the first stays.
     pub fn get_or_build<T: Any + Send + Sync>(
         &self,
@@ -25,10 +21,10 @@ impl Derived {
         build: impl FnOnce() -> T,
     ) -> Arc<T> {
         let find = |entries: &[Entry]| entries.iter().find_map(|it| it.1.clone().downcast().ok());
-        if let Some(found) = find(&self.entries()) {
+        if let Some(found) = find(&self.0.lock()) {
             return found;
         }
-        let (built, mut entries) = (Arc::new(build()), self.entries());
+        let (built, mut entries) = (Arc::new(build()), self.0.lock());
         find(&entries).unwrap_or_else(|| {
             entries.push((kinds, built.clone()));
             built
@@ -53,11 +49,10 @@ impl<K: Eq + Hash, T> ByKey<K, T> {
     const MOST: usize = 64;
 
     pub fn get_or_build(&self, key: K, build: impl FnOnce() -> T) -> Arc<T> {
-        let kept = || self.0.lock();
-        if let Some(found) = kept().get(&key) {
+        if let Some(found) = self.0.lock().get(&key) {
             return found.clone();
         }
-        let (built, mut kept) = (Arc::new(build()), kept());
+        let (built, mut kept) = (Arc::new(build()), self.0.lock());
         if kept.len() == Self::MOST {
             kept.clear();
         }
@@ -67,6 +62,6 @@ impl<K: Eq + Hash, T> ByKey<K, T> {
 
 impl Clone for Derived {
     fn clone(&self) -> Self {
-        Self(Mutex::new(self.entries().clone()))
+        Self(Mutex::new(self.0.lock().clone()))
     }
 }

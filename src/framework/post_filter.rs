@@ -36,8 +36,10 @@ impl<'a> Attempt<'a> {
 
     /// A quicker trial, where it gives the same answers.
     pub(crate) fn headroom(&self, node: NodeId) -> Option<Headroom<'a>> {
-        let room = Headroom::of(&self.filters, self.cx.cluster.node(node));
-        room.filter(|_| !self.nominees.contains_key(&node))
+        if self.nominees.contains_key(&node) {
+            return None;
+        }
+        Headroom::of(&self.filters, self.cx.cluster.node(node))
     }
 
     pub(crate) fn trial(&self, node: NodeId) -> NodeTrial<'a> {

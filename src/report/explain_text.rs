@@ -126,9 +126,10 @@ impl Page {
         let (scenario, pods, is_scope) =
             (&scenarios.edited, &subjects.pods, subjects.scope.is_some());
         let is_many = pods.len() + subjects.workloads.len() > FEW_PODS;
+        let may_be_brief = is_many && extent.node.is_none();
         let known = Mutex::new(Verdicts::default());
         let explain = |pod: &Arc<Pod>| {
-            (is_many && !pod.is_placed()).then_some(())?;
+            (may_be_brief && !pod.is_placed()).then_some(())?;
             let explanation = Explanation::of(scenarios.clone(), &Question::Pod(pod.clone()));
             let text = VerdictText::of(&explanation);
             known.lock().insert(pod.key(), text);
@@ -155,7 +156,7 @@ impl Page {
         };
         let at_bind = |(question, replicas)| (subjects.at_its_bind(question), replicas);
         let samples = samples.into_iter().map(at_bind).collect_vec();
-        let is_brief = is_many && samples.len() > FEW_GROUPS && extent.node.is_none();
+        let is_brief = may_be_brief && samples.len() > FEW_GROUPS;
         let mut verdicts = match is_brief {
             true => self.in_brief(scenarios, &samples, known.into_inner()),
             false => self.in_full(scenarios, &samples, extent),

@@ -216,7 +216,7 @@ impl<'a> Neighbours<'a> {
         Some(text).filter(|text| !text.is_empty())
     }
 
-    /// The first pod in the way on one node.
+    /// Names the first pod in the way, where all of `nodes` fail for the same kind of anti-affinity.
     pub fn blocker_in_brief(&self, nodes: &[&NodeInfo]) -> Option<String> {
         let conflict = nodes.iter().map(|node| self.conflict(node)).all_equal_value().ok()?;
         conflict.filter(|it| *it != Conflict::Lonely)?;

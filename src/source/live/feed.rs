@@ -2,7 +2,7 @@
 
 use std::{collections::VecDeque, convert::Infallible, sync::Arc, time::Duration};
 
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::Mutex;
 use tokio::{sync::oneshot, time::timeout};
 
 use super::{
@@ -77,31 +77,23 @@ impl Feed {
     }
 
     pub fn latest(&self) -> LiveState {
-        self.mailbox.open().0.clone()
+        self.mailbox.contents.lock().0.clone()
     }
 
     /// What has been seen so far. `None` until the first lists are in.
     pub fn timeline(&self) -> Option<Timeline> {
-        self.mailbox.log().clone().map(Timeline::new)
+        self.mailbox.log.lock().clone().map(Timeline::new)
     }
 
     /// The placements since the last call, oldest first. In a flood only the newest are kept.
     pub fn take_placements(&self) -> Vec<Placement> {
-        std::mem::take(&mut self.mailbox.open().1).into()
+        std::mem::take(&mut self.mailbox.contents.lock().1).into()
     }
 }
 
 impl Mailbox {
-    fn open(&self) -> MutexGuard<'_, (LiveState, VecDeque<Placement>)> {
-        self.contents.lock()
-    }
-
-    fn log(&self) -> MutexGuard<'_, Option<MemoryLog>> {
-        self.log.lock()
-    }
-
     fn fail(&self, error: &LiveError) {
-        self.open().0.health = Health::Failed { cause: error.to_string() };
+        self.contents.lock().0.health = Health::Failed { cause: error.to_string() };
         (self.wake)();
     }
 
@@ -120,7 +112,7 @@ impl Mailbox {
                 (_, first) => log = first.map(MemoryLog::new),
             }
             // What has been forgotten is not freed under the lock.
-            let _old = std::mem::replace(&mut *self.log(), log.clone());
+            let _old = std::mem::replace(&mut *self.log.lock(), log.clone());
             self.deliver(&mut session.reflector, has_changed);
         }
     }
@@ -128,14 +120,14 @@ impl Mailbox {
     /// Wakes the reader only for what it could see. Half a list is not worth an evaluation.
     fn deliver(&self, reflector: &mut Reflector, has_changed: bool) {
         // Holding the old state here keeps it from being freed under the lock.
-        let old = self.open().0.clone();
+        let old = self.contents.lock().0.clone();
         let data = if has_changed { reflector.data() } else { old.data.clone() };
         let new = LiveState { data, health: reflector.health(), progress: reflector.progress() };
         let is_news = !new.data.cluster.is_same_as(&old.data.cluster)
             || (&new.health, &new.progress) != (&old.health, &old.progress)
             || new.data.version != old.data.version
             || (&new.data.config, &new.data.caveats) != (&old.data.config, &old.data.caveats);
-        let mut contents = self.open();
+        let mut contents = self.contents.lock();
         contents.0 = new;
         keep_newest(&mut contents.1, reflector.placements.recent.drain(..));
         drop(contents);

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, fs::File, io, path::Path, sync::Arc};
 
 use itertools::Itertools;
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::Mutex;
 use rayon::prelude::*;
 use regex::Regex;
 
@@ -95,16 +95,12 @@ impl Reader {
         Ok((snapshot.at, store))
     }
 
-    fn checkpoints(&self) -> MutexGuard<'_, Checkpoints> {
-        self.checkpoints.lock()
-    }
-
     fn stretch(&self, at: Time) -> usize {
         self.index.position_at(at) / CHANGES_PER_CHECKPOINT
     }
 
     fn remember(&self, at: Time, store: &Store) {
-        let (stretch, mut checkpoints) = (self.stretch(at), self.checkpoints());
+        let (stretch, mut checkpoints) = (self.stretch(at), self.checkpoints.lock());
         if checkpoints.spaced.get(&stretch).is_none_or(|(known, _)| at < *known) {
             checkpoints.spaced.insert(stretch, (at, store.clone()));
         }
@@ -147,12 +143,13 @@ impl Log for Reader {
             known <= at
                 && self.index.position_at(snapshot.at) <= self.index.position_at(known) + objects
         };
-        let checkpoints = self.checkpoints();
+        let checkpoints = self.checkpoints.lock();
         let known = checkpoints.spaced.values().chain(&checkpoints.latest);
         let nearest = known.filter(is_worth_it).max_by_key(|it| it.0).cloned();
         drop(checkpoints);
         let store = self.advance(nearest.map_or_else(|| self.load(snapshot), Ok)?, at)?;
-        let _previous = self.checkpoints().latest.replace((at.max(snapshot.at), store.clone()));
+        let _previous =
+            self.checkpoints.lock().latest.replace((at.max(snapshot.at), store.clone()));
         Ok(store)
     }
 
